@@ -1,0 +1,1 @@
+"""Asking and telling a person."""

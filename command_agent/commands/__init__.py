@@ -1,0 +1,1 @@
+"""The standard commands, one pack to a module."""

@@ -1,0 +1,1 @@
+"""Plain types and expressions. Imports nothing else of ours."""

@@ -1,0 +1,80 @@
+"""What is put to a person, and what they can answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from command_agent.core.events import Event
+from command_agent.core.values import Json
+
+Origin = Literal["you", "an earlier step", "a model", "the plan", "the command"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A call that waits for approval. Secrets in it are masked.
+
+    Attributes:
+        origins: Where each argument came from.
+        cautions: Why a blanket yes must not answer this one. Empty for an ordinary write.
+        preview: Gives all that would be written, or a diff. It can be slow, so it is made on demand.
+        fingerprint: The same whenever the same step proposes the same arguments, also after a restart.
+        problem: What was wrong with the last edit.
+    """
+
+    run: str
+    step: str
+    command: str
+    arguments: Json
+    origins: dict[str, Origin]
+    cautions: tuple[str, ...]
+    preview: Callable[[], str]
+    fingerprint: str
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Approve:
+    always: bool = False
+
+
+@dataclass(frozen=True)
+class Edit:
+    """New values for some arguments. They are validated, and the call is proposed again."""
+
+    changes: Json
+
+
+@dataclass(frozen=True)
+class Reject:
+    feedback: str | None = None
+
+
+Decision = Approve | Edit | Reject
+
+
+@dataclass(frozen=True)
+class Question:
+    """`assumed` is the answer that `--yes` gives. Without one, only a person can answer."""
+
+    text: str
+    choices: tuple[str, ...] = ()
+    assumed: str | None = None
+    secret: bool = False
+    detail: str = ""
+
+
+class Channel(Protocol):
+    def approve(self, proposal: Proposal) -> Decision | None:
+        """None when there is nobody to ask."""
+
+    def ask(self, question: Question) -> str | None:
+        """One of the choices, if it has any. None when there is nobody to ask."""
+
+    def tell(self, event: Event) -> None: ...
+
+
+def confirm(channel: Channel, text: str, *, detail: str = "", assumed: bool = False) -> bool | None:
+    """A yes-or-no question; `assumed` lets `--yes` answer it. None when there is nobody to ask."""
+    answer = channel.ask(Question(text, ("yes", "no"), "yes" if assumed else None, detail=detail))
+    return None if answer is None else answer == "yes"

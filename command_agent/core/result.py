@@ -1,0 +1,61 @@
+"""How a run ended, in the shape that `--json` prints."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+from command_agent.core.errors import AgentError, Status
+from command_agent.core.values import Json
+
+Route = Literal["recalled", "planned", "named"]
+
+EXIT_CODES: dict[Status, int] = {
+    "done": 0,
+    "running": 0,
+    "failed": 1,
+    "invalid": 2,
+    "declined": 3,
+    "refused": 4,
+    "waiting": 4,
+    "unsure": 5,
+    "interrupted": 130,
+}
+
+
+class Usage(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+def no_usage() -> Usage:
+    return {"calls": 0, "input_tokens": 0, "output_tokens": 0}
+
+
+@dataclass
+class Result:
+    """`plan` is the document that ran or would run, and `why` says why recall matched or did not."""
+
+    status: Status
+    run: str | None = None
+    route: Route | None = None
+    command: str | None = None
+    inputs: Json = field(default_factory=dict)
+    outputs: Json = field(default_factory=dict)
+    steps: list[Json] = field(default_factory=list)
+    model: Usage = field(default_factory=no_usage)
+    error: str | None = None
+    plan: Json | None = None
+    why: str | None = None
+    request: str | None = None
+    started: str | None = None
+
+    def check(self) -> "Result":
+        """Return this result if it is `done`; otherwise raise an `AgentError` with its status."""
+        if self.status != "done":
+            error = AgentError(self.error)
+            error.status = self.status
+            raise error
+        return self
+
+    def to_dict(self) -> Json:
+        return dict(vars(self))

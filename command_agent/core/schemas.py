@@ -1,0 +1,139 @@
+"""Converting and validating values by JSON Schema."""
+
+import json
+from collections.abc import Iterator
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from command_agent.core.dates import parse_date
+from command_agent.core.errors import Invalid, suggest
+from command_agent.core.values import Json, abridge, as_decimal, as_json_number, as_text
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+_BOOLEANS = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
+
+
+def first_error(value: Any, schema: Json) -> "ValidationError | None":
+    from jsonschema import Draft202012Validator, exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    # An empty registry, or jsonschema would download whatever a `$ref` names.
+    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    try:
+        error: ValidationError | None = exceptions.best_match(validator.iter_errors(value))
+    except (Unresolvable, exceptions.UnknownType, TypeError, AttributeError) as fault:
+        raise Invalid(f"The schema itself is faulty: {str(fault).splitlines()[0]}") from None
+    return error
+
+
+def check_names(names: set[str], schema: Json) -> None:
+    """Report unknown arguments, or all the missing ones at once."""
+    known = schema.get("properties", {})
+    if schema.get("additionalProperties") is False and (unknown := sorted(names - set(known))):
+        takes = f"It takes: {', '.join(known)}." if known else "It takes none."
+        raise Invalid(f"There is no input {unknown[0]!r}.{suggest(unknown[0], known)} {takes}")
+    if missing := [name for name in schema.get("required", ()) if name not in names]:
+        raise Invalid(f"Missing input{'s' * (len(missing) > 1)}: {', '.join(missing)}.")
+
+
+def conform(arguments: Json, schema: Json, today: date, *, partial: bool = False) -> Json:
+    """The arguments converted by their schemas, or `Invalid`. A null for an optional one leaves it out."""
+    properties, required = schema.get("properties", {}), schema.get("required", ())
+    if partial:
+        schema = schema | {"required": []}
+    converted = {}
+    for name, value in arguments.items():
+        own = properties.get(name)
+        if value is None and isinstance(own, dict) and name not in required and "null" not in types_of(own):
+            continue
+        try:
+            converted[name] = convert(value, own, today)
+        except Invalid as error:
+            raise Invalid(f"{name}: {error}") from None
+    check_names(set(converted), schema)
+    if fault := first_error(converted, schema):
+        message = fault.message.replace(repr(fault.instance), as_text(abridge([fault.instance], 80, 3))[1:-1])
+        where = ".".join(map(str, fault.absolute_path))
+        raise Invalid(f"{where}: {message}." if where else f"{message}.")
+    return converted
+
+
+def convert(value: Any, schema: Any, today: date) -> Any:
+    """Read text as the type that the schema wants. What cannot be read is left for validation to name."""
+    if not isinstance(schema, dict):
+        return value
+    types = types_of(schema)
+    if isinstance(value, str):
+        if schema.get("format") == "date":
+            return _read_date(value, today)
+        if not types or "string" in types:
+            return value
+        value = _read_text(value, types)
+    elif as_decimal(value) is not None and "string" in types and not types & {"number", "integer"}:
+        return as_text(value)
+    if isinstance(value, list) and schema.get("items"):
+        return [convert(item, schema["items"], today) for item in value]
+    if isinstance(value, dict) and schema.get("properties"):
+        return {key: convert(part, schema["properties"].get(key), today) for key, part in value.items()}
+    return value
+
+
+def types_of(schema: Json) -> set[str]:
+    """The JSON types that a schema names; empty when it takes any."""
+    stated = schema.get("type", ())
+    choices = [
+        choice for key in ("anyOf", "oneOf") for choice in schema.get(key, ()) if isinstance(choice, dict)
+    ]
+    return {stated} if isinstance(stated, str) else set(stated).union(*map(types_of, choices))
+
+
+def with_format(value: Any, schema: Any, formats: tuple[str, ...]) -> Iterator[str]:
+    """The texts within a value whose schema has one of these formats."""
+    if not isinstance(schema, dict):
+        return
+    if isinstance(value, str) and schema.get("format") in formats:
+        yield value
+    elif isinstance(value, list) and "items" in schema:
+        for item in value:
+            yield from with_format(item, schema["items"], formats)
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            yield from with_format(part, schema.get("properties", {}).get(key), formats)
+    for choice in schema.get("anyOf", ()):
+        yield from with_format(value, choice, formats)
+
+
+def _read_date(text: str, today: date) -> str:
+    if (day := parse_date(text, today)) is None:
+        raise Invalid(
+            f"{text!r} is not a clear date. Write it like {today.isoformat()}, or like 'last Monday'."
+        )
+    return day.isoformat()
+
+
+def _read_text(text: str, types: set[str]) -> Any:
+    if types & {"number", "integer"} and (number := as_decimal(text)) is not None:
+        return as_json_number(number)
+    if "boolean" in types and text.strip().lower() in _BOOLEANS:
+        return _BOOLEANS[text.strip().lower()]
+    if types & {"array", "object"} and text.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+    if "array" in types:
+        parts = text.splitlines() if "\n" in text else [part.strip() for part in text.split(",")]
+        return parts if text else []
+    return text

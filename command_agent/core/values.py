@@ -1,0 +1,64 @@
+"""The JSON values that travel between steps."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+Json = dict[str, Any]
+
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d{1,300}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?\s*", re.ASCII)
+
+
+class Table(list[Json]):
+    """Rows that know their columns, so that a table with no rows left still has a header."""
+
+    def __init__(self, rows: Iterable[Json] = (), columns: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.columns = list(columns)
+
+
+def as_decimal(value: Any) -> Decimal | None:
+    """A number, or text that is plainly one, as an exact decimal."""
+    if isinstance(value, str):
+        return Decimal(value) if _PLAIN_NUMBER.fullmatch(value) else None
+    return Decimal(str(value)) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def as_json_number(number: Decimal) -> int | float:
+    return int(number) if number.is_finite() and number == number.to_integral_value() else float(number)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """Every scalar inside a value."""
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from leaves(part)
+    else:
+        yield value
+
+
+def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: map_leaves(change, part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        parts = [map_leaves(change, part) for part in value]
+        return Table(parts, value.columns) if isinstance(value, Table) else parts
+    return change(value)
+
+
+def abridge(value: Any, length: int = 200, items: int = 5) -> Any:
+    """A value cut down for showing: the start of each long text and list, and how much is left."""
+    if isinstance(value, str) and len(value) > length:
+        return f"{value[:length]}… ({len(value):,} characters)"
+    if isinstance(value, dict):
+        return {key: abridge(part, length, items) for key, part in value.items()}
+    if isinstance(value, list):
+        rest = [f"… ({len(value):,} in all)"] if len(value) > items else []
+        return [abridge(part, length, items) for part in value[:items]] + rest
+    return value

@@ -1,0 +1,1 @@
+"""Running steps: bind, validate, approve, journal, call."""

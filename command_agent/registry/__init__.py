@@ -1,0 +1,1 @@
+"""Every command there is: files, packs, plugins, and the index that searches them."""
