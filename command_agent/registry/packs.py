@@ -1,0 +1,217 @@
+"""The commands of every source, each source loaded only when it is needed."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.context import Context
+from command_agent.core.documents import check_document, read_document
+from command_agent.core.errors import AgentError, Failed, Invalid, suggest
+from command_agent.core.pack import Pack
+from command_agent.core.settings import Settings
+from command_agent.core.values import Json
+from command_agent.registry.choices import Choices
+from command_agent.registry.disk import stamp, write_text
+from command_agent.registry.sources import Source, find_sources
+
+_PHRASINGS = {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackStatus:
+    """`pack` is None for one that is switched off, and for a broken one, which has a `problem`."""
+
+    name: str
+    origin: str
+    standard: bool
+    enabled: bool
+    pack: Pack | None
+    problem: str | None
+
+
+class Packs:
+    def __init__(self, settings: Settings, standard: bool, warn: Callable[[str], None]) -> None:
+        self._settings, self._standard, self._warn = settings, standard, warn
+        self._choices = Choices(settings.home)
+        self._cache_path = settings.home / "index" / "packs-1.json"
+        self._lock = threading.RLock()
+        self._loaded: dict[Source, Pack | None] = {}
+        self._problems: dict[Source, str] = {}
+        self._phrased: dict[Command, Command] = {}
+        self._started: list[Pack] = []
+        self._start_lock = threading.RLock()
+
+    def find(self, name: str) -> Command | None:
+        with self._lock:
+            source = self.owner(name)
+            pack = self._load(source) if source and self._is_enabled(source) else None
+            return next((c for c in pack.commands if c.name == name), None) if pack else None
+
+    def owner(self, name: str) -> Source | None:
+        """The source that holds the name. A standard pack keeps its names while it is switched off."""
+        with self._lock:
+            prefix, dot, _ = name.partition(".")
+            standard = [source for source in self._sources if source.standard and dot]
+            standard.sort(key=lambda source: source.name != prefix)
+            others = (s for s in self._sources if not s.standard and self._is_enabled(s))
+            return next((source for source in (*standard, *others) if name in self._names(source)), None)
+
+    def commands(self) -> list[Command]:
+        """Every command in use, without the phrasings that packs keep in files."""
+        with self._lock:
+            return [command for _, _, command in self._in_use()]
+
+    def phrased(self) -> list[tuple[Command, bool]]:
+        """Every command in use with all its phrasings, and whether it is a standard one."""
+        with self._lock:
+            return [(self._with_phrasings(s, pack, c), s.standard) for s, pack, c in self._in_use()]
+
+    def statuses(self) -> list[PackStatus]:
+        with self._lock:
+            self.phrased()
+            return [
+                PackStatus(
+                    name=source.name,
+                    origin=source.origin,
+                    standard=source.standard,
+                    enabled=(enabled := self._is_enabled(source)),
+                    pack=self._load(source) if enabled else None,
+                    problem=self._problems.get(source) if enabled else None,
+                )
+                for source in self._sources
+            ]
+
+    def enable(self, name: str, on: bool) -> None:
+        with self._lock:
+            names = {source.name for source in self._sources} | self._disabled
+            if name not in names:
+                raise Invalid(f"There is no pack named {name!r}.{suggest(name, names)}")
+            self._choices.set("disabled_packs", name, not on)
+            del self._disabled
+
+    def start(self, name: str, context: Context) -> None:
+        source = self.owner(name)
+        pack = self._loaded.get(source) if source else None
+        if pack is None or not (pack.start or pack.close):
+            return
+        with self._start_lock:
+            if pack in self._started:
+                return
+            try:
+                if pack.start:
+                    pack.start(context)
+            except AgentError:
+                raise
+            except Exception as error:
+                raise Failed(f"The pack {pack.name!r} did not start: {_describe(error)}") from error
+            self._started.append(pack)
+
+    def close(self) -> None:
+        with self._start_lock:
+            while self._started:
+                pack = self._started.pop()
+                try:
+                    if pack.close:
+                        pack.close()
+                except Exception as error:
+                    self._warn(f"The pack {pack.name!r} did not close: {_describe(error)}")
+
+    def _in_use(self) -> Iterator[tuple[Source, Pack, Command]]:
+        packs = {source: self._load(source) for source in self._sources if self._is_enabled(source)}
+        owners = {n: s for s in self._sources if s.standard and s not in packs for n in self._names(s)}
+        for source, pack in packs.items():
+            for command in pack.commands if pack else ():
+                if holder := owners.get(command.name):
+                    self._report(source, f"{command.name!r} belongs to {holder.name!r}. Rename the command.")
+                elif pack:
+                    owners[command.name] = source
+                    yield source, pack, command
+
+    def _with_phrasings(self, source: Source, pack: Pack, command: Command) -> Command:
+        if pack.phrasings and command not in self._phrased:
+            try:
+                extra = _read_phrasings(Path(pack.phrasings), stamp(pack.phrasings)).get(command.name, ())
+            except Invalid as error:
+                self._report(source, str(error))
+                extra = ()
+            self._phrased[command] = copy(command)
+            self._phrased[command].phrasings = (*command.phrasings, *extra)
+        return self._phrased.get(command, command)
+
+    def _names(self, source: Source) -> list[str]:
+        if source not in self._loaded:
+            match self._remembered["packs"].get(source.origin):
+                case [str(file), seen, list(names)] if stamp(file) == seen:
+                    return names
+        pack = self._load(source)
+        return [command.name for command in pack.commands] if pack else []
+
+    def _load(self, source: Source) -> Pack | None:
+        if source not in self._loaded:
+            self._loaded[source] = None
+            try:
+                pack, file = source.load()
+                names = [command.name for command in pack.commands]
+            except (Exception, SystemExit) as error:
+                self._report(source, f"it did not load. {_describe(error, source.origin)}")
+            else:
+                self._loaded[source] = pack
+                if self._remembered["packs"].get(source.origin) != (entry := [file, stamp(file), names]):
+                    self._remembered["packs"][source.origin] = entry
+                    self._remember()
+        return self._loaded[source]
+
+    def _report(self, source: Source, fault: str) -> None:
+        if source not in self._problems:
+            self._problems[source] = f"The pack {source.name!r} from {source.origin}: {fault}"
+            self._warn(self._problems[source])
+
+    def _is_enabled(self, source: Source) -> bool:
+        return source.name not in self._disabled
+
+    @cached_property
+    def _disabled(self) -> set[str]:
+        return set(self._choices.get("disabled_packs"))
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        before = dict(self._remembered)
+        sources = find_sources(self._settings, self._remembered)
+        if self._remembered != before:
+            self._remember()
+        return [source for source in sources if self._standard or not source.standard]
+
+    @cached_property
+    def _remembered(self) -> Json:
+        with suppress(OSError, ValueError):
+            match document := json.loads(self._cache_path.read_bytes()):
+                case {"packs": dict(), "entry_points": list()}:
+                    return dict(document)
+        return {"packs": {}}
+
+    def _remember(self) -> None:
+        with suppress(Failed):  # only speed is lost
+            write_text(self._cache_path, json.dumps(self._remembered), durable=False)
+
+
+@lru_cache(maxsize=64)
+def _read_phrasings(path: Path, version: str) -> dict[str, Any]:
+    def build(document: Any) -> Json:
+        check_document(document or {}, _PHRASINGS)
+        return dict(document or {})
+
+    return read_document(path, build) if version else {}
+
+
+def _describe(error: BaseException, file: str = "") -> str:
+    from traceback import extract_tb
+
+    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
+    return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")

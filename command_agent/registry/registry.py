@@ -1,0 +1,208 @@
+"""Every command, from every source, in one namespace."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from command_agent.core.command import Command
+from command_agent.core.context import Context
+from command_agent.core.definition import Definition
+from command_agent.core.errors import Invalid, suggest
+from command_agent.core.settings import Settings
+from command_agent.core.values import Json
+from command_agent.registry.disk import make_folder
+from command_agent.registry.packs import Packs, PackStatus
+from command_agent.registry.store import PROJECT_COMMANDS, Store
+from command_agent.registry.versions import Version
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.vectorstores import VectorStore
+
+    from command_agent.registry.embedder import Embedder, Vectors
+    from command_agent.registry.search import Search
+
+
+class CommandRegistry:
+    """Finds, searches and stores commands. It can be shared by threads, and its home by processes.
+
+    Args:
+        home: By default `COMMAND_AGENT_HOME`, else the platform's data folder.
+        commands: The program's own commands. They come before all others of the same name.
+        standard: Whether to include the standard packs.
+        embeddings: LangChain embeddings, in place of the local model.
+        vector_store: A LangChain vector store, in place of Chroma.
+    """
+
+    def __init__(
+        self,
+        home: str | Path | None = None,
+        commands: Iterable[Command] = (),
+        standard: bool = True,
+        *,
+        embeddings: "Embeddings | None" = None,
+        vector_store: "VectorStore | None" = None,
+    ) -> None:
+        self.settings = Settings(home)
+        self.home = self.settings.home
+        self.warn: Callable[[str], None] = lambda message: print(message, file=sys.stderr)
+        self._given = _by_name(commands)
+        self._packs = Packs(self.settings, standard, lambda message: self.warn(message))
+        self._store = Store(self.settings, self._is_native)
+        self._embeddings, self._vector_store = embeddings, vector_store
+        self._embedder: Embedder | None = None
+        self._search: Search | None = None
+        self._lock = threading.RLock()
+        with suppress(OSError):  # whatever first needs to write will say so
+            make_folder(self.home)
+
+    def resolve(self, name: str) -> Command | None:
+        """The command, or None. A broken file raises `Invalid`, with its line."""
+        if command := self._given.get(name) or self._packs.find(name):
+            return command
+        definition = self._store.read(name)
+        return Command.stored(definition) if definition else None
+
+    def require(self, name: str) -> Command:
+        if command := self.resolve(name):
+            return command
+        names = self.names()  # loads every pack, in case one has gained a command
+        if command := self.resolve(name):
+            return command
+        if source := self._packs.owner(name):
+            raise Invalid(
+                f"{name!r} is in the pack {source.name!r}, which is disabled. Enable it with `packs`."
+            )
+        if self._store.untrusted(name):
+            raise Invalid(
+                f"{name!r} is in {PROJECT_COMMANDS}, which is used only once you trust this folder."
+            )
+        raise Invalid(f"There is no command named {name!r}.{suggest(name, names)}")
+
+    def names(self) -> list[str]:
+        stored = (name for name, entry in self._store.entries().items() if not entry.problem)
+        return sorted({*self._given, *(command.name for command in self._packs.commands()), *stored})
+
+    def native(self) -> list[Command]:
+        """All but the stored commands, with their packs' phrasings."""
+        return [*self._given.values(), *(c for c, _ in self._packs.phrased() if c.name not in self._given)]
+
+    def summaries(self) -> list[Json]:
+        entries = self._store.entries().values()
+        stored = [Command.stored(entry.definition()) for entry in entries if not entry.problem]
+        commands = {c.name: c for c in (*stored, *self._packs.commands(), *self._given.values())}
+        return [
+            {"name": name, "description": commands[name].description, "learned": commands[name].learned}
+            for name in sorted(commands)
+        ]
+
+    def problems(self) -> list[str]:
+        """What is wrong with each file, pack and plugin that cannot be used in full."""
+        return [status.problem for status in self.packs() if status.problem] + self._store.problems()
+
+    def search(self, text: str, n: int = 10) -> list[Command]:
+        """The commands nearest in meaning and wording, best first."""
+        from command_agent.registry.search import Search
+        from command_agent.registry.vectors import open_vectors
+
+        if n < 1 or not text.strip():
+            return []
+        with self._lock:
+            if self._search is None:
+                embedder = self._get_embedder()
+                self._search = Search(open_vectors(self.settings, embedder, self._vector_store), self._store)
+            packed = [pair for pair in self._packs.phrased() if pair[0].name not in self._given]
+            native = [*((command, False) for command in self._given.values()), *packed]
+            return self._usable(self._search.find(text, n, native))
+
+    def embed(self, texts: Sequence[str]) -> "Vectors":
+        """A row of length 1 for each text."""
+        return self._get_embedder().embed(texts)
+
+    def worded_like(self, text: str, n: int = 50) -> list[Command]:
+        """The stored commands whose phrasings best overlap the text, with all that are wholly in it."""
+        return [command for command in self._usable(self._store.worded_like(text, n)) if command.learned]
+
+    def calling(self, names: set[str]) -> list[Command]:
+        """The stored commands whose steps run exactly these commands."""
+        return [command for command in self._usable(self._store.calling(names)) if command.learned]
+
+    def save(self, definition: Definition, *, replace: bool = False) -> Path:
+        """Replacing keeps the old version, and the user's comments."""
+        return self._store.save(definition, overwrite=replace)
+
+    def update(self, name: str, change: Callable[[Definition], Definition]) -> Path:
+        """Read, change and save under one lock, so that no other process's change is lost."""
+        return self._store.update(name, change)
+
+    def save_text(self, name: str, text: str) -> Path:
+        """Create or replace the file with exactly this text, if it is valid."""
+        return self._store.save_text(name, text)
+
+    def path(self, name: str) -> Path:
+        """Where the command's file is, or would be."""
+        return self._store.path(name)
+
+    def forget(self, name: str) -> None:
+        """Delete a stored command, with its earlier versions."""
+        self._store.forget(name)
+
+    def history(self, name: str) -> list[Version]:
+        """Oldest first. The last is the file as it is now."""
+        return self._store.history(name)
+
+    def rollback(self, name: str, version: int | None = None) -> Version:
+        """Save an earlier version, by default the one before, as the newest. Returns the one restored."""
+        return self._store.rollback(name, version)
+
+    def packs(self) -> list[PackStatus]:
+        return self._packs.statuses()
+
+    def enable(self, name: str, on: bool = True) -> None:
+        self._packs.enable(name, on)
+
+    def trust(self, folder: str | Path, on: bool = True) -> None:
+        """Use, or stop using, a folder's `.command-agent/commands/` when working in that folder."""
+        self._store.trust(self.settings.folder / Path(folder).expanduser(), on)
+
+    def trusted(self) -> list[str]:
+        return self._store.trusted()
+
+    def start(self, command: Command, context: Context) -> None:
+        """Run the start hook of the command's pack, unless it has run already."""
+        if not command.learned and command.name not in self._given:
+            self._packs.start(command.name, context)
+
+    def close(self) -> None:
+        self._packs.close()
+
+    def _is_native(self, name: str) -> bool:
+        return name in self._given or self._packs.owner(name) is not None
+
+    def _usable(self, names: Iterable[str]) -> list[Command]:
+        """A file may have been broken or deleted since it was indexed."""
+        commands = []
+        for name in names:
+            with suppress(Invalid):
+                commands.append(self.resolve(name))
+        return [command for command in commands if command]
+
+    def _get_embedder(self) -> "Embedder":
+        from command_agent.registry.embedder import choose_embedder
+
+        with self._lock:
+            self._embedder = self._embedder or choose_embedder(self.settings, self._embeddings)
+            return self._embedder
+
+
+def _by_name(commands: Iterable[Command]) -> dict[str, Command]:
+    found: dict[str, Command] = {}
+    for command in commands:
+        if not isinstance(command, Command):
+            raise Invalid(f"{command!r} is not a command. Decorate the function with @command.")
+        if found.setdefault(command.name, command) is not command:
+            raise Invalid(f"Two commands are named {command.name!r}. Rename one.")
+    return found

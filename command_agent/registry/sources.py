@@ -1,0 +1,99 @@
+"""Where commands other than stored ones come from. A new kind of source is one more line in `find_sources`."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from hashlib import sha256
+from importlib import import_module
+from pathlib import Path
+
+from command_agent.core.command import Command
+from command_agent.core.pack import Pack
+from command_agent.core.settings import Settings
+from command_agent.core.values import Json
+from command_agent.registry.disk import stamp
+
+GROUP = "command_agent.packs"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A pack that has not been loaded yet.
+
+    Attributes:
+        origin: Identifies it, in messages and in the cache of its commands' names.
+        load: Gives the pack, and the file whose change makes those cached names stale.
+    """
+
+    name: str
+    origin: str
+    load: Callable[[], tuple[Pack, str]]
+    standard: bool = False
+
+
+def find_sources(settings: Settings, remembered: Json) -> list[Source]:
+    """In order of precedence: of two commands with one name, the earlier is used."""
+    return [
+        *_installed_packs(remembered),
+        *_plugin_files(settings.home / "plugins"),
+    ]
+
+
+def _installed_packs(remembered: Json) -> list[Source]:
+    """Scanning entry points takes tens of milliseconds, so it waits until something is installed or removed."""
+    installed = sha256(ascii([(folder, stamp(folder)) for folder in sys.path]).encode()).hexdigest()
+    if remembered.get("installed") != installed:
+        remembered["installed"], remembered["entry_points"] = installed, _entry_points(installed)
+    sources = [
+        Source(
+            name=name,
+            origin=f"{target} ({version})",
+            load=partial(_import_pack, target),
+            standard=target.startswith("command_agent."),
+        )
+        for name, target, version in remembered["entry_points"]
+    ]
+    return sorted(sources, key=lambda source: (not source.standard, source.name))
+
+
+@cache
+def _entry_points(installed: str) -> list[list[str]]:
+    from importlib.metadata import entry_points
+
+    points = entry_points(group=GROUP)
+    versions = {dist: dist.version for dist in {point.dist for point in points} if dist}
+    return [[p.name, f"{p.module}:{p.attr or 'pack'}", versions[p.dist] if p.dist else ""] for p in points]
+
+
+def _import_pack(target: str) -> tuple[Pack, str]:
+    from operator import attrgetter
+
+    module_name, _, attribute = target.partition(":")
+    module = import_module(module_name)
+    pack = attrgetter(attribute)(module)
+    if not isinstance(pack, Pack):
+        raise TypeError(f"{attribute} is a {type(pack).__name__}, not a Pack")
+    return pack, module.__file__ or ""
+
+
+def _plugin_files(folder: Path) -> list[Source]:
+    paths = sorted(path for path in folder.glob("*.py") if not path.name.startswith((".", "_")))
+    return [Source(name=path.stem, origin=str(path), load=partial(_run_plugin, path)) for path in paths]
+
+
+def _run_plugin(path: Path) -> tuple[Pack, str]:
+    """The file's `Pack` if it has one, else one made of its commands."""
+    from types import ModuleType
+
+    module = ModuleType(f"command_agent_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up here
+    # Not imported: cached bytecode misses an edit that keeps the size and falls in the same second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    values = list(vars(module).values())
+    commands = list(dict.fromkeys(value for value in values if isinstance(value, Command)))
+    made = Pack(
+        name=path.stem, description=(module.__doc__ or "").strip().partition("\n")[0], commands=commands
+    )
+    return next((value for value in values if isinstance(value, Pack)), made), str(path)
