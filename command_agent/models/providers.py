@@ -89,7 +89,7 @@ def split_name(model: str) -> tuple[str, str]:
 
 
 def client_options(provider: Provider, name: str, settings: Settings) -> Json:
-    """The URL, key and timeout. Each is always given, or the client would take its own from the environment."""
+    """The URL, key and timeout. All are always given, or the client would look in the environment."""
     own_url, key = settings.endpoint(provider.url_name, provider.key_name)
     if not (url := own_url or provider.url):
         raise ModelFailed(f"{provider.url_name} is not set. Set it to your resource's endpoint.")
