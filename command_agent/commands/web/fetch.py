@@ -1,0 +1,177 @@
+"""One HTTP exchange, bounded in time, size and redirects, with failures sorted by what they may have done."""
+
+import asyncio
+import gzip
+import re
+import zlib
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import httpx
+
+from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
+from command_agent.core.functions import wait_for
+from command_agent.core.values import Json, abridge, as_text
+
+MOST_BYTES = 10_000_000
+MOST_REDIRECTS = 10
+
+# Only gzip is asked for, because it can be unpacked up to a limit.
+_HEADERS = {"User-Agent": "command-agent", "Accept-Encoding": "gzip"}
+_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
+
+
+class Rejected(Failed):
+    """The server understood the request and turned it down."""
+
+    def __init__(self, message: str, http_status: int) -> None:
+        super().__init__(message)
+        self.http_status = http_status
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    status: int
+    headers: dict[str, str]
+    content: bytes
+    charset: str | None
+
+    @property
+    def kind(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    @property
+    def text(self) -> str:
+        return httpx.Response(200, content=self.content, headers=_only_type(self.headers)).text
+
+
+def fetch(
+    method: str,
+    url: str,
+    timeout: float,
+    *,
+    query: Json | None = None,
+    headers: Json | None = None,
+    body: Any = None,
+) -> Reply:
+    request = _request(method, url, query or {}, headers or {}, body)
+    # Asynchronous because only so does one deadline cover a server that answers a byte at a time.
+    exchange = _exchange(request, timeout)
+    reply: Reply = wait_for(exchange) if _loop_is_running() else asyncio.run(exchange)
+    _check_status(request, reply)
+    return reply
+
+
+def _loop_is_running() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
+
+
+def _only_type(headers: dict[str, str]) -> dict[str, bytes]:
+    return {"content-type": headers.get("content-type", "").encode()}
+
+
+def _request(method: str, url: str, query: Json, headers: Json, body: Any) -> httpx.Request:
+    for name, value in headers.items():
+        if not _HEADER.fullmatch(f"{name}: {value.strip()}"):
+            raise Failed(f"The header {name!r} must be one line of ASCII text.")
+    sent = httpx.Headers(_HEADERS)
+    sent.update({name: value.strip() for name, value in headers.items()})
+    content: Json = {"content": body} if isinstance(body, str) else {"json": body}
+    try:
+        address = httpx.URL(url.strip())
+        given = {name: value for name, value in query.items() if value is not None}
+        address = address.copy_merge_params(given) if given else address
+        return httpx.Request(method, _checked(address), headers=sent, **content)
+    except (httpx.InvalidURL, ValueError) as error:
+        raise Failed(f"Cannot make a request to {url!r}: {str(error).rstrip('.')}.") from None
+
+
+def _checked(url: httpx.URL) -> httpx.URL:
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+        raise Failed(f"{str(url)!r} is not a web address. Give one like https://example.com/page.")
+    return url
+
+
+async def _exchange(request: httpx.Request, timeout: float) -> Reply:
+    # Connecting gives up first, so that a host that was never reached is known to have got nothing.
+    limits = httpx.Timeout(None, connect=timeout / 2)
+    try:
+        async with httpx.AsyncClient(timeout=limits) as client, asyncio.timeout(timeout):
+            return await _follow(client, request)
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        reason = f" ({error})" if str(error) else ""
+        raise Unavailable(f"Cannot reach {_host(request)}{reason}. Check the address and network.") from None
+    except TimeoutError:
+        raise _lost(request, f"did not finish answering in {timeout:g} s", Unavailable) from None
+    except (httpx.RequestError, httpx.InvalidURL):
+        raise _lost(request, "broke off its answer or garbled it", Unavailable) from None
+
+
+async def _follow(client: httpx.AsyncClient, request: httpx.Request) -> Reply:
+    for _ in range(MOST_REDIRECTS + 1):
+        response = await client.send(request, stream=True)
+        try:
+            if response.next_request is None or request.method != "GET":
+                return await _read(request, response)
+        finally:
+            await response.aclose()
+        request = _redirected(client, request, response.next_request)
+    raise Failed(f"{_host(request)} redirects more than {MOST_REDIRECTS} times. Check the address.")
+
+
+def _redirected(client: httpx.AsyncClient, old: httpx.Request, new: httpx.Request) -> httpx.Request:
+    """httpx drops only Authorization on the way to another host, but any header may hold a key."""
+    before, after = old.url, _checked(new.url)
+    same_place = before.netloc == after.netloc and after.scheme in (before.scheme, "https")
+    return new if same_place else client.build_request("GET", after, headers=_HEADERS)
+
+
+async def _read(request: httpx.Request, response: httpx.Response) -> Reply:
+    content = bytearray()
+    async for chunk in response.aiter_raw():
+        content += chunk
+        if len(content) > MOST_BYTES:
+            break
+    encoding = response.headers.get("content-encoding", "identity").lower()
+    if content and len(content) <= MOST_BYTES and encoding != "identity":
+        try:
+            content = bytearray(gzip.GzipFile(fileobj=BytesIO(content)).read(MOST_BYTES + 1))
+        except (OSError, EOFError, zlib.error):
+            raise _lost(request, "sent compressed data that is not readable as gzip", Failed) from None
+    if len(content) > MOST_BYTES:
+        raise _lost(request, f"sent more than the limit of {MOST_BYTES // 10**6} MB", Failed)
+    headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    url = str(request.url.copy_with(userinfo=b""))
+    return Reply(url, response.status_code, headers, bytes(content), response.charset_encoding)
+
+
+def _check_status(request: httpx.Request, reply: Reply) -> None:
+    # "See Other" is how a server says that it has carried out a write.
+    if reply.status < 300 or reply.status in (303, 304):
+        return
+    answer = f"answered {reply.status} {httpx.codes.get_reason_phrase(reply.status)}".strip()
+    said = "" if "html" in reply.kind else as_text(abridge(" ".join(reply.text.split()), 300))
+    detail = f"\nIt points to: {reply.headers['location']}" if "location" in reply.headers else ""
+    detail += f"\nIt said: {said}" if said else ""
+    if reply.status >= 500 or reply.status == 302:
+        raise _lost(request, answer, Unavailable, detail)
+    if reply.status in (408, 429):
+        raise Unavailable(f"{_host(request)} {answer}. Try again later.{detail}")
+    remedy = "Check the credentials" if reply.status in (401, 403) else "Check the address and the request"
+    raise Rejected(f"{_host(request)} {answer}. {remedy}.{detail}", reply.status)
+
+
+def _lost(request: httpx.Request, what: str, for_reads: type[Failed], detail: str = "") -> AgentError:
+    if request.method == "GET":
+        remedy = "Try again later" if for_reads is Unavailable else "Use another address"
+        return for_reads(f"{_host(request)} {what}. {remedy}.{detail}")
+    return Unsure(f"{_host(request)} {what}. Check there whether the {request.method} took effect.{detail}")
+
+
+def _host(request: httpx.Request) -> str:
+    return request.url.netloc.decode()

@@ -1,0 +1,43 @@
+"""A page's HTML as Markdown, without what surrounds its content."""
+
+import warnings
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup, Tag
+from markdownify import MarkdownConverter
+
+from command_agent.core.errors import Failed
+
+_SURROUNDINGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer")
+
+
+def readable(html: bytes, charset: str | None, url: str) -> tuple[str, str]:
+    """The page's title and text. Only marked surroundings go: guessing would drop short lists and prices."""
+    with warnings.catch_warnings(action="ignore"):
+        page = BeautifulSoup(html, "lxml", from_encoding=charset)
+    title = " ".join(page.title.get_text().split()) if page.title else ""
+    for tag in page.find_all(_is_surrounding):
+        tag.decompose()
+    content = page.find("main") or page
+    for name, attribute in (("a", "href"), ("img", "src")):
+        for tag in content.find_all(name):
+            tag[attribute] = _absolute(url, str(tag.get(attribute, "")))
+    converter = MarkdownConverter(heading_style="ATX", bullets="-", escape_underscores=False)
+    try:
+        return title, converter.convert_soup(content).strip()  # type: ignore[arg-type]
+    except RecursionError:
+        raise Failed(f"{url} is nested too deeply to read. web.request gives its HTML as it is.") from None
+
+
+def _is_surrounding(tag: Tag) -> bool:
+    hidden = tag.has_attr("hidden") and tag["hidden"] != "until-found"
+    return hidden or tag.name in _SURROUNDINGS or tag.get("role") == "navigation"
+
+
+def _absolute(base: str, link: str) -> str:
+    """Nothing for scripts and inline data, which would bury the text."""
+    try:
+        target = urljoin(base, link) if link else ""
+    except ValueError:
+        return ""
+    return target if target.startswith(("http:", "https:", "mailto:", "tel:")) else ""
