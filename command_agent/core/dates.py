@@ -1,11 +1,177 @@
-"""Dates as people say them."""
+"""Dates and periods as people say them."""
 
-from datetime import date
+import re
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+
+DateOrder = Literal["day first", "month first"]
+
+MAX_LENGTH = 64
+
+_WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAYS = {spelling: n for n, name in enumerate(_WEEKDAY_NAMES) for spelling in (name, name[:3])}
+_COUNT_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+_COUNTS = {word: n for n, word in enumerate(_COUNT_WORDS.split(), 1)}
+_COUNTS |= {"a": 1, "an": 1, "fifteen": 15, "twenty": 20, "thirty": 30, "sixty": 60, "ninety": 90}
+_NAMED_DAYS = {
+    "today": 0,
+    "yesterday": -1,
+    "tomorrow": 1,
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+}
+_STEPS = {"last": -1, "previous": -1, "this": 0, "next": 1}
+_DAYS_IN = {"day": 1, "week": 7, "fortnight": 14}
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+
+_UNIT = r"(?P<unit>day|week|fortnight|month|quarter|year)s?"
+_AMOUNT = rf"(?P<count>[0-9]{{1,5}}|{'|'.join(_COUNTS)}) {_UNIT}"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_WEEKDAY = rf"(?:(?:{'|'.join(_WEEKDAYS)})\.?,? )?"
+_TIME = r"(?:(?:,? |t| at )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d:?\d\d))?)?"
+_YEAR = r"(?:\d{4}|\d\d)"
+_DAY_AND_MONTH = rf"(?:{_DAY}(?: of |[-/ ])?{_MONTH}|{_MONTH}[-/ ]{_DAY})"
+
+# dateutil finds a date in almost anything ("12", "may"), so only text of these shapes is handed to it.
+_NUMERIC = rf"{_WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?{_YEAR}{_TIME}"
+_CLEAR = (
+    rf"{_WEEKDAY}(?:\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?|{_DAY_AND_MONTH}(?:,? |[-/,]){_YEAR}){_TIME}"
+)
 
 
 def parse_date(text: str, today: date) -> date | None:
     """The one day that the whole text names, or None when it names none or is ambiguous."""
-    try:
-        return date.fromisoformat(text.strip())
-    except ValueError:
+    if len(text) > MAX_LENGTH:
         return None
+    words = _words(text)
+    try:
+        if day := _relative_day(words, today):
+            return day
+    except (ValueError, OverflowError):
+        return None
+    if re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, words):
+        words += f" {today.year}"
+    days = {moment.date() for moment in date_readings(words).values()}
+    return days.pop() if len(days) == 1 else None
+
+
+def date_readings(text: str) -> dict[DateOrder, datetime]:
+    """What a written-out date means in each order that it can be read in. Time zones are ignored."""
+    words = _words(text) if len(text) <= MAX_LENGTH else ""
+    orders: list[DateOrder] = ["day first", "month first"]
+    if numeric := re.fullmatch(_NUMERIC, words):
+        months = {"day first": int(numeric["b"]), "month first": int(numeric["a"])}
+        words = words.replace(". ", ".")
+        readings = {order: _parse(words, order == "day first") for order in orders if months[order] <= 12}
+        return {
+            order: moment for order, moment in readings.items() if moment and moment.month == months[order]
+        }
+    moment = _parse(words, False) if re.fullmatch(_CLEAR, words) else None
+    return dict.fromkeys(orders, moment) if moment else {}
+
+
+def parse_period(text: str, today: date) -> tuple[date, date] | None:
+    """The first and last day of the period that the whole text names. Weeks start on Monday."""
+    if day := parse_date(text, today):
+        return day, day
+    try:
+        return _period(_words(text), today) if len(text) <= MAX_LENGTH else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def shifted(day: date, *, days: int = 0, months: int = 0) -> date:
+    if months:
+        from dateutil.relativedelta import relativedelta
+
+        day += relativedelta(months=months)
+    return day + timedelta(days)
+
+
+def _words(text: str) -> str:
+    return " ".join(text.lower().split()).removeprefix("the ")
+
+
+def _parse(words: str, day_first: bool) -> datetime | None:
+    try:
+        return datetime.fromisoformat(words.upper()).replace(tzinfo=None)
+    except ValueError:
+        from dateutil import parser
+
+    try:
+        moment = parser.parse(
+            words, datetime.combine(date(2000, 1, 1), time()), dayfirst=day_first, ignoretz=True
+        )
+    except (ValueError, OverflowError):
+        return None
+    # Given an impossible month, dateutil swaps it with the day.
+    year_first = re.match(r"\d{4}[-/.](\d+)", words)
+    return None if year_first and int(year_first[1]) != moment.month else moment
+
+
+def _moved(day: date, count: int, unit: str) -> date:
+    return shifted(day, days=count * _DAYS_IN.get(unit, 0), months=count * _MONTHS_IN.get(unit, 0))
+
+
+def _count(amount: re.Match[str]) -> int:
+    return _COUNTS.get(amount["count"] or "a") or int(amount["count"])
+
+
+def _relative_day(words: str, today: date) -> date | None:
+    if words in _NAMED_DAYS:
+        return today + timedelta(_NAMED_DAYS[words])
+    which, _, rest = words.partition(" ")
+    if which in _STEPS and rest in _WEEKDAYS:
+        ahead = _WEEKDAYS[rest] - today.weekday()
+        return today + timedelta({-1: ahead % 7 - 7, 0: ahead, 1: ahead % 7 or 7}[_STEPS[which]])
+    if amount := re.fullmatch(rf"{_AMOUNT} ago", words):
+        return _moved(today, -_count(amount), amount["unit"])
+    if amount := re.fullmatch(rf"in {_AMOUNT}", words) or re.fullmatch(rf"{_AMOUNT} from (now|today)", words):
+        return _moved(today, _count(amount), amount["unit"])
+    edge = re.fullmatch(r"(start|beginning|first day|end|last day) of (?:the )?(.+)", words)
+    if edge and (
+        period := _period(edge[2] if edge[2] not in ("month", "year") else f"this {edge[2]}", today)
+    ):
+        return period[edge[1] in ("end", "last day")]
+    return None
+
+
+def _period(words: str, today: date) -> tuple[date, date] | None:
+    if whole := re.fullmatch(rf"(last|previous|this|next) (?P<unit>week|{'|'.join(_MONTHS_IN)})", words):
+        unit = whole["unit"]
+        return _lasting(_moved(_start_of(unit, today), _STEPS[whole[1]], unit), unit)
+    if rolling := re.fullmatch(
+        rf"(last|past|next) {_AMOUNT}", words.replace("past ", "past a ", words.count(" ") == 1)
+    ):
+        if not (count := _count(rolling)):
+            return None
+        if rolling[1] == "next":
+            return today + timedelta(1), _moved(today, count, rolling["unit"])
+        return _moved(today, -count, rolling["unit"]) + timedelta(1), today
+    return _calendar_period(words, today)
+
+
+def _calendar_period(words: str, today: date) -> tuple[date, date] | None:
+    if re.fullmatch(r"\d{4}", words):
+        return _lasting(date(int(words), 1, 1), "year")
+    if month := re.fullmatch(r"(\d{4})-(\d\d)", words):
+        return _lasting(date(int(month[1]), int(month[2]), 1), "month")
+    if quarter := re.fullmatch(r"q([1-4]) (\d{4})", words):
+        return _lasting(date(int(quarter[2]), 3 * int(quarter[1]) - 2, 1), "quarter")
+    if re.fullmatch(rf"{_MONTH},? \d{{4}}", words) and (first := parse_date(f"1 {words}", today)):
+        return _lasting(first, "month")
+    return None
+
+
+def _start_of(unit: str, day: date) -> date:
+    if unit == "week":
+        return day - timedelta(day.weekday())
+    return day.replace(month=day.month - (day.month - 1) % _MONTHS_IN[unit], day=1)
+
+
+def _lasting(start: date, unit: str) -> tuple[date, date]:
+    return start, _moved(start, 1, unit) - timedelta(1)

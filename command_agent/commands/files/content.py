@@ -1,0 +1,136 @@
+"""A text file's bytes as text, and back in the way that file was saved."""
+
+import codecs
+import difflib
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from command_agent.core.errors import Failed, suggest
+from command_agent.core.kinds import Keywords
+from command_agent.core.values import as_text
+
+Content = Annotated[str | list[Any], Keywords({"format": "lines"})]
+
+MAX_BYTES = 200_000_000
+MAX_DIFF_LINES = 5_000
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+@dataclass(frozen=True)
+class SavedText:
+    """A file's text without its byte-order mark, and how it was encoded."""
+
+    text: str = ""
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @property
+    def line_end(self) -> str:
+        return found[0] if (found := _LINE_END.search(self.text)) else "\n"
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the last line lacks its line end."""
+        return bool(self.text) and not self.text.endswith(("\n", "\r"))
+
+    def with_line_ends(self, text: str) -> str:
+        """A text with this file's line ends, unless it brings its own."""
+        return text if "\r" in text else text.replace("\n", self.line_end)
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            raise Failed(
+                f"The file is saved as {self.encoding}, which cannot hold {text[error.start]!r}. "
+                "Write to a new file, or save this one as UTF-8 first."
+            ) from None
+
+
+def require_file(path: Path) -> None:
+    if path.is_dir():
+        raise Failed(f"{path.name} is a folder. Name a file in it.")
+    if not path.exists():
+        beside = (entry.name for entry in islice(path.parent.glob("*"), 2_000))
+        raise Failed(f"There is no file {path.name!r} in {path.parent}.{suggest(path.name, beside)}")
+    if not path.is_file():
+        raise Failed(f"{path.name} is not an ordinary file. Save its content to one first.")
+
+
+def read_bytes(path: Path, start: int | None = None) -> bytes:
+    """The whole file, or its first `start` bytes."""
+    try:
+        require_file(path)
+        if start is None and path.stat().st_size > MAX_BYTES:
+            raise Failed(f"{path.name} is over the limit of {MAX_BYTES // 10**6} MB. Split it up.")
+        with path.open("rb") as file:
+            return file.read(start)
+    except OSError as error:
+        raise Failed(f"Cannot read {path.name}: {error.strerror}.") from None
+
+
+def read_text(path: Path, start: int | None = None) -> SavedText:
+    """The whole file, or about its first `start` bytes."""
+    data = read_bytes(path, start)
+    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+    encoding, body = _MARKS.get(mark, "utf-8"), data[len(mark) :]
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(body, final=len(data) != start)
+        if "\0" not in text:
+            return SavedText(text, encoding, mark)
+    except UnicodeDecodeError:
+        pass
+    return _decode_legacy(data, path.name)
+
+
+def _decode_legacy(data: bytes, name: str) -> SavedText:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(data)
+    # Short Western text fits a dozen code pages equally well, and Windows-1252 is by far the likeliest.
+    western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
+    match = western or matches.best()
+    if match is None or "\0" in str(match):
+        raise Failed(f"{name} is not text in a known encoding. Save it as UTF-8.")
+    return SavedText(str(match), "cp1252" if western else match.encoding)
+
+
+def replaced_text(path: Path) -> SavedText:
+    """What a write to this path would replace: nothing, for a new file or one that is not text."""
+    if path.is_dir():
+        raise Failed(f"{path.name} is a folder. Name a file in it.")
+    try:
+        return read_text(path) if path.exists() else SavedText()
+    except Failed:
+        return SavedText()
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
+    lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
+    return lines[:-1] if lines[-1] == "" else lines
+
+
+def as_lines(content: str | list[Any]) -> list[str]:
+    if isinstance(content, str):
+        return split_lines(content)
+    return ["" if line is None else as_text(line) for line in content]
+
+
+def describe_write(path: Path, old: str, new: str) -> str:
+    """A preview: the content of a new file, or the difference from the one that is there."""
+    if not path.exists():
+        return new
+    if not old:
+        return f"Overwrites {path.name} ({path.stat().st_size:,} bytes) with:\n{new}"
+    before, after = split_lines(old), split_lines(new)
+    if before == after:
+        return f"The lines of {path.name} stay as they are."
+    if len(before) + len(after) > 2 * MAX_DIFF_LINES:  # difflib's cost is quadratic
+        return f"Overwrites all {len(before):,} lines of {path.name} with these {len(after):,}:\n{new}"
+    return "\n".join(difflib.unified_diff(before, after, path.name, path.name, lineterm="", n=2))

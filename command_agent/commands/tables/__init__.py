@@ -1,0 +1,31 @@
+"""The `table.*` commands."""
+
+from pathlib import Path
+
+from command_agent.commands.tables import columns, filtering, reading, rows, summaries, writing
+from command_agent.commands.tables.reading import peek
+from command_agent.core.pack import Pack
+
+__all__ = ["pack", "peek"]
+
+pack = Pack(
+    name="table",
+    description="Read, reshape, summarize and write tables",
+    commands=[
+        reading.read,
+        writing.write,
+        filtering.filter_rows,
+        rows.sort,
+        rows.take,
+        rows.unique,
+        rows.stack,
+        rows.join,
+        columns.select,
+        columns.rename,
+        columns.compute,
+        columns.values,
+        summaries.aggregate,
+        summaries.group,
+    ],
+    phrasings=Path(__file__).parent.with_name("phrasings") / "table.yaml",
+)

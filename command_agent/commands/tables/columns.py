@@ -1,0 +1,125 @@
+"""Commands that choose, rename and add columns."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from command_agent.commands.tables.numbers import NotNumbers, read_numbers
+from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts, is_blank
+from command_agent.commands.text import CountedLines
+from command_agent.core.context import Context
+from command_agent.core.errors import AgentError, Failed
+from command_agent.core.expressions import Expression
+from command_agent.core.functions import command
+from command_agent.core.kinds import Column, Rows
+from command_agent.core.values import Json, as_decimal, as_json_number
+
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+
+
+@command(name="table.select", effect="read", pure=True)
+def select(rows: Rows, columns: list[Column], drop: bool = False) -> CountedRows:
+    """Keep only these columns, in this order.
+
+    Args:
+        drop: Remove them instead
+    """
+    sheet = Sheet.of(rows)
+    named = list(dict.fromkeys(map(sheet.column, columns)))
+    kept = [column for column in sheet.columns if column not in named] if drop else named
+    if sheet.columns and not kept:
+        raise Failed("That would leave no column. Keep at least one.")
+    return sheet.having(({column: row.get(column) for column in kept} for row in sheet), kept).counted()
+
+
+@command(name="table.rename", effect="read", pure=True)
+def rename(rows: Rows, column: Column, to: str) -> CountedRows:
+    """Rename a column."""
+    sheet = Sheet.of(rows)
+    column = sheet.column(column)
+    if to != column and to in sheet.columns:
+        raise Failed(f"There is a column {to!r} already. Choose another name, or drop that one first.")
+    names = {name: to if name == column else name for name in sheet.columns}
+    renamed = ({new: row.get(old) for old, new in names.items()} for row in sheet)
+    return sheet.having(renamed, names.values()).counted()
+
+
+@command(name="table.values", effect="read", pure=True)
+def values(rows: Rows, column: Column) -> CountedLines:
+    """One column's cells, as lines."""
+    sheet = Sheet.of(rows)
+    return {"lines": cell_texts(sheet.cells(sheet.column(column))), "count": len(sheet)}
+
+
+@command(name="table.compute", effect="read", pure=True)
+def compute(context: Context, rows: Rows, name: str, expression: str) -> CountedRows:
+    """Add or replace a column, computed for each row.
+
+    Args:
+        expression: Jinja without braces, over the columns: Qty * `Unit Price`
+    """
+    sheet = Sheet.of(rows)
+    name = sheet.find(name) or name
+    clock = {"today": context.now.date().isoformat(), "now": context.now.isoformat(timespec="seconds")}
+    formula, used = _bind(expression, sheet, set(clock))
+    operands = {variable: _operands(sheet, column) for variable, column in used.items()}
+    computed = []
+    for index, row in enumerate(sheet):
+        variables = {variable: cells[index] for variable, cells in operands.items()}
+        try:
+            computed.append(row | {name: _evaluate(formula, variables, clock)})
+        except AgentError as error:
+            held = ", ".join(f"{column} is {row.get(column)!r}" for column in used.values())
+            raise Failed(f"Cannot compute {expression} for row {index + 1} ({held}). {error}") from None
+    return sheet.having(computed, dict.fromkeys([*sheet.columns, name])).counted()
+
+
+def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, dict[str, str]]:
+    """The expression with a variable for each column name that is no identifier, and each variable's column."""
+    spaced = sorted(
+        (c for c in sheet.columns if re.fullmatch(r"[^\W\d]\w*( \w+)+", c)), key=len, reverse=True
+    )
+    bare = "|".join(map(re.escape, spaced)) or "(?!)"
+    used = {}
+
+    def name_column(token: re.Match[str]) -> str:
+        if not (name := token["quoted"] or token["bare"]):
+            return token[0]
+        column = sheet.column(name)
+        variable = "column_" + re.sub(r"\W", "_", column, flags=re.ASCII) + f"_{len(used)}"
+        used[variable] = column
+        return variable
+
+    pattern = rf"{_STRING}|`(?P<quoted>[^`]+)`|\b(?P<bare>{bare})\b"
+    formula = Expression(re.sub(pattern, name_column, source, flags=re.IGNORECASE).strip())
+    plain = [name for name in formula.variables() - set(used) if name not in built_in or sheet.find(name)]
+    return formula, used | {name: sheet.column(name) for name in sorted(plain)}
+
+
+def _operands(sheet: Sheet, column: str) -> list[Any]:
+    """The cells, with numbers as numbers, so that `>` compares values. Codes such as 007 stay text."""
+    cells = sheet.cells(column)
+    if any(isinstance(cell, str) and re.match(r"0\d|\+\d+ ", cell) for cell in cells):
+        return cells
+    with suppress(NotNumbers):
+        numbers = read_numbers(cells, column, sheet.decimal)
+        return [
+            cell if number is None else _operand(number) for cell, number in zip(cells, numbers, strict=True)
+        ]
+    return cells
+
+
+def _operand(number: Decimal) -> int | float | str:
+    plain = as_json_number(number)
+    return plain if as_decimal(plain) == number else str(number)
+
+
+def _evaluate(formula: Expression, cells: Json, clock: Json) -> Any:
+    """The value for one row; blank where the formula has no answer because of a blank cell."""
+    try:
+        return formula.evaluate(clock | cells)
+    except AgentError:
+        if any(map(is_blank, cells.values())):
+            return None
+        raise

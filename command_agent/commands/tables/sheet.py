@@ -1,0 +1,120 @@
+"""Rows on their way from one table command to the next."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, TypedDict
+
+from command_agent.commands.text import composed
+from command_agent.core.errors import Failed, suggest
+from command_agent.core.kinds import Rows
+from command_agent.core.values import Json, Table, abridge, as_text
+
+
+class CountedRows(TypedDict):
+    rows: Rows
+    count: int
+
+
+class Sheet(Table):
+    """A table, and what its file showed beyond the cells.
+
+    Attributes:
+        decimal: The decimal mark to assume where a column leaves it open.
+        typed: The file told text from numbers, so its text stays text when written.
+    """
+
+    decimal: str | None = None
+    typed = False
+
+    @classmethod
+    def of(cls, rows: list[Any]) -> "Sheet":
+        if isinstance(rows, Sheet):
+            return rows
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, dict):
+                raise Failed(
+                    f"Row {number} is {abridge(as_text(row), 60)!r}, not an object with a value for each "
+                    "column. Pass the `rows` of a table step."
+                )
+        known = rows.columns if isinstance(rows, Table) else ()
+        return cls(rows, dict.fromkeys(chain(known, chain.from_iterable(rows))))
+
+    def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
+        derived = Sheet(rows, self.columns if columns is None else columns)
+        derived.decimal, derived.typed = self.decimal, self.typed
+        return derived
+
+    def counted(self) -> CountedRows:
+        return {"rows": self, "count": len(self)}
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, also in another case or with other spacing."""
+        if name in self.columns:
+            return name
+        alike = [column for column in self.columns if _loosely(column) == _loosely(name)]
+        if len(alike) > 1:
+            raise Failed(f"{name!r} could be the column {alike[0]!r} or {alike[1]!r}. Spell it exactly.")
+        return alike[0] if alike else None
+
+    def column(self, name: str) -> str:
+        if (found := self.find(name)) is not None:
+            return found
+        if not self and not self.columns:
+            return name
+        raise Failed(
+            f"There is no column {name!r}.{suggest(name, self.columns)} "
+            f"The columns are: {', '.join(abridge(self.columns, 60, 50))}."
+        )
+
+    def cells(self, column: str) -> list[Any]:
+        return [row.get(column) for row in self]
+
+    def keys(self, columns: Sequence[str]) -> list[tuple[str, ...]]:
+        """For each row, what it must share with another to count as the same in these columns."""
+        return list(zip(*(cell_keys(self.cells(column)) for column in columns), strict=True))
+
+
+def cell_text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else "" if cell is None else as_text(cell)
+
+
+def cell_texts(cells: list[Any]) -> list[str]:
+    return cells if set(map(type, cells)) <= {str} else list(map(cell_text, cells))
+
+
+def cell_key(cell: Any) -> str:
+    """A cell without the differences that nobody means: case, stray spaces, 7 against 7.0."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return " ".join(composed(cell_text(cell)).casefold().split())
+
+
+def cell_keys(cells: list[Any]) -> list[str]:
+    if not set(map(type, cells)) <= {str}:
+        return list(map(cell_key, cells))
+    keys = {cell: cell_key(cell) for cell in set(cells)}
+    return [keys[cell] for cell in cells]
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def name_cell(cells: Sequence[Any], cell: Any, column: str | None) -> str:
+    """The start of a message about one cell. Rows count from the first one that the step was given."""
+    number = cells.index(cell) + 1
+    where = f"Item {number}" if column is None else f"Row {number} of the column {column!r}"
+    return f"{where} holds {abridge(cell_text(cell), 60)!r}"
+
+
+def free_name(name: str, taken: set[str]) -> str:
+    """The name, numbered if it is taken already. It is added to `taken`."""
+    free, number = name, 1
+    while free in taken:
+        free = f"{name}_{(number := number + 1)}"
+    taken.add(free)
+    return free
+
+
+def _loosely(name: str) -> str:
+    return cell_key(name).replace(" ", "").replace("_", "").replace("-", "")

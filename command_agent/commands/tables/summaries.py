@@ -1,0 +1,92 @@
+"""Commands that reduce a column, or each group of rows, to one value."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal, NotRequired, TypedDict
+
+from command_agent.commands.tables.numbers import NotNumbers, read_numbers, statistic
+from command_agent.commands.tables.ordering import read_dates
+from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_keys, free_name, is_blank
+from command_agent.core.errors import Failed
+from command_agent.core.functions import command
+from command_agent.core.kinds import Column, Rows
+
+Function = Literal["sum", "average", "median", "min", "max", "count", "count distinct", "first", "last"]
+Groups = Sequence[Sequence[int]]
+
+
+class Aggregate(TypedDict):
+    function: Function
+    column: NotRequired[Column]
+    name: NotRequired[str]
+
+
+@command(name="table.aggregate", effect="read", pure=True)
+def aggregate(rows: Rows, function: Function, column: Column | None = None) -> float | str:
+    """Reduce a column to one value. Counting rows needs no column."""
+    sheet = Sheet.of(rows)
+    result: float | str | None = _summarize(sheet, function, column, [range(len(sheet))])[0]
+    if result is None:
+        raise Failed(f"There is no {function} of {column!r}: it has no values in the {len(sheet)} rows left.")
+    return result
+
+
+@command(name="table.group", effect="read", pure=True)
+def group(
+    rows: Rows,
+    by: list[Column],
+    function: Function = "count",
+    column: Column | None = None,
+    more: list[Aggregate] | None = None,
+) -> CountedRows:
+    """One row per group, with an aggregate that keeps its column's name (or is named count).
+
+    Args:
+        more: Further aggregates, named function_column by default
+    """
+    sheet = Sheet.of(rows)
+    by = list(dict.fromkeys(map(sheet.column, by)))
+    if not by:
+        raise Failed("Name at least one column in `by`, or use table.aggregate for the whole table.")
+    members: defaultdict[Any, list[int]] = defaultdict(list)
+    for position, key in enumerate(sheet.keys(by) if len(by) > 1 else cell_keys(sheet.cells(by[0]))):
+        members[key].append(position)
+    groups = list(members.values())
+    results = {name: [sheet[positions[0]].get(name) for positions in groups] for name in by}
+    taken = set(by)
+    name = "count" if column is None or function.startswith("count") else sheet.column(column)
+    results[free_name(name, taken)] = _summarize(sheet, function, column, groups)
+    for extra in more or []:
+        name = extra.get("name") or "_".join(filter(None, [*extra["function"].split(), extra.get("column")]))
+        results[free_name(name, taken)] = _summarize(sheet, extra["function"], extra.get("column"), groups)
+    grouped = (dict(zip(results, cells, strict=True)) for cells in zip(*results.values(), strict=True))
+    return sheet.having(grouped, results).counted()
+
+
+def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Groups) -> list[Any]:
+    if column is None:
+        if function != "count":
+            raise Failed(f"Name the column to take the {function} of: {', '.join(sheet.columns)}.")
+        return [len(positions) for positions in groups]
+    column = sheet.column(column)
+    cells = sheet.cells(column)
+    if function == "count":
+        return [sum(not is_blank(cells[i]) for i in positions) for positions in groups]
+    if function == "count distinct":
+        keys = cell_keys(cells)
+        return [len({keys[i] for i in positions} - {""}) for positions in groups]
+    if function == "first" or function == "last":
+        return [
+            cells[positions[0 if function == "first" else -1]] if positions else None for positions in groups
+        ]
+    try:
+        numbers = read_numbers(cells, column, sheet.decimal)
+    except NotNumbers:
+        if function not in ("min", "max") or (dates := read_dates(cells, column)) is None:
+            raise
+        pick = min if function == "min" else max
+        dated = ([(day, i) for i in positions if (day := dates[i])] for positions in groups)
+        return [cells[pick(days)[1]] if days else None for days in dated]
+    return [
+        statistic(function, [n for i in positions if (n := numbers[i]) is not None]) for positions in groups
+    ]

@@ -1,0 +1,245 @@
+"""The `text.*` commands."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, TypeVar
+
+from command_agent.commands.files.content import MAX_BYTES, Content, as_lines, split_lines
+from command_agent.core.errors import Failed
+from command_agent.core.functions import command
+from command_agent.core.kinds import Keywords, Lines
+from command_agent.core.pack import Pack
+
+if TYPE_CHECKING:
+    import regex as regex_library
+
+Count = Annotated[int, Keywords({"minimum": 0})]
+Item = TypeVar("Item")
+
+MAX_PATTERN_LENGTH = 2_000
+MAX_PATTERN_SIZE = 1_000_000
+PATTERN_SECONDS = 2.0
+PATTERN_CHARACTERS_PER_SECOND = 2_000_000
+
+
+class Text(TypedDict):
+    text: str
+
+
+class Replaced(TypedDict):
+    text: str
+    count: int
+
+
+class CountedLines(TypedDict):
+    lines: Lines
+    count: int
+
+
+def _counted(lines: list[str]) -> CountedLines:
+    return {"lines": lines, "count": len(lines)}
+
+
+def composed(text: str) -> str:
+    """One spelling for accents, which some systems save as a letter and a separate mark."""
+    return unicodedata.normalize("NFC", text)
+
+
+def alphabetical(text: str) -> tuple[str, str]:
+    """A sort key that puts Émile beside emil."""
+    letters = text.strip().casefold()
+    if not letters.isascii():
+        letters = "".join(c for c in unicodedata.normalize("NFKD", letters) if not unicodedata.combining(c))
+    return letters, text
+
+
+def portion(items: list[Item], count: int, last: bool, skip: int) -> list[Item]:
+    if not last:
+        return items[skip : skip + count]
+    return items[max(len(items) - skip - count, 0) : max(len(items) - skip, 0)]
+
+
+def _seconds_for(characters: int) -> float:
+    return PATTERN_SECONDS + characters / PATTERN_CHARACTERS_PER_SECOND
+
+
+@contextmanager
+def _compiled(pattern: str, ignore_case: bool) -> Iterator["regex_library.Pattern[str]"]:
+    import regex
+
+    if len(pattern) > MAX_PATTERN_LENGTH or _unrolled_size(pattern) > MAX_PATTERN_SIZE:
+        raise Failed(
+            f"The regular expression is over the limit of {MAX_PATTERN_LENGTH:,} characters, "
+            f"or {MAX_PATTERN_SIZE:,} with its repeats written out. Use a simpler one."
+        )
+    try:
+        yield regex.compile(pattern, regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0))
+    except (regex.error, IndexError, RecursionError) as error:
+        raise Failed(f"The regular expression {pattern!r} or its replacement is faulty: {error}.") from None
+    except (TimeoutError, MemoryError):
+        raise Failed(f"The regular expression {pattern!r} takes too long. Avoid nested repeats.") from None
+
+
+def _unrolled_size(pattern: str) -> int:
+    """Roughly what compiling costs: it writes counted repeats out, and no timeout covers that."""
+    groups, latest = [0], 0
+    for token in re.finditer(r"\\.|\[(?:\\.|[^]\\])*+]|\{(\d+)(?:,\d*)?}|.", pattern, re.DOTALL):
+        if token[0] == "(":
+            groups.append(0)
+            continue
+        if token[1]:
+            latest *= int(token[1])
+        else:
+            latest = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+        groups[-1] += latest
+    return sum(groups)
+
+
+@command(name="text.count", effect="read", pure=True)
+def count(content: Content, unit: Literal["lines", "words", "characters"] = "lines") -> int:
+    """Count the lines, words or characters of a text or lines."""
+    if unit == "lines":
+        return len(as_lines(content))
+    text = content if isinstance(content, str) else "\n".join(as_lines(content))
+    return len(text.split()) if unit == "words" else len(composed(text).replace("\r\n", "\n"))
+
+
+@command(name="text.find", effect="read", pure=True)
+def find(
+    lines: Lines, pattern: str, invert: bool = False, ignore_case: bool = False, regex: bool = False
+) -> CountedLines:
+    """Keep and count the lines that contain a text.
+
+    Args:
+        invert: Keep those that do not
+    """
+    texts = as_lines(lines)
+    if regex:
+        deadline = time.monotonic() + _seconds_for(sum(map(len, texts)) + 50 * len(texts))
+        with _compiled(pattern, ignore_case) as compiled:
+            hits = [bool(compiled.search(t, timeout=max(deadline - time.monotonic(), 1e-6))) for t in texts]
+    else:
+        fold = str.casefold if ignore_case else str
+        wanted = fold(composed(pattern))
+        hits = [wanted in fold(composed(text)) for text in texts]
+    return _counted([text for text, hit in zip(texts, hits, strict=True) if hit != invert])
+
+
+@command(name="text.replace", effect="read", pure=True)
+def replace(text: str, old: str, new: str, ignore_case: bool = False, regex: bool = False) -> Replaced:
+    """Replace every occurrence in a text."""
+    if not old:
+        raise Failed("There is nothing to look for: `old` is empty.")
+    windows = 0 < text.count("\r\n") == text.count("\n") and "\r" not in old + new
+    if windows:  # so that a line break or `$` in the pattern means the same in every file
+        text = text.replace("\r\n", "\n")
+    changed, made = (_replace_pattern if regex else _replace_text)(text, old, new, ignore_case)
+    return {"text": changed.replace("\n", "\r\n") if windows else changed, "count": made}
+
+
+def _replace_text(text: str, old: str, new: str, ignore_case: bool) -> tuple[str, int]:
+    spellings = dict.fromkeys([unicodedata.normalize("NFD", old), composed(old), old])
+    parts = re.split("|".join(map(re.escape, spellings)), text, flags=re.IGNORECASE if ignore_case else 0)
+    _check_growth((len(parts) - 1) * (len(new) - len(old)))
+    return new.join(parts), len(parts) - 1
+
+
+def _replace_pattern(text: str, old: str, new: str, ignore_case: bool) -> tuple[str, int]:
+    growth = 0
+
+    def expand(match: "regex_library.Match[str]") -> str:
+        nonlocal growth
+        replacement = match.expand(new) if "\\" in new else new
+        _check_growth(growth := growth + len(replacement) - len(match[0]))
+        return replacement
+
+    with _compiled(old, ignore_case) as compiled:
+        return compiled.subn(expand, text, timeout=_seconds_for(len(text)))
+
+
+def _check_growth(characters: int) -> None:
+    if characters > MAX_BYTES:
+        raise Failed(f"The text would grow by over {MAX_BYTES // 10**6} MB, the limit. Work on a part of it.")
+
+
+@command(name="text.sort", effect="read", pure=True)
+def sort(lines: Lines, descending: bool = False) -> CountedLines:
+    """Sort lines alphabetically, or by value if all are numbers."""
+    from command_agent.commands.tables.ordering import sorted_positions
+
+    texts = as_lines(lines)
+    return _counted([texts[position] for position in sorted_positions(texts, descending)])
+
+
+@command(name="text.unique", effect="read", pure=True)
+def unique(lines: Lines, ignore_case: bool = False) -> CountedLines:
+    """Remove duplicate lines, keeping the first of each."""
+    first: dict[str, str] = {}
+    for line in as_lines(lines):
+        key = composed(line).rstrip()
+        first.setdefault(key.casefold() if ignore_case else key, line)
+    return _counted(list(first.values()))
+
+
+@command(name="text.take", effect="read", pure=True)
+def take(lines: Lines, count: Count, last: bool = False, skip: Count = 0) -> CountedLines:
+    """Keep the first or last lines."""
+    return _counted(as_lines(portion(lines, count, last, skip)))
+
+
+@command(name="text.combine", effect="read", pure=True)
+def combine(lines: Lines, other: Lines | None = None) -> CountedLines:
+    """Put lists of lines one after another.
+
+    Args:
+        lines: Lines, or a list of such lists
+    """
+    parts = [*lines, *(other or [])]
+    return _counted(
+        as_lines([line for part in parts for line in (part if isinstance(part, list) else [part])])
+    )
+
+
+@command(name="text.join", effect="read", pure=True)
+def join(lines: Lines, separator: str = "\n") -> Text:
+    """Join lines into one text."""
+    _check_growth(len(lines) * len(separator))
+    return {"text": separator.join(as_lines(lines))}
+
+
+@command(name="text.split", effect="read", pure=True)
+def split(text: str, separator: str = "\n") -> CountedLines:
+    """Split a text into lines, or at a separator."""
+    if not separator:
+        raise Failed("The separator is empty. Give one, such as a comma.")
+    return _counted(split_lines(text) if separator == "\n" else text.split(separator))
+
+
+@command(name="text.case", effect="read", pure=True)
+def case(text: str, to: Literal["upper", "lower"]) -> Text:
+    """Change a text to upper or lower case."""
+    return {"text": text.upper() if to == "upper" else text.lower()}
+
+
+@command(name="text.template", effect="read", pure=True)
+def template(template: str, values: dict[str, Any] | None = None) -> Text:
+    """Render a Jinja2 template, with loops.
+
+    Args:
+        values: The template's variables
+    """
+    from command_agent.core.sandbox import render_template
+
+    return {"text": render_template(template, values or {})}
+
+
+pack = Pack(
+    name="text",
+    description="Count, find, replace, sort and join text",
+    commands=[count, find, replace, sort, unique, take, combine, join, split, case, template],
+    phrasings=Path(__file__).with_name("phrasings") / "text.yaml",
+)
