@@ -105,7 +105,7 @@ def _readings(stretch: Token, task: Task) -> Iterator[tuple[Kind, Any]]:
     text = stretch.text if stretch.quoted is None else stretch.quoted
     if stretch.quoted is not None:
         yield "quoted", text
-    if re.fullmatch(r"https?://\S+", text):
+    if re.fullmatch(r"https?://\S*[^\s.,;:!?)]", text):
         yield "url", text
     elif (number := read_number(text)) is not None:
         yield "number", number
