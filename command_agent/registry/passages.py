@@ -1,0 +1,54 @@
+"""The texts by which a command is found, and the text by which a request looks for one."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from command_agent.core.command import Command
+from command_agent.core.task import MARK, MAX_REQUEST_LENGTH
+
+MAX_PHRASINGS = 12
+
+_NAME_WEIGHT, _PHRASING_WEIGHT = 0.5, 0.35  # the description weighs 1
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_FILE_NAME = re.compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf|docx?|png|jpe?g)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One command. Its vector is the weighted sum of those of its `parts`; `text` is searched by word."""
+
+    name: str
+    parts: tuple[tuple[str, float], ...]
+    text: str
+
+    @cached_property
+    def key(self) -> str:
+        return sha256(ascii((self.name, self.parts)).encode()).hexdigest()[:32]
+
+
+def passage(command: Command, *, fragments: bool = False) -> Passage:
+    """`fragments` says that its phrasings are the built-in planner's: many, and too short to mean much alone."""
+    name = _WORD_BREAK.sub(" ", command.name).strip()
+    phrasings = list(dict.fromkeys(_masked(phrasing) for phrasing in command.phrasings))
+    if fragments:
+        phrasings = [" ".join(dict.fromkeys(" ".join(phrasings).split()))]
+    # The first phrasing, which a learned command came from, and the latest ones.
+    embedded = phrasings[:1] + phrasings[1:][1 - MAX_PHRASINGS :]
+    parts = [(command.description, 1.0), (name, _NAME_WEIGHT), *((p, _PHRASING_WEIGHT) for p in embedded)]
+    return Passage(
+        command.name,
+        tuple((text, weight) for text, weight in parts if text.strip()) or ((command.name, 1.0),),
+        "\n".join([name, command.description, *phrasings]),
+    )
+
+
+def query(request: str) -> str:
+    """In a request a mark holds a description, which stays. A file's name says little but its type."""
+    return _FILE_NAME.sub(r"\1 file", MARK.sub(r"\1", request[:MAX_REQUEST_LENGTH]))
+
+
+def _masked(phrasing: str) -> str:
+    """In a phrasing a mark holds one past value, which would outweigh the words around it."""
+    return MARK.sub(lambda mark: mark[2].replace("_", " "), phrasing)
