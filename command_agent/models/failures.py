@@ -1,7 +1,7 @@
 """One line for each way that a call of a model can fail: the cause, then the remedy."""
 
+import re
 from typing import Any
-from urllib.parse import urlsplit
 
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
@@ -14,8 +14,9 @@ _FILTERED = "withheld its reply because of a content filter. Reword the request,
 
 def explain_error(error: Exception, connection: Connection, settings: Settings, secrets: Secrets) -> str:
     kind, status = " ".join(base.__name__ for base in type(error).__mro__), getattr(error, "status_code", 0)
-    said, url = str(error).lower(), connection.provider.url_name if connection.provider else "its URL"
-    host = urlsplit(connection.url or "").netloc.rpartition("@")[2] or "its server"
+    said = f"{error} {getattr(error, 'code', '')}".lower()
+    url = connection.provider.url_name if connection.provider else "its URL"
+    host = re.sub(r"^\w+://([^/]*@)?|/.*", "", connection.url or "") or "its server"
     quoted = one_line(secrets.mask(_server_message(error)))
     causes = [
         ("LengthFinish" in kind, _CUT_OFF),
@@ -58,7 +59,8 @@ def explain_reply(reply: Any, connection: Connection) -> str | None:
         (refusal, f"refused ({one_line(str(refusal))}). Reword the request, or use another model."),
         (ending in ("length", "max_tokens"), _CUT_OFF),
         (ending in ("content_filter", "safety", "refusal"), _FILTERED),
-        (not reply.text.strip(), "sent an empty reply. Try again, or use another model."),
+        # LangChain drops the text of a refusal that is streamed.
+        (not reply.text.strip(), "sent an empty reply, or refused. Try again, or use another model."),
     ]
     return next((f"The model {connection.name} {text}" for found, text in causes if found), None)
 

@@ -1,8 +1,10 @@
 """From `provider:name` and the settings to a LangChain chat model."""
 
+import os
+import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from command_agent.core.errors import ModelFailed, suggest
 from command_agent.core.settings import PREFIX, Settings
@@ -16,6 +18,12 @@ MAX_TOKENS = f"{MODEL}_MAX_TOKENS"
 
 REPLY_MODES = ("json_schema", "json_object", "text")
 DEFAULT_TIMEOUT = 120
+
+_ACCOUNT_HEADERS = {
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_ORGANIZATION": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 
 
 @dataclass(frozen=True)
@@ -100,20 +108,32 @@ def client_options(provider: Provider, name: str, settings: Settings) -> Json:
     key = (key or "none").strip()
     if not (key.isascii() and key.isprintable()):
         raise ModelFailed(f"{provider.key_name} holds characters that no key has. Copy the key again.")
+    is_openai = provider is PROVIDERS["openai"]
+    headers = {} if is_openai and not settings.from_folder(provider.url_name) else _no_inherited_headers(key)
     options: Json = {"base_url": url.rstrip("/"), "api_key": key, "timeout": _timeout(settings)}
     if provider is AZURE:
-        return options | _azure_options(options["base_url"], name, key, settings)
-    if provider is not PROVIDERS["openai"] and not urlsplit(url).path.strip("/"):
+        options |= _azure_address(options["base_url"], name, settings)
+        headers["api-key"] = key
+    elif not is_openai and re.fullmatch(r"\w+://[^/]+/?", url):
         options["base_url"] += "/v1"
-    return options
+    return options | {"default_headers": headers}
 
 
-def _azure_options(endpoint: str, deployment: str, key: str, settings: Settings) -> Json:
-    root, headers = endpoint.removesuffix("/openai/v1"), {"api-key": key}
+def _no_inherited_headers(key: str) -> dict[str, str]:
+    """Blanks for the headers that the client takes from the environment, which are meant for OpenAI."""
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in custom if ":" in line]
+    names += [header for variable, header in _ACCOUNT_HEADERS.items() if os.environ.get(variable)]
+    blanks = {name: "" for name in names if name.lower() != "authorization"}
+    return blanks | {"Authorization": f"Bearer {key}"}
+
+
+def _azure_address(endpoint: str, deployment: str, settings: Settings) -> Json:
+    root = endpoint.removesuffix("/openai/v1")
     if version := settings.get("AZURE_OPENAI_API_VERSION") or settings.get("OPENAI_API_VERSION"):
         url = f"{root}/openai/deployments/{quote(deployment, safe='')}"
-        return {"base_url": url, "default_headers": headers, "default_query": {"api-version": version}}
-    return {"base_url": f"{root}/openai/v1", "default_headers": headers}
+        return {"base_url": url, "default_query": {"api-version": version}}
+    return {"base_url": f"{root}/openai/v1"}
 
 
 def _other_chat(prefix: str, name: str, settings: Settings) -> Any:

@@ -1,0 +1,89 @@
+"""The two ways in which content can reach the planning model: a preview, and the message of a failure."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from command_agent.core.errors import Invalid
+from command_agent.core.expressions import Expression
+from command_agent.core.secrets import Secrets, is_secret
+from command_agent.core.settings import Settings
+from command_agent.core.task import Task
+from command_agent.core.values import Table, abridge, leaves
+from command_agent.planning.model.shapes import column_names, quoted
+from command_agent.planning.model.signatures import clip
+from command_agent.recall.grounding import ground
+
+FAILURE = "failure"
+PREVIEW_CHARACTERS = 1500
+WITHHELD = "‹content›"
+
+_LONGEST_FAILURE = 500
+_SHORTEST_CONTENT = 4
+_MOST_LEAVES = 200_000
+_QUOTATION = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")(?!\w)""")
+
+
+def preview(name: str, task: Task, settings: Settings) -> Any:
+    """The start of a variable, of a part of one, or of a file that the request names."""
+    name = name.strip("{}`'\" \n")
+    variables = task.inputs | task.variables
+    if name == FAILURE and task.setback and name not in variables:
+        value: Any = task.setback
+    elif (path := Expression(name).path) and path[0] in variables:
+        if any(map(is_secret, path)):
+            raise Invalid(f"{name} is a secret")
+        value = Expression(name).evaluate(variables)
+    else:
+        value = _file_start(name, task, settings)
+    # Masked before it is cut, or half of a secret would pass.
+    start = Secrets(settings).mask(value[:5] if isinstance(value, list) else value)
+    return abridge(start, PREVIEW_CHARACTERS if isinstance(start, str) else 300)
+
+
+def without_contents(message: str, task: Task) -> str:
+    """The first line of a failure's message, less what it quotes from files and outputs."""
+    line = clip(message.strip().partition("\n")[0], 4 * _LONGEST_FAILURE)
+    steps = [step.to_dict() for step in (*task.done, *task.remaining)]
+    tables = [key for table in ground(task).tables.values() for key in table.columns]
+    known = f"{task.request} {quoted([steps, tables, list(set(_keys(task.variables)))])}"
+    line = _QUOTATION.sub(lambda found: found[0] if (found[1] or found[2] or "") in known else WITHHELD, line)
+    outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
+    texts = {str(leaf).strip() for leaf in islice(leaves(outputs), _MOST_LEAVES)}
+    quoted_bare = [
+        text for text in texts if len(text) >= _SHORTEST_CONTENT and text in line and text not in known
+    ]
+    for text in sorted(quoted_bare, key=lambda text: (-len(text), text)):
+        line = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", WITHHELD, line)
+    return clip(line.replace(str(task.folder), "."), _LONGEST_FAILURE)
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        yield from column_names(value)
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            yield key
+            yield from _keys(part)
+
+
+def _file_start(name: str, task: Task, settings: Settings) -> str | Table:
+    grounding = ground(task)
+    if not any(span.kind == "file" and span.value == name for span in grounding.spans):
+        raise Invalid(
+            f"{name!r} is no variable, nor a file that the request names. Read it in a partial plan"
+        )
+    path = (task.folder / Path(name).expanduser()).resolve()
+    folder = task.folder.resolve()
+    hidden = not path.is_relative_to(folder) or any(p.startswith(".") for p in path.relative_to(folder).parts)
+    if hidden or path.is_relative_to(settings.home.resolve()) or not path.is_file():
+        raise Invalid(f"{name!r} may need the user's approval. Read it in a partial plan")
+    if name in grounding.tables:
+        return grounding.tables[name]
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(4 * PREVIEW_CHARACTERS)
+    except OSError as error:
+        raise Invalid(f"{name!r} cannot be read: {error.strerror}") from None
