@@ -2,9 +2,9 @@
 
 import logging
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic, sleep
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -31,15 +31,6 @@ _REMEDIES = {
     404: "In Notion, share it with the integration under Connections.",
     409: "Try again.",
 }
-
-
-class Rejected(Failed):
-    """Notion understood the request and turned it down."""
-
-    def __init__(self, error: "HTTPResponseError") -> None:
-        remedy = _REMEDIES.get(error.status, "")
-        super().__init__(f"Notion answered {error.status}: {str(error).rstrip('.')}. {remedy}".strip())
-        self.http_status = error.status
 
 
 class Notion:
@@ -75,7 +66,7 @@ class Notion:
         except HTTPResponseError as error:
             if error.status >= 500:
                 raise _lost(f"Notion answered {error.status}", check) from None
-            raise Rejected(error) from None
+            raise _refusal(error) from None
         except (RequestTimeoutError, httpx.RequestError) as error:
             # The client hides whether it timed out before or after sending; its context still tells.
             timed_out = isinstance(error, RequestTimeoutError)
@@ -93,7 +84,7 @@ class Notion:
         from notion_client.errors import HTTPResponseError
 
         query, body = (data, None) if method == "GET" else (None, data)
-        deadline = time.monotonic() + LONGEST_WAIT
+        deadline = monotonic() + LONGEST_WAIT
         for attempt in range(1, MOST_TRIES + 1):
             try:
                 reply: Json = self.client.request(path, method, query, body)
@@ -103,10 +94,10 @@ class Notion:
                     raise
                 asked = error.headers.get("retry-after", "")
                 pause = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else 2 ** (attempt - 1)
-            if attempt == MOST_TRIES or time.monotonic() + pause > deadline:
+            if attempt == MOST_TRIES or monotonic() + pause > deadline:
                 break
             self.context.tell(f"Notion is busy. Waiting {pause:g} s.")
-            time.sleep(pause)
+            sleep(pause)
         raise Unavailable("Notion is still busy or limiting requests. Try again in a few minutes.")
 
 
@@ -133,17 +124,24 @@ def connect() -> Iterator[Notion]:
 
 
 def _endpoint(context: Context) -> tuple[str, str]:
+    """A bad setting is `Unavailable`, since no other plan would mend it."""
     url, token = context.settings.endpoint(URL, TOKEN)
     if not token and context.settings.from_folder(URL):
-        raise Failed(f"This folder's .env sets {URL}, so {TOKEN} must be in that same file.")
+        raise Unavailable(f"This folder's .env sets {URL}, so {TOKEN} must be in that same file.")
     if not token:
-        raise Failed(f"{TOKEN} is not set. Create an integration in Notion and put its token in .env.")
+        raise Unavailable(f"{TOKEN} is not set. Create an integration in Notion and put its token in .env.")
     if not re.fullmatch(r"[!-~]+", token.strip()):
-        raise Failed(f"{TOKEN} holds a space or a character that no token has. Copy it again.")
+        raise Unavailable(f"{TOKEN} holds a space or a character that no token has. Copy it again.")
     url = (url or "https://api.notion.com").rstrip("/").removesuffix("/v1")
     if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", url):
-        raise Failed(f"{URL} must be an address such as https://api.notion.com.")
+        raise Unavailable(f"{URL} must be an address such as https://api.notion.com.")
     return url, token.strip()
+
+
+def _refusal(error: "HTTPResponseError") -> Failed:
+    kind = Unavailable if error.status == 401 else Failed
+    remedy = _REMEDIES.get(error.status, "")
+    return kind(f"Notion answered {error.status}: {str(error).rstrip('.')}. {remedy}".strip())
 
 
 def _lost(cause: str, check: str | None) -> AgentError:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from command_agent.commands.notion.api import Notion, Rejected, id_in
+from command_agent.commands.notion.api import Notion, id_in
 from command_agent.commands.notion.text import plain
-from command_agent.core.errors import Failed, suggest
+from command_agent.core.errors import Failed, Unavailable, suggest
 from command_agent.core.values import Json
 
 
@@ -66,11 +66,11 @@ def database_of(notion: Notion, page: Json) -> Database:
 def _by_id(notion: Notion, found: str) -> Json:
     try:
         return notion.get(f"data_sources/{found}")
-    except Rejected as error:
-        if error.http_status not in (400, 404):
-            raise
-    # A link holds the id of the container, not of the data source.
-    sources = notion.get(f"databases/{found}")["data_sources"]
+    except Unavailable:
+        raise
+    except Failed:
+        # A link holds the id of the container, not of the data source.
+        sources = notion.get(f"databases/{found}")["data_sources"]
     if len(sources) != 1:
         listed = ", ".join(f"{source['name']!r} ({source['id']})" for source in sources)
         raise Failed(f"That database has {len(sources)} data sources. Give the id of one: {listed}.")

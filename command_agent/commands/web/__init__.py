@@ -84,7 +84,7 @@ def request(
 @command(name="web.search", effect="read")
 def search(context: Context, query: str, limit: Annotated[int, Keywords({"minimum": 1})] = 10) -> Found:
     """Search the web. Gives rows of title, url and snippet."""
-    from command_agent.commands.web.fetch import Rejected, fetch
+    from command_agent.commands.web.fetch import fetch
 
     if not (base := context.settings.get(SEARCH_URL)):
         raise Failed(f"No search engine is set. Set {SEARCH_URL} to the address of a SearXNG server.")
@@ -92,8 +92,10 @@ def search(context: Context, query: str, limit: Annotated[int, Keywords({"minimu
     remedy = f"Check {SEARCH_URL}, and that search.formats in the server's settings.yml lists json."
     try:
         found = _parsed(fetch("GET", url, _timeout(context), query={"q": query, "format": "json"}).text)
-    except Rejected as error:
-        raise Failed(f"The search server answered {error.http_status}. {remedy}") from None
+    except Unavailable:
+        raise
+    except Failed as error:
+        raise Failed(f"{str(error).partition('. ')[0]}. {remedy}") from None
     if not isinstance(found, dict) or not isinstance(found.get("results"), list):
         raise Failed(f"The search server's answer is not SearXNG's JSON. {remedy}")
     if not found["results"] and found.get("unresponsive_engines"):

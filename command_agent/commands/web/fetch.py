@@ -22,29 +22,26 @@ _HEADERS = {"User-Agent": "command-agent", "Accept-Encoding": "gzip"}
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 
 
-class Rejected(Failed):
-    """The server understood the request and turned it down."""
-
-    def __init__(self, message: str, http_status: int) -> None:
-        super().__init__(message)
-        self.http_status = http_status
-
-
 @dataclass(frozen=True)
 class Reply:
     url: str
     status: int
     headers: dict[str, str]
     content: bytes
-    charset: str | None
+    encoding: str
 
     @property
     def kind(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
     @property
+    def charset(self) -> str | None:
+        """Only one that the server states, since a page may also state its own."""
+        return self.encoding if "charset=" in self.headers.get("content-type", "").lower() else None
+
+    @property
     def text(self) -> str:
-        return httpx.Response(200, content=self.content, headers=_only_type(self.headers)).text
+        return self.content.decode(self.encoding, errors="replace").removeprefix("\ufeff")
 
 
 def fetch(
@@ -69,10 +66,6 @@ def _loop_is_running() -> bool:
         return bool(asyncio.get_running_loop())
     except RuntimeError:
         return False
-
-
-def _only_type(headers: dict[str, str]) -> dict[str, bytes]:
-    return {"content-type": headers.get("content-type", "").encode()}
 
 
 def _request(method: str, url: str, query: Json, headers: Json, body: Any) -> httpx.Request:
@@ -147,7 +140,7 @@ async def _read(request: httpx.Request, response: httpx.Response) -> Reply:
         raise _lost(request, f"sent more than the limit of {MOST_BYTES // 10**6} MB", Failed)
     headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
     url = str(request.url.copy_with(userinfo=b""))
-    return Reply(url, response.status_code, headers, bytes(content), response.charset_encoding)
+    return Reply(url, response.status_code, headers, bytes(content), response.encoding or "utf-8")
 
 
 def _check_status(request: httpx.Request, reply: Reply) -> None:
@@ -163,7 +156,7 @@ def _check_status(request: httpx.Request, reply: Reply) -> None:
     if reply.status in (408, 429):
         raise Unavailable(f"{_host(request)} {answer}. Try again later.{detail}")
     remedy = "Check the credentials" if reply.status in (401, 403) else "Check the address and the request"
-    raise Rejected(f"{_host(request)} {answer}. {remedy}.{detail}", reply.status)
+    raise Failed(f"{_host(request)} {answer}. {remedy}.{detail}")
 
 
 def _lost(request: httpx.Request, what: str, for_reads: type[Failed], detail: str = "") -> AgentError:

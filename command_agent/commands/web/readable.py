@@ -1,5 +1,6 @@
 """A page's HTML as Markdown, without what surrounds its content."""
 
+import re
 import warnings
 from urllib.parse import urljoin
 
@@ -8,6 +9,7 @@ from markdownify import MarkdownConverter
 
 from command_agent.core.errors import Failed
 
+_MOST_NUMBERED = 1000
 _SURROUNDINGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer")
 
 
@@ -22,11 +24,21 @@ def readable(html: bytes, charset: str | None, url: str) -> tuple[str, str]:
     for name, attribute in (("a", "href"), ("img", "src")):
         for tag in content.find_all(name):
             tag[attribute] = _absolute(url, str(tag.get(attribute, "")))
+    _keep_cheap(content)
     converter = MarkdownConverter(heading_style="ATX", bullets="-", escape_underscores=False)
     try:
-        return title, converter.convert_soup(content).strip()  # type: ignore[arg-type]
+        return title, converter.convert_soup(content).strip()
     except RecursionError:
         raise Failed(f"{url} is nested too deeply to read. web.request gives its HTML as it is.") from None
+
+
+def _keep_cheap(content: Tag) -> None:
+    """markdownify numbers an item by counting all before it, and writes out every column a cell spans."""
+    for numbered in content.find_all("ol"):
+        if len(numbered.find_all("li", recursive=False)) > _MOST_NUMBERED:
+            numbered.name = "ul"
+    for cell in content.find_all(colspan=re.compile(r"\d{3}")):
+        del cell["colspan"]
 
 
 def _is_surrounding(tag: Tag) -> bool:
