@@ -44,9 +44,14 @@ def _counted(lines: list[str]) -> CountedLines:
     return {"lines": lines, "count": len(lines)}
 
 
-def composed(text: str) -> str:
+def _composed(text: str) -> str:
     """One spelling for accents, which some systems save as a letter and a separate mark."""
     return unicodedata.normalize("NFC", text)
+
+
+def _comparable(text: str, ignore_case: bool) -> str:
+    plain = _composed(text).replace("\u00a0", " ")
+    return plain.casefold() if ignore_case else plain
 
 
 def alphabetical(text: str) -> tuple[str, str]:
@@ -105,7 +110,7 @@ def count(content: Content, unit: Literal["lines", "words", "characters"] = "lin
     if unit == "lines":
         return len(as_lines(content))
     text = content if isinstance(content, str) else "\n".join(as_lines(content))
-    return len(text.split()) if unit == "words" else len(composed(text).replace("\r\n", "\n"))
+    return len(text.split()) if unit == "words" else len(_composed(text).replace("\r\n", "\n"))
 
 
 @command(name="text.find", effect="read", pure=True)
@@ -123,9 +128,8 @@ def find(
         with _compiled(pattern, ignore_case) as compiled:
             hits = [bool(compiled.search(t, timeout=max(deadline - time.monotonic(), 1e-6))) for t in texts]
     else:
-        fold = str.casefold if ignore_case else str
-        wanted = fold(composed(pattern))
-        hits = [wanted in fold(composed(text)) for text in texts]
+        wanted = _comparable(pattern, ignore_case)
+        hits = [wanted in _comparable(text, ignore_case) for text in texts]
     return _counted([text for text, hit in zip(texts, hits, strict=True) if hit != invert])
 
 
@@ -142,7 +146,7 @@ def replace(text: str, old: str, new: str, ignore_case: bool = False, regex: boo
 
 
 def _replace_text(text: str, old: str, new: str, ignore_case: bool) -> tuple[str, int]:
-    spellings = dict.fromkeys([unicodedata.normalize("NFD", old), composed(old), old])
+    spellings = dict.fromkeys([unicodedata.normalize("NFD", old), _composed(old), old])
     parts = re.split("|".join(map(re.escape, spellings)), text, flags=re.IGNORECASE if ignore_case else 0)
     _check_growth((len(parts) - 1) * (len(new) - len(old)))
     return new.join(parts), len(parts) - 1
@@ -180,8 +184,7 @@ def unique(lines: Lines, ignore_case: bool = False) -> CountedLines:
     """Remove duplicate lines, keeping the first of each."""
     first: dict[str, str] = {}
     for line in as_lines(lines):
-        key = composed(line).rstrip()
-        first.setdefault(key.casefold() if ignore_case else key, line)
+        first.setdefault(_comparable(line, ignore_case).rstrip(), line)
     return _counted(list(first.values()))
 
 

@@ -1,7 +1,7 @@
 """Dates and periods as people say them."""
 
 import re
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 DateOrder = Literal["day first", "month first"]
@@ -103,9 +103,7 @@ def _parse(words: str, day_first: bool) -> datetime | None:
         from dateutil import parser
 
     try:
-        moment = parser.parse(
-            words, datetime.combine(date(2000, 1, 1), time()), dayfirst=day_first, ignoretz=True
-        )
+        moment = parser.parse(words, dayfirst=day_first, ignoretz=True)
     except (ValueError, OverflowError):
         return None
     # Given an impossible month, dateutil swaps it with the day.
@@ -118,7 +116,8 @@ def _moved(day: date, count: int, unit: str) -> date:
 
 
 def _count(amount: re.Match[str]) -> int:
-    return _COUNTS.get(amount["count"] or "a") or int(amount["count"])
+    count = amount.groupdict().get("count", "one")
+    return _COUNTS.get(count) or int(count)
 
 
 def _relative_day(words: str, today: date) -> date | None:
@@ -144,8 +143,8 @@ def _period(words: str, today: date) -> tuple[date, date] | None:
     if whole := re.fullmatch(rf"(last|previous|this|next) (?P<unit>week|{'|'.join(_MONTHS_IN)})", words):
         unit = whole["unit"]
         return _lasting(_moved(_start_of(unit, today), _STEPS[whole[1]], unit), unit)
-    if rolling := re.fullmatch(
-        rf"(last|past|next) {_AMOUNT}", words.replace("past ", "past a ", words.count(" ") == 1)
+    if rolling := re.fullmatch(rf"(last|past|next) {_AMOUNT}", words) or re.fullmatch(
+        rf"(past) {_UNIT}", words
     ):
         if not (count := _count(rolling)):
             return None

@@ -81,11 +81,16 @@ def read_text(path: Path, start: int | None = None) -> SavedText:
     encoding, body = _MARKS.get(mark, "utf-8"), data[len(mark) :]
     try:
         text = codecs.getincrementaldecoder(encoding)().decode(body, final=len(data) != start)
-        if "\0" not in text:
+        if not _is_binary(text):
             return SavedText(text, encoding, mark)
     except UnicodeDecodeError:
         pass
     return _decode_legacy(data, path.name)
+
+
+def _is_binary(text: str) -> bool:
+    """A few NULs turn up in logs and fixed-width exports; many do not."""
+    return text.count("\0") * 20 > len(text)
 
 
 def _decode_legacy(data: bytes, name: str) -> SavedText:
@@ -95,7 +100,7 @@ def _decode_legacy(data: bytes, name: str) -> SavedText:
     # Short Western text fits a dozen code pages equally well, and Windows-1252 is by far the likeliest.
     western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
     match = western or matches.best()
-    if match is None or "\0" in str(match):
+    if match is None or _is_binary(str(match)):
         raise Failed(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return SavedText(str(match), "cp1252" if western else match.encoding)
 

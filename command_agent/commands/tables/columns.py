@@ -76,7 +76,7 @@ def compute(context: Context, rows: Rows, name: str, expression: str) -> Counted
 
 
 def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, dict[str, str]]:
-    """The expression with a variable for each column name that is no identifier, and each variable's column."""
+    """The expression with variables for names that are no identifiers, and each variable's column."""
     spaced = sorted(
         (c for c in sheet.columns if re.fullmatch(r"[^\W\d]\w*( \w+)+", c)), key=len, reverse=True
     )

@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import compress
 from typing import Annotated, Any, Literal
@@ -20,8 +20,21 @@ from command_agent.core.kinds import Column, Keywords, Rows
 from command_agent.core.values import as_decimal
 
 Operator = Literal[
-    "=", "!=", ">", ">=", "<", "<=", "contains", "not contains", "starts with", "ends with", "in", "not in", "empty", "not empty"
-]  # fmt: skip
+    "=",
+    "!=",
+    ">",
+    ">=",
+    "<",
+    "<=",
+    "contains",
+    "not contains",
+    "starts with",
+    "ends with",
+    "in",
+    "not in",
+    "empty",
+    "not empty",
+]
 Value = Annotated[str | float | bool | list[Any] | None, Keywords({"format": "cell"})]
 
 _OPPOSITES = {"!=": "=", "not contains": "contains", "not in": "in", "not empty": "empty"}
@@ -76,12 +89,10 @@ def _compare(
     cells: list[Any], column: str, op: str, value: Any, decimal: str | None, today: date
 ) -> list[bool]:
     passes = _COMPARISONS[op]
-    period = parse_period(cell_text(value), today)
+    period = _period(value, today)
     if period and (dates := read_dates(cells, column)) is not None:
-        if moment := _moment(value):
-            return [day is not None and passes(day, moment) for day in dates]
         edge = period[op in (">", "<=")]
-        return [day is not None and passes(day.date(), edge) for day in dates]
+        return [day is not None and passes(day, edge) for day in dates]
     if (limit := _number(value)) is not None:
         return [
             number is not None and passes(number, limit) for number in read_numbers(cells, column, decimal)
@@ -98,9 +109,14 @@ def _among(cells: list[Any], column: str, choices: list[Any], decimal: str | Non
     if numbers := {_number(choice) for choice in choices if not _CODE.match(cell_text(choice))} - {None}:
         values = _numbers_among_text(cells, column, decimal)
         hits = [hit or number in numbers for hit, number in zip(hits, values, strict=True)]
-    periods = {period for c in choices if not _moment(c) and (period := parse_period(cell_text(c), today))}
-    if periods and (dates := read_dates(cells, column)) is not None:
-        days = {day for day in set(dates) if day and any(a <= day.date() <= b for a, b in periods)}
+    periods = [_period(choice, today) for choice in choices]
+    if (any(periods) or not any(hits)) and (dates := read_dates(cells, column)) and any(dates):
+        for choice, period in zip(choices, periods, strict=True):
+            if period is None and not is_blank(choice):
+                raise Failed(
+                    f"{choice!r} is not a clear date or period. Write it like {today} or March 2024."
+                )
+        days = {day for day in set(dates) if day and any(a <= day <= b for a, b in filter(None, periods))}
         hits = [hit or day in days for hit, day in zip(hits, dates, strict=True)]
     return hits
 
@@ -120,6 +136,10 @@ def _number(value: Any) -> Decimal | None:
     return next(iter(read_amount(cell_text(value)).readings.values()), None)
 
 
-def _moment(value: Any) -> Any:
-    """The date and time, if the value has a time of day."""
-    return next(iter(date_readings(value).values()), None) if ":" in cell_text(value) else None
+def _period(value: Any, today: date) -> tuple[datetime, datetime] | None:
+    """The first and last moment that a value names: one and the same if it has a time of day."""
+    text = cell_text(value)
+    if ":" in text and len(moments := set(date_readings(text).values())) == 1:
+        return min(moments), max(moments)
+    days = parse_period(text, today)
+    return days and (datetime.combine(days[0], time.min), datetime.combine(days[1], time.max))

@@ -19,6 +19,7 @@ _LOCALES = {".": ("en_US", "en_IN"), ",": ("de_DE",)}
 _OTHER_MARK = {".": ",", ",": "."}
 _ONLY_DIGITS = re.compile(r"[-0-9.\n]*")
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_CLEAN = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _AMOUNT = re.compile(r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<after>\D*)", re.ASCII)
 _SIGNS = str.maketrans("−–’", "--'")
 _SHAPE = str.maketrans("23456789", "11111111")
@@ -27,6 +28,10 @@ _CURRENCY_WORDS = {"kr", "kr.", "zł", "Kč", "Ft", "Fr.", "lei", "Rs", "Rs.", "
 
 class NotNumbers(Failed):
     """A cell is no number under any reading."""
+
+
+class UnclearMark(Failed):
+    """Nothing shows whether a column's points and commas are decimal marks or group thousands."""
 
 
 class Amount(NamedTuple):
@@ -68,6 +73,11 @@ def read_amount(text: str) -> Amount:
     bare = digits.replace(" ", "").replace("'", "")
     marks = _possible_marks(digits.translate(_SHAPE))
     return Amount({m: Decimal(sign + bare.replace(_OTHER_MARK[m], "").replace(m, ".")) for m in marks}, unit)
+
+
+def is_clean_number(text: str) -> bool:
+    """Whether JSON and spreadsheets hold this text as a number with no loss: no leading zero, 15 digits."""
+    return bool(_CLEAN.fullmatch(text.strip())) and sum(map(str.isdigit, text)) <= 15
 
 
 def statistic(function: Statistic, numbers: list[Decimal]) -> int | float | None:
@@ -163,7 +173,7 @@ def _decimal_mark(
         return mark
     for text, amount in amounts.items():
         if amount.readings["."] != amount.readings[","]:
-            raise Failed(
+            raise UnclearMark(
                 f"{name_cell(texts, text, column)}, which could be {amount.readings['.']} or "
                 f"{amount.readings[',']}. Give table.read the decimal mark: decimal='.' or decimal=','."
             )

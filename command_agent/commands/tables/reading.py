@@ -1,26 +1,24 @@
 """Reading a table from a file."""
 
-import csv
-from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from command_agent.commands.files.content import read_text
-from command_agent.commands.tables.sheet import CountedRows, Sheet
+from command_agent.commands.files.content import read_bytes, read_text
+from command_agent.commands.tables.delimited import read_delimited
+from command_agent.commands.tables.numbers import UnclearMark, read_numbers
+from command_agent.commands.tables.records import read_json, read_json_lines
+from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts
+from command_agent.commands.tables.workbook import read_workbook
 from command_agent.core.context import Context
-from command_agent.core.dates import DateOrder
+from command_agent.core.dates import DateOrder, date_readings
+from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile
-from command_agent.core.values import Table
+from command_agent.core.values import Table, as_json_number
 
-
-def peek(path: Path, limit: int) -> Table:
-    text = read_text(path).text
-    if path.suffix == ".json":
-        import json
-
-        return Sheet.of(json.loads(text)[:limit])
-    return Sheet.of(list(islice(csv.DictReader(text.splitlines()), limit)))
+_PEEK_BYTES = 1_000_000
+_TEXT_READERS = {".json": read_json, ".jsonl": read_json_lines, ".ndjson": read_json_lines}
+_UNREADABLE = {".xls", ".ods", ".numbers", ".parquet", ".pdf", ".md"}
 
 
 @command(name="table.read", effect="read", pure=True)
@@ -32,4 +30,64 @@ def read(
     date_order: DateOrder | None = None,
 ) -> CountedRows:
     """Read a CSV, TSV, JSON, JSON Lines or xlsx table."""
-    return Sheet.of(peek(context.path(path), 10**9)).counted()
+    notes: list[str] = []
+    table = _load(context.path(path), notes, title=sheet)
+    for note in notes:
+        context.tell(f"{path}: {note}.", "warning")
+    for column in table.columns if decimal or date_order else ():
+        cells = table.cells(column)
+        settled = _settled_numbers(cells, decimal) or _settled_dates(cells, date_order)
+        for row, cell in zip(table, settled, strict=False):
+            row[column] = cell
+    return table.counted()
+
+
+def peek(path: Path, limit: int) -> Table:
+    """The first rows, without reading all of a large file."""
+    table = _load(path, [], limit=max(limit, 1))
+    return table.having(table[:limit])
+
+
+def _load(path: Path, notes: list[str], title: str | None = None, limit: int | None = None) -> Sheet:
+    ending = path.suffix.lower()
+    if ending in _UNREADABLE:
+        raise Failed(f"{path.name}: tables are not read from {ending} files. Save it as .xlsx or .csv.")
+    if ending in (".xlsx", ".xlsm"):
+        content: str | bytes = read_bytes(path)
+    elif limit is None or ending == ".json":
+        content = read_text(path).text
+    else:
+        content = read_text(path, _PEEK_BYTES).text
+        if path.stat().st_size > _PEEK_BYTES:
+            content = content.rpartition("\n")[0] or content
+    try:
+        if isinstance(content, bytes):
+            return read_workbook(content, title, notes, limit)
+        return _TEXT_READERS.get(ending, read_delimited)(content, notes, limit)
+    except Failed as error:
+        raise Failed(f"{path.name}: {error}") from None
+
+
+def _settled_numbers(cells: list[Any], decimal: str | None) -> list[Any]:
+    """An ambiguous column as numbers, so that every later step reads it the same way. Else nothing."""
+    try:
+        read_numbers(cells)
+    except UnclearMark:
+        if decimal:
+            numbers = zip(cells, read_numbers(cells, assumed=decimal), strict=True)
+            return [cell if number is None else as_json_number(number) for cell, number in numbers]
+    except Failed:
+        pass
+    return []
+
+
+def _settled_dates(cells: list[Any], order: DateOrder | None) -> list[Any]:
+    """The column with every date that depends on the order in ISO form."""
+    if order is None:
+        return []
+    texts, rewritten = cell_texts(cells), {}
+    for text in set(texts):
+        readings = date_readings(text)
+        if order in readings and not text.strip()[:4].isdigit():
+            rewritten[text] = readings[order].isoformat(" ").removesuffix(" 00:00:00")
+    return [rewritten.get(text, cell) for text, cell in zip(texts, cells, strict=True)]

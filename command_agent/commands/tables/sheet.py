@@ -1,13 +1,15 @@
 """Rows on their way from one table command to the next."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, TypedDict
 
-from command_agent.commands.text import composed
 from command_agent.core.errors import Failed, suggest
 from command_agent.core.kinds import Rows
 from command_agent.core.values import Json, Table, abridge, as_text
+
+_LOOKALIKES = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff\u00ad")
 
 
 class CountedRows(TypedDict):
@@ -86,7 +88,10 @@ def cell_key(cell: Any) -> str:
     """A cell without the differences that nobody means: case, stray spaces, 7 against 7.0."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return " ".join(composed(cell_text(cell)).casefold().split())
+    text = cell_text(cell)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+    return " ".join(text.casefold().split())
 
 
 def cell_keys(cells: list[Any]) -> list[str]:

@@ -1,30 +1,77 @@
 """Writing a table in the format that its file name asks for."""
 
-import csv
-import io
-import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from command_agent.commands.files import Written
 from command_agent.commands.files.content import SavedText, describe_write, replaced_text
-from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
+from command_agent.commands.tables.delimited import find_delimiter, write_delimited
+from command_agent.commands.tables.records import write_json, write_json_lines
+from command_agent.commands.tables.sheet import Sheet, cell_text
+from command_agent.commands.tables.workbook import check_fits, write_workbook
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import FilePath, Rows
 from command_agent.core.values import Json
 
+# What would end a cell, or turn its text into HTML, a link or an image.
+_MARKUP = re.compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
 
-@command(name="table.write")
+
+def _markdown(sheet: Sheet) -> str:
+    def line(cells: list[object]) -> str:
+        escaped = (_MARKUP.sub(r"\\\g<0>", cell_text(cell)) for cell in cells)
+        return "| " + " | ".join("<br>".join(text.splitlines()) for text in escaped) + " |\n"
+
+    if not sheet.columns:
+        return ""
+    body = (line([row.get(column) for column in sheet.columns]) for row in sheet)
+    return "".join([line([*sheet.columns]), line(["---"] * len(sheet.columns)), *body])
+
+
+_WRITERS = {
+    ".json": write_json,
+    ".jsonl": write_json_lines,
+    ".ndjson": write_json_lines,
+    ".md": _markdown,
+    ".markdown": _markdown,
+}
+
+
+def _render(sheet: Sheet, target: Path, old: SavedText) -> str:
+    """The file's text, with the separator and line ends of the file that it replaces."""
+    ending = target.suffix.lower()
+    if ending in _WRITERS:
+        return old.with_line_ends(_WRITERS[ending](sheet))
+    if ending not in (".csv", ".tsv", ".txt"):
+        raise Failed(
+            f"{target.name} names no table format. End it with .csv, .tsv, .json, .jsonl, .xlsx or .md."
+        )
+    return write_delimited(sheet, "\t" if ending == ".tsv" else find_delimiter(old.text), old.line_end)
+
+
+def _is_workbook(target: Path) -> bool:
+    return target.suffix.lower() == ".xlsx"
+
+
+def _preview(arguments: Json) -> str:
+    sheet, target = Sheet.of(arguments["rows"]), current_context().path(arguments["path"])
+    old = replaced_text(target)
+    if not _is_workbook(target):
+        return describe_write(target, old.text, _render(sheet, target, old))
+    check_fits(sheet)
+    loss = f"Overwrites {target.name}, with all its sheets and formatting, by:\n" if target.exists() else ""
+    return loss + _markdown(sheet)
+
+
+@command(name="table.write", preview=_preview)
 def write(context: Context, rows: Rows, path: FilePath) -> Written:
     """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending."""
-    sheet, out = Sheet.of(rows), io.StringIO()
-    writer = csv.DictWriter(out, sheet.columns)
-    writer.writeheader()
-    writer.writerows(sheet)
-    context.files.write(context.path(path), out.getvalue().encode())
+    sheet, target = Sheet.of(rows), context.path(path)
+    old = replaced_text(target)
+    content = (
+        write_workbook(sheet) if _is_workbook(target) else old.mark + old.encode(_render(sheet, target, old))
+    )
+    context.files.write(target, content)
     return {"path": path}

@@ -1,0 +1,97 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from command_agent.commands.files.content import MAX_BYTES
+from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
+from command_agent.commands.tables.numbers import read_amount
+from command_agent.commands.tables.sheet import Sheet, cell_texts
+from command_agent.core.errors import Failed
+
+_SAMPLE_CHARACTERS = 65_536
+_DECLARATION = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's first line
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d\d?")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def read_delimited(text: str, notes: list[str], limit: int | None) -> Sheet:
+    csv.field_size_limit(MAX_BYTES)
+    delimiter = find_delimiter(text)
+    if declaration := _DECLARATION.match(text):
+        text = text[declaration.end() :]
+    sheet = tabulate(_lines(text, delimiter, strict=limit is None), notes, limit)
+    start = (cell for row in sheet[:SAMPLE_LINES] for cell in row.values())
+    # Where 1.234 is a thousand, spreadsheets separate cells with semicolons.
+    if delimiter == "," and len(sheet.columns) > 1 and not any(map(_DECIMAL_COMMA.fullmatch, start)):
+        sheet.decimal = "."
+    return sheet
+
+
+def find_delimiter(text: str) -> str:
+    """The separator that gives most lines one width. Titles and decimal commas mislead `csv.Sniffer`."""
+    if declaration := _DECLARATION.match(text):
+        return declaration[1]
+    sample = text[:_SAMPLE_CHARACTERS]
+    header, *below = sample.strip().splitlines()[:SAMPLE_LINES] or [""]
+    if (
+        "," not in header
+        and any("," in line for line in below)
+        and all(read_amount(n).readings for n in below)
+    ):
+        return ";"  # a single column of decimal commas
+    scores = {delimiter: _regularity(sample, delimiter) for delimiter in "\t;,|"}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best][0] else ","
+
+
+def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
+    if not sheet.columns:
+        return ""
+    output = io.StringIO(newline="")
+    columns = [map(_defused, [column, *cell_texts(sheet.cells(column))]) for column in sheet.columns]
+    # The writer quotes only the line breaks that are in its own terminator.
+    stray = any(
+        "\r" in cell or "\n" in cell for row in sheet for cell in row.values() if isinstance(cell, str)
+    )
+    quoting = csv.QUOTE_ALL if stray and line_end != "\r\n" else csv.QUOTE_MINIMAL
+    csv.writer(output, delimiter=delimiter, lineterminator=line_end, quoting=quoting).writerows(
+        zip(*columns, strict=True)
+    )
+    return output.getvalue()
+
+
+def _defused(text: str) -> str:
+    """The text, marked as such if a spreadsheet would take it for a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not read_amount(text).readings else text
+
+
+def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
+    """How many lines share a width above one, and that width."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        lines = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
+        widths.update(map(len, islice(filter(None, lines), SAMPLE_LINES)))
+    times, width = max(((times, width) for width, times in widths.items() if width > 1), default=(0, 0))
+    stray = times < widths[1] and width == 2
+    return (0, 0) if stray else (times, width)
+
+
+def _lines(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
+    start = [line for line in text[:_SAMPLE_CHARACTERS].splitlines()[:SAMPLE_LINES] if delimiter in line]
+    padded = bool(start) and all(f"{delimiter} " in line for line in start)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=padded, strict=strict
+    )
+    try:
+        yield from reader
+    except csv.Error as error:
+        raise Failed(
+            f"A quotation mark at or before line {reader.line_num} is not closed properly ({error}). "
+            'Inside a quoted cell, write it twice: "".'
+        ) from None
