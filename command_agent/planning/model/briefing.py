@@ -1,6 +1,5 @@
 """The first message to the planning model: the commands, the shapes of the data and the request."""
 
-import json
 from collections.abc import Iterable
 
 from command_agent.core.context import Turn
@@ -17,7 +16,7 @@ from command_agent.planning.model.shortlist import Shortlist, wire_size
 MAX_REQUEST_BYTES = 12_000
 
 # The model's name and options, the roles, and the headings of the commands.
-_ENVELOPE_BYTES = 450
+_ENVELOPE_BYTES = 350
 # A very long request or conversation goes over the limit sooner than it crowds out the commands.
 _FEWEST_COMMAND_BYTES = 5_000
 
@@ -39,9 +38,7 @@ def brief(task: Task, shortlist: Shortlist, settings: Settings, setback: str) ->
         "today": f"{task.now:%A %Y-%m-%d}",
         "request": task.request,
     }
-    fixed = (
-        wire_size(rules) + wire_size(in_sections(situation)) + len(json.dumps(SCHEMA, separators=(",", ":")))
-    )
+    fixed = wire_size(rules) + wire_size(in_sections(situation)) + wire_size(quoted(SCHEMA))
     budget = max(MAX_REQUEST_BYTES - _ENVELOPE_BYTES - fixed, _FEWEST_COMMAND_BYTES)
     return [("system", rules), ("user", in_sections(shortlist.sections(budget) | situation))]
 

@@ -9,7 +9,7 @@ from command_agent.core.values import Json, as_text, leaves
 from command_agent.execution.check import check_plan
 from command_agent.models.access import MAX_PLANNING_CALLS
 from command_agent.planning.model.briefing import brief
-from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, without_contents
+from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, split_setback, without_contents
 from command_agent.planning.model.prompts import prompt
 from command_agent.planning.model.reply import SCHEMA, as_plan, read_reply
 from command_agent.planning.model.shortlist import Shortlist
@@ -69,7 +69,7 @@ class _Conversation:
 
     def _checked(self, reply: Json) -> Definition:
         task, given = self.task, self.task.inputs | self.task.variables
-        plan, finished = as_plan(reply, given), reply["action"] == "plan"
+        plan, finished = as_plan(reply, task), reply["action"] == "plan"
         if not plan.steps and not (task.done and finished):
             raise Invalid("it has no steps. If no command can do this, decline")
         if len(list(walk((*task.done, *plan.steps)))) > MAX_STEPS:
@@ -82,10 +82,10 @@ class _Conversation:
         return plan
 
     def _setback(self) -> str:
-        task = self.task
-        if not task.setback or task.setback.startswith("The user"):
-            return task.setback or ""
-        message = without_contents(task.setback, task)
-        if not all(step.run.startswith(_OWN_WORDS) for step in walk(task.remaining[:1]) if step.run):
+        users_words, failure = split_setback(self.task.setback or "")
+        if not failure:
+            return users_words
+        message = without_contents(failure, self.task)
+        if not all(step.run.startswith(_OWN_WORDS) for step in walk(self.task.remaining[:1]) if step.run):
             self.previewed.append(message)
-        return message if message == task.setback else prompt("withheld", message=message)
+        return users_words + (message if message == failure else prompt("withheld", message=message))

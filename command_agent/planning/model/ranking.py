@@ -5,13 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
+from typing import TypeVar
 
 from command_agent.core.command import Command
 from command_agent.core.errors import AgentError
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
-from command_agent.planning.model.signatures import is_handle, words_of
+from command_agent.planning.model.signatures import is_called_a_code, is_handle, words_of
 from command_agent.registry.registry import CommandRegistry
+
+T = TypeVar("T")
 
 _MOST_CLAUSES = 8
 _FOUND_PER_QUERY = 40
@@ -31,10 +34,14 @@ def rank(text: str, commands: Sequence[Command], registry: CommandRegistry | Non
     )
     queries = _queries(MARK.sub(r"\1", text))
     rankings = [*_searched(queries, registry), *(wording.best(words_of(query)) for query in queries)]
-    names = [name for name in chain.from_iterable(zip_longest(*rankings)) if name in by_name]
+    names = [name for name in _in_turn(rankings) if name in by_name]
     ranked = [by_name[name] for name in dict.fromkeys([*names, *sorted(by_name)])]
     best = ranked[: max(_SUPPLIED, len(queries))]
     return list(dict.fromkeys([*best, *_suppliers(best, ranked), *ranked]))
+
+
+def _in_turn(rankings: Iterable[list[T]]) -> Iterator[T]:
+    return (entry for place in zip_longest(*rankings) for entry in place if entry is not None)
 
 
 def _queries(text: str) -> list[str]:
@@ -55,13 +62,15 @@ def _suppliers(consumers: Iterable[Command], commands: Sequence[Command]) -> Ite
     """Commands that look up the ids and codes that these ones need, which a request never mentions."""
     by_name = {command.name: command for command in commands}
     wording = _Wording({command.name: _handles_given(command) for command in commands})
+    choices = []
     for consumer in consumers:
         required = consumer.input_schema.get("required") or consumer.parameters
         for name, schema in consumer.parameters.items():
             if name in required and _is_reference(name, schema):
                 wanted = words_of(f"{consumer.name} {name} {schema.get('description', '')}")
-                found = [by_name[other] for other in wording.best(wanted) if other != consumer.name]
-                yield from [other for other in found if name not in other.parameters][:_SUPPLIERS]
+                found = [by_name[other] for other in wording.best(wanted)]
+                choices.append([other for other in found if name not in other.parameters][:_SUPPLIERS])
+    return _in_turn(choices)
 
 
 def _handles_given(command: Command) -> set[str]:
@@ -75,7 +84,7 @@ def _handles_given(command: Command) -> set[str]:
 
 
 def _is_reference(name: str, schema: Json) -> bool:
-    return is_handle(name) or bool(re.search(r"(?i)\b(id|code)\b", schema.get("description", "")))
+    return is_handle(name) or is_called_a_code(schema)
 
 
 class _Wording:

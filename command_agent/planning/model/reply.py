@@ -6,8 +6,8 @@ from typing import Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Invalid
-from command_agent.core.task import MARK
-from command_agent.core.values import Json
+from command_agent.core.task import MARK, Task
+from command_agent.core.values import Json, as_text
 from command_agent.models.replies import misfit, read_object
 
 ACTIONS = ["plan", "decline", "ask", "partial", "preview", "find"]
@@ -59,13 +59,13 @@ def read_reply(text: str) -> Json:
     return reply
 
 
-def as_plan(reply: Json, given: Json) -> Definition:
-    """`given` are the variables that exist already. A reply cannot give them other values."""
+def as_plan(reply: Json, task: Task) -> Definition:
+    """A reply cannot give another value to a variable that exists already."""
     inputs = {}
     for name, entry in _by_name(reply["inputs"], "input").items():
-        if name not in given:
+        if name not in task.inputs and name not in task.variables:
             inputs[name] = _as_input(entry)
-        elif entry["value"] not in (given[name], "", None, f"{{{{ {name} }}}}"):
+        elif name not in task.inputs and as_text(entry["value"]) != as_text(task.variables[name]):
             raise Invalid(f"{name!r} exists already. Use it undeclared, or give the new value another name")
     document = {
         "name": "-".join(re.findall(r"[a-z0-9]+", reply["name"].lower()))[:60].rstrip("-"),

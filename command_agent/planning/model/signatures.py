@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from command_agent.core.command import Command
@@ -15,6 +16,7 @@ _MOST_CHOICES = 16
 _MOST_OPTIONAL = 12
 _MOST_KEYS = 16
 _DEEPEST = 2
+_NOTE_CHARACTERS = 360
 
 
 def signature(command: Command, *, detailed: bool) -> str:
@@ -32,12 +34,22 @@ def signature(command: Command, *, detailed: bool) -> str:
         return f"{line}{clip(command.description, 160)} (runs {clip(calls, 120)}).{example}"
     if not detailed:
         return line + clip(re.split(r"(?<=[a-z)]{2}\.)\s", command.description)[0], 140)
-    notes = [
-        f"{name}: {clip(schema['description'], 160 if name in required else 110).rstrip('.')}"
-        for name, schema in shown.items()
-        if _says_more(schema.get("description", ""), f"{name} {command.name} {command.description}")
-    ]
-    return line + clip(command.description, 400) + (f" [{'; '.join(notes)}]" if notes else "")
+    notes = "; ".join(_notes(command, sorted(shown, key=lambda name: name not in required)))
+    return line + clip(command.description, 400) + (f" [{notes}]" if notes else "")
+
+
+def _notes(command: Command, names: list[str]) -> Iterator[str]:
+    """The descriptions that add something: of arguments, and of outputs that are codes under another name."""
+    outputs = command.output_schema.get("properties", {})
+    codes = [(k, s) for k, s in outputs.items() if isinstance(s, dict) and is_called_a_code(s)]
+    room, known = _NOTE_CHARACTERS, words_of(f"{command.name} {command.description}")
+    seen = set(known)
+    for name, schema in [*((name, command.parameters[name]) for name in names), *codes[:2]]:
+        words = words_of(schema.get("description", "")) - words_of(name)
+        note = f"{name}: {clip(schema.get('description', ''), 130).rstrip('.')}"
+        if len(words - known) > 1 and words - seen and len(note) <= room:
+            room, seen = room - len(note), seen | words
+            yield note
 
 
 def clip(text: str, length: int) -> str:
@@ -49,10 +61,6 @@ def words_of(text: str) -> set[str]:
     """The longer words, also inside names such as `skyId`, cut short so that their forms coincide."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return {word.removesuffix("s")[:6] for word in words if len(word) > 2} - {"the", "and", "for", "with"}
-
-
-def _says_more(description: str, known: str) -> bool:
-    return len(words_of(description) - words_of(known)) > 1
 
 
 def _argument(name: str, schema: Json, required: bool) -> str:
@@ -94,6 +102,10 @@ def _keys(schema: Json, depth: int) -> str:
     plain = ("", "str", *(("num", "int", "bool") if depth == 0 else ()))
     keys = [name if kind in (*plain, name) else f"{name}:{kind}" for name, kind in kinds.items()]
     return ", ".join(keys + ["…"] * (len(names) > _MOST_KEYS))
+
+
+def is_called_a_code(schema: Json) -> bool:
+    return bool(re.search(r"(?i)\b(id|code)\b", schema.get("description", "")))
 
 
 def is_handle(name: str) -> bool:
