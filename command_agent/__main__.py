@@ -1,0 +1,3 @@
+from command_agent.cli import main
+
+main()

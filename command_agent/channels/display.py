@@ -1,0 +1,131 @@
+"""A run's events as lines on the terminal."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from command_agent.channels.terminal import console, is_styled, one_line, printable, say, show_table
+from command_agent.core import events
+from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_STYLES = {"info": "", "warning": "yellow", "error": "red"}
+
+
+class Display:
+    """`quiet` leaves only warnings and errors. Bars and spinners appear only on a terminal."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
+        self._lock = threading.RLock()
+        self._live: Progress | None = None
+        self._bars: dict[str, TaskID] = {}
+        self._streaming = False
+
+    def show(self, event: events.Event) -> None:
+        if self._quiet and not (isinstance(event, events.Message) and event.level != "info"):
+            return
+        with self._lock:
+            if isinstance(event, events.ModelText):
+                self._stream(event.text)
+            else:
+                self._end_stream()
+                self._show(event)
+
+    def pause(self) -> None:
+        """Clear the bars, so that a question can be asked. They return with the next event."""
+        with self._lock:
+            self._end_stream()
+            if self._live:
+                self._live.stop()
+            self._live, self._bars = None, {}
+
+    def _show(self, event: events.Event) -> None:
+        match event:
+            case events.Recalled(command, inputs):
+                given = ", ".join(f"{name}={one_line(value, 60)}" for name, value in inputs.items())
+                say(
+                    "Recalled ",
+                    (command, "bold"),
+                    f" with {given}" if given else "",
+                    ". Nothing was planned.",
+                )
+            case events.Planned(plan):
+                say(("Plan", "bold"))
+                _show_steps(
+                    plan["steps"], {k: v["value"] for k, v in plan.get("inputs", {}).items() if "value" in v}
+                )
+            case events.StepStarted(step, command) if "[" not in step:
+                self._bar(step, f"{step}  {command}")
+            case events.StepFinished(step, command, status) if "[" not in step or status != "done":
+                self._drop(step)
+                say(("✓ ", "green") if status == "done" else ("✗ ", "red"), step, (f"  {command}", "dim"))
+            case events.Progress(label, done, total) if done < total:
+                self._bar(label, label, done, total)
+            case events.Progress(label, _, total):
+                self._drop(label)
+                if "[" not in label:
+                    say(("✓ ", "green"), label, (f"  {total:,} of {total:,}", "dim"))
+            case events.Message(list(rows)):
+                show_table(rows)
+            case events.Message(str(text), level):
+                say((text, _STYLES[level]))
+            case events.RunFinished():
+                self.pause()
+
+    def _bar(self, key: str, label: str, done: int = 0, total: int | None = None) -> None:
+        if not is_styled():
+            return
+        if self._live is None:
+            from rich import progress
+
+            self._live = progress.Progress(
+                progress.SpinnerColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                console=console(),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+        if key not in self._bars:
+            self._bars[key] = self._live.add_task(printable(label), total=total)
+        self._live.update(self._bars[key], completed=done)
+
+    def _drop(self, key: str) -> None:
+        if self._live and key in self._bars:
+            self._live.remove_task(self._bars.pop(key))
+        if not self._bars:
+            self.pause()
+
+    def _stream(self, text: str) -> None:
+        # With several steps at work, their texts would interleave.
+        if is_styled() and len(self._bars) <= 1:
+            if not self._streaming:
+                self.pause()
+            self._streaming = True
+            say((text, "dim"), end="")
+
+    def _end_stream(self) -> None:
+        if self._streaming:
+            self._streaming = False
+            say()
+
+
+def _show_steps(steps: list[Json], inputs: Json, indent: str = "  ") -> None:
+    if inputs:
+        say((indent + ", ".join(f"{name} = {one_line(value, 60)}" for name, value in inputs.items()), "dim"))
+    for number, step in enumerate(steps, 1):
+        arguments = [f"{name}={one_line(value, 60)}" for name, value in step.get("with", {}).items()]
+        arguments += [f"{path}=(a model fills it)" for path in step.get("fill", ())]
+        control = [f"{key} {one_line(step[key], 60)}" for key in ("for_each", "if", "repeat") if key in step]
+        say(
+            f"{indent}{number}. {step['id']}: ",
+            (step.get("run", "group"), "cyan"),
+            " ",
+            "  ".join(control + arguments),
+        )
+        _show_steps(step.get("steps", []), {}, indent + "   ")

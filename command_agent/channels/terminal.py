@@ -1,0 +1,90 @@
+"""Writing to standard error, where a user's text is only ever text."""
+
+import os
+import re
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from command_agent.core.values import Json, abridge, as_text
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Control characters but tab and newline, and the marks that reorder text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Part = str | tuple[str, str]
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(value: Any, length: int = 100) -> str:
+    """A value in brief: a table by its size and columns, anything else by its start."""
+    if isinstance(value, list) and (columns := columns_of(value)):
+        return f"{len(value):,} row{'s' * (len(value) != 1)} ({abridge(', '.join(columns), length)})"
+    text = value if isinstance(value, str) else as_text(abridge(value, length))
+    return str(abridge(text, length if isinstance(value, str) else 4 * length)).replace("\n", "\\n")
+
+
+def columns_of(rows: list[Any]) -> list[str]:
+    """Empty unless the list is a table."""
+    if stated := getattr(rows, "columns", None):
+        return list(stated)
+    sample = rows[:100]
+    return (
+        list({str(k): 0 for row in sample for k in row}) if all(isinstance(r, dict) for r in sample) else []
+    )
+
+
+def is_styled() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+@cache
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(*parts: Part, end: str = "\n") -> None:
+    """Each part is text, or text and a style. A pipe gets plain text, and is spared importing rich."""
+    styled = [(printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts]
+    if is_styled():
+        from rich.text import Text
+
+        console().print(Text.assemble(*styled), end=end)
+    else:
+        print("".join(text for text, _ in styled), end=end, file=sys.stderr, flush=True)
+
+
+def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None) -> None:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = columns_of(rows)
+    rest = f"… and {len(rows) - limit:,} more rows" if len(rows) > limit else None
+    table = Table(box=box.SIMPLE_HEAD, caption=rest, show_edge=False)
+    for name in columns:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows[:limit]:
+        table.add_row(
+            *(Text("" if row.get(n) is None else printable(one_line(row[n], 200))) for n in columns)
+        )
+    (on or console()).print(table, soft_wrap=False)
+
+
+def show_text(text: str, limit: int | None = None) -> bool:
+    """Indented, with a diff in colour. Returns whether anything was left out."""
+    lines = text.splitlines() if limit is None else text[:50_000].splitlines()[:limit]
+    is_diff = any(line.startswith("@@ ") for line in lines)
+    shown = lines if limit is None else [abridge(line) for line in lines]
+    for line in shown:
+        say(("  │ ", "dim"), (line, {"+": "green", "-": "red"}.get(line[:1], "") if is_diff else ""))
+    if (rest := len(text.splitlines()) - len(lines)) > 0:
+        say((f"  │ … {rest:,} more lines", "dim"))
+    return rest > 0 or shown != lines

@@ -1,0 +1,20 @@
+"""A channel with nobody behind it."""
+
+from command_agent.core.channel import Approve, Decision, Proposal, Question
+from command_agent.core.events import Event
+
+
+class UnattendedChannel:
+    """Never waits and shows nothing. `approve=True` equals `--yes`."""
+
+    def __init__(self, approve: bool = False) -> None:
+        self._yes = approve
+
+    def approve(self, proposal: Proposal) -> Decision | None:
+        return Approve() if self._yes and not proposal.cautions else None
+
+    def ask(self, question: Question) -> str | None:
+        return question.assumed if self._yes else None
+
+    def tell(self, event: Event) -> None:
+        pass

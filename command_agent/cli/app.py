@@ -1,0 +1,102 @@
+"""The list of subcommands, and the one place where an error becomes a message and an exit code."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from command_agent.cli.output import report_error
+from command_agent.core.errors import AgentError, Interrupted, Invalid
+
+HELP = """Ask for a chore in plain words once; run it again with no planning.
+
+\b
+Examples:
+  command-agent do "read march.csv, total amount by category, write it to report.md"
+  command-agent run total-by-category source=april.csv target=april.md
+  command-agent undo last
+"""
+
+# Each subcommand's module in this package, and its function there.
+SUBCOMMANDS = {
+    "do": "running.do",
+    "run": "running.run",
+    "resume": "running.resume",
+    "undo": "running.undo",
+    "list": "library.list_commands",
+    "show": "library.show",
+    "search": "library.search",
+    "edit": "library.edit",
+    "forget": "library.forget",
+    "history": "library.history",
+    "rollback": "library.rollback",
+    "runs": "records.runs",
+    "stats": "records.stats",
+    "always": "records.always",
+    "doctor": "doctor.doctor",
+    "batch": "batch.batch",
+    "worker": "batch.worker",
+    "mcp": "mcp.serve_mcp",
+    "mcp-import": "mcp.import_servers",
+}
+
+
+def build_app(names: Iterable[str] = SUBCOMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        name="command-agent",
+        help=HELP,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(invoke_without_command=True)(start)
+    for name in names:
+        module, function = SUBCOMMANDS[name].split(".")
+        app.command(name)(getattr(import_module(f"{__package__}.{module}"), function))
+    return app
+
+
+def start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    no_color: Annotated[bool, typer.Option("--no-color", help="No colour, as with NO_COLOR.")] = False,
+) -> None:
+    if no_color:
+        os.environ["NO_COLOR"] = "1"
+    if version:
+        from importlib import metadata
+
+        print(f"command-agent {metadata.version('command-agent')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run_app(words: list[str]) -> int:
+    """Returns the exit code."""
+    if threading.current_thread() is threading.main_thread():
+        # A scheduler's SIGTERM stops a run as cleanly as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    error: AgentError
+    try:
+        # Building only the subcommand that was named keeps start-up flat as they multiply.
+        app = build_app(words[:1] if words[:1] and words[0] in SUBCOMMANDS else SUBCOMMANDS)
+        return app(words, standalone_mode=False) or 0
+    except AgentError as raised:
+        error = raised
+    except (typer.Abort, KeyboardInterrupt):
+        error = Interrupted("Interrupted.")
+    except typer.TyperException as raised:
+        usage = getattr(getattr(raised, "ctx", None), "command_path", "command-agent")
+        error = Invalid(f"{getattr(raised, 'format_message', raised.__str__)()}\nSee `{usage} --help`.")
+    except Exception as raised:
+        if isinstance(raised, BrokenPipeError) or os.environ.get("COMMAND_AGENT_DEBUG"):
+            raise
+        error = AgentError(
+            f"Unexpected {type(raised).__name__}. Set COMMAND_AGENT_DEBUG=1 for a traceback to report."
+        )
+    return report_error(error, as_json="--json" in words)

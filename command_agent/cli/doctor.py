@@ -1,0 +1,72 @@
+"""`doctor`: is everything set up?"""
+
+from typing import TYPE_CHECKING
+
+from command_agent.cli import options
+from command_agent.cli.options import open_agent
+from command_agent.cli.output import print_json, print_text
+from command_agent.core.errors import AgentError
+
+if TYPE_CHECKING:
+    from command_agent.agent import PlanningAgent
+
+Finding = tuple[bool, str]
+
+
+def doctor(as_json: options.AsJson = False) -> int:
+    """Check the home, the stored commands, search and the model."""
+    agent = open_agent()
+    agent.registry.warn = lambda text: None
+    findings: list[Finding] = []
+    for check in (_home, _commands, _search, _model):
+        try:
+            findings += check(agent)
+        except AgentError as error:
+            findings.append((False, str(error)))
+    healthy = all(ok for ok, _ in findings)
+    if as_json:
+        checks = [{"ok": ok, "message": line} for ok, line in findings]
+        print_json(
+            {"status": "done" if healthy else "failed", "home": str(agent.registry.home), "checks": checks}
+        )
+    else:
+        print_text("\n".join(f"{'✓' if ok else '✗'} {line}" for ok, line in findings))
+    return 0 if healthy else 1
+
+
+def _home(agent: "PlanningAgent") -> list[Finding]:
+    agent.executor.journal.write("DELETE FROM rules WHERE 0")
+    unsure = [result.run or "" for result in agent.executor.runs() if result.status == "unsure"]
+    pending = (
+        [(False, f"Writes with unknown outcomes in: {', '.join(unsure)}. See `runs ID`.")] if unsure else []
+    )
+    return [(True, f"Home: {agent.registry.home}"), *pending]
+
+
+def _commands(agent: "PlanningAgent") -> list[Finding]:
+    from command_agent.execution.check import check_plan
+
+    registry = agent.registry
+    stored = [row["name"] for row in registry.summaries() if row["learned"]]
+    problems = registry.problems()
+    for name in stored:
+        try:
+            if definition := registry.require(name).definition:
+                check_plan(definition, registry)
+        except AgentError as error:
+            problems.append(f"{name}: {error}")
+    return [
+        (True, f"Commands: {len(registry.names())}, {len(stored)} of them stored"),
+        *((False, p) for p in problems),
+    ]
+
+
+def _search(agent: "PlanningAgent") -> list[Finding]:
+    agent.registry.search("read a table", 1)
+    return [(True, "Search: the embedder and the index work")]
+
+
+def _model(agent: "PlanningAgent") -> list[Finding]:
+    from command_agent.models.checks import check_model
+
+    return check_model(agent.registry.settings)

@@ -1,0 +1,82 @@
+"""Options that several subcommands share, and the objects that they configure."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from command_agent.core.errors import Invalid
+from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.agent import PlanningAgent
+
+MAX_INPUT_CHARACTERS = 50_000_000
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A command's name.")]
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, its first characters, or 'last'.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, also on failure.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve ordinary writes and questions.")]
+Allow = Annotated[
+    list[str] | None, typer.Option("--allow", metavar="COMMAND", help="Approve every call of this command.")
+]
+Files = Annotated[
+    list[str] | None,
+    typer.Option("--file", metavar="NAME=PATH", help="An input's value from a file; - is standard input."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the steps and run none.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show only outputs, questions and errors.")]
+NoInput = Annotated[bool, typer.Option("--no-input", help="Never wait for an answer.")]
+Model = Annotated[str | None, typer.Option("--model", metavar="PROVIDER:NAME", help="The model to use.")]
+
+
+def open_agent(
+    *,
+    yes: bool = False,
+    quiet: bool = False,
+    no_input: bool = False,
+    planner: str = "auto",
+    model: str | None = None,
+) -> "PlanningAgent":
+    import atexit
+
+    from command_agent.agent import PlanningAgent
+    from command_agent.channels.console import ConsoleChannel
+
+    channel = ConsoleChannel(yes, interactive=not no_input, quiet=quiet)
+    agent = PlanningAgent(channel=channel, planner=planner, model=model)
+    atexit.register(agent.registry.close)
+    return agent
+
+
+def read_inputs(pairs: list[str] | None, files: list[str] | None) -> Json:
+    given = [_split(pair, "NAME=VALUE") for pair in pairs or ()]
+    given += [(name, read_text(path)) for name, path in (_split(pair, "NAME=PATH") for pair in files or ())]
+    inputs = dict(given)
+    if len(inputs) < len(given):
+        names = [name for name, _ in given]
+        raise Invalid(f"The input {max(names, key=names.count)} is given twice.")
+    return inputs
+
+
+def read_text(path: str) -> str:
+    """A file's text with its line ends as they are; `-` is standard input."""
+    source = sys.stdin.fileno() if path == "-" else Path(path).expanduser()
+    try:
+        with open(source, encoding="utf-8-sig", newline="", closefd=path != "-") as file:
+            text = file.read(MAX_INPUT_CHARACTERS + 1)
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    if len(text) > MAX_INPUT_CHARACTERS:
+        raise Invalid(f"{path} is over the limit of {MAX_INPUT_CHARACTERS:,} characters for an input.")
+    return text
+
+
+def _split(pair: str, form: str) -> tuple[str, str]:
+    name, equals, value = pair.partition("=")
+    if not equals or not name:
+        raise Invalid(f"Write each input as {form}, with quotes around a value that has spaces.")
+    return name, value

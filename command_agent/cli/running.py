@@ -1,0 +1,128 @@
+"""The subcommands that run things: do, run, resume, undo."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from command_agent.channels.terminal import say
+from command_agent.cli import options
+from command_agent.cli.options import open_agent, read_inputs, read_text
+from command_agent.cli.output import describe_cost, print_json, report
+from command_agent.core.errors import Invalid
+from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.core.result import Result
+
+
+def do(
+    request: Annotated[str, typer.Argument(metavar="REQUEST", help="What to do, in plain words, in quotes.")],
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", "-i", metavar="NAME=VALUE", help="An input's value.")
+    ] = None,
+    outputs: Annotated[
+        list[str] | None, typer.Option("--output", "-o", metavar="NAME", help="An output to produce.")
+    ] = None,
+    files: options.Files = None,
+    planner: Annotated[
+        Literal["auto", "model", "builtin", "none"],
+        typer.Option(help="auto is model when one is set, else builtin. none only recalls."),
+    ] = "auto",
+    plan: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Use this plan, not recall or a planner.")
+    ] = None,
+    save: Annotated[str | None, typer.Option(metavar="NAME", help="Learn the run under this name.")] = None,
+    no_save: Annotated[bool, typer.Option("--no-save", help="Learn nothing.")] = False,
+    model: options.Model = None,
+    yes: options.Yes = False,
+    allow: options.Allow = None,
+    dry_run: options.DryRun = False,
+    as_json: options.AsJson = False,
+    quiet: options.Quiet = False,
+    no_input: options.NoInput = False,
+) -> int:
+    """Recall a stored command or plan a new one, run it, learn it."""
+    if save is not None and no_save:
+        raise Invalid("Give --save or --no-save, not both.")
+    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, planner=planner, model=model)
+    result = agent.do(
+        request,
+        read_inputs(inputs, files),
+        plan=None if plan is None else _read_plan(plan),
+        save=False if no_save else save,
+        dry_run=dry_run,
+        outputs=outputs or (),
+        allow=allow or (),
+    )
+    if dry_run and result.why and not result.error:
+        say("Recall: ", result.why)
+    return _finish(result, as_json=as_json, quiet=quiet)
+
+
+def run(
+    name: options.Name,
+    inputs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Its inputs.")] = None,
+    files: options.Files = None,
+    model: options.Model = None,
+    yes: options.Yes = False,
+    allow: options.Allow = None,
+    dry_run: options.DryRun = False,
+    as_json: options.AsJson = False,
+    quiet: options.Quiet = False,
+    no_input: options.NoInput = False,
+) -> int:
+    """Run any command by name, with no planning."""
+    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
+    result = agent.run(name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run)
+    return _finish(result, as_json=as_json, quiet=quiet)
+
+
+def resume(
+    id: options.RunId,
+    redo: Annotated[bool, typer.Option("--redo", help="The unsure write did not happen: make it.")] = False,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="The unsure write did happen: go on after it.")
+    ] = False,
+    model: options.Model = None,
+    yes: options.Yes = False,
+    allow: options.Allow = None,
+    as_json: options.AsJson = False,
+    quiet: options.Quiet = False,
+    no_input: options.NoInput = False,
+) -> int:
+    """Go on with a run from the step where it stopped."""
+    if redo and skip:
+        raise Invalid("Give --redo or --skip, not both.")
+    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
+    result = agent.resume(id, "redo" if redo else "skip" if skip else None, allow=allow or ())
+    return _finish(result, as_json=as_json, quiet=quiet)
+
+
+def undo(id: options.RunId, yes: options.Yes = False, as_json: options.AsJson = False) -> int:
+    """Reverse a run's file writes, newest first."""
+    undone = open_agent(yes=yes).executor.undo(id)
+    for path in undone.restored:
+        say(("Restored ", "green"), path)
+    for line in undone.left:
+        say(("Left ", "yellow"), line)
+    for line in undone.irreversible:
+        say(("Cannot reverse ", "yellow"), line)
+    if not any(vars(undone).values()):
+        say("That run has no file writes left to reverse.")
+    if as_json:
+        print_json({"status": "failed" if undone.left else "done", **vars(undone)})
+    return 1 if undone.left else 0
+
+
+def _finish(result: "Result", *, as_json: bool, quiet: bool) -> int:
+    if result.status == "done" and not quiet:
+        closing = f"Done: run {result.run}" if result.run else "Dry run: nothing ran"
+        say((f"{closing}, {describe_cost(result)}.", "dim"))
+    return report(result, as_json=as_json)
+
+
+def _read_plan(path: str) -> Json:
+    from command_agent.core.definition import Definition
+    from command_agent.core.documents import parse_document
+
+    return parse_document(read_text(path), path, Definition.from_dict).to_dict()

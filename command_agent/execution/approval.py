@@ -1,0 +1,119 @@
+"""Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
+
+import hashlib
+from functools import cache
+
+from command_agent.core.channel import Approve, Decision, Proposal
+from command_agent.core.command import Command
+from command_agent.core.definition import Step
+from command_agent.core.errors import AgentError, Waiting
+from command_agent.core.events import ApprovalAnswered, ApprovalAsked
+from command_agent.core.values import Json, as_text
+from command_agent.execution.binding import Bound
+from command_agent.execution.cautions import cautions, is_typed
+from command_agent.execution.context import CallContext
+from command_agent.execution.faults import as_agent_error
+from command_agent.execution.journal import Journal
+from command_agent.execution.scope import Scope
+
+
+def decide(
+    command: Command,
+    step: Step,
+    scope: Scope,
+    bound: Bound,
+    context: CallContext,
+    *,
+    problem: str | None,
+    again: bool,
+) -> Decision:
+    """`again` is for a call that the person has just edited or sent back, and must see once more."""
+    run = scope.run
+    if command.name in run.allow:
+        return Approve()
+    reasons = cautions(command, step, scope, bound)
+    insists = bool(reasons) or step.confirm or scope.confirm or again
+    if not insists and not command.writes(bound.arguments):
+        return Approve()
+
+    def ask() -> Decision:
+        # Checked here, on the asking thread, so that "always" covers the parallel calls queued behind it.
+        if (
+            not insists
+            and not run.record.previewed
+            and Rules(run.journal).has(command.name, run.record.folder)
+        ):
+            return Approve()
+        run.tell(ApprovalAsked(context.address, command.name))
+        decision = run.channel.approve(_proposal(command, bound, context, reasons, problem))
+        if decision is None:
+            flag = f"--allow {command.name}" if reasons else "--yes"
+            because = f", because {' and '.join(reasons)}" if reasons else ""
+            raise Waiting(
+                f"Step {context.address} ({command.name}) needs approval{because}. "
+                f"Answer at a terminal, or pass {flag}."
+            )
+        run.tell(ApprovalAnswered(context.address, command.name, type(decision).__name__.lower()))
+        if isinstance(decision, Approve) and decision.always and not reasons:
+            Rules(run.journal).add(command.name, run.record.folder)
+        return decision
+
+    return run.crew.on_first_thread(ask)
+
+
+def _proposal(
+    command: Command, bound: Bound, context: CallContext, reasons: tuple[str, ...], problem: str | None
+) -> Proposal:
+    run, mask = context.run, context.run.secrets.mask
+
+    @cache
+    def preview() -> str:
+        try:
+            with context.current(), as_agent_error():
+                return str(mask(command.preview(bound.arguments))) if command.preview else ""
+        except AgentError as error:
+            return f"No preview: {mask(str(error))}"
+
+    arguments = mask(bound.arguments)
+    typed = {
+        name
+        for name, value in bound.arguments.items()
+        if bound.origins.get(name) in ("the plan", "the command")
+        and isinstance(value, str | int | float)
+        and is_typed(as_text(value), run.record.request)
+    }
+    return Proposal(
+        run=run.id,
+        step=context.address,
+        command=command.name,
+        arguments=arguments,
+        origins={name: "you" if name in typed else bound.origins[name] for name in arguments},
+        cautions=tuple(mask(list(reasons))),
+        preview=preview,
+        fingerprint=hashlib.sha256(
+            as_text([run.id, context.address, command.name, arguments]).encode(errors="replace")
+        ).hexdigest(),
+        problem=mask(problem),
+    )
+
+
+class Rules:
+    """The "always" answers. Each covers one command in one working folder, until it is revoked."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def has(self, command: str, folder: str) -> bool:
+        return bool(
+            self._journal.read("SELECT 1 FROM rules WHERE command = ? AND folder = ?", command, folder)
+        )
+
+    def add(self, command: str, folder: str) -> None:
+        self._journal.write("REPLACE INTO rules VALUES (?, ?)", command, folder)
+
+    def revoke(self, command: str) -> None:
+        self._journal.write("DELETE FROM rules WHERE command = ?", command, durable=True)
+
+    def all(self) -> list[Json]:
+        rows = self._journal.read("SELECT command, folder FROM rules ORDER BY command, folder")
+        return [{"command": command, "folder": folder} for command, folder in rows]

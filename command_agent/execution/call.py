@@ -1,0 +1,162 @@
+"""The five stages of every call: bind, validate, approve, journal, call."""
+
+import dataclasses
+import hashlib
+import json
+import time
+from typing import Any
+
+from command_agent.core.channel import Approve, Edit, Reject
+from command_agent.core.command import Command
+from command_agent.core.definition import Step
+from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
+from command_agent.core.events import StepFinished, StepStarted
+from command_agent.core.schemas import conform, split_lists
+from command_agent.core.task import Call
+from command_agent.core.values import Json, Table, as_text
+from command_agent.execution.approval import decide
+from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
+from command_agent.execution.cautions import paths_of
+from command_agent.execution.context import CallContext
+from command_agent.execution.faults import as_agent_error
+from command_agent.execution.scope import Scope
+from command_agent.execution.threads import Halted
+
+RETRY_PAUSES = (0.5, 2.0)
+
+
+def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | None:
+    run, context = scope.run, CallContext(scope.run, address)
+    with context.current():
+        bound = bind(command, step, scope, address)
+        entry = run.ledger.finished(address)
+        if entry is None and command.writes(bound.arguments):
+            entry = run.ledger.adopt(address, _digest(command, bound.arguments, context))
+        if entry:
+            output: Json | None = entry.output
+        else:
+            with as_agent_error():
+                run.registry.start(command, context)
+            bound = _approved(command, step, scope, bound, context)
+            output = _make(command, bound.arguments, context)
+    run.calls[address] = Call(
+        address=address,
+        command=command.name,
+        arguments=bound.arguments,
+        output=output or {},
+        wrote=command.writes(bound.arguments),
+        edits=bound.edits,
+    )
+    return output
+
+
+def _approved(command: Command, step: Step, scope: Scope, bound: Bound, context: CallContext) -> Bound:
+    problem, again = None, False
+    while True:
+        match decide(command, step, scope, bound, context, problem=problem, again=again):
+            case Approve():
+                return bound
+            case Edit(changes):
+                problem = _edit(command, bound, changes, context)
+            case Reject(str(feedback)) if step.fill:
+                problem = None
+                fill_again(step, scope, context.address, feedback)
+            case Reject(feedback):
+                raise Refused(f"You said no to step {context.address} ({command.name}).", feedback)
+            case other:
+                raise TypeError(f"A channel must answer with Approve, Edit, Reject or None, not {other!r}")
+        bound, again = bind(command, step, scope, context.address), True
+
+
+def _edit(command: Command, bound: Bound, changes: Json, context: CallContext) -> str | None:
+    """Record the changes if they are valid; otherwise say what is wrong with them."""
+    run = context.run
+    changes = split_lists(run.secrets.unmask(changes), command.input_schema)
+    note_secrets(changes, command.parameters, run.secrets)
+    try:
+        converted = conform(bound.arguments | changes, command.input_schema, run.now.date())
+    except Invalid as error:
+        return str(error)
+    edits = bound.edits | {name: converted.get(name) for name in changes}
+    run.ledger.choose(context.address, run.ledger.choice(context.address) | {"edits": edits})
+    return None
+
+
+def _make(command: Command, arguments: Json, context: CallContext) -> Json:
+    run, address = context.run, context.address
+    run.crew.check()
+    run.tell(StepStarted(address, command.name))
+    try:
+        output = (_write if command.writes(arguments) else _read)(command, arguments, context)
+    except (AgentError, KeyboardInterrupt) as error:
+        run.tell(StepFinished(address, command.name, getattr(error, "status", "interrupted")))
+        raise
+    run.tell(StepFinished(address, command.name, "done", run.secrets.abridge(output)))
+    return output
+
+
+def _read(command: Command, arguments: Json, context: CallContext) -> Json:
+    for pause in (*RETRY_PAUSES, None):
+        try:
+            output = _call(command, arguments, writing=False)
+            break
+        except Unavailable:
+            if pause is None:
+                raise
+            time.sleep(pause)
+    sources = (
+        [context.path(text).resolve() for text in paths_of(command, arguments)] if command.pure else None
+    )
+    context.run.ledger.finish_read(context.address, command.name, output, sources)
+    return output
+
+
+def _write(command: Command, arguments: Json, context: CallContext) -> Json:
+    """The intent is on disk before the call, and stays `begun` unless the outcome is certain."""
+    ledger, address = context.run.ledger, context.address
+    shown = as_text(context.run.secrets.abridge(arguments, 80, 2))
+    note = f"Step {address} began {command.name} with {shown}. Check whether it took effect."
+    targets = [context.path(text).resolve() for text in paths_of(command, arguments)]
+    ledger.begin_write(address, command.name, _digest(command, arguments, context), note, targets)
+    try:
+        output = _call(command, arguments, writing=True)
+    except (AgentError, Halted) as error:
+        if not isinstance(error, Unsure) and not context.files.changed:
+            ledger.forget(address)
+            raise
+        ledger.explain(address, str(error))
+        raise Unsure(ledger.entries[address].note) from error.__cause__
+    ledger.finish_write(address, output)
+    return output
+
+
+def _call(command: Command, arguments: Json, *, writing: bool) -> Json:
+    assert command.call is not None
+    with as_agent_error(writing=writing):
+        # Variables are immutable, and only a pure command is trusted to leave its arguments alone.
+        result = command.call(arguments if command.pure else _plain(arguments))
+    plain = result if command.pure and isinstance(result, dict | list | str) else _plain(result)
+    return plain if isinstance(plain, dict) else {"result": plain}
+
+
+def _plain(value: Any) -> Any:
+    """A copy made only of JSON's types."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Table):
+        return Table(map(dict, value), value.columns)
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(part) for part in value]
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return _plain(dataclasses.asdict(value))
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _digest(command: Command, arguments: Json, context: CallContext) -> str:
+    """Of the masked call, since a hash of a short password could be guessed."""
+    text = json.dumps([command.name, dict(sorted(arguments.items()))])
+    return hashlib.sha256(context.run.secrets.mask(text).encode()).hexdigest()

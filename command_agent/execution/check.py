@@ -1,0 +1,175 @@
+"""Checking a whole plan, and every stored command it calls, before its first step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.definition import Definition, Step
+from command_agent.core.documents import parse_document
+from command_agent.core.errors import Invalid, suggest
+from command_agent.core.expressions import BUILT_IN_VARIABLES, expressions_in, sole_expression
+from command_agent.core.schemas import check_names, conform
+from command_agent.core.secrets import SECRET_PREFIX
+from command_agent.core.task import is_allowed
+from command_agent.core.values import Json
+from command_agent.registry.registry import CommandRegistry
+
+MAX_NESTING = 20
+
+# What is known of a variable: the keys it has, that it is a list, or nothing.
+Shape = Sequence[str] | type[list[Any]] | None
+
+
+def check_plan(
+    plan: Definition,
+    registry: CommandRegistry,
+    known: Iterable[str] = (),
+    allowed: tuple[str, ...] | None = None,
+    recorded: dict[str, Definition] | None = None,
+) -> dict[str, Command]:
+    """Raises `Invalid`, or returns every command that the plan can reach, by name.
+
+    `known` are variables that exist already. `recorded` definitions stand in for today's files.
+    """
+    checker = _Checker(registry, allowed, recorded or {})
+    checker.definition(plan, known, ())
+    return checker.commands
+
+
+def save_checked(registry: CommandRegistry, name: str, text: str) -> None:
+    """Store a command file that a person wrote, unless it could not run. The error gives the line."""
+
+    def build(document: Any) -> None:
+        definition = Definition.from_dict(document)
+        _Checker(registry, None, {}, needs_secrets=False).definition(definition, (), (name,))
+
+    parse_document(text, f"{name}.yaml", build)
+    registry.save_text(name, text)
+
+
+@dataclass
+class _Checker:
+    registry: CommandRegistry
+    allowed: tuple[str, ...] | None
+    recorded: dict[str, Definition]
+    needs_secrets: bool = True
+    commands: dict[str, Command] = field(default_factory=dict)
+
+    def definition(self, definition: Definition, known: Iterable[str], callers: tuple[str, ...]) -> None:
+        if "secrets" in definition.inputs:
+            raise Invalid("An input cannot be named 'secrets'.", ["inputs", "secrets"])
+        shapes: dict[str, Shape] = dict.fromkeys([*BUILT_IN_VARIABLES, *known, *definition.inputs])
+        shapes = self.steps(definition.steps, shapes, {"secrets", *known, *definition.inputs}, callers)
+        try:
+            self.template(definition.outputs, shapes)
+        except Invalid as error:
+            raise Invalid(f"Outputs: {error}", ["outputs"]) from None
+
+    def steps(
+        self, steps: Sequence[Step], outer: dict[str, Shape], taken: set[str], callers: tuple[str, ...]
+    ) -> dict[str, Shape]:
+        shapes = dict(outer)
+        for index, step in enumerate(steps):
+            try:
+                if step.id in taken:
+                    raise Invalid("that name is already a variable. Give the step another id.")
+                shapes[step.id] = self.step(step, shapes, callers)
+            except Invalid as error:
+                raise Invalid(f"Step {step.id!r}: {error}", ["steps", index, *error.location]) from None
+            taken.add(step.id)
+        return shapes
+
+    def step(self, step: Step, outer: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
+        shapes = dict(outer) if step.for_each is not None or step.repeat else outer
+        if step.for_each is not None:
+            self.control("for_each", step.for_each, shapes)
+            shapes[step.item] = None
+        if step.condition:
+            self.control("if", step.condition, shapes)
+        if step.repeat:
+            shapes[step.id] = list
+            self.control("until", step.repeat.get("until"), shapes)
+        if step.steps:
+            inner = self.steps(step.steps, shapes, {"secrets"}, callers)
+            self.template(step.outputs, inner)
+            shape = list(step.outputs) or inner[step.steps[-1].id]
+        else:
+            shape = self.call(step, shapes, callers)
+        return list if step.for_each is not None or step.repeat else shape
+
+    def call(self, step: Step, shapes: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
+        command = self.command(step.run, callers)
+        filled = {path.split(".")[0] for path in step.fill}
+        check_names({*step.arguments, *filled}, command.input_schema)
+        self.template(step.arguments, shapes)
+        for source in (source for fill in step.fill.values() for source in fill.get("from", ())):
+            self.template(as_template(source), shapes)
+        self.template([fill.get("hint") for fill in step.fill.values()], shapes)
+        constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
+        if constants:
+            conform(constants, _each_alone(command.input_schema), date.today())
+        schema = command.output_schema
+        complete = command.learned or "required" in schema or schema.get("additionalProperties") is False
+        return (
+            list(schema.get("properties", ())) or None
+            if complete and not schema.get("additionalProperties")
+            else None
+        )
+
+    def command(self, name: str, callers: tuple[str, ...]) -> Command:
+        if name in callers:
+            raise Invalid(f"a command cannot call itself: {' → '.join((*callers, name))}.")
+        if len(callers) > MAX_NESTING:
+            raise Invalid(f"stored commands nest over {MAX_NESTING} deep.")
+        if name not in self.commands:
+            command = (
+                Command.stored(self.recorded[name]) if name in self.recorded else self.registry.require(name)
+            )
+            if not is_allowed(name, self.allowed):
+                raise Invalid(f"this agent may not use {name}.")
+            if command.definition:
+                try:
+                    self.definition(command.definition, (), (*callers, name))
+                except Invalid as error:
+                    raise Invalid(f"in {name}: {error}") from None
+            self.commands[name] = command
+        return self.commands[name]
+
+    def control(self, key: str, template: Any, shapes: dict[str, Shape]) -> None:
+        if isinstance(template, str) and not sole_expression(template):
+            raise Invalid(f"`{key}` must be one {{{{ expression }}}}, with nothing around it.")
+        self.template(template, shapes)
+
+    def template(self, template: Any, shapes: dict[str, Shape]) -> None:
+        for expression in expressions_in(template):
+            for name in sorted(expression.variables()):
+                if name not in shapes:
+                    raise Invalid(f"{name!r} is not an input or an earlier step.{suggest(name, shapes)}")
+            if (path := expression.path) and len(path) > 1:
+                self.reference(path[0], path[1], shapes[path[0]])
+
+    def reference(self, name: str, key: str, shape: Shape) -> None:
+        if (
+            name == "secrets"
+            and self.needs_secrets
+            and self.registry.settings.get(SECRET_PREFIX + key.upper()) is None
+        ):
+            raise Invalid(f"the secret {key} is not set. Set {SECRET_PREFIX}{key.upper()}.")
+        if shape is list:
+            raise Invalid(
+                f"{name} is a list of outputs. Use {name}[0].{key}, or {name} | map(attribute={key!r})."
+            )
+        if isinstance(shape, list) and key not in shape:
+            raise Invalid(f"{name} has no {key!r}. It has: {', '.join(shape)}.")
+
+
+def as_template(source: str) -> str:
+    """A fill's `from` entry names a variable, with or without braces."""
+    return source if "{{" in source else f"{{{{ {source} }}}}"
+
+
+def _each_alone(schema: Json) -> Json:
+    """The schema without its rules across arguments, which need them all."""
+    return {key: schema[key] for key in ("$schema", "properties", "$defs", "definitions") if key in schema}

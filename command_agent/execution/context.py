@@ -1,0 +1,53 @@
+"""The `Context` that a command or a planner is given."""
+
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from command_agent.core.channel import Question
+from command_agent.core.context import CURRENT
+from command_agent.core.errors import Waiting
+from command_agent.core.events import Level, Message, Progress
+from command_agent.core.values import Json
+from command_agent.execution.files import JournaledFiles
+from command_agent.execution.journal import Storage
+from command_agent.execution.run import Run
+
+
+class CallContext:
+    def __init__(self, run: Run, address: str = "") -> None:
+        self.run, self.address = run, address
+        self.settings, self.now, self.model = run.settings, run.now, run.model
+        self.files = JournaledFiles(run.journal, run.id, address)
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        token = CURRENT.set(self)
+        try:
+            yield
+        finally:
+            CURRENT.reset(token)
+
+    def path(self, text: str) -> Path:
+        return self.run.path(text)
+
+    def ask(self, question: Question) -> str:
+        mask = self.run.secrets.mask
+        masked = replace(question, text=mask(question.text), detail=mask(question.detail))
+        answer = self.run.crew.on_first_thread(lambda: self.run.channel.ask(masked))
+        if answer is None:
+            raise Waiting(f"There is nobody to answer: {masked.text}")
+        if question.secret:
+            self.run.secrets.add("answer", answer)
+        return answer
+
+    def tell(self, content: str | list[Json], level: Level = "info") -> None:
+        self.run.tell(Message(content, level))
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        self.run.tell(Progress(label, done, total))
+
+    def storage(self, owner: str, *, lasting: bool = True) -> MutableMapping[str, Any]:
+        return Storage(self.run.journal, owner) if lasting else self.run.scratch.setdefault(owner, {})

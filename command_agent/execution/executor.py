@@ -1,0 +1,199 @@
+"""`CommandExecutor`: starts, resumes and undoes runs."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Iterable
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from command_agent.core.channel import Channel, Origin, Question
+from command_agent.core.errors import AgentError, Invalid, Waiting
+from command_agent.core.events import Listener, Message, Planned, RunStarted
+from command_agent.core.result import Result
+from command_agent.core.secrets import PLACEHOLDER, SECRET_PREFIX
+from command_agent.core.task import is_allowed
+from command_agent.core.values import Json, leaves
+from command_agent.execution.binding import note_secrets
+from command_agent.execution.flow import run_definition
+from command_agent.execution.journal import Claim, Journal
+from command_agent.execution.preparation import check_model_is_set, prepare_command, prepare_plan
+from command_agent.execution.record import Record, find_run, results
+from command_agent.execution.run import Run
+from command_agent.execution.scope import Scope
+from command_agent.execution.undo import Undone, undo_changes
+from command_agent.registry.registry import CommandRegistry
+
+Work = Callable[[Run], object]
+
+
+class CommandExecutor:
+    """Runs commands with no planning and no learning. The methods after `undo` are the agent's."""
+
+    def __init__(
+        self,
+        registry: CommandRegistry | None = None,
+        channel: Channel | None = None,
+        model: Any = None,
+        *,
+        listeners: Iterable[Listener] = (),
+    ) -> None:
+        if channel is None:
+            from command_agent.channels.console import ConsoleChannel
+
+            channel = ConsoleChannel()
+        self.registry = registry or CommandRegistry()
+        self.channel, self.model, self.listeners = channel, model, list(listeners)
+        self.journal = Journal(self.registry.settings)
+        self.registry.warn = lambda text: self.channel.tell(Message(text, "warning"))
+        self._scratch: dict[str, Json] = {}
+
+    def run(
+        self, name: str, inputs: Json | None = None, *, allow: Collection[str] = (), dry_run: bool = False
+    ) -> Result:
+        def work(run: Run) -> None:
+            self.prepare_named(run, name)
+            self.execute(run)
+
+        return self.start(work, given=dict(inputs or {}), allow=allow, dry_run=dry_run)
+
+    def runs(self, id: str | None = None, limit: int = -1) -> list[Result]:
+        """Recorded results, newest first; or the one whose id starts with `id`."""
+        return results(self.journal, None if id is None else find_run(self.journal, id), limit)
+
+    def undo(self, id: str) -> Undone:
+        """Reverse a run's file writes, newest first. The run can no longer be resumed."""
+        id, claim = self._claim(id)
+        try:
+            mark = "UPDATE runs SET record = json_set(record, '$.undone', json('true')) WHERE id = ?"
+            self.journal.write(mark, id, durable=True)
+            return undo_changes(self.journal, id)
+        finally:
+            claim.release()
+
+    def start(self, work: Work, *, allow: Collection[str], dry_run: bool, **fields: Any) -> Result:
+        """Do `work` on a new run, whose record has these fields."""
+        try:
+            record = Record(folder=str(Path.cwd()), started=datetime.now().astimezone().isoformat(), **fields)
+            run = self._open(os.urandom(6).hex(), record, allow)
+        except AgentError as error:
+            return Result(error.status, error=str(error))
+        run.dry = dry_run
+
+        def begin() -> None:
+            note_secrets(record.given, {}, run.secrets)
+            _require_json(record.given)
+            run.tell(RunStarted(record.request))
+            work(run)
+
+        return run.conclude(begin)
+
+    def go_on(
+        self, id: str, work: Work, *, settle: Literal["redo", "skip"] | None, allow: Collection[str]
+    ) -> Result:
+        """Do `work` on a recorded run. Until it is whole again, a fault leaves its record as it was."""
+        try:
+            id, claim = self._claim(id)
+        except AgentError as error:
+            return Result(error.status, error=str(error))
+        try:
+            [(summary, document)] = self.journal.read("SELECT result, record FROM runs WHERE id = ?", id)
+            earlier = Result(**json.loads(summary))
+            run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow)
+        except (AgentError, KeyboardInterrupt) as error:
+            claim.release()
+            return Result(getattr(error, "status", "interrupted"), run=id, error=str(error) or "Interrupted.")
+        if run is None:
+            claim.release(for_good=True)
+            return earlier
+        run.claim = claim
+        run.model.usage.update(earlier.model)
+
+        def resume() -> None:
+            run.tell(RunStarted(run.record.request))
+            if settle:
+                run.ledger.settle(settle)
+            run.ledger.require_settled()
+            work(run)
+
+        return run.conclude(resume)
+
+    def prepare_named(self, run: Run, name: str) -> None:
+        run.record.route = "named"
+        if not is_allowed(name, run.record.task.allowed):
+            raise Invalid(f"This agent may not use {name}.")
+        prepare_command(run, self.registry.require(name), run.record.given)
+        if run.dry:
+            run.tell(Planned(run.plan_document or {}))
+
+    def execute(self, run: Run) -> None:
+        """Run the plan from its first step. Calls that have finished are answered from the journal."""
+        record = run.record
+        if run.dry or record.plan is None:
+            return
+        check_model_is_set(run)
+        run.save()
+        author: Origin = "the plan" if record.route == "planned" or record.revised else "the command"
+        scope = Scope.of(run, record.inputs, dict.fromkeys(record.given, "you"), author)
+        run.statuses.clear()
+        run.calls.clear()
+        try:
+            run.outputs = run_definition(record.plan, scope)
+        finally:
+            run.variables = record.inputs | dict(scope.variables.maps[0])
+
+    def _open(self, id: str, record: Record, allow: Collection[str]) -> Run:
+        return Run(
+            id,
+            record,
+            registry=self.registry,
+            journal=self.journal,
+            channel=self.channel,
+            model=self.model,
+            listeners=self.listeners,
+            scratch=self._scratch,
+            allow=[allow] if isinstance(allow, str) else allow,
+        )
+
+    def _claim(self, prefix: str) -> tuple[str, Claim]:
+        id = find_run(self.journal, prefix)
+        if (claim := self.journal.claim(id)) is None:
+            raise Invalid(f"Run {id} is still going in another process. Wait for it, or stop it first.")
+        return id, claim
+
+    def _restore(self, id: str, document: Json, allow: Collection[str]) -> Run:
+        if document["undone"]:
+            raise Invalid(f"Run {id} was undone, so it cannot go on. Start it anew.")
+        run = self._open(id, Record.from_dict(document), allow)
+        run.record = Record.from_dict(_with_secrets(run, document))
+        run.ledger.load(lambda value: _with_secrets(run, value))
+        if run.record.plan:
+            prepare_plan(run, run.record.plan, {k: v for k, v in run.record.inputs.items() if v is not None})
+        return run
+
+
+def _with_secrets(run: Run, value: Any) -> Any:
+    """The journal holds a placeholder for each secret, which is read or asked for again."""
+    texts = (leaf for leaf in leaves(value) if isinstance(leaf, str) and "‹" in leaf)
+    labels = {label for text in texts for label in PLACEHOLDER.findall(text)}
+    for label in sorted(labels - set(run.secrets.values)):
+        setting = SECRET_PREFIX + label.upper()
+        secret = run.settings.get(setting) or run.channel.ask(Question(f"The secret {label}", secret=True))
+        if not secret:
+            raise Waiting(
+                f"Secrets are not stored, so this run needs {label} again. Set {setting}, or use a terminal."
+            )
+        run.secrets.add(label, secret)
+        run.secrets.values[label] = secret
+    return run.secrets.unmask(value) if labels else value
+
+
+def _require_json(inputs: Json) -> None:
+    for name, value in inputs.items():
+        if isinstance(value, os.PathLike | date):
+            inputs[name] = value.isoformat() if isinstance(value, date) else os.fspath(value)
+        try:
+            json.dumps(inputs[name], allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError, RecursionError):
+            inputs.clear()
+            raise Invalid(f"The input {name} is not a JSON value, or not valid text.") from None

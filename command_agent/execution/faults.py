@@ -1,0 +1,29 @@
+"""Sorting what a command raises by what it means for the run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
+from command_agent.execution.threads import Halted
+
+# HTTP clients each have their own exception classes, and these words in common.
+_LOST_CONTACT = ("Timeout", "ConnectionError", "NetworkError", "ProtocolError")
+
+
+@contextmanager
+def as_agent_error(*, writing: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except (AgentError, Halted):
+        raise
+    except (Exception, SystemExit) as error:
+        if any(word in kind.__name__ for kind in type(error).__mro__ for word in _LOST_CONTACT):
+            maybe_sent = writing and not isinstance(error, ConnectionRefusedError)
+            raise (Unsure if maybe_sent else Unavailable)(_describe(error)) from error
+        raise Failed(_describe(error)) from error
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {str(error)[:1000]}"

@@ -1,0 +1,123 @@
+"""Control flow: sequences, conditions, loops, groups, and stored commands as steps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.errors import Failed, Invalid
+from command_agent.core.events import Progress
+from command_agent.core.expressions import variables_in
+from command_agent.core.values import Json
+from command_agent.execution.binding import bind
+from command_agent.execution.call import perform
+from command_agent.execution.check import as_template
+from command_agent.execution.scope import Scope, complete_inputs
+
+_LEFT_OUT = object()
+
+
+def run_definition(definition: Definition, scope: Scope) -> Json:
+    """Its `outputs`, else its last step's output."""
+    output = _run_group(definition.steps, definition.outputs, scope, parallel=1)
+    return output if isinstance(output, dict) else {} if output is None else {"result": output}
+
+
+def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
+    needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
+    values = scope.run.crew.together([partial(_run_step, step, scope) for step in steps], parallel, needs)
+    return scope.render(outputs) if outputs else values[-1] if values else None
+
+
+def _run_step(step: Step, scope: Scope) -> Any:
+    run, address = scope.run, scope.prefix + step.id
+    statuses = {} if scope.prefix else run.statuses
+    statuses[step.id] = "running"
+    try:
+        if step.for_each is not None:
+            value: Any = _for_each(step, scope, address)
+        elif not _holds(step, scope):
+            value = _LEFT_OUT
+        else:
+            value = (
+                _repeat(step, scope, address) if step.repeat else _once(step, scope, address, step.parallel)
+            )
+    except (Failed, Invalid) as error:
+        if isinstance(error, Failed) and error.step:
+            raise
+        named = (type(error) if isinstance(error, Failed) else Failed)(
+            f"Step {address}{f' ({step.run})' if step.run else ''} failed: {error}"
+        )
+        named.step = address
+        raise named from error.__cause__
+    statuses[step.id] = "skipped" if value is _LEFT_OUT else "done"
+    scope.variables[step.id] = None if value is _LEFT_OUT else value
+    return scope.variables[step.id]
+
+
+def _holds(step: Step, scope: Scope) -> bool:
+    return not step.condition or bool(scope.render(step.condition))
+
+
+def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
+    items = scope.render(step.for_each)
+    if not isinstance(items, list):
+        keys = f" It has: {', '.join(items)}." if isinstance(items, dict) else ""
+        raise Failed(f"for_each needs a list, and {step.for_each} is not one.{keys}")
+    origins, finished = scope.origins | {step.item: scope.origin(step.for_each)}, count(1)
+
+    def one(index: int) -> Any:
+        inner = scope.inner({step.item: items[index]}).inner({}, origins=origins)
+        value = _once(step, inner, f"{address}[{index}]", parallel=1) if _holds(step, inner) else _LEFT_OUT
+        scope.run.tell(Progress(address, next(finished), len(items)))
+        return value
+
+    values = scope.run.crew.together([partial(one, index) for index in range(len(items))], step.parallel)
+    return [value for value in values if value is not _LEFT_OUT]
+
+
+def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
+    rounds: list[Any] = []
+    for index in range(step.repeat["max"]):
+        rounds = [*rounds, _once(step, scope.inner({step.id: rounds}), f"{address}[{index}]", step.parallel)]
+        if scope.inner({step.id: rounds}).render(step.repeat.get("until", False)):
+            break
+    return rounds
+
+
+def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
+    run, confirm = scope.run, scope.confirm or step.confirm
+    run.crew.check()
+    if step.steps:
+        return _run_group(
+            step.steps, step.outputs, scope.inner({}, prefix=f"{address}/", confirm=confirm), parallel
+        )
+    command = run.commands[step.run]
+    if command.definition is None:
+        return perform(command, step, scope, address)
+    bound = bind(command, step, scope, address)
+    inner = Scope.of(
+        run, complete_inputs(command.definition, bound.arguments, run), bound.origins, "the command"
+    )
+    return run_definition(command.definition, replace(inner, prefix=f"{address}/", confirm=confirm))
+
+
+def variables_read(step: Step) -> set[str]:
+    """The names that a step, and the steps inside it, read."""
+    return {
+        name
+        for part in walk([step])
+        for name in variables_in(
+            [
+                *(part.arguments, part.condition, part.for_each, part.repeat, part.outputs),
+                *([fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in part.fill.values()),
+            ]
+        )
+    }
+
+
+def _earlier_needs(steps: Sequence[Step], index: int) -> set[int]:
+    read = variables_read(steps[index])
+    return {earlier for earlier in range(index) if steps[earlier].id in read}

@@ -1,0 +1,195 @@
+"""The SQLite database that records every run, and how long it keeps them."""
+
+import shutil
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, MutableMapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from json import dumps, loads
+from pathlib import Path
+from typing import Any
+
+from command_agent.core.errors import Invalid, Unavailable
+from command_agent.core.settings import Settings
+
+FORMAT = 1
+KEEP_DAYS = 90
+KEEP_MEGABYTES = 1024
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS runs (
+    id TEXT PRIMARY KEY, touched REAL, bytes INTEGER, status TEXT, result TEXT, record TEXT);
+CREATE INDEX IF NOT EXISTS runs_by_age ON runs (touched, bytes);
+CREATE TABLE IF NOT EXISTS calls (
+    run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, command TEXT, state TEXT,
+    digest TEXT, note TEXT, sources TEXT, output TEXT, PRIMARY KEY (run, address));
+CREATE TABLE IF NOT EXISTS choices (
+    run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, choice TEXT, PRIMARY KEY (run, address));
+CREATE TABLE IF NOT EXISTS changes (
+    number INTEGER PRIMARY KEY, run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, change TEXT,
+    undone INTEGER DEFAULT 0);
+CREATE INDEX IF NOT EXISTS changes_by_run ON changes (run);
+CREATE TABLE IF NOT EXISTS rules (command TEXT, folder TEXT, PRIMARY KEY (command, folder));
+CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KEY (owner, key));
+"""
+
+
+class Journal:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.folder = settings.home / "journal"
+        self._lock = threading.RLock()
+
+    def read(self, query: str, *values: Any) -> list[Any]:
+        with self._using():
+            exists = "_database" in vars(self) or (self.folder / "runs.sqlite").exists()
+            return self._database.execute(query, values).fetchall() if exists else []
+
+    def write(self, query: str, *values: Any, durable: bool = False) -> int:
+        """Every write survives the process. A `durable` one survives a power cut too, and takes longer."""
+        return self.write_together([(query, values)], durable=durable)
+
+    def write_together(
+        self, statements: Sequence[tuple[str, Sequence[Any]]], *, durable: bool = False
+    ) -> int:
+        """Returns the id of the last row inserted."""
+        with self._using():
+            self._database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._database:
+                return [self._database.execute(*statement) for statement in statements][-1].lastrowid or 0
+
+    def folder_of(self, run: str) -> Path:
+        """Where a run keeps the files that it replaced."""
+        return self.folder / "replaced" / run
+
+    def claim(self, run: str, patience: float = 2) -> "Claim | None":
+        """Mark a run as alive until the claim is released or the process dies. None if it already is."""
+        with self._using():
+            self._make_folders()
+            try:
+                return Claim(self.folder / "alive" / run, patience)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                return None
+
+    def is_alive(self, run: str) -> bool:
+        if claim := self.claim(run, patience=0.05):
+            claim.release()
+        return claim is None
+
+    def prune(self) -> None:
+        """Drop the runs that are too old, then the oldest until the rest fit. The newest always stays."""
+        oldest = time.time() - self.settings.number("COMMAND_AGENT_KEEP_DAYS", KEEP_DAYS) * 86_400
+        room = self.settings.number("COMMAND_AGENT_KEEP_MEGABYTES", KEEP_MEGABYTES) * 2**20
+        [(first, total)] = self.read("SELECT min(touched), total(bytes) FROM runs")
+        if first >= oldest and total <= room:
+            return
+        for run, touched, size in self.read("SELECT id, touched, bytes FROM runs ORDER BY touched")[:-1]:
+            if touched >= oldest and total <= room:
+                break
+            if claim := self.claim(run, patience=0):
+                self.write("DELETE FROM runs WHERE id = ?", run)
+                shutil.rmtree(self.folder_of(run), ignore_errors=True)
+                claim.release(for_good=True)
+                total -= size
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except (sqlite3.Error, OSError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise Unavailable(
+                    f"Cannot use the journal in {self.folder}: {cause}. "
+                    "Check that the disk has room and that the folder can be written."
+                ) from None
+
+    def _make_folders(self) -> None:
+        for folder in (self.settings.home, self.folder, self.folder / "alive"):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        path = self.folder / "runs.sqlite"
+        if not path.exists():
+            self._create(path)
+        database = sqlite3.connect(path, timeout=60, isolation_level="IMMEDIATE", check_same_thread=False)
+        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            raise Invalid(
+                f"{path} has format {version}, newer than this version reads. Upgrade command-agent."
+            )
+        database.execute("PRAGMA foreign_keys = ON")
+        return database
+
+    def _create(self, path: Path) -> None:
+        """Built aside and moved into place, because switching to WAL fails while another process looks."""
+        self._make_folders()
+        claim = Claim(self.folder / "alive" / "setup", patience=60)
+        try:
+            if not path.exists():
+                draft = path.with_suffix(".new")
+                draft.touch(mode=0o600)
+                database = sqlite3.connect(draft)
+                database.executescript(
+                    f"PRAGMA auto_vacuum = FULL; BEGIN; {_TABLES} PRAGMA user_version = {FORMAT}; COMMIT;"
+                    "PRAGMA journal_mode = WAL;"
+                )
+                database.close()
+                draft.replace(path)
+        finally:
+            claim.release()
+
+
+class Claim:
+    """A lock that the system frees when its holder dies. SQLite's is portable, and already imported."""
+
+    def __init__(self, path: Path, patience: float) -> None:
+        self._path = path
+        self._holder = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+        try:
+            self._holder.execute("PRAGMA journal_mode = OFF")
+            self._holder.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error:
+            self._holder.close()
+            raise
+        with suppress(OSError):
+            path.chmod(0o600)
+
+    def release(self, *, for_good: bool = False) -> None:
+        """Only a run that can never go on loses its file: a waiter would hold a lock on nothing."""
+        self._holder.close()
+        if for_good:
+            with suppress(OSError):
+                self._path.unlink()
+
+
+class Storage(MutableMapping[str, Any]):
+    """One pack's lasting values."""
+
+    def __init__(self, journal: Journal, owner: str) -> None:
+        self._journal, self._owner = journal, owner
+
+    def __getitem__(self, key: str) -> Any:
+        for (value,) in self._journal.read(
+            "SELECT value FROM storage WHERE owner = ? AND key = ?", self._owner, key
+        ):
+            return loads(value)
+        raise KeyError(key)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._journal.write("REPLACE INTO storage VALUES (?, ?, ?)", self._owner, key, dumps(value))
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self._journal.write("DELETE FROM storage WHERE owner = ? AND key = ?", self._owner, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for (key,) in self._journal.read("SELECT key FROM storage WHERE owner = ?", self._owner))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

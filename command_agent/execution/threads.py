@@ -1,0 +1,96 @@
+"""Running a run's steps side by side, while its questions stay on the thread that started it."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from command_agent.core.errors import Interrupted
+
+Value = TypeVar("Value")
+
+
+class Halted(Exception):
+    """Another step has stopped the run, and its error is the one to report."""
+
+
+class Crew:
+    """Only the first thread gets Ctrl-C, so it asks all questions. That also keeps them one at a time."""
+
+    def __init__(self) -> None:
+        self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._workers = threading.local()
+        self._failure: BaseException | None = None
+
+    def check(self) -> None:
+        if self._failure:
+            raise Halted
+
+    def on_first_thread(self, action: Callable[[], Value]) -> Value:
+        if not self._is_worker:
+            return action()
+        replies: SimpleQueue[list[Value]] = SimpleQueue()
+
+        def errand() -> None:
+            reply: list[Value] = []
+            try:
+                self.check()
+                reply.append(action())
+            except BaseException as error:
+                self._fail(error)
+            replies.put(reply)
+
+        self._errands.put(errand)
+        for value in replies.get():
+            return value
+        raise Halted
+
+    def together(
+        self, jobs: Sequence[Callable[[], Any]], limit: int, needs: Sequence[Collection[int]] = ()
+    ) -> list[Any]:
+        """Each job's result, in order. `needs[i]` are the earlier jobs that job `i` waits for."""
+        if limit == 1:
+            return [job() for job in jobs]
+        results: dict[int, Any] = {}
+        waiting, running = dict.fromkeys(range(len(jobs))), set[int]()
+        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue() if self._is_worker else self._errands
+
+        def work(index: int) -> None:
+            self._workers.marked = True
+            try:
+                results[index] = jobs[index]()
+            except BaseException as error:
+                self._fail(error)
+            inbox.put(lambda: running.discard(index))
+
+        while running or (waiting and not self._failure):
+            try:
+                ready = next((i for i in waiting if not needs or all(n in results for n in needs[i])), None)
+                if ready is None or self._failure or len(running) >= limit:
+                    inbox.get()()
+                    continue
+                del waiting[ready]
+                running.add(ready)
+                threading.Thread(target=work, args=[ready], daemon=True).start()
+            except KeyboardInterrupt:
+                # Calls under way may finish, so that their outcome is known. A second Ctrl-C leaves them.
+                if isinstance(self._failure, Interrupted):
+                    raise
+                self._failure = Interrupted("Interrupted.")
+        self._raise_failure()
+        return [results[index] for index in range(len(jobs))]
+
+    @property
+    def _is_worker(self) -> bool:
+        return hasattr(self._workers, "marked")
+
+    def _fail(self, error: BaseException) -> None:
+        if self._failure is None and not isinstance(error, Halted):
+            self._failure = Interrupted("Interrupted.") if isinstance(error, KeyboardInterrupt) else error
+
+    def _raise_failure(self) -> None:
+        if self._is_worker:
+            self.check()
+        elif failure := self._failure:
+            self._failure = None
+            raise failure

@@ -1,0 +1,96 @@
+"""Reversing a run's file changes, newest first."""
+
+import hashlib
+import json
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from command_agent.core.values import Json
+from command_agent.execution.files import move_file, replace_file, state_of
+from command_agent.execution.journal import Journal
+
+
+@dataclass
+class Undone:
+    """`left` are files that could not be restored; `irreversible` are writes that were not to files."""
+
+    restored: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
+    irreversible: list[str] = field(default_factory=list)
+
+
+class _ChangedSince(Exception):
+    pass
+
+
+def undo_changes(journal: Journal, run: str) -> Undone:
+    undone, blocked = Undone(), set[str]()
+    query = "SELECT number, change FROM changes WHERE run = ? AND NOT undone ORDER BY number DESC"
+    for number, text in journal.read(query, run):
+        change = json.loads(text)
+        paths = {change["path"], change.get("source", change["path"])}
+        if paths & blocked:
+            blocked |= paths
+            continue
+        try:
+            if _reverse(change, journal.folder_of(run)):
+                undone.restored += sorted(paths - set(undone.restored))
+            journal.write("UPDATE changes SET undone = 1 WHERE number = ?", number, durable=True)
+        except (_ChangedSince, OSError) as error:
+            blocked |= paths
+            undone.left.append(
+                f"{change['path']}: {getattr(error, 'strerror', None) or 'it has changed since'}"
+            )
+    others = """SELECT address, command FROM calls WHERE run = ?1 AND digest != ''
+        AND rtrim(replace(address, 'replaced:', ''), '''')
+        NOT IN (SELECT address FROM changes WHERE run = ?1)"""
+    undone.irreversible = [f"{command} (step {address})" for address, command in journal.read(others, run)]
+    return undone
+
+
+def _reverse(change: Json, copies: Path) -> bool:
+    """False when there was nothing to do: a change is recorded first, so it may never have been made."""
+    path = Path(change["path"])
+    if change["kind"] == "folder":
+        with suppress(OSError):
+            path.rmdir()
+        return False
+    if change["kind"] == "append":
+        return _cut_tail(path, change)
+    state, source = state_of(path), Path(change["source"]) if change["kind"] == "move" else None
+    if state == change["before"] and (source is None or os.path.lexists(source)):
+        return False
+    if state != change["after"] or (source and os.path.lexists(source)):
+        raise _ChangedSince
+    if source:
+        source.parent.mkdir(parents=True, exist_ok=True)
+        move_file(path, source)
+    if change["before"] is None:
+        path.unlink(missing_ok=True)
+    else:
+        _put_back(copies / change["copy"], path, change["mode"])
+    return True
+
+
+def _put_back(copy: Path, path: Path, mode: int) -> None:
+    def produce(draft: Path) -> None:
+        shutil.copy2(copy, draft, follow_symlinks=False)
+        if not draft.is_symlink():
+            draft.chmod(mode)
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, produce)
+
+
+def _cut_tail(path: Path, change: Json) -> bool:
+    with path.open("rb+") as file:
+        if file.seek(0, os.SEEK_END) == change["size"]:
+            return False
+        file.seek(change["size"])
+        if hashlib.sha256(file.read(change["length"] + 1)).hexdigest() != change["after"]:
+            raise _ChangedSince
+        file.truncate(change["size"])
+    return True
