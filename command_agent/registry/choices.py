@@ -6,7 +6,7 @@ from typing import Literal
 
 from command_agent.core.errors import Invalid
 from command_agent.core.values import Json
-from command_agent.registry.disk import locked, write_text
+from command_agent.registry.disk import locked, write_file
 
 FORMAT = 1
 
@@ -23,7 +23,8 @@ class Choices:
     def set(self, kind: Kind, item: str, present: bool) -> None:
         with locked(self._path.parent, "choices"):
             items = set(self.get(kind)) - {item} | ({item} if present else set())
-            write_text(self._path, json.dumps(self._read() | {kind: sorted(items)}, indent=2) + "\n")
+            text = json.dumps(self._read() | {kind: sorted(items)}, indent=2)
+            write_file(self._path, f"{text}\n".encode())
 
     def _read(self) -> Json:
         try:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from command_agent.core.errors import AgentError, Failed, Invalid, Unavailable
 from command_agent.core.settings import PREFIX, Settings
-from command_agent.registry.disk import locked, make_folder, write_text, writing
+from command_agent.registry.disk import locked, make_folder, write_file, writing
 
 URL = f"{PREFIX}CHROMA_URL"
 SERVER_SECONDS = 30
@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 class ChromaIndex:
     """One collection, in `index/NAME` of the home or on the configured server.
 
-    Two processes on an embedded Chroma lose vectors without an error, so it is open only briefly, under a lock.
+    Two processes on an embedded Chroma lose vectors without an error, so it opens briefly, under a lock.
     """
 
     def __init__(self, settings: Settings, name: str) -> None:
@@ -29,7 +29,7 @@ class ChromaIndex:
         self._folder = settings.home / "index" / name
 
     def use(self, space: str, work: Callable[[Any], Answer]) -> Answer:
-        """Call `work` with the collection, which is empty if it was damaged or held another `space` of vectors.
+        """Call `work` with the collection, emptied if it was damaged or held another `space` of vectors.
 
         So `work` must add whatever it finds missing. It is called again after a rebuild.
         """
@@ -73,7 +73,7 @@ class ChromaIndex:
             seal.unlink(missing_ok=True)
         yield
         with suppress(Failed):
-            write_text(seal, _fingerprint(self._folder), durable=False)
+            write_file(seal, _fingerprint(self._folder).encode(), durable=False)
 
     def _discard(self) -> None:
         with writing(self._folder):

@@ -33,7 +33,7 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+def write_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     """A reader, or a crash, finds the old content or the new. A link stays a link."""
     import tempfile
 
@@ -42,8 +42,8 @@ def write_text(path: Path, text: str, *, durable: bool = True) -> None:
         make_folder(target.parent)
         descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".tmp")
         try:
-            with open(descriptor, "w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
                 file.flush()
                 if durable:
                     os.fsync(descriptor)

@@ -18,7 +18,7 @@ from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 from command_agent.registry.choices import Choices
-from command_agent.registry.disk import stamp, write_text
+from command_agent.registry.disk import stamp, write_file
 from command_agent.registry.sources import Source, find_sources
 
 _PHRASINGS = {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}}
@@ -126,8 +126,12 @@ class Packs:
     def _in_use(self) -> Iterator[tuple[Source, Pack, Command]]:
         packs = {source: self._load(source) for source in self._sources if self._is_enabled(source)}
         owners = {n: s for s in self._sources if s.standard and s not in packs for n in self._names(s)}
+        seen: set[Command] = set()
         for source, pack in packs.items():
             for command in pack.commands if pack else ():
+                if command in seen:  # a plugin imported it, to call it
+                    continue
+                seen.add(command)
                 if holder := owners.get(command.name):
                     self._report(source, f"{command.name!r} belongs to {holder.name!r}. Rename the command.")
                 elif pack:
@@ -198,7 +202,7 @@ class Packs:
 
     def _remember(self) -> None:
         with suppress(Failed):  # only speed is lost
-            write_text(self._cache_path, json.dumps(self._remembered), durable=False)
+            write_file(self._cache_path, json.dumps(self._remembered).encode(), durable=False)
 
 
 @lru_cache(maxsize=64)

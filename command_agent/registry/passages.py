@@ -29,14 +29,16 @@ class Passage:
 
 
 def passage(command: Command, *, fragments: bool = False) -> Passage:
-    """`fragments` says that its phrasings are the built-in planner's: many, and too short to mean much alone."""
+    """`fragments` says that its phrasings are the built-in planner's: many, and too short to stand alone."""
     name = _WORD_BREAK.sub(" ", command.name).strip()
     phrasings = list(dict.fromkeys(_masked(phrasing) for phrasing in command.phrasings))
     if fragments:
         phrasings = [" ".join(dict.fromkeys(" ".join(phrasings).split()))]
     # The first phrasing, which a learned command came from, and the latest ones.
     embedded = phrasings[:1] + phrasings[1:][1 - MAX_PHRASINGS :]
-    parts = [(command.description, 1.0), (name, _NAME_WEIGHT), *((p, _PHRASING_WEIGHT) for p in embedded)]
+    # However few they are, whole requests together say as much as a description.
+    each = _PHRASING_WEIGHT if fragments or not embedded else max(_PHRASING_WEIGHT, 1 / len(embedded))
+    parts = [(command.description, 1.0), (name, _NAME_WEIGHT), *((text, each) for text in embedded)]
     return Passage(
         command.name,
         tuple((text, weight) for text, weight in parts if text.strip()) or ((command.name, 1.0),),

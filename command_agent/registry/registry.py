@@ -55,6 +55,7 @@ class CommandRegistry:
         self._embeddings, self._vector_store = embeddings, vector_store
         self._embedder: Embedder | None = None
         self._search: Search | None = None
+        self._hidden: set[str] = set()
         self._lock = threading.RLock()
         with suppress(OSError):  # whatever first needs to write will say so
             make_folder(self.home)
@@ -62,6 +63,9 @@ class CommandRegistry:
     def resolve(self, name: str) -> Command | None:
         """The command, or None. A broken file raises `Invalid`, with its line."""
         if command := self._given.get(name) or self._packs.find(name):
+            if name not in self._hidden and self._store.has(name):
+                self._hidden.add(name)
+                self.warn(f"{self.path(name)} is not used: another command has that name. Rename it.")
             return command
         definition = self._store.read(name)
         return Command.stored(definition) if definition else None

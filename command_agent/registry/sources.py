@@ -1,4 +1,4 @@
-"""Where commands other than stored ones come from. A new kind of source is one more line in `find_sources`."""
+"""Where commands other than stored ones come from. A new kind is one more line in `find_sources`."""
 
 import sys
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def find_sources(settings: Settings, remembered: Json) -> list[Source]:
 
 
 def _installed_packs(remembered: Json) -> list[Source]:
-    """Scanning entry points takes tens of milliseconds, so it waits until something is installed or removed."""
+    """Scanning entry points takes tens of milliseconds, so it waits until the packages change."""
     installed = sha256(ascii([(folder, stamp(folder)) for folder in sys.path]).encode()).hexdigest()
     if remembered.get("installed") != installed:
         remembered["installed"], remembered["entry_points"] = installed, _entry_points(installed)

@@ -13,7 +13,7 @@ from command_agent.core.settings import Settings
 from command_agent.registry import files
 from command_agent.registry.catalog import Catalog, Entry
 from command_agent.registry.choices import Choices
-from command_agent.registry.disk import locked, write_text, writing
+from command_agent.registry.disk import locked, writing
 from command_agent.registry.versions import Version, Versions
 
 PROJECT_COMMANDS = Path(".command-agent", "commands")
@@ -31,23 +31,28 @@ class Store:
         return catalog.read(name) if catalog else None
 
     def digest(self) -> str:
-        return " ".join(catalog.refresh() for catalog in self._catalogs())
+        return " ".join(catalog.digest() for catalog in self._catalogs())
 
     def entries(self) -> dict[str, Entry]:
         """Broken files too. The home's file hides the project's."""
-        return {entry.name: entry for catalog in reversed(self._fresh()) for entry in catalog.entries()}
+        return {entry.name: entry for catalog in reversed(self._catalogs()) for entry in catalog.entries()}
 
     def worded_like(self, text: str, n: int) -> list[str]:
-        scores = {k: v for catalog in reversed(self._fresh()) for k, v in catalog.worded_like(text).items()}
+        scores = {
+            name: score
+            for catalog in self._catalogs()
+            for name, score in catalog.worded_like(text).items()
+            if catalog is self._own or not _exists(self._own, name)
+        }
         names = sorted(sorted(scores), key=scores.__getitem__, reverse=True)
         return [name for place, name in enumerate(names) if place < n or scores[name][0]]
 
     def calling(self, names: Iterable[str]) -> list[str]:
-        return [name for c in self._fresh() for name in c.calling(names) if self._holder(name) is c]
+        return [name for c in self._catalogs() for name in c.calling(names) if self._holder(name) is c]
 
     def problems(self) -> list[str]:
         found = []
-        for catalog in self._fresh():
+        for catalog in self._catalogs():
             for entry in sorted(catalog.entries()):
                 if entry.problem:
                     found.append(entry.problem)
@@ -60,6 +65,9 @@ class Store:
                 if path.suffix != files.SUFFIX or not files.is_name(path.stem)
             ]
         return found
+
+    def has(self, name: str) -> bool:
+        return self._holder(name) is not None
 
     def untrusted(self, name: str) -> bool:
         return self._project not in self._catalogs() and _exists(self._project, name)
@@ -99,10 +107,8 @@ class Store:
         with locked(self._home, "commands"):
             path = self.path(name)
             definition = files.parse(text, path)
-            if not path.exists():
-                write_text(path, text)
-            elif text != _text_if_readable(path):
-                self._versions(path).replace(text, same_steps=self._only_reworded(definition))
+            if text != _text_if_readable(path):
+                self._versions(path).save(text, only_wordings=self._only_reworded(definition))
             return path
 
     def forget(self, name: str) -> None:
@@ -111,10 +117,14 @@ class Store:
             with writing(path):
                 path.unlink()
             self._versions(path).clear()
-        self._fresh()
+        self.digest()  # so that the catalog forgets it too
 
     def history(self, name: str) -> list[Version]:
-        return self._versions(self._existing(name)).all()
+        versions = self._versions(self._existing(name))
+        try:
+            return versions.all()
+        except OSError as error:
+            raise Invalid(f"Cannot read {error.filename}: {error.strerror}.") from None
 
     def rollback(self, name: str, number: int | None) -> Version:
         with locked(self._home, "commands"):
@@ -154,12 +164,6 @@ class Store:
 
     def _holder(self, name: str) -> Catalog | None:
         return next((catalog for catalog in self._catalogs() if _exists(catalog, name)), None)
-
-    def _fresh(self) -> list[Catalog]:
-        catalogs = self._catalogs()
-        for catalog in catalogs:
-            catalog.refresh()
-        return catalogs
 
     def _catalogs(self) -> list[Catalog]:
         project = self._project.folder

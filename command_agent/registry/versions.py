@@ -1,12 +1,14 @@
 """The earlier texts of one command file."""
 
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from command_agent.registry.disk import write_text, writing
-from command_agent.registry.files import read_text
+from command_agent.core.errors import Failed
+from command_agent.registry.disk import write_file, writing
 
 MAX_VERSIONS = 50
 
@@ -23,43 +25,44 @@ class Version:
 
 
 class Versions:
-    """The file itself is the newest version. It is copied to `folder` just before it is replaced."""
+    """Every text that is saved is copied to `folder`. A hand edit is copied just before it is replaced."""
 
     def __init__(self, file: Path, folder: Path) -> None:
         self._file, self._folder = file, folder
 
     def all(self) -> list[Version]:
         kept = self._kept()
-        kept[max(kept, default=0) + 1] = self._file
-        return [Version(number, _saved(path), read_text(path)) for number, path in kept.items()]
+        if self._is_new(kept):
+            kept[max(kept, default=0) + 1] = self._file
+        return [_version(number, path) for number, path in kept.items()]
 
-    def replace(self, text: str, *, same_steps: bool) -> None:
-        """`same_steps` says that only wordings change, so the old text is among the first to be dropped."""
-        import shutil
-
-        number = max(self._kept(), default=0) + 1
-        copy = self._folder / f"{number}{'.wording' if same_steps else ''}.yaml"
-        with writing(self._folder):
-            try:
-                write_text(copy, "")
-                shutil.copy2(self._file, copy)
-                write_text(self._file, text)
-            except Exception:
-                copy.unlink(missing_ok=True)
-                raise
+    def save(self, text: str, *, only_wordings: bool) -> None:
+        with writing(self._file):
+            self._keep("")
+            write_file(self._file, text.encode())
+        with suppress(Failed, OSError):  # The command is saved, and the next save will make up the copy.
+            self._keep(".wording" if only_wordings else "")
             self._prune()
 
     def clear(self) -> None:
         with writing(self._folder):
             for path in self._kept().values():
                 path.unlink()
-            if self._folder.is_dir() and not any(self._folder.iterdir()):
-                self._folder.rmdir()
+        with suppress(OSError):
+            self._folder.rmdir()
+
+    def _keep(self, kind: str) -> None:
+        if self._is_new(kept := self._kept()):
+            copy = self._folder / f"{max(kept, default=0) + 1}{kind}.yaml"
+            write_file(copy, self._file.read_bytes())
+            os.utime(copy, (self._file.stat().st_mtime,) * 2)
+
+    def _is_new(self, kept: dict[int, Path]) -> bool:
+        return self._file.exists() and (not kept or kept[max(kept)].read_bytes() != self._file.read_bytes())
 
     def _prune(self) -> None:
-        # The newest copy always stays: a plain rollback needs it, and numbering goes on from it.
-        older = list(self._kept().values())[:-1]
-        older.sort(key=lambda path: ".wording" not in path.name)
+        """Learned wordings go first, or they would push out every change of the steps."""
+        older = sorted(list(self._kept().values())[:-2], key=lambda path: ".wording" not in path.name)
         for path in older[: max(0, len(older) + 2 - MAX_VERSIONS)]:
             path.unlink()
 
@@ -68,5 +71,6 @@ class Versions:
         return dict(sorted((int(match[1]), path) for match, path in found if match))
 
 
-def _saved(path: Path) -> str:
-    return datetime.fromtimestamp(path.stat().st_mtime).astimezone().isoformat(timespec="seconds")
+def _version(number: int, path: Path) -> Version:
+    saved = datetime.fromtimestamp(path.stat().st_mtime).astimezone().isoformat(timespec="seconds")
+    return Version(number, saved, path.read_bytes().decode("utf-8-sig", errors="replace"))
