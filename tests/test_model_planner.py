@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from conftest import ScriptedChannel
 from model_server import ModelServer, plan, step
@@ -5,6 +7,7 @@ from model_server import ModelServer, plan, step
 from command_agent import Command, CommandRegistry, command
 from command_agent.core.channel import Approve, Reject
 from command_agent.core.errors import Failed
+from command_agent.planning.model import ModelPlanner
 
 TOTAL = plan(
     step("load", "table.read", path="{{ source }}"),
@@ -179,7 +182,7 @@ def test_feedback_reaches_the_model_word_for_word(server, make_agent, folder):
 def test_groups_loops_and_fills_come_through(server, make_agent):
     inner = [{"id": "loud", "run": "shout", "fill": {"text": {"from": ["item"], "hint": "In French."}}}]
     each = step("each", "", {"for_each": ["cat"], "steps": inner})
-    server.script(plan(each, outputs={"answer": "{{ each[0].result }}"}), {"text": "chat"})
+    server.script(plan(each, outputs={"answer": "{{ each[0].result }}"}), {"value": "chat"})
     assert make_agent(shout).do("shout cat in French", save=False).outputs == {"answer": "CHAT"}
 
 
@@ -189,6 +192,21 @@ def test_learned_commands_come_first(server, agent, store):
     agent.do("flarb the wozzle")
     offer = server.requests[0].body["messages"][1]["content"]
     assert offer.startswith(f"Learned commands:\nyell(): Say it loudly (runs {step_document['run']})")
+
+
+class Narrowed(ModelPlanner):
+    def plan(self, task, registry, context):
+        narrowed = replace(task, allowed=("table.*",), instructions="Amounts are in euros.")
+        return super().plan(narrowed, registry, context)
+
+
+def test_only_allowed_commands_are_offered_or_accepted(server, make_agent):
+    server.script(plan(step("a", "file.delete", path="march.csv")), TOTAL)
+    assert make_agent(planner=Narrowed()).do(REQUEST, save=False).outputs == {"answer": 10.5}
+    first, second = server.requests
+    assert "Amounts are in euros." in first.prompt
+    assert "file.read" not in first.prompt
+    assert "may not use file.delete" in second.prompt
 
 
 def many_tools():

@@ -139,7 +139,7 @@ def _azure_address(endpoint: str, deployment: str, settings: Settings) -> Json:
 def _other_chat(prefix: str, name: str, settings: Settings) -> Any:
     from langchain.chat_models import init_chat_model
 
-    options = _options(settings) | {"timeout": _timeout(settings)}
+    options: Json = _options(settings) | {"timeout": _timeout(settings)}
     try:
         return init_chat_model(name, model_provider=prefix, **options)
     except Exception as error:  # Each provider's package raises its own kinds.

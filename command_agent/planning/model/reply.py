@@ -99,8 +99,8 @@ def _as_step(sent: Any) -> Any:
     if not isinstance(sent, dict):
         return sent
     step = sent | _embedded(sent, "extra") | {"with": _embedded(sent, "with"), "extra": None}
-    if isinstance(step.get("steps"), list):
-        step["steps"] = [_as_step(inner) for inner in step["steps"]]
+    if isinstance(inner := step.get("steps"), list):
+        step["steps"] = [_as_step(part) for part in inner]
     return {key: part for key, part in step.items() if part or (key, part) == ("for_each", [])}
 
 
