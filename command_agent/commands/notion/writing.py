@@ -59,6 +59,9 @@ class Encoder:
             raise Failed(f"{name} is a {kind} column, which cannot be written. Leave it out.")
         if value in ("", []):
             return [] if WRITABLE[kind]["type"] == "array" else _CLEARED.get(kind)
+        if WRITABLE[kind]["type"] == "array" and not isinstance(value, list):
+            # Only an option can hold no comma; a title, name or URL may.
+            value = as_text(value).split(",") if kind == "multi_select" else [value]
         value = self._conform(name, value, WRITABLE[kind])
         if isinstance(value, list):
             items = [self._item(column, item.strip()) for item in value if item.strip()]
