@@ -1,8 +1,11 @@
 """From `provider:name` and the settings to a LangChain chat model."""
 
+import atexit
+import gc
 import os
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -80,10 +83,22 @@ def connect(model: Any, settings: Settings) -> Connection:
     if limit := options.pop("max_tokens", None):
         # LangChain would rename it to what only OpenAI and Azure read.
         options["extra_body"] = {provider.limit_name: limit}
-    from langchain_openai import ChatOpenAI
-
-    chat = ChatOpenAI(model=name, use_responses_api=False, stream_usage=True, **client, **options)
+    chat = _chat_class()(model=name, use_responses_api=False, stream_usage=True, **client, **options)
     return Connection(model, chat, reply_mode, provider, client["base_url"])
+
+
+@cache
+def _chat_class() -> Any:
+    """The import makes thousands of classes. Searching them for garbage, now and at exit, costs a second."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        from langchain_openai import ChatOpenAI
+    finally:
+        if collecting:
+            gc.enable()
+    atexit.register(gc.freeze)
+    return ChatOpenAI
 
 
 def split_name(model: str) -> tuple[str, str]:
