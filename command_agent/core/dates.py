@@ -30,17 +30,19 @@ _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
-_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DAY = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th|\.)?"
 _WEEKDAY = rf"(?:(?:{'|'.join(_WEEKDAYS)})\.?,? )?"
-_TIME = r"(?:(?:,? |t| at )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d:?\d\d))?)?"
+_TIME = r"(?:(?:,? |t| at )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
+_ZONE = r"(:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:z|utc|gmt|[-+]\d\d:?\d\d)$"
+_VERSION = r"(\d\.\d\d?|\d\d\.\d)\.\d\d"
 _YEAR = r"(?:\d{4}|\d\d)"
 _DAY_AND_MONTH = rf"(?:{_DAY}(?: of |[-/ ])?{_MONTH}|{_MONTH}[-/ ]{_DAY})"
 
 # dateutil finds a date in almost anything ("12", "may"), so only text of these shapes is handed to it.
 _NUMERIC = rf"{_WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)(?P=mark) ?{_YEAR}{_TIME}"
-_CLEAR = (
-    rf"{_WEEKDAY}(?:\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?|{_DAY_AND_MONTH}(?:,? |[-/,]){_YEAR}){_TIME}"
-)
+_YEAR_FIRST = rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?"
+_SPELLED = rf"{_DAY_AND_MONTH}(?:,? |[-/,]|(?<=[a-z])(?=\d{{4}})){_YEAR}"
+_CLEAR = rf"{_WEEKDAY}(?:{_YEAR_FIRST}|{_SPELLED}){_TIME}"
 
 
 def parse_date(text: str, today: date) -> date | None:
@@ -61,7 +63,9 @@ def parse_date(text: str, today: date) -> date | None:
 
 def date_readings(text: str) -> dict[DateOrder, datetime]:
     """What a written-out date means in each order that it can be read in. Time zones are ignored."""
-    words = _words(text) if len(text) <= MAX_LENGTH else ""
+    words = re.sub(_ZONE, r"\1", _words(text)) if len(text) <= MAX_LENGTH else ""
+    if re.fullmatch(_VERSION, words):
+        return {}
     orders: list[DateOrder] = ["day first", "month first"]
     if numeric := re.fullmatch(_NUMERIC, words):
         months = {"day first": int(numeric["b"]), "month first": int(numeric["a"])}
@@ -98,12 +102,12 @@ def _words(text: str) -> str:
 
 def _parse(words: str, day_first: bool) -> datetime | None:
     try:
-        return datetime.fromisoformat(words.upper()).replace(tzinfo=None)
+        return datetime.fromisoformat(words)
     except ValueError:
         from dateutil import parser
 
     try:
-        moment = parser.parse(words, dayfirst=day_first, ignoretz=True)
+        moment = parser.parse(words, dayfirst=day_first)
     except (ValueError, OverflowError):
         return None
     # Given an impossible month, dateutil swaps it with the day.

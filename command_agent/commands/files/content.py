@@ -18,6 +18,18 @@ MAX_BYTES = 200_000_000
 MAX_DIFF_LINES = 5_000
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_LEGACY_ENCODINGS = [
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp932",
+    "gb18030",
+    "cp949",
+    "big5",
+    "utf_16_le",
+    "utf_16_be",
+]
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x00\x81\x8d\x8f\x90\x9d]")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -94,15 +106,15 @@ def _is_binary(text: str) -> bool:
 
 
 def _decode_legacy(data: bytes, name: str) -> SavedText:
+    # Scattered accents and currency signs give detection too little to go on. Other scripts come in runs.
+    if not _NOT_WESTERN.search(data):
+        return SavedText(data.decode("cp1252"), "cp1252")
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data)
-    # Short Western text fits a dozen code pages equally well, and Windows-1252 is by far the likeliest.
-    western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
-    match = western or matches.best()
+    match = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
     if match is None or _is_binary(str(match)):
         raise Failed(f"{name} is not text in a known encoding. Save it as UTF-8.")
-    return SavedText(str(match), "cp1252" if western else match.encoding)
+    return SavedText(str(match), match.encoding)
 
 
 def replaced_text(path: Path) -> SavedText:

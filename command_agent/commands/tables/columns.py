@@ -63,7 +63,8 @@ def compute(context: Context, rows: Rows, name: str, expression: str) -> Counted
     name = sheet.find(name) or name
     clock = {"today": context.now.date().isoformat(), "now": context.now.isoformat(timespec="seconds")}
     formula, used = _bind(expression, sheet, set(clock))
-    operands = {variable: _operands(sheet, column) for variable, column in used.items()}
+    copies = formula.source in used
+    operands = {variable: sheet.cells(c) if copies else _operands(sheet, c) for variable, c in used.items()}
     computed = []
     for index, row in enumerate(sheet):
         variables = {variable: cells[index] for variable, cells in operands.items()}
@@ -81,7 +82,7 @@ def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, di
         (c for c in sheet.columns if re.fullmatch(r"[^\W\d]\w*( \w+)+", c)), key=len, reverse=True
     )
     bare = "|".join(map(re.escape, spaced)) or "(?!)"
-    used = {}
+    used: dict[str, str] = {}
 
     def name_column(token: re.Match[str]) -> str:
         if not (name := token["quoted"] or token["bare"]):

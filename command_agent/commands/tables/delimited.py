@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from types import SimpleNamespace
 
 from command_agent.commands.files.content import MAX_BYTES
 from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
@@ -53,17 +54,11 @@ def find_delimiter(text: str) -> str:
 def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
     if not sheet.columns:
         return ""
-    output = io.StringIO(newline="")
     columns = [map(_defused, [column, *cell_texts(sheet.cells(column))]) for column in sheet.columns]
-    # The writer quotes only the line breaks that are in its own terminator.
-    stray = any(
-        "\r" in cell or "\n" in cell for row in sheet for cell in row.values() if isinstance(cell, str)
-    )
-    quoting = csv.QUOTE_ALL if stray and line_end != "\r\n" else csv.QUOTE_MINIMAL
-    csv.writer(output, delimiter=delimiter, lineterminator=line_end, quoting=quoting).writerows(
-        zip(*columns, strict=True)
-    )
-    return output.getvalue()
+    lines: list[str] = []
+    # The writer quotes only the line breaks in its own terminator, so it keeps the one that has both.
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter).writerows(zip(*columns, strict=True))
+    return "".join(line.removesuffix("\r\n") + line_end for line in lines)
 
 
 def _defused(text: str) -> str:

@@ -136,7 +136,7 @@ def _rows(lines: Iterable[Line], header: Line, names: list[str], first_number: i
     sheet, width, gaps = Sheet([], names), len(names), [0]
     add, last_number = sheet.append, first_number + MAX_CELLS // width
     for number, line in enumerate(lines, first_number):
-        if len(line) != width or not line[0] or line[0] == " " or line == header or number > last_number:
+        if len(line) != width or is_blank(line[0]) or line == header or number > last_number:
             check_size(number - first_number, width)
             if not (filled := _filled(line)):
                 gaps.append(len(sheet))

@@ -68,6 +68,8 @@ def read_amount(text: str) -> Amount:
         return Amount({mark: scientific for mark in _LOCALES if _OTHER_MARK[mark] not in text})
     if not (parts := _AMOUNT.fullmatch(text)) or not (affixes := _affixes(parts["before"], parts["after"])):
         return Amount({})
+    if re.fullmatch(r"[A-Z]+-\d+", text):  # a code such as TOP-5, though TOP is a currency too
+        return Amount({})
     sign, unit = affixes
     digits = parts["digits"]
     bare = digits.replace(" ", "").replace("'", "")
@@ -137,8 +139,7 @@ def _affixes(before: str, after: str) -> tuple[str, str] | None:
         before, after = before.replace("(", "-", 1), after.replace(")", "", 1)
     signs = re.findall("[-+]", before + after)
     units = re.sub("[-+]", " ", f"{before} {after}").split()
-    code = re.search(r"[^\W\d]-$", before)  # as in ALL-12
-    if len(signs) > 1 or len(units) > 1 or "+" in after or code or (units and not _is_unit(units[0])):
+    if len(signs) > 1 or len(units) > 1 or "+" in after or (units and not _is_unit(units[0])):
         return None
     return "".join(signs), "".join(units)
 

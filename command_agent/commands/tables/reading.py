@@ -52,20 +52,23 @@ def _load(path: Path, notes: list[str], title: str | None = None, limit: int | N
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise Failed(f"{path.name}: tables are not read from {ending} files. Save it as .xlsx or .csv.")
-    if ending in (".xlsx", ".xlsm"):
-        content: str | bytes = read_bytes(path)
-    elif limit is None or ending == ".json":
-        content = read_text(path).text
-    else:
-        content = read_text(path, _PEEK_BYTES).text
-        if path.stat().st_size > _PEEK_BYTES:
-            content = content.rpartition("\n")[0] or content
+    content = read_bytes(path) if ending in (".xlsx", ".xlsm") else _text(path, notes, limit is not None)
     try:
         if isinstance(content, bytes):
             return read_workbook(content, title, notes, limit)
         return _TEXT_READERS.get(ending, read_delimited)(content, notes, limit)
     except Failed as error:
         raise Failed(f"{path.name}: {error}") from None
+
+
+def _text(path: Path, notes: list[str], start_only: bool) -> str:
+    cut = start_only and path.suffix.lower() != ".json"
+    saved = read_text(path, _PEEK_BYTES if cut else None)
+    if not saved.encoding.startswith("utf"):
+        notes.append(f"read as {saved.encoding}; if letters look wrong, save it as UTF-8")
+    if cut and path.stat().st_size > _PEEK_BYTES:
+        return saved.text.rpartition("\n")[0] or saved.text
+    return saved.text
 
 
 def _settled_numbers(cells: list[Any], decimal: str | None) -> list[Any]:

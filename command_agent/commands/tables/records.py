@@ -7,7 +7,7 @@ from typing import Any
 from command_agent.commands.files.content import split_lines
 from command_agent.commands.tables.layout import check_size, tabulate
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Sheet, is_blank
+from command_agent.commands.tables.sheet import Digits, Sheet, is_blank
 from command_agent.core.errors import Failed
 
 
@@ -33,14 +33,25 @@ def write_json_lines(sheet: Sheet) -> str:
     return "".join(f"{row}\n" for row in _encoded_rows(sheet))
 
 
+def keep_text(sheet: Sheet) -> Sheet:
+    """Mark the columns that a write would otherwise turn into numbers, such as postcodes."""
+    for column in number_columns(sheet):
+        for row in sheet:
+            if isinstance(row.get(column), str):
+                row[column] = Digits(row[column])
+    return sheet
+
+
 def number_columns(sheet: Sheet) -> set[str]:
     """The columns of text in which every cell is a clean number. One 007 keeps its whole column text."""
-    if sheet.typed:
-        return set()
     texts = {
         c: [cell for cell in sheet.cells(c) if isinstance(cell, str) and cell.strip()] for c in sheet.columns
     }
-    return {column for column, cells in texts.items() if cells and all(map(is_clean_number, cells))}
+    return {
+        column
+        for column, cells in texts.items()
+        if cells and all(is_clean_number(cell) and not isinstance(cell, Digits) for cell in cells)
+    }
 
 
 class _MoreFollows(Failed):
@@ -86,8 +97,7 @@ def _tabulate(records: list[Any], notes: list[str]) -> Sheet:
     else:
         sheet = Sheet(({"value": record} for record in records), ["value"] if records else [])
     check_size(len(sheet), len(sheet.columns))
-    sheet.typed = True
-    return sheet
+    return keep_text(sheet)
 
 
 def _encoded_rows(sheet: Sheet) -> list[str]:

@@ -104,7 +104,6 @@ def join(
 def _merged(sheets: list[Sheet], columns: list[str]) -> Sheet:
     """An empty sheet that assumes only what holds for all of these."""
     merged = Sheet([], columns)
-    merged.typed = all(sheet.typed for sheet in sheets)
     merged.decimal = sheets[0].decimal if len({sheet.decimal for sheet in sheets}) == 1 else None
     return merged
 

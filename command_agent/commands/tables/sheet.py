@@ -17,16 +17,14 @@ class CountedRows(TypedDict):
     count: int
 
 
-class Sheet(Table):
-    """A table, and what its file showed beyond the cells.
+class Digits(str):
+    """Text that looks like a number, from a file that tells the two apart. It is written as text again."""
 
-    Attributes:
-        decimal: The decimal mark to assume where a column leaves it open.
-        typed: The file told text from numbers, so its text stays text when written.
-    """
+
+class Sheet(Table):
+    """A table, and the decimal mark that its file suggests for a column that leaves it open."""
 
     decimal: str | None = None
-    typed = False
 
     @classmethod
     def of(cls, rows: list[Any]) -> "Sheet":
@@ -43,7 +41,7 @@ class Sheet(Table):
 
     def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
         derived = Sheet(rows, self.columns if columns is None else columns)
-        derived.decimal, derived.typed = self.decimal, self.typed
+        derived.decimal = self.decimal
         return derived
 
     def counted(self) -> CountedRows:

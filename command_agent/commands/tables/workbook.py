@@ -12,7 +12,7 @@ from typing import Any
 
 from command_agent.commands.files.content import MAX_BYTES
 from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
-from command_agent.commands.tables.records import number_columns
+from command_agent.commands.tables.records import keep_text, number_columns
 from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
 from command_agent.core.errors import Failed
 
@@ -39,8 +39,7 @@ def read_workbook(data: bytes, title: str | None, notes: list[str], limit: int |
         raise Failed(
             f"It is not a readable xlsx workbook ({error}). Save it again as .xlsx or CSV."
         ) from None
-    sheet.typed = True
-    return sheet
+    return keep_text(sheet)
 
 
 def check_fits(sheet: Sheet) -> None:

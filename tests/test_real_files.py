@@ -1,0 +1,168 @@
+import io
+import random
+import zipfile
+from datetime import date
+from decimal import Decimal
+
+import openpyxl
+import pytest
+from babel.numbers import format_currency
+from conftest import ScriptedChannel
+from standard import step
+
+from command_agent.commands.tables import workbook
+
+pytest_plugins = ["standard"]
+
+CLEAN = "date,shop,amount\n2024-03-01,Café,1200.50\n2024-03-14,Café,-0.25\n2024-02-02,Bar,7\n"
+GERMAN = "date;shop;amount\r\n01.03.2024;Café;1.200,50 €\r\n14.03.2024;Café;-0,25 €\r\n02.02.2024;Bar;7 €\r\n"
+SUM = step("table.aggregate", function="sum", column="amount")
+IN_MARCH = step("table.filter", column="date", op=">=", value="2024-03-01")
+CHORE = (IN_MARCH, step("table.filter", column="shop", value="café"), SUM)
+
+SAVED = {
+    "mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "German Excel": GERMAN.encode("cp1252"),
+    "declared separator": "sep=;\r\n" + GERMAN,
+    "title": "Spending, March\n\n" + CLEAN,
+    "padded title": "Spending;;\r\n;;\r\n" + GERMAN,
+    "account details": "Account,12 34\nOwner,Me\nFrom,2024-01-01\nTo,2024-04-01\nBranch,North\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n,,\n\n  , ,\n"),
+    "blank columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "unnamed index": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    "loose header": CLEAN.replace("date,shop,amount", " Date ,SHOP,Amount "),
+    "spaces after commas": CLEAN.replace(",", ", ").replace("1200.50", '"1,200.50"'),
+    "repeated header": CLEAN.replace("2024-03-14", "date,shop,amount\n2024-03-14"),
+    "accounting": CLEAN.replace("1200.50", '"$1,200.50"').replace("-0.25", "($0.25)"),
+    "American dates": "date,shop,amount\n3/1/24,Café,1200.50\n3/14/24,Café,-.25\n2/2/24,Bar,7\n",
+    "spelled dates": CLEAN.replace("2024-03-01", '"Mar 1, 2024"').replace("2024-03-14", "14 March 2024"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "totals and a remark": CLEAN + "Total,,1207.25\n\nExported on Monday\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_result(on_table, form):
+    assert on_table(SAVED[form], *CHORE) == {"result": 1200.25}
+    assert on_table(SAVED[form])["count"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", "a;amount\nx;5\ny;1.234\n", "Row 2 of the column 'amount' holds '1.234', which could be"),
+        ("t.csv", "a;amount\nx;1,5\ny;2.5\n", "decimal comma"),
+        ("t.csv", "a,amount\nx,1\ny,n/a\n", "Row 2 of the column 'amount' holds 'n/a'"),
+        ("t.csv", "a,amount\nx,$1\ny,€2\n", "another unit"),
+        ("t.csv", "a,amount\nx,1\ny,1,200\nz,3\n", "Line 3 has more cells"),
+        ("t.csv", "a,amount\nx,1,200\n", "Line 2 has more cells"),
+        ("t.csv", 'a,amount\n"x,1\ny,2\n', "quotation mark"),
+        ("t.json", '[{"amount": NaN}]', "'NaN'"),
+        ("t.json", '[\n{"amount": 1},\n]', "not valid JSON"),
+        ("t.json", "[" * 100_000, "nested too deeply"),
+        ("t.json", '{"a": [{"x": 1}], "b": [{"x": 1}]}', "several tables"),
+        ("t.jsonl", '{"amount": 1}\n\n{oops\n', "Line 3"),
+        ("t.xlsx", "no zip", "not a readable xlsx"),
+        ("t.xls", "old", "Save it as .xlsx"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_is_unclear_is_named(on_table, name, content, cause):
+    assert cause in on_table(content, SUM, name=name)
+
+
+def test_the_column_the_separator_or_an_option_settles_the_decimal_mark(on_table):
+    assert on_table("a;amount\nx;1.234\ny;0,5\n", SUM) == {"result": 1234.5}
+    assert on_table("a;amount\nx;1.234\ny;0.5\n", SUM) == {"result": 1.734}
+    assert on_table("a,amount\nx,1.234\n", SUM) == {"result": 1.234}
+    assert on_table("amount\n1,5\n2,25\n", SUM) == {"result": 3.75}
+    assert on_table("a;amount\nx;1.234\n", SUM, decimal=",") == {"result": 1234}
+    assert on_table("a;amount\nx;1.234\n", SUM, decimal=".") == {"result": 1.234}
+
+
+def test_an_option_settles_the_date_order(on_table):
+    table = "date,amount\n01/04/2024,1\n"
+    assert "could be 2024-04-01 or 2024-01-04" in on_table(table, IN_MARCH)
+    assert on_table(table, IN_MARCH, date_order="day first")["count"] == 1
+    assert on_table(table, IN_MARCH, date_order="month first")["count"] == 0
+
+
+@pytest.mark.parametrize("locale", ["en_US", "en_IN", "de_DE", "de_CH", "fr_FR", "sv_SE", "pt_BR", "nl_NL"])
+def test_money_in_any_locale_adds_up_exactly(on_table, locale):
+    chance = random.Random(locale)
+    amounts = [
+        Decimal(chance.randint(-(10**9), 10**9)).scaleb(-2) // 1 / 10 ** chance.randint(0, 2)
+        for _ in range(50)
+    ]
+    table = "shop;amount\n" + "".join(f"x;{format_currency(a, 'EUR', locale=locale)}\n" for a in amounts)
+    assert on_table(table, SUM) == {"result": float(sum(amounts))}
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "count"),
+    [
+        ("2024-03-01,a,1.5\n2024-03-02,b,2.5\n", ["column_1", "column_2", "column_3"], 2),
+        ("Sales\ncity,2023,2024\nOslo,1,2\n", ["city", "2023", "2024"], 1),
+        ("a,a,\n1,2,3\n", ["a", "a_2", "column_3"], 1),
+        ("name,phone,mail\nAnn,,\nBo,,\nCy,x,y\n", ["name", "phone", "mail"], 3),
+        ("word,n\nsum,4\ntotal,9\n", ["word", "n"], 2),
+        (
+            "note\nhello\nyes, thanks; bye\nok\n".replace("yes, thanks; bye", '"yes, thanks; bye"'),
+            ["note"],
+            3,
+        ),
+    ],
+)
+def test_no_row_is_mistaken_for_a_header_or_footer(on_table, content, columns, count):
+    read = on_table(content)
+    assert (list(read["rows"][0]), read["count"]) == (columns, count)
+
+
+def test_what_is_left_out_is_told(make_agent, folder):
+    (folder / "t.csv").write_text("Spending\n" + CLEAN + "Total,,1207.25\n", encoding="utf-8")
+    make_agent(channel=(channel := ScriptedChannel())).run("table.read", {"path": "t.csv"})
+    assert "above the header" in str(channel.events) and "row of totals" in str(channel.events)
+
+
+def test_rewriting_a_table_keeps_its_dialect(on_table, folder):
+    on_table(GERMAN.encode("utf-8-sig"), step("table.write", path="t.csv"))
+    assert (folder / "t.csv").read_bytes() == GERMAN.encode("utf-8-sig")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"count": 2, "data": [{"amount": 1}, {"amount": "2"}]}',
+        '{"amount": 1}\n{"amount": 2}',
+        '[["amount"], [3]]',
+    ],
+)
+def test_shapes_of_json(on_table, content):
+    assert on_table(content, SUM, name="t.json") == {"result": 3}
+
+
+def saved_workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, lines in sheets.items():
+        page = book.create_sheet(title)
+        for line in lines:
+            page.append(line)
+    book.save(output := io.BytesIO())
+    return output.getvalue()
+
+
+def test_workbooks(on_table):
+    data = [["Spending"], [], [None, "date", "amount"], [None, date(2024, 3, 1), 0.1 + 0.2]]
+    content = saved_workbook(Cover=[["Report"]], Data=data, Sums=[["amount"], [1], ["=A2*2"]])
+    assert on_table(content, name="t.xlsx")["rows"] == [{"date": "2024-03-01", "amount": 0.3}]
+    assert "'=A2*2'" in on_table(content, SUM, name="t.xlsx", sheet="sums")
+    assert "The sheets are: Cover, Data, Sums" in on_table(content, name="t.xlsx", sheet="May")
+
+
+def test_a_workbook_that_unpacks_hugely_is_refused(on_table, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_BYTES", 10**6)
+    with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", bytes(2 * 10**6))
+    assert "unpacks to over" in on_table(output.getvalue(), name="t.xlsx")
