@@ -29,6 +29,11 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the steps and run 
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show only outputs, questions and errors.")]
 NoInput = Annotated[bool, typer.Option("--no-input", help="Never wait for an answer.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="PROVIDER:NAME", help="The model to use.")]
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Act as this agent profile.")]
+Conversation = Annotated[
+    str | None, typer.Option("--conversation", metavar="NAME", help="Start or continue this conversation.")
+]
+Continue = Annotated[bool, typer.Option("--continue", "-c", help="Continue the latest conversation.")]
 
 
 def open_agent(
@@ -38,6 +43,7 @@ def open_agent(
     no_input: bool = False,
     planner: str = "auto",
     model: str | None = None,
+    profile: str | None = None,
 ) -> "PlanningAgent":
     import atexit
 
@@ -45,9 +51,16 @@ def open_agent(
     from command_agent.channels.console import ConsoleChannel
 
     channel = ConsoleChannel(yes, interactive=not no_input, quiet=quiet)
-    agent = PlanningAgent(channel=channel, planner=planner, model=model)
+    agent = PlanningAgent(channel=channel, planner=planner, model=model, profile=profile)
     atexit.register(agent.registry.close)
     return agent
+
+
+def last_conversation(agent: "PlanningAgent") -> str:
+    for address in agent.memory.addresses():
+        if (address.user, address.agent) == ("", agent.profile or ""):
+            return address.conversation
+    raise Invalid("There is no conversation to continue. Start one with --conversation NAME.")
 
 
 def read_inputs(pairs: list[str] | None, files: list[str] | None) -> Json:

@@ -1,6 +1,6 @@
 """The subcommands that run things: do, run, resume, undo."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,14 +25,20 @@ def do(
     ] = None,
     files: options.Files = None,
     planner: Annotated[
-        Literal["auto", "model", "builtin", "none"],
-        typer.Option(help="auto is model when one is set, else builtin. none only recalls."),
+        str,
+        typer.Option(
+            metavar="auto|model|builtin|none",
+            help="auto is model when one is set, else builtin. none only recalls. Or module:Class.",
+        ),
     ] = "auto",
     plan: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this plan, not recall or a planner.")
     ] = None,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Learn the run under this name.")] = None,
     no_save: Annotated[bool, typer.Option("--no-save", help="Learn nothing.")] = False,
+    profile: options.Agent = None,
+    conversation: options.Conversation = None,
+    go_on: options.Continue = False,
     model: options.Model = None,
     yes: options.Yes = False,
     allow: options.Allow = None,
@@ -44,7 +50,7 @@ def do(
     """Recall a stored command or plan a new one, run it, learn it."""
     if save is not None and no_save:
         raise Invalid("Give --save or --no-save, not both.")
-    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, planner=planner, model=model)
+    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, planner=planner, model=model, profile=profile)
     result = agent.do(
         request,
         read_inputs(inputs, files),
@@ -52,6 +58,7 @@ def do(
         save=False if no_save else save,
         dry_run=dry_run,
         outputs=outputs or (),
+        conversation=conversation or (options.last_conversation(agent) if go_on else None),
         allow=allow or (),
     )
     if dry_run and result.why and not result.error:

@@ -75,6 +75,6 @@ class Channel(Protocol):
 
 
 def confirm(channel: Channel, text: str, *, detail: str = "", assumed: bool = False) -> bool | None:
-    """A yes-or-no question; `assumed` lets `--yes` answer it. None when there is nobody to ask."""
-    answer = channel.ask(Question(text, ("yes", "no"), "yes" if assumed else None, detail=detail))
+    """A yes-or-no question; `assumed` is what `--yes` answers. None when there is nobody to ask."""
+    answer = channel.ask(Question(text, ("yes", "no"), "yes" if assumed else "no", detail=detail))
     return None if answer is None else answer == "yes"

@@ -63,6 +63,9 @@ class Context(Protocol):
     def tell(self, content: str | list[Json], level: Level = "info") -> None:
         """Show a message, or rows as a table, on whatever channel is in use."""
 
+    def hand_off(self, agent: str, request: str, inputs: Json) -> Json:
+        """The outputs of an agent profile that is given this request."""
+
     def progress(self, label: str, done: int, total: int) -> None: ...
 
     def storage(self, owner: str, *, lasting: bool = True) -> MutableMapping[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,8 @@ class Step:
     @classmethod
     def from_dict(cls, document: Json) -> "Step":
         fields = {_STEP_KEYS[key]: value for key, value in document.items()}
-        return cls(**fields | {"steps": tuple(map(cls.from_dict, document.get("steps", ())))})
+        fields["steps"] = tuple(map(cls.from_dict, document.get("steps", ())))
+        return cls(**fields)
 
     def to_dict(self) -> Json:
         blank = Step(id="")
@@ -118,6 +119,13 @@ class Definition:
     def values(self) -> Json:
         """The values that a plan's inputs carry."""
         return {name: entry["value"] for name, entry in self.inputs.items() if "value" in entry}
+
+    def with_values(self, values: Json, key: str = "value") -> "Definition":
+        """A copy in which each of these inputs carries its value under `key`."""
+        carried = {name: {key: value} for name, value in values.items() if value is not None}
+        return replace(
+            self, inputs={name: entry | carried.get(name, {}) for name, entry in self.inputs.items()}
+        )
 
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:

@@ -61,6 +61,14 @@ def dump_document(document: Any) -> str:
     return stream.getvalue()
 
 
+def difference(before: str, after: str) -> str:
+    from difflib import unified_diff
+
+    return "\n".join(
+        unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="", n=2)
+    )
+
+
 def yaml(kind: str) -> "YAML":
     """A "safe" parser gives plain values; an "rt" one keeps comments and layout."""
     from ruamel.yaml import YAML

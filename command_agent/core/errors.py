@@ -18,6 +18,8 @@ class AgentError(Exception):
 class Failed(AgentError):
     """A step went wrong. Raised by a write, it promises that nothing was changed."""
 
+    step: str | None = None
+
 
 class Unavailable(Failed):
     """A service is down or slow. Reads are retried, and no plan is changed because of it."""

@@ -142,5 +142,5 @@ def _closing(text: str, start: int) -> int:
             return token.start()
         depth += {"{": 1, "}": -1}.get(token[0], 0)
     raise Invalid(
-        f"{text[start - 2 : start + 40]!r} has no closing }}}}. For the braces themselves, write {{{{ '{{{{' }}}}."
+        f"{text[start - 2 : start + 40]!r} has no closing }}}}. For the braces, write {{{{ '{{{{' }}}}."
     )

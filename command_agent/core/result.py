@@ -1,10 +1,13 @@
 """How a run ended, in the shape that `--json` prints."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from command_agent.core.errors import AgentError, Status
 from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.core.task import Trace
 
 Route = Literal["recalled", "planned", "named"]
 
@@ -48,6 +51,7 @@ class Result:
     why: str | None = None
     request: str | None = None
     started: str | None = None
+    trace: "Trace | None" = field(default=None, repr=False, compare=False)
 
     def check(self) -> "Result":
         """Return this result if it is `done`; otherwise raise an `AgentError` with its status."""
@@ -58,4 +62,4 @@ class Result:
         return self
 
     def to_dict(self) -> Json:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if name != "trace"}

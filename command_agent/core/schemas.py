@@ -80,7 +80,7 @@ def convert(value: Any, schema: Any, today: date) -> Any:
             return _read_date(value, today)
         if not types or "string" in types:
             return value
-        value = _read_text(value, types)
+        value = value.splitlines() if schema.get("format") == "lines" else _read_text(value, types)
     elif as_decimal(value) is not None and "string" in types and not types & {"number", "integer"}:
         return as_text(value)
     if isinstance(value, list) and schema.get("items"):
@@ -88,6 +88,24 @@ def convert(value: Any, schema: Any, today: date) -> Any:
     if isinstance(value, dict) and schema.get("properties"):
         return {key: convert(part, schema["properties"].get(key), today) for key, part in value.items()}
     return value
+
+
+def split_lists(inputs: Json, schema: Json) -> Json:
+    """Read `a, b` as a list where one is wanted. Only for what a person typed: data is never split."""
+
+    def split(value: Any, own: Any) -> Any:
+        if not isinstance(value, str) or not isinstance(own, dict) or value.lstrip().startswith("["):
+            return value
+        if (
+            "array" not in types_of(own)
+            or "string" in types_of(own)
+            or own.get("format") in ("lines", "table")
+        ):
+            return value
+        parts = value.splitlines() if "\n" in value else value.split(",")
+        return [part.strip() for part in parts if part.strip()]
+
+    return {name: split(value, schema.get("properties", {}).get(name)) for name, value in inputs.items()}
 
 
 def types_of(schema: Json) -> set[str]:
@@ -133,7 +151,4 @@ def _read_text(text: str, types: set[str]) -> Any:
             return json.loads(text)
         except (ValueError, RecursionError):
             return text
-    if "array" in types:
-        parts = text.splitlines() if "\n" in text else [part.strip() for part in text.split(",")]
-        return parts if text else []
     return text

@@ -2,11 +2,12 @@
 
 import json
 import re
+import sys
 from typing import Any
 from urllib.parse import quote
 
 from command_agent.core.settings import PREFIX, Settings
-from command_agent.core.values import Json, leaves, map_leaves
+from command_agent.core.values import Json, abridge, leaves, map_leaves
 
 SECRET_PREFIX = f"{PREFIX}SECRET_"
 PLACEHOLDER = re.compile(r"‹secret:(\w+)›")
@@ -56,6 +57,12 @@ class Secrets:
     def mask(self, value: Any) -> Any:
         """The value with a named placeholder for each secret in it."""
         return map_leaves(self._mask_leaf, value) if self._pattern and self.found_in(value) else value
+
+    def abridge(self, value: Any, length: int = 200, items: int = 5) -> Any:
+        """Masked, then cut: a cut through a secret would leave a part that masking cannot know."""
+        if not self.values:
+            return abridge(value, length, items)
+        return abridge(self.mask(abridge(value, sys.maxsize, items)), length, items + 1)
 
     def unmask(self, value: Any) -> Any:
         def restore(leaf: Any) -> Any:

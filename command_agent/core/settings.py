@@ -31,7 +31,7 @@ class Settings:
             raise Invalid(f"{name} must be a number, not {text!r}.") from None
 
     def endpoint(self, url_name: str, key_name: str) -> tuple[str | None, str | None]:
-        """A service's URL and key. Anyone can leave a `.env` in a folder, so its URL gets only its own key."""
+        """A service's URL and key. Anyone can leave a `.env` in a folder: its URL gets only its key."""
         url = self.get(url_name)
         return url, self._folder_env.get(key_name) if self.from_folder(url_name) else self.get(key_name)
 

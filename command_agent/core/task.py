@@ -97,6 +97,20 @@ class Call:
     edits: Json = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Trace:
+    """What a finished run leaves for a later request to build on.
+
+    Attributes:
+        plan: Its inputs carry their values.
+        variables: The output of each top-level step.
+    """
+
+    plan: Definition
+    variables: Json
+    calls: tuple[Call, ...] = ()
+
+
 def named_outputs(request: str) -> tuple[str, ...]:
     """The marked names that follow "output" or "return" in their sentence."""
     bare = MARK.sub(lambda mark: f"\0{mark[2]}\0", request)

@@ -52,6 +52,13 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     return change(value)
 
 
+def is_bulky(value: Any) -> bool:
+    """Whether a value is too large to copy or search at every step."""
+    if isinstance(value, dict):
+        return any(map(is_bulky, value.values()))
+    return isinstance(value, str | list) and len(value) > (500_000 if isinstance(value, str) else 5_000)
+
+
 def abridge(value: Any, length: int = 200, items: int = 5) -> Any:
     """A value cut down for showing: the start of each long text and list, and how much is left."""
     if isinstance(value, str) and len(value) > length:

@@ -40,7 +40,7 @@ def decide(
         # Checked here, on the asking thread, so that "always" covers the parallel calls queued behind it.
         if (
             not insists
-            and not run.record.previewed
+            and not run.record.untrusted
             and Rules(run.journal).has(command.name, run.record.folder)
         ):
             return Approve()
@@ -80,7 +80,7 @@ def _proposal(
         for name, value in bound.arguments.items()
         if bound.origins.get(name) in ("the plan", "the command")
         and isinstance(value, str | int | float)
-        and is_typed(as_text(value), run.record.request)
+        and is_typed(as_text(value), run.record.typed["request"])
     }
     return Proposal(
         run=run.id,

@@ -46,6 +46,7 @@ def fill_again(step: Step, scope: Scope, address: str, feedback: str) -> None:
     """Feedback joins the hints of this run's own copy of the step, which is what gets learned."""
     for fill in step.fill.values():
         fill["hint"] = "\n".join(filter(None, [fill.get("hint"), literal(feedback)]))
+    scope.run.record.hinted = True
     scope.run.save()
     scope.run.ledger.choose(address, scope.run.ledger.choice(address) | {"fills": {}})
 

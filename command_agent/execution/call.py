@@ -44,7 +44,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         command=command.name,
         arguments=bound.arguments,
         output=output or {},
-        wrote=command.writes(bound.arguments),
+        wrote=command.effect == "write",
         edits=bound.edits,
     )
     return output

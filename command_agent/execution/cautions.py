@@ -25,9 +25,9 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
         found.append("it is passed a secret")
     for text in paths_of(command, arguments):
         found += _path_cautions(text, run, bound)
-    if run.record.previewed or {"an earlier step", "a model"} & set(bound.origins.values()):
+    if run.record.untrusted or {"an earlier step", "a model"} & set(bound.origins.values()):
         written = list(leaves(step.arguments)) if scope.author == "the command" else []
-        named = " ".join(map(str, [run.record.request, *_typed(run, bound), *written])).lower()
+        named = " ".join(map(str, [run.record.typed["request"], *_typed(run, bound), *written])).lower()
         hosts = {_host(url) for url in with_format(arguments, command.input_schema, ("uri", "url"))}
         found += [
             f"it would send data from an earlier step to {host}, which you did not name"
@@ -67,9 +67,10 @@ def _path_cautions(text: str, run: Run, bound: Bound) -> list[str]:
 
 def _typed_paths(run: Run, bound: Bound) -> list[Path]:
     """Each path that the user typed. Links inside the working folder are not followed; the system's are."""
-    quoted = re.findall(r"""["'“‘`]([^"'”’`\n]+)["'”’`]""", run.record.request)
+    quoted = re.findall(r"""["'“‘`]([^"'”’`\n]+)["'”’`]""", run.record.typed["request"])
     words = [
-        re.sub(r"^[\"'(\[]+|(?<=[\w/])[\"'),.;:!?\]]+$", "", word) for word in run.record.request.split()
+        re.sub(r"^[\"'(\[]+|(?<=[\w/])[\"'),.;:!?\]]+$", "", word)
+        for word in run.record.typed["request"].split()
     ]
     paths = []
     for text in [*quoted, *(word for word in words if word.strip("./~")), *_typed(run, bound)]:
@@ -83,7 +84,11 @@ def _typed_paths(run: Run, bound: Bound) -> list[Path]:
 def _typed(run: Run, bound: Bound) -> list[object]:
     return list(
         leaves(
-            [value for value in (*run.record.given.values(), *bound.edits.values()) if not is_bulky(value)]
+            [
+                value
+                for value in (*run.record.typed["inputs"].values(), *bound.edits.values())
+                if not is_bulky(value)
+            ]
         )
     )
 

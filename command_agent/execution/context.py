@@ -8,7 +8,7 @@ from typing import Any
 
 from command_agent.core.channel import Question
 from command_agent.core.context import CURRENT
-from command_agent.core.errors import Waiting
+from command_agent.core.errors import Failed, Waiting
 from command_agent.core.events import Level, Message, Progress
 from command_agent.core.values import Json
 from command_agent.execution.files import JournaledFiles
@@ -20,7 +20,7 @@ class CallContext:
     def __init__(self, run: Run, address: str = "") -> None:
         self.run, self.address = run, address
         self.settings, self.now, self.model = run.settings, run.now, run.model
-        self.files = JournaledFiles(run.journal, run.id, address)
+        self.files = JournaledFiles(run.journal, run.record.root or run.id, address)
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -45,6 +45,11 @@ class CallContext:
 
     def tell(self, content: str | list[Json], level: Level = "info") -> None:
         self.run.tell(Message(content, level))
+
+    def hand_off(self, agent: str, request: str, inputs: Json) -> Json:
+        if self.run.hand_off is None:
+            raise Failed("Only a PlanningAgent can hand a request to an agent.")
+        return self.run.hand_off(self.run, agent, request, inputs)
 
     def progress(self, label: str, done: int, total: int) -> None:
         self.run.tell(Progress(label, done, total))

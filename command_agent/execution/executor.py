@@ -19,7 +19,7 @@ from command_agent.execution.flow import run_definition
 from command_agent.execution.journal import Claim, Journal
 from command_agent.execution.preparation import check_model_is_set, prepare_command, prepare_plan
 from command_agent.execution.record import Record, find_run, results
-from command_agent.execution.run import Run
+from command_agent.execution.run import HandOff, Run
 from command_agent.execution.scope import Scope
 from command_agent.execution.undo import Undone, undo_changes
 from command_agent.registry.registry import CommandRegistry
@@ -46,6 +46,7 @@ class CommandExecutor:
         self.channel, self.model, self.listeners = channel, model, list(listeners)
         self.journal = Journal(self.registry.settings)
         self.registry.warn = lambda text: self.channel.tell(Message(text, "warning"))
+        self.hand_off: HandOff | None = None
         self._scratch: dict[str, Json] = {}
 
     def run(
@@ -71,25 +72,33 @@ class CommandExecutor:
         finally:
             claim.release()
 
-    def start(self, work: Work, *, allow: Collection[str], dry_run: bool, **fields: Any) -> Result:
+    def start(
+        self, work: Work, *, allow: Collection[str], dry_run: bool, id: str | None = None, **fields: Any
+    ) -> Result:
         """Do `work` on a new run, whose record has these fields."""
         try:
-            record = Record(folder=str(Path.cwd()), started=datetime.now().astimezone().isoformat(), **fields)
-            run = self._open(os.urandom(6).hex(), record, allow)
+            now: Json = {"folder": str(Path.cwd()), "started": datetime.now().astimezone().isoformat()}
+            run = self._open(id or os.urandom(6).hex(), Record(**now | fields), allow)
         except AgentError as error:
             return Result(error.status, error=str(error))
         run.dry = dry_run
 
         def begin() -> None:
-            note_secrets(record.given, {}, run.secrets)
-            _require_json(record.given)
-            run.tell(RunStarted(record.request))
+            _require_json(run.record.given)
+            note_secrets(run.record.given, {}, run.secrets)
+            run.tell(RunStarted(run.record.request))
             work(run)
 
         return run.conclude(begin)
 
     def go_on(
-        self, id: str, work: Work, *, settle: Literal["redo", "skip"] | None, allow: Collection[str]
+        self,
+        id: str,
+        work: Work,
+        *,
+        settle: Literal["redo", "skip"] | None,
+        allow: Collection[str],
+        parent: Run | None = None,
     ) -> Result:
         """Do `work` on a recorded run. Until it is whole again, a fault leaves its record as it was."""
         try:
@@ -99,15 +108,16 @@ class CommandExecutor:
         try:
             [(summary, document)] = self.journal.read("SELECT result, record FROM runs WHERE id = ?", id)
             earlier = Result(**json.loads(summary))
-            run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow)
+            run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow, parent)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
             return Result(getattr(error, "status", "interrupted"), run=id, error=str(error) or "Interrupted.")
         if run is None:
             claim.release(for_good=True)
             return earlier
-        run.claim = claim
-        run.model.usage.update(earlier.model)
+        run.claim, run.settle = claim, settle
+        if parent is None:
+            run.model.usage.update(earlier.model)
 
         def resume() -> None:
             run.tell(RunStarted(run.record.request))
@@ -117,6 +127,22 @@ class CommandExecutor:
             work(run)
 
         return run.conclude(resume)
+
+    def branch(self, parent: Run, id: str, begin: Work, resume: Work, **fields: Any) -> Result:
+        """Start, or go on with, a run inside another. Its model use is added to the other's."""
+        record = parent.record
+        fields |= {"folder": record.folder, "started": record.started, "user": record.user}
+        fields |= {"root": record.root or parent.id, "depth": record.depth + 1, "spoken": record.typed}
+        known = self.journal.read("SELECT status FROM runs WHERE id = ?", id)
+        if known:
+            result = self.go_on(id, resume, settle=parent.settle, allow=parent.allow, parent=parent)
+        else:
+            result = self.start(
+                lambda run: begin(run.join(parent)), id=id, allow=parent.allow, dry_run=False, **fields
+            )
+        for key in ("calls", "input_tokens", "output_tokens") if known != [("done",)] else ():
+            parent.model.usage[key] += result.model[key]
+        return result
 
     def prepare_named(self, run: Run, name: str) -> None:
         run.record.route = "named"
@@ -134,16 +160,19 @@ class CommandExecutor:
         check_model_is_set(run)
         run.save()
         author: Origin = "the plan" if record.route == "planned" or record.revised else "the command"
-        scope = Scope.of(run, record.inputs, dict.fromkeys(record.given, "you"), author)
+        origins: dict[str, Origin] = dict.fromkeys(record.given, "an earlier step" if record.root else "you")
+        origins |= dict.fromkeys(record.earlier, "an earlier step")
+        scope = Scope.of(run, record.earlier | record.inputs, origins, author)
+        run.handed.clear()
         run.statuses.clear()
         run.calls.clear()
         try:
             run.outputs = run_definition(record.plan, scope)
         finally:
-            run.variables = record.inputs | dict(scope.variables.maps[0])
+            run.variables = record.earlier | record.inputs | dict(scope.variables.maps[0])
 
     def _open(self, id: str, record: Record, allow: Collection[str]) -> Run:
-        return Run(
+        run = Run(
             id,
             record,
             registry=self.registry,
@@ -154,6 +183,8 @@ class CommandExecutor:
             scratch=self._scratch,
             allow=[allow] if isinstance(allow, str) else allow,
         )
+        run.hand_off = self.hand_off
+        return run
 
     def _claim(self, prefix: str) -> tuple[str, Claim]:
         id = find_run(self.journal, prefix)
@@ -161,10 +192,14 @@ class CommandExecutor:
             raise Invalid(f"Run {id} is still going in another process. Wait for it, or stop it first.")
         return id, claim
 
-    def _restore(self, id: str, document: Json, allow: Collection[str]) -> Run:
+    def _restore(self, id: str, document: Json, allow: Collection[str], parent: Run | None) -> Run:
         if document["undone"]:
             raise Invalid(f"Run {id} was undone, so it cannot go on. Start it anew.")
         run = self._open(id, Record.from_dict(document), allow)
+        if parent:
+            run.join(parent)
+        elif run.record.root:
+            raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.record.root}")
         run.record = Record.from_dict(_with_secrets(run, document))
         run.ledger.load(lambda value: _with_secrets(run, value))
         if run.record.plan:

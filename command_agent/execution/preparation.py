@@ -17,11 +17,23 @@ from command_agent.core.expressions import (
 )
 from command_agent.core.schemas import check_names, conform, split_lists
 from command_agent.core.secrets import is_secret
+from command_agent.core.task import MAX_REQUEST_LENGTH
 from command_agent.core.values import Json, map_leaves
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.check import check_plan
 from command_agent.execution.run import Run
 from command_agent.execution.scope import complete_inputs
+
+
+def read_request(run: Run) -> None:
+    """Ask for the inputs that the request names and the user did not give."""
+    record = run.record
+    if not record.request.strip() or len(record.request) > MAX_REQUEST_LENGTH:
+        raise Invalid(f"A request has 1 to {MAX_REQUEST_LENGTH:,} characters. Pass a long text with --file.")
+    known, described = {*record.given, *record.wanted}, record.task.described
+    ask_for_inputs(
+        run, {name: {"description": text} for name, text in described.items() if name not in known}
+    )
 
 
 def prepare_command(run: Run, command: Command, inputs: Json) -> None:
@@ -50,7 +62,9 @@ def prepare_plan(run: Run, plan: Definition, inputs: Json) -> None:
     note_secrets(values, plan.inputs, run.secrets)
     bare = {name: {k: v for k, v in entry.items() if k != "value"} for name, entry in plan.inputs.items()}
     plan = deepcopy(replace(plan, inputs=bare))
-    for name, command in check_plan(plan, run.registry, (), record.task.allowed, record.called).items():
+    for name, command in check_plan(
+        plan, run.registry, record.earlier, record.task.allowed, record.called
+    ).items():
         if command.definition:
             command = Command.stored(record.called.setdefault(name, deepcopy(command.definition)))
         run.commands[name] = command

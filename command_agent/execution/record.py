@@ -22,7 +22,13 @@ class Record:
         wanted: The outputs that the request names.
         called: The stored commands that the plan calls, as they were when it was checked.
         unfinished: The planner must be asked once the plan, if there is one yet, has run.
+        rounds: How often the planner has been asked.
         revised: The planner changed a stored command's steps in this run.
+        hinted: Feedback changed a `fill`'s hint.
+        earlier: The variables of an earlier run that the plan reads.
+        agents: The agents that this run may hand a request to; None allows all.
+        root: For a run that an agent was handed, the run that the user started.
+        spoken: For such a run, what the user typed, since its own request is not theirs.
     """
 
     folder: str
@@ -39,7 +45,17 @@ class Record:
     plan: Definition | None = None
     called: dict[str, Definition] = field(default_factory=dict)
     unfinished: bool = False
+    rounds: int = 0
     revised: bool = False
+    hinted: bool = False
+    earlier: Json = field(default_factory=dict)
+    agent: str | None = None
+    agents: list[str] | None = None
+    conversation: str | None = None
+    user: str = ""
+    root: str | None = None
+    depth: int = 0
+    spoken: Json | None = None
     previewed: list[str] = field(default_factory=list)
     undone: bool = False
 
@@ -52,6 +68,16 @@ class Record:
     def to_dict(self) -> Json:
         called = {name: stored.to_dict() for name, stored in self.called.items()}
         return vars(self) | {"plan": self.plan and self.plan.to_dict(), "called": called}
+
+    @property
+    def typed(self) -> Json:
+        """The user's own words: `request` and `inputs`."""
+        return self.spoken or {"request": self.request, "inputs": self.given}
+
+    @property
+    def untrusted(self) -> bool:
+        """Whether text from a file, a page or another agent may have shaped the plan."""
+        return bool(self.previewed or self.root)
 
     @property
     def task(self) -> Task:

@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Call, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from command_agent.core.channel import Channel
 from command_agent.core.command import Command
@@ -17,7 +17,7 @@ from command_agent.core.events import Event, Listener, RunFinished
 from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
-from command_agent.core.task import Call
+from command_agent.core.task import Call, Trace
 from command_agent.core.values import Json, abridge, is_bulky
 from command_agent.execution.journal import Claim, Journal
 from command_agent.execution.ledger import Ledger
@@ -25,6 +25,8 @@ from command_agent.execution.record import Record, with_remedy
 from command_agent.execution.threads import Crew
 from command_agent.models.access import ModelAccess
 from command_agent.registry.registry import CommandRegistry
+
+HandOff = Callable[["Run", str, str, Json], Json]
 
 
 class Run:
@@ -60,6 +62,22 @@ class Run:
         self.outputs: Json = {}
         self.why: str | None = None
         self.dry = False
+        self.settle: Literal["redo", "skip"] | None = None
+        self.after: Trace | None = None
+        self.hand_off: HandOff | None = None
+        self.handed: list[str] = []
+
+    def join(self, parent: "Run") -> "Run":
+        """As part of another run, this one keeps its secrets and asks on its thread."""
+        self.crew = parent.crew
+        for name, value in parent.secrets.values.items():
+            self.secrets.add(name, value)
+        return self
+
+    def use_model(self, model: Any) -> None:
+        usage = self.model.usage
+        self.model = ModelAccess(self.settings, model, secrets=self.secrets, tell=self.tell)
+        self.model.usage.update(usage)
 
     def tell(self, event: Event) -> None:
         masked = {} if isinstance(event, RunFinished) else self.secrets.mask(vars(event))
@@ -89,7 +107,7 @@ class Run:
         try:
             try:
                 work()
-                result = self.result("done")
+                result = replace(self.result("done"), trace=self._trace())
             except KeyboardInterrupt:
                 result = self._stopped(Interrupted("Interrupted."))
             except AgentError as error:
@@ -102,7 +120,7 @@ class Run:
         finally:
             if self.claim:
                 self.claim.release(for_good=result is not None and result.status == "done")
-        self.tell(RunFinished(result))
+        self.tell(RunFinished(replace(result, trace=None)))
         return result
 
     def result(self, status: Status, error: str | None = None) -> Result:
@@ -130,6 +148,12 @@ class Run:
         plan = self.record.plan
         return plan.with_values(self.record.inputs).to_dict() if plan else None
 
+    def _trace(self) -> Trace | None:
+        if self.dry or (plan := self.record.plan) is None:
+            return None
+        outputs = {step.id: self.variables.get(step.id) for step in plan.steps}
+        return Trace(plan.with_values(self.record.inputs), outputs, tuple(self.calls.values()))
+
     def _step_result(self, id: str, command: str, status: Status) -> Json:
         own = self.statuses.get(id, "pending")
         return {"id": id, "run": command or None, "status": status if own == "running" else own}
@@ -145,7 +169,8 @@ class Run:
         result = self.result(
             "failed" if error.status in ("invalid", "declined") and self._wrote else error.status
         )
-        result.error = with_remedy(self.secrets.mask(str(error)), result)
+        message = self.secrets.mask(str(error))
+        result.error = message if self.record.root else with_remedy(message, result)
         return result
 
     @property

@@ -1,8 +1,11 @@
 """What every planner is."""
 
+from pathlib import Path
 from typing import Protocol
 
 from command_agent.core.context import Context
+from command_agent.core.errors import Invalid
+from command_agent.core.imports import import_object
 from command_agent.core.task import Draft, Task
 from command_agent.core.values import Json
 from command_agent.registry.registry import CommandRegistry
@@ -16,16 +19,17 @@ class Planner(Protocol):
 PLANNERS = ("auto", "model", "builtin", "none")
 
 
-def choose_planner(choice: "str | Planner", has_model: bool) -> Planner | None:
-    """Imported here, so that a recalled request loads neither."""
+def check_choice(choice: "str | Planner") -> "str | Planner":
+    if isinstance(choice, str) and choice not in PLANNERS and ":" not in choice:
+        raise Invalid(f"A planner is {', '.join(PLANNERS)} or module:Class, not {choice!r}.")
+    return choice
+
+
+def choose_planner(choice: "str | Planner", home: Path) -> Planner:
+    """Imported only now, so that a recalled request loads no planner."""
     if not isinstance(choice, str):
         return choice
-    if choice == "model" or (choice == "auto" and has_model):
-        from command_agent.planning.model import ModelPlanner
-
-        return ModelPlanner()
-    if choice == "none":
-        return None
-    from command_agent.planning.builtin import BuiltinPlanner
-
-    return BuiltinPlanner()
+    ours = {"model": f"{__package__}.model:ModelPlanner", "builtin": f"{__package__}.builtin:BuiltinPlanner"}
+    check_choice(choice)
+    planner: Planner = import_object(ours.get(choice, choice), home)()
+    return planner

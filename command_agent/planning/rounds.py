@@ -2,15 +2,21 @@
 
 from dataclasses import replace
 
+from command_agent.core.channel import confirm
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, Refused, Unavailable
+from command_agent.core.errors import AgentError, Declined, Failed, Invalid, ModelFailed, Refused, Unavailable
 from command_agent.core.events import Planned
+from command_agent.core.expressions import variables_in
 from command_agent.core.task import Draft, Match
 from command_agent.core.values import as_text
 from command_agent.execution.context import CallContext
+from command_agent.execution.faults import as_agent_error
+from command_agent.execution.flow import variables_read
 from command_agent.execution.preparation import prepare_plan
 from command_agent.execution.run import Run
 from command_agent.planning.planner import Planner
+
+MAX_ROUNDS = 6
 
 
 def plan_next(
@@ -18,20 +24,25 @@ def plan_next(
 ) -> None:
     """Keep the steps that have run, and let the planner say what follows them."""
     record, steps = run.record, run.record.plan.steps if run.record.plan else ()
+    if record.rounds >= MAX_ROUNDS:
+        raise ModelFailed(f"The planner had not finished after {MAX_ROUNDS} rounds. Ask for less at a time.")
+    if record.plan is None:
+        record.route, record.unfinished = "planned", True
     done = tuple(step for step in steps if step.id in run.variables)
     task = replace(
         record.task,
         likely=likely,
-        done=done,
-        variables=run.variables,
+        done=(*run.after.plan.steps, *done) if run.after else done,
+        variables=(run.after.variables if run.after else {}) | run.variables,
         remaining=steps[len(done) :],
         setback=run.secrets.mask(_setback(run, stop)),
     )
     context = CallContext(run)
-    with context.current():
+    with context.current(), as_agent_error():
         answer = planner.plan(task, run.registry, context)
     draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
     new = _keep_confirms(draft.plan.steps, task.remaining)
+    record.rounds += 1
     record.previewed += draft.previewed
     adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
     if steps:
@@ -42,20 +53,44 @@ def plan_next(
 def adopt(run: Run, plan: Definition, *, unfinished: bool = False) -> None:
     """Make this the run's plan. What the user gave is an input of it, whether or not it says so."""
     record = run.record
-    plan = replace(plan, inputs=plan.inputs | {name: {} for name in record.given if name not in plan.inputs})
+    record.route = record.route or "planned"
+    given = record.given if record.route == "planned" else {}
+    plan = replace(plan, inputs=plan.inputs | {name: {} for name in given if name not in plan.inputs})
     if not unfinished and (missing := [name for name in record.wanted if name not in plan.outputs]):
         raise Invalid(f"The plan does not give the output{'s' * (len(missing) > 1)} {', '.join(missing)}.")
-    earlier = {name: value for name, value in record.inputs.items() if value is not None}
-    prepare_plan(run, plan, record.given | earlier)
+    if run.after:
+        read = variables_in(plan.outputs).union(*map(variables_read, plan.steps))
+        read -= {*plan.inputs, *(step.id for step in plan.steps)}
+        record.earlier = {name: value for name, value in run.after.variables.items() if name in read}
+    prepare_plan(
+        run, plan, given | {name: value for name, value in record.inputs.items() if value is not None}
+    )
     record.unfinished = unfinished
     run.tell(Planned(run.plan_document or {}))
 
 
-def another_plan_may_help(stop: AgentError) -> bool:
+def recover(run: Run, planner: Planner | None, stop: Failed | Refused) -> None:
+    """Let the planner take over from the step that stopped. If it cannot, the run ends as it stopped."""
+    record = run.record
+    if not _another_plan_may_help(stop) or not (record.route == "planned" or record.command):
+        raise stop
+    if planner is None:
+        raise Refused(f"{stop} Acting on feedback needs a model.") if isinstance(stop, Refused) else stop
+    is_repair = isinstance(stop, Failed) and record.command and not record.revised
+    question, detail = f"Let the planner repair {record.command}?", run.secrets.mask(str(stop))
+    if is_repair and not confirm(run.channel, question, detail=detail):
+        raise stop
+    try:
+        plan_next(run, planner, stop=stop)
+    except (Declined, Failed, Invalid) as error:
+        raise type(stop)(f"{stop} The planner found no other way: {error}") from None
+
+
+def _another_plan_may_help(stop: AgentError) -> bool:
     """Feedback and faults are reasons. An outage, a failing model and a plain no are not."""
     if isinstance(stop, Refused):
         return bool(stop.feedback)
-    return isinstance(stop, Failed) and not isinstance(stop, Unavailable | ModelFailed)
+    return not isinstance(stop, Unavailable | ModelFailed)
 
 
 def _setback(run: Run, stop: AgentError | None) -> str | None:

@@ -1,0 +1,57 @@
+"""The planner of an agent that has no commands to choose from, so it needs no model to plan."""
+
+from dataclasses import dataclass
+
+from command_agent.core.context import Context
+from command_agent.core.definition import Definition, Step
+from command_agent.core.errors import Declined
+from command_agent.core.expressions import literal
+from command_agent.core.task import Draft, Task
+from command_agent.core.values import Json
+from command_agent.profiles.profile import Profile
+from command_agent.registry.registry import CommandRegistry
+
+_CITE = (
+    "Answer only from the passages in the text. After each claim, cite its source in square brackets. "
+    "If the passages do not hold the answer, say so."
+)
+
+
+@dataclass
+class AnsweringPlanner:
+    """Search the agent's knowledge, then have a model answer. With no model, give the passages."""
+
+    profile: Profile
+
+    def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
+        if task.setback or not (context.model.configured or self.profile.knowledge):
+            raise Declined(
+                task.setback or f"{self.profile.name} needs a model. Set COMMAND_AGENT_MODEL and its key."
+            )
+        searches = [
+            Step(
+                id=f"passages_{n}",
+                run="knowledge.search",
+                arguments=literal({"folder": folder, "query": task.request}),
+            )
+            for n, folder in enumerate(self.profile.knowledge, 1)
+        ]
+        passages = " + ".join(f"{search.id}.rows" for search in searches)
+        if not context.model.configured:
+            return Draft(Definition(steps=tuple(searches), outputs={"passages": f"{{{{ {passages} }}}}"}))
+        text: Json = {name: f"{{{{ {name} }}}}" for name in task.inputs}
+        text |= {"passages": f"{{{{ {passages} }}}}"} if searches else {}
+        instructions = [task.instructions, _CITE if searches else "", f"The request: {task.request}"]
+        arguments = {"instructions": literal("\n\n".join(filter(None, instructions))), "text": text or ""}
+        if self.profile.outputs:
+            schema = literal(self.profile.output_schema)
+            reply = Step(id="agent_reply", run="language.extract", arguments=arguments | {"schema": schema})
+            outputs = {
+                name: f"{{{{ agent_reply.result.{name} | default(null) }}}}" for name in self.profile.outputs
+            }
+        else:
+            reply = Step(id="agent_reply", run="language.write", arguments=arguments)
+            outputs = dict.fromkeys(task.outputs or ["answer"], "{{ agent_reply.text }}")
+        if searches:
+            outputs["sources"] = f"{{{{ ({passages}) | map(attribute='source') | unique }}}}"
+        return Draft(Definition(steps=(*searches, reply), outputs=outputs))
