@@ -1,0 +1,48 @@
+# How people ask for the file commands. docs/builtin-planner.md explains the notation.
+file.read:
+  - read out [notes.txt](path) {@implicit @order=0 @label="read a file"}
+
+file.write:
+  - write ["back at three"](content) to [status.txt](path) {@implicit @order=200 @label="write a file"}
+  - <save> (<word>|line|message|sentence|note|) ["text"](content) (in [a.txt](path)|)
+  - (<make>|<save>) (new|) (<file>|) (<called>|) [a.txt](path) (that|which|) (just|only|) (says|saying|reads|reading|containing|contains|with) (just|only|) (<word>|line|single line|message|) (:|) ["text"](content)
+  - (overwrite|replace contents of) [a.txt](path) with (just|only|) (<word>|line|) ["text"](content)
+
+file.append:
+  - append ["call Ada"](content) to [todo.txt](path) {@order=200 @label="add to a file"}
+  - (append|add|tack|tack on) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to) [a.txt](path)
+  - (append|add|tack|<save>) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to|on|at) (end|bottom) of [a.txt](path)
+  - (append|add) (new|) line (to|at) ((end|bottom) of|) [a.txt](path) (saying|that says|reading|:) ["text"](content)
+  - append (["text"](content)|)
+  - (add|tack|<save>) (<it>|<them>|) (to|onto|on to|at) (end|bottom) of [a.txt](path)
+  - "... (to|onto|at) (end|bottom) of [a.txt](path)"
+  - "... (as|on) (new|last|final|its own) line|at (end|bottom)"
+
+file.list:
+  - list the files in [inbox](folder) {@order=1 @label="list files"}
+  - (files|every file|file names|filenames|names of (all|) files|contents of <folder>)
+  - "([.txt](kind)) (files|file) {pattern=*$kind}"
+  - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
+  - (markdown) (files|file) {pattern=*.md}
+  - "[*.txt](pattern) (files|file|)"
+  - "... (in|from|of|under|inside|across|does|) (<folder> (<called>|)|) [inbox](folder) (<folder>|) (contain|hold|)"
+  - "... <count> {@gives=count @figure}"
+  - "... (except|except for|excluding|apart from|but not|other than) [app.log](name) {exclude=$name}"
+  - "... recursively|(including|and) (its|) subfolders {recursive=true}"
+
+file.copy:
+  - copy [a.txt](source) to [backup/a.txt](target) {@order=200 @label="copy a file"}
+  - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over
+  - (<make>|<save>|keep|take|drop|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
+  - back [a.txt](source) up
+  - (cp|copy) [a.txt](source) [b.txt](target)
+
+file.move:
+  - move [a.txt](source) to [backup/](target) {@order=200 @removes @label="move a file"}
+  - move|mv|rename|relocate|shift|move (it|them) (over|there)
+  - (mv|move|rename) [a.txt](source) [b.txt](target)
+  - change name of [a.txt](source) to [b.txt](target)
+
+file.delete:
+  - delete [old.txt](path) {@order=200 @removes @alone @label="delete a file"}
+  - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|) {@alone}

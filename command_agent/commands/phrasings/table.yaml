@@ -1,0 +1,112 @@
+# How people ask for the table commands. docs/builtin-planner.md explains the notation.
+table.read:
+  - read the table [march.csv](path) {@implicit @order=0 @label="read a table"}
+
+table.write:
+  - write the table to [report.md](path) {@implicit @order=200 @endings=".csv .tsv .json .jsonl .xlsx .md" @label="write a table"}
+
+table.stack:
+  - combine [march.csv](rows) and [april.csv](other) {@order=5 @label="stack tables"}
+  - (stack|concatenate|concat|combine) (<rows> (of|from|in)|) [a.csv](rows) (and|+|&|plus|on top of) [b.csv](other) (into one (table|file|)|)
+
+table.compute:
+  - add a column [value](name) = [qty](a) times [price](b) {expression="$a * $b" @order=10 @adds=name @label="compute a column"}
+  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (times|*|x|×|multiplied by) [y](b) {expression="$a * $b" @adds=name}
+  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (divided by|/) [y](b) {expression="$a / $b" @adds=name}
+  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (plus|+) [y](b) {expression="$a + $b" @adds=name}
+  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (minus|-) [y](b) {expression="$a - $b" @adds=name}
+
+table.filter:
+  - keep the rows where [amount](column) [is over](op) [200](value) {@order=20 @negates=op @label="filter rows"}
+  - "[amount](column) (<column>|) [is over](op) [200](value) (<money>|%|percent|)"
+  - "[category](column) (<column>|) [food](value) {op==}"
+  - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
+  - (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
+  - "[over](op) [10](value) (<money>|) ((in|for|of|)  [units](column)|)"
+  - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (more|over|above|higher|greater|up) {op=>=}
+  - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (less|fewer|under|below|lower) {op=<=}
+  - "[10](value) (or more [units](column)|[units](column) or more) {op=>=}"
+  - "[10](value) (or (fewer|less) [units](column)|[units](column) or (fewer|less)) {op=<=}"
+  - ([amount](column) (<is>|)|) between [10](value) and [20](high) {op=>=} {run=table.filter column=$column op=<= value=$high}
+  - ([category](column) (<is>|=|of|in|)|at|by|) (either|one of|) [food or travel](value) {op=in}
+  - "[category](column) (<is>|) <not> (either|) [food or travel](value) {op=\"not in\"}"
+  - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
+  - (no|empty|blank|missing) [email](column) {op=empty}
+  - "[email](column) (<column>|) (<is>|) (<not> (empty|blank|missing)|filled in) {op=\"not empty\"}"
+  - ([date](column) (<is>|)|dated|) (after|later than) [2024-03-01](value) {op=>}
+  - ([date](column) (<is>|)|dated|) (before|earlier than) [2024-03-01](value) {op=<}
+  - ([date](column) (<is>|)|dated|) (on or after|since) [2024-03-01](value) {op=>=}
+  - ([date](column) (<is>|)|dated|) on or before [2024-03-01](value) {op=<=}
+
+table.group:
+  - total [amount](column) by [category](by) {function=sum @order=30 @leaves="by column" @summary @label="summarize each group"}
+  - group (<it>|<them>|<rows>|[a.csv](rows)|) (by|on) [vendor](by) (<columns>|) {function=?}
+  - (group|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
+  - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
+  - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
+  - (<count>|counts|counting|row count|row counts) {function=count @leaves="by count" @summary}
+  - "... <per> [vendor](by) (<columns>|)"
+  - "... (for|in|of|) each (group|one)|per group|for each|in each"
+
+table.sort:
+  - sort by [amount](column), highest first {descending=true @order=40 @label="sort rows"}
+  - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|)|)
+  - (in|) (order of [amount](column)|[amount](column) order)
+  - (<high> ([amount](column)|ones|) <first>|(from|) <high> ([amount](column)|) (down|) to <low>|high-to-low) {descending=true @holds=numbers}
+  - (<low> ([amount](column)|ones|) <first>|(from|) <low> ([amount](column)|) (up|) to <high>|low-to-high) {descending=false @holds=numbers}
+  - ((newest|latest|most recent) ([date](column)|) <first>|(from|) (newest|latest) to (oldest|earliest)) {descending=true @holds=dates}
+  - ((oldest|earliest|soonest) ([date](column)|) <first>|(from|) (oldest|earliest) to (newest|latest)|chronologically) {descending=false @holds=dates}
+  - ([amount](column)|) <descending> (of [amount](column)|) {descending=true}
+  - ([amount](column)|) <ascending> (of [amount](column)|) {descending=false}
+  - (descending|decreasing) [amount](column) (order|) {descending=true}
+  - (ascending|increasing) [amount](column) (order|) {descending=false}
+  - <a-z> {descending=false @holds=text}
+  - <z-a> {descending=true @holds=text}
+  - top [5](n) {descending=true} {run=table.take count=$n}
+  - ([5](n) (highest|largest|biggest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (lowest|smallest)|(lowest|smallest) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
+  - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
+  - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
+  - "... (by|on|according to|based on) [amount](column) (<column>|)"
+  - "... in reverse (order|)|reversed {descending=true}"
+
+table.take:
+  - keep the first [5](count) rows {@order=50 @positional @label="take some rows"}
+  - (first|top) [5](count) {@positional}
+  - (last|final) [5](count) {last=true @positional}
+  - (first|top) row {count=1 @positional}
+  - (last|final) row {count=1 last=true @positional}
+
+table.select:
+  - keep the columns [name and price](columns) {@order=60 @leaves=columns @label="choose columns"}
+  - (<columns> (:|) [name](columns)|[name](columns) <columns>) {@leaves=columns}
+  - (just|only) [name](columns) {@leaves=columns @weak}
+  - "[name](columns) only {@leaves=columns @weak}"
+  - "[name and price](columns) {@leaves=columns @weak}"
+  - (<drop>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
+
+table.values:
+  - list the values of [vendor](column) {@order=60 @label="list a column"}
+  - "[vendor](column) (<column>|names|) {@weak @cost=2}"
+
+table.unique:
+  - remove duplicate rows {@order=65 @edits @label="remove duplicate rows"}
+  - <dedupe> {@edits}
+  - <distinct> (rows|records)
+  - "... (by|on|based on) [email](columns)"
+
+table.rename:
+  - rename the column [qty](column) to [quantity](to) {@order=68 @adds=to @edits @label="rename a column"}
+  - rename (<column>|) [qty](column) (<column>|) (to|as) [quantity](to) {@adds=to @edits}
+
+table.aggregate:
+  - "[total](function) the [amount](column) {@order=70 @figure @holds=numbers @label=\"work out one figure\"}"
+  - "[total](function) (value|figure|number|) (of|in|for|) (all|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
+  - "[amount](column) (<column>|) [total](function) {@holds=numbers @figure}"
+  - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers @figure}
+  - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers @figure}
+  - (add|sum|total) (it|them) (up|) {function=sum column=? @figure}
+  - (<count>|row count|record count) {function=count @figure}
+  - <count> <distinct> (<column> (of|in)|) [vendor](column) (<column>|names|) {function="count distinct" @figure}
+  - (latest|most recent|newest) [date](column) {function=max @holds=dates @figure}
+  - (earliest|oldest) [date](column) {function=min @holds=dates @figure}

@@ -1,0 +1,77 @@
+# How people ask for the text commands. docs/builtin-planner.md explains the notation.
+text.combine:
+  - combine [a.txt](lines) and [b.txt](other) {@order=100 @merges @label="combine lines"}
+  - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
+  - <combine> {other=?}
+  - "... [a.txt](lines) (and|+|&|plus|followed by) [b.txt](other)"
+  - "... (into|in) (one|single) (list|file|)"
+
+text.replace:
+  - replace [Monday](old) with [Friday](new) in [todo.txt](text) {@order=105 @seen=old @edits @label="replace text"}
+  - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new) {@edits}
+  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new) {@edits}
+  - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new) {@edits}
+  - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|) {@edits}
+  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|changed to) [b](new) {@edits}
+  - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
+  - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
+
+text.find:
+  - keep the lines containing [ERROR](pattern) {@order=110 @seen=pattern @negates=invert @label="find lines"}
+  - (containing|contain|contains|mentioning|mention|mentions|including|include|includes|saying|say|says|matching|match|matches|tagged|marked|flagged) (<word>|) [ERROR](pattern)
+  - <lines> (that|which|) <containing> (<word>|) [ERROR](pattern) (in (them|it)|)
+  - (with|has|have|having) (<word>|) [ERROR](pattern) (in (them|it)|on them)
+  - (with|has|have|having) (<word> [ERROR](pattern)|["ERROR"](pattern))
+  - <lines> (in|of|from) [a.txt](lines) (that|which|) (with|has|have) [ERROR](pattern)
+  - "[ERROR](pattern) <lines>"
+  - (where|in which) (<word>|) [ERROR](pattern) (appears|occurs|shows up)
+  - (grep|search|scan|look|check|filter) (through|in|) ([a.txt](lines)|it|them|) for (<word>|) [ERROR](pattern)
+  - grep [ERROR](pattern)
+  - <lines> (without|lacking|with no) (<word>|) [ERROR](pattern) (in (them|it)|) {invert=true}
+  - (starting|start|starts|beginning|begin|begins) with [ERROR](word) {pattern=^$word regex=true}
+  - (blank|empty) <lines>|blanks {pattern="^\s*$" regex=true}
+  - (non-blank|non-empty|nonblank|nonempty) <lines> {pattern="^\s*$" regex=true invert=true}
+  - "... match|matched|hits|(contain|contains|mention|mentions|have|has) it|search|grep {invert=false}"
+  - "... (do|does|) <not> (match|(contain|mention|have) it) {invert=true}"
+  - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|(in|) any case|regardless of case {ignore_case=true}"
+
+text.case:
+  - change it to [upper case](to) {@order=115 @label="change the case"}
+  - (to|into|in|) [uppercase](to)
+
+text.unique:
+  - remove duplicate lines {@order=120 @edits @label="remove duplicate lines"}
+  - <dedupe> {@edits}
+  - <distinct> (<lines>|values|)|each (<lines>|one) (only|just|) once
+  - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
+
+text.sort:
+  - sort the lines alphabetically {@order=130 @label="sort lines"}
+  - <sort>|numerically
+  - (<a-z>|<ascending>) {descending=false}
+  - (<z-a>|<descending>) {descending=true}
+  - put [a.txt](lines) <a-z> {descending=false}
+  - put (it|them) <a-z> {descending=false}
+  - "... in reverse (order|)|reverse|reversed|backwards {descending=true}"
+
+text.take:
+  - keep the first [10](count) lines {@order=140 @positional @label="take some lines"}
+  - (first|top) [10](count) {@positional}
+  - (last|final|bottom) [10](count) {last=true @positional}
+  - (first|top) line {count=1 @positional}
+  - (last|final) line {count=1 last=true @positional}
+
+text.count:
+  - count the words in [letter.txt](content) {unit=words @order=150 @figure @label="count"}
+  - <count> [words](unit) (long|) {@figure}
+  - <count> {@figure}
+  - (word|words) count|wordcount|wc -w {unit=words @figure}
+  - (line|lines) count|wc -l {unit=lines @figure}
+  - (character|char) count|<count> chars {unit=characters @figure}
+  - "... (add up to|words) {unit=words}"
+
+text.join:
+  - join the lines with [", "](separator) {@order=160 @implicit @label="join lines"}
+
+text.split:
+  - split it at [","](separator) {@order=102 @implicit @label="split into lines"}

@@ -1,0 +1,175 @@
+"""From a cover of the words to clauses, each with its source, its steps in order and its target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from command_agent.core.command import Command
+from command_agent.core.values import Json
+from command_agent.planning.builtin.covers import Meaning
+from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.vocabulary import OPPOSITES
+
+
+class Unfit(Exception):
+    """Why one reading of the request is no plan."""
+
+
+@dataclass
+class Call:
+    """A step that is asked for. `part` counts the commas before it."""
+
+    command: Command
+    values: dict[str, Reading]
+    notes: Json
+    part: int = 0
+
+    @property
+    def order(self) -> int:
+        return int(self.notes.get("@order", 500))
+
+    def agrees(self, other: "Call") -> bool:
+        shared = [(self.values[name], other.values[name]) for name in self.values.keys() & other.values.keys()]
+        return self.command is other.command and all(
+            mine.value == theirs.value or "missing" in (mine.kind, theirs.kind) for mine, theirs in shared
+        )
+
+    def absorb(self, other: "Call") -> None:
+        self.values |= {n: r for n, r in other.values.items() if r.kind != "missing" or n not in self.values}
+        self.notes |= other.notes
+
+
+@dataclass
+class Clause:
+    """`target_first` is for "make b.csv from a.csv"."""
+
+    calls: list[Call] = field(default_factory=list)
+    roles: set[str] = field(default_factory=set)
+    source: Reading | None = None
+    target: Reading | None = None
+    target_first: bool = False
+
+
+def clauses_of(cover: Sequence[Meaning]) -> list[Clause]:
+    clauses: list[Clause] = []
+    for meanings in _split(cover):
+        clause = _clause(meanings, clauses[-1] if clauses else None)
+        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "them", "it"}:
+            clauses.append(clause)
+    for clause in clauses:
+        _check_order(clause)
+        clause.calls.sort(key=lambda call: call.order)
+    return clauses
+
+
+def _split(cover: Sequence[Meaning]) -> list[list[Meaning]]:
+    """ "Then" always ends a clause. A comma or "and" does so only between two verbs."""
+    parts: list[list[Meaning]] = [[]]
+    for meaning in cover:
+        if meaning.role in ("pause", "then"):
+            parts.append([])
+        parts[-1].append(meaning)
+    clauses = [parts[0]]
+    for part in parts[1:]:
+        verbs = [any(meaning.verb for meaning in meanings) for meanings in (clauses[-1], part)]
+        if part[0].role == "then" or all(verbs):
+            clauses.append(part[1:])
+        else:
+            clauses[-1] += part
+    return clauses
+
+
+def _clause(meanings: list[Meaning], before: Clause | None) -> Clause:
+    clause, part = Clause(roles={meaning.role for meaning in meanings}), 0
+    negation: Meaning | None = None
+    negated = False
+    modifiers = []
+    for meaning in meanings:
+        part += meaning.role == "pause"
+        if meaning.role in ("source", "target"):
+            _place(clause, meaning)
+        elif negation and meaning.role in ("not", "pause"):
+            raise Unfit("It is not clear what is to be left out.")
+        elif meaning.role == "not":
+            negation = meaning
+        elif meaning.command:
+            call = Call(meaning.command, dict(meaning.values), dict(meaning.notes), part)
+            if negation:
+                _negate(call, negation)
+            elif negated and "@negates" in call.notes:
+                raise Unfit("It is not clear which of the conditions the negation covers.")
+            negation, negated = None, negated or bool(negation)
+            modifiers += [call] if meaning.role == "modifier" else _add(call, clause, before)
+    if negation:
+        raise Unfit("It is not clear what is to be left out.")
+    for call in modifiers:
+        _attach(call, clause, before)
+    return clause
+
+
+def _place(clause: Clause, meaning: Meaning) -> None:
+    reading = meaning.values[0][1] if meaning.values else Reading(dict(meaning.notes)["@which"], None)
+    if getattr(clause, meaning.role) not in (None, reading):
+        raise Unfit(f"One step has two files as its {meaning.role}.")
+    setattr(clause, meaning.role, reading)
+    if meaning.role == "source":
+        clause.target_first = clause.target is not None
+
+
+def _negate(call: Call, negation: Meaning) -> None:
+    name = call.notes.get("@negates")
+    now = call.values.get(name or "", Reading("option", call.command.parameters.get(name or "", {}).get("default")))
+    opposite = not now.value if isinstance(now.value, bool) else OPPOSITES.get(now.value)
+    if not name or opposite is None:
+        raise Unfit(f"{call.command.name} has no opposite.")
+    call.values[name] = Reading("option", opposite)
+    call.notes |= dict(negation.notes) | {"@negated": True}
+
+
+def _open_calls(clause: Clause, before: Clause | None) -> list[Call]:
+    """The calls that words of this clause can still add to."""
+    reachable = before is not None and before.target is None
+    return clause.calls[::-1] + (before.calls[::-1] if before and reachable else [])
+
+
+def _add(call: Call, clause: Clause, before: Clause | None) -> list[Call]:
+    """Open a step, or go on with one: "group by vendor, and total the amount"."""
+    for earlier in _open_calls(clause, before):
+        here = any(earlier is own for own in clause.calls)
+        adds = any(earlier.values.get(name, reading) != reading or name not in earlier.values
+                   for name, reading in call.values.items())  # fmt: skip
+        if earlier.agrees(call) and "@order" in call.notes and (here or (adds and not clause.calls)):
+            earlier.absorb(call)
+            return []
+    clause.calls.append(call)
+    return []
+
+
+def _attach(modifier: Call, clause: Clause, before: Clause | None) -> None:
+    owners = [call for call in _open_calls(clause, before) if call.command is modifier.command]
+    if not owners or not owners[0].agrees(modifier):
+        raise Unfit(f"Some words would fit {modifier.command.name}, but nothing asks for that step.")
+    owners[0].absorb(modifier)
+
+
+def _check_order(clause: Clause) -> None:
+    """Within a clause, steps run in their usual order. Refuse where the words may mean another."""
+    for index, call in enumerate(clause.calls):
+        earlier, later = clause.calls[:index], clause.calls[index + 1 :]
+        repeatable = "@negates" in call.notes or "@edits" in call.notes
+        alone = "@alone" in call.notes or "@order" not in call.notes
+        faults = (
+            not repeatable and any(other.command is call.command for other in later),
+            alone and len(clause.calls) > 1,
+            "@alone" in call.notes and bool(clause.source or clause.target or clause.roles & {"them", "it"}),
+            # "Sort the first ten lines" is not "the first ten of the sorted lines".
+            "@positional" in call.notes
+            and (
+                any(other.part == call.part and other.order < call.order for other in earlier)
+                or any(
+                    other.order < call.order and ("@negates" not in other.notes or other.part != call.part)
+                    for other in later
+                )
+            ),
+        )
+        if any(faults):
+            raise Unfit("The order of the steps is not clear. Put 'then' between them.")

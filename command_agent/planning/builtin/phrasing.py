@@ -1,0 +1,129 @@
+"""The syntax of a phrasing, and matching one against a request's words."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from command_agent.core.task import MARK
+from command_agent.core.values import Json
+from command_agent.planning.builtin.vocabulary import CLASSES
+from command_agent.recall.tokens import tokenize
+
+ARTICLES = ("the", "a", "an")
+
+_PIECE = re.compile(rf"{MARK.pattern}|<([a-z-]+)>|([(|)])|([^\s(|)\[]+|\[)")
+_BRACES = re.compile(r"(?:\s+\{[@\w][^{}]*\})+$")
+_SETTING = re.compile(r'(@?[\w.]+)(?:=("[^"]*"|\S+))?')
+
+
+class Mark(NamedTuple):
+    example: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    options: tuple[tuple["str | Mark | Choice", ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Phrasing:
+    """Attributes:
+    settings: Constant arguments and `@notes`. Each further dict is one more step, named by `run`.
+    modifier: It began with `...`, so it adds to a step that other words ask for.
+    """
+
+    pattern: Choice
+    settings: tuple[Json, ...] = ({},)
+    modifier: bool = False
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> Phrasing:
+    braces = _BRACES.search(text)
+    settings = tuple(map(_settings, re.findall(r"\{(.*?)\}", braces[0]))) if braces else ({},)
+    body = _BRACES.sub("", text)
+    pieces = _PIECE.finditer(re.sub(r"^\.\.\.|(?<=[\w)])[.?!]$", "", body))
+    return Phrasing(_choice(pieces), settings, body.startswith("..."))
+
+
+def verbatim(text: str) -> Phrasing:
+    """A request that was once typed, in which only the marks are special."""
+    parts = MARK.split(text.rstrip(".?! "))
+    sequence: list[str | Mark | Choice] = []
+    for index in range(0, len(parts), 3):
+        sequence += _words(parts[index])
+        sequence += [Mark(*parts[index + 1 : index + 3])] if index + 1 < len(parts) else []
+    return Phrasing(Choice((tuple(sequence),)))
+
+
+def words_in(choice: Choice) -> Iterator[str]:
+    for part in (part for option in choice.options for part in option):
+        yield from [part] if isinstance(part, str) else words_in(part) if isinstance(part, Choice) else ()
+
+
+def _settings(text: str) -> Json:
+    def read(value: str) -> Any:
+        return json.loads(value) if re.fullmatch(r'true|false|-?\d+|"[^"\\]*"', value) else value
+
+    return {key: read(value or "true") for key, value in _SETTING.findall(text)}
+
+
+def _words(text: str) -> list[str]:
+    plain = text.isalpha() and text.islower()
+    return [text] if plain else [token.word for token in tokenize(text)]
+
+
+def _choice(pieces: Iterator[re.Match[str]]) -> Choice:
+    options: list[list[str | Mark | Choice]] = [[]]
+    for piece in pieces:
+        example, name, word_class, bracket, word = piece.groups()
+        if bracket == ")":
+            break
+        if bracket == "|":
+            options.append([])
+        elif bracket:
+            options[-1].append(_choice(pieces))
+        elif word_class in CLASSES:
+            options[-1].append(parse(CLASSES[word_class]).pattern)
+        else:
+            options[-1] += [Mark(example, name)] if name else _words(piece[0] if word is None else word)
+    return Choice(tuple(map(tuple, options)))
+
+
+Way = tuple[int, tuple[tuple[str, Any], ...]]
+ReadMark = Callable[[Mark, int], Iterable[tuple[int, Any]]]
+
+
+class Matcher:
+    """Finds each way that a pattern fits from a position: where it ends, and what its marks took."""
+
+    def __init__(self, words: list[str], articles: set[int]) -> None:
+        self.words, self.articles = [*words, ""], articles
+        self._known: dict[tuple[Choice, int], list[Way]] = {}
+
+    def ways(self, choice: Choice, start: int, read: ReadMark) -> list[Way]:
+        found: list[Way] = []
+        for option in choice.options:
+            if option and isinstance(option[0], str) and option[0] != self.words[start]:
+                continue
+            ways: list[Way] = [(start, ())]
+            for part in option:
+                ways += [(end + 1, taken) for end, taken in ways if end > start and end in self.articles]
+                ways = [(end, taken + more) for at, taken in ways for end, more in self._part(part, at, read)]
+                if not ways:
+                    break
+            found += ways
+        return list(dict.fromkeys(found))
+
+    def _part(self, part: str | Mark | Choice, at: int, read: ReadMark) -> list[Way]:
+        if isinstance(part, str):
+            return [(at + 1, ())] if part == self.words[at] else []
+        if isinstance(part, Mark):
+            return [(end, ((part.name, value),)) for end, value in read(part, at)]
+        if (part, at) not in self._known:
+            self._known[part, at] = self.ways(part, at, read)
+        return self._known[part, at]
