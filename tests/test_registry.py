@@ -12,6 +12,7 @@ import pytest
 from command_agent import Command, CommandRegistry
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import Failed, Invalid
+from command_agent.registry.listing import WATCH_FROM
 from command_agent.registry.versions import MAX_VERSIONS
 
 STEPS = [{"id": "load", "run": "table.read"}]
@@ -61,7 +62,11 @@ def test_a_saved_command_reads_back_the_same_from_file_and_cache(registry, home)
     assert registry.summaries() == [{"name": "job", "description": "", "learned": True}]
 
 
-def test_dropped_edited_and_deleted_files_are_seen_at_once(registry, store):
+@pytest.mark.parametrize("crowd", [0, WATCH_FROM])
+def test_dropped_edited_and_deleted_files_are_seen_at_once(registry, store, home, crowd):
+    (home / "commands").mkdir()
+    for number in range(crowd):
+        (home / "commands" / f"{number}.txt").touch()
     assert registry.worded_like("count the cats") == []
     path = store("job", steps=STEPS, phrasings=["count the cats"])
     assert names(registry.worded_like("count the cats")) == ["job"]

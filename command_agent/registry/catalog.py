@@ -13,7 +13,7 @@ from command_agent.core.errors import Invalid
 from command_agent.core.task import MARK
 from command_agent.registry import files
 from command_agent.registry.database import CacheDatabase
-from command_agent.registry.listing import Listing
+from command_agent.registry.listing import Listing, WatchedFolder
 
 _BATCH = 200
 _PER_WORD = 100  # a word in more phrasings than this says little about which is meant
@@ -69,6 +69,7 @@ class Catalog:
     def __init__(self, home: Path, folder: Path) -> None:
         self.folder = folder
         self._key = ascii(str(folder))
+        self._watched = WatchedFolder(folder)
         self._database = CacheDatabase(home / "index" / "catalog-1.sqlite", _SCHEMA)
 
     def read(self, name: str) -> Definition:
@@ -156,7 +157,7 @@ class Catalog:
 
     def _current(self, work: Callable[[sqlite3.Connection, Listing], Answer]) -> Answer:
         """Do `work` once the entries have caught up with the folder."""
-        listing = Listing(self.folder)
+        listing = self._watched.listing()
 
         def caught_up(database: sqlite3.Connection) -> Answer:
             seen = database.execute("SELECT digest FROM folders WHERE folder = ?", (self._key,)).fetchall()

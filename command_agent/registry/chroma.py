@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +34,7 @@ class ChromaIndex:
 
         So `work` must add whatever it finds missing. It is called again after a rebuild.
         """
+        _import_chroma()
         with locked(self._home, f"index-{self._name}"):
             if self._url:
                 return self._on_server(self._url, space, work)
@@ -122,6 +124,17 @@ def _faults() -> Iterator[None]:
         raise
     except BaseException as error:  # A panic in Chroma's Rust code is no Exception.
         raise _ChromaFault(str(error).partition("\n")[0].rstrip(".") or type(error).__name__) from error
+
+
+def _import_chroma() -> None:
+    """On import it checks the working folder's `.env` as its own settings, which is no fault of the index."""
+    try:
+        import_module("chromadb")
+    except ValueError as error:
+        setting = "".join(str(error).splitlines()[1:2]).upper() or "a line"
+        raise Invalid(
+            f"Chroma cannot read {setting} in the environment or `.env`. Mend or remove it."
+        ) from None
 
 
 def _options() -> Any:

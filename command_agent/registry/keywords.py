@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Mapping
 from itertools import count
 
+from command_agent.registry.database import SelfClosing
+
 MAX_WORDS = 64
 
 _WORD = re.compile(r"[^\W_]+")
@@ -21,7 +23,7 @@ class Keywords:
     """A full-text index in memory. It is for one thread at a time."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database = sqlite3.connect(":memory:", check_same_thread=False, factory=SelfClosing)
         self._database.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='porter unicode61')")
         self._held: dict[str, tuple[int, str]] = {}
         self._names: dict[int, str] = {}

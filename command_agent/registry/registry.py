@@ -147,7 +147,7 @@ class CommandRegistry:
         return self._store.save_text(name, text)
 
     def path(self, name: str) -> Path:
-        """Where the command's file is, or would be."""
+        """A stored command's file, even a broken one. Raises `Invalid` if there is none."""
         return self._store.path(name)
 
     def forget(self, name: str) -> None:

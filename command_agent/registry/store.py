@@ -80,23 +80,18 @@ class Store:
     def trusted(self) -> list[str]:
         return self._choices.get("trusted_folders")
 
-    def path(self, name: str) -> Path:
-        """Where the file is, or where a new one would go."""
-        files.check_name(name)
-        return _path(self._holder(name) or self._own, name)
-
     def save(self, definition: Definition, *, overwrite: bool) -> Path:
         from command_agent.registry.rewrite import render
 
         with locked(self._home, "commands"):
-            path = self.path(definition.name)
+            path = self._target(definition.name)
             if path.exists() and not overwrite:
                 raise Invalid(f"A command named {definition.name!r} already exists. Choose another name.")
             return self.save_text(definition.name, render(definition, _text_if_readable(path)))
 
     def update(self, name: str, change: Callable[[Definition], Definition]) -> Path:
         with locked(self._home, "commands"):
-            path = self._existing(name)
+            path = self.path(name)
             old = files.parse(files.read_text(path), path)
             new = replace(change(old), name=name)
             return path if new == old else self.save(new, overwrite=True)
@@ -105,7 +100,7 @@ class Store:
         if self._is_native(name):
             raise Invalid(f"A command named {name!r} already exists. Choose another name.")
         with locked(self._home, "commands"):
-            path = self.path(name)
+            path = self._target(name)
             definition = files.parse(text, path)
             if text != _text_if_readable(path):
                 self._versions(path).save(text, only_wordings=self._only_reworded(definition))
@@ -113,14 +108,14 @@ class Store:
 
     def forget(self, name: str) -> None:
         with locked(self._home, "commands"):
-            path = self._existing(name)
+            path = self.path(name)
             with writing(path):
                 path.unlink()
             self._versions(path).clear()
         self.digest()  # so that the catalog forgets it too
 
     def history(self, name: str) -> list[Version]:
-        versions = self._versions(self._existing(name))
+        versions = self._versions(self.path(name))
         try:
             return versions.all()
         except OSError as error:
@@ -155,12 +150,16 @@ class Store:
         project = "" if path.parent == self._own.folder else f".{sha256(bytes(path.parent)).hexdigest()[:12]}"
         return Versions(path, self._home / "versions" / f"{path.stem}{project}")
 
-    def _existing(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         if catalog := self._holder(name):
             return _path(catalog, name)
         if self._is_native(name):
             raise Invalid(f"{name!r} is not a stored command: it comes from Python code.")
         raise Invalid(f"There is no stored command named {name!r}.{suggest(name, self.entries())}")
+
+    def _target(self, name: str) -> Path:
+        files.check_name(name)
+        return _path(self._holder(name) or self._own, name)
 
     def _holder(self, name: str) -> Catalog | None:
         return next((catalog for catalog in self._catalogs() if _exists(catalog, name)), None)

@@ -56,7 +56,8 @@ class ChromaVectors:
             return found
         if passages is not self._copied:
             self._chroma.use(space, lambda held: self._copy(held, passages))
-        scores = self._matrix @ vector
+        # Not `@`, whose threads go on spinning and starve the embedder.
+        scores = np.einsum("ij,j->i", self._matrix, vector)
         rows = [*np.argsort(-scores)[:n], *(self._rows[passages[name].key] for name in also)]
         return {self._names[row]: float(scores[row]) for row in rows}
 
