@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Call, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
