@@ -12,6 +12,7 @@ MAX_PHRASINGS = 12
 
 _NAME_WEIGHT, _PHRASING_WEIGHT = 0.5, 0.35  # the description weighs 1
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NOTATION = re.compile(r"\{[^{}]*\}|[^\w']")
 _FILE_NAME = re.compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf|docx?|png|jpe?g)\b", re.I)
 
 
@@ -33,7 +34,7 @@ def passage(command: Command, *, fragments: bool = False) -> Passage:
     name = _WORD_BREAK.sub(" ", command.name).strip()
     phrasings = list(dict.fromkeys(_masked(phrasing) for phrasing in command.phrasings))
     if fragments:
-        phrasings = [" ".join(dict.fromkeys(" ".join(phrasings).split()))]
+        phrasings = [" ".join(dict.fromkeys(_NOTATION.sub(" ", " ".join(phrasings)).split()))]
     # The first phrasing, which a learned command came from, and the latest ones.
     embedded = phrasings[:1] + phrasings[1:][1 - MAX_PHRASINGS :]
     # However few they are, whole requests together say as much as a description.
