@@ -56,6 +56,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(on_table, form):
         ("t.csv", "a,amount\nx,1\ny,n/a\n", "Row 2 of the column 'amount' holds 'n/a'"),
         ("t.csv", "a,amount\nx,$1\ny,€2\n", "another unit"),
         ("t.csv", "a,amount\nx,1\ny,1,200\nz,3\n", "Line 3 has more cells"),
+        ("t.csv", "name,city\nAnn,Paris,France\nBo,Rome,Italy\n", "Line 2 has more cells"),
         ("t.csv", "a,amount\nx,1,200\n", "Line 2 has more cells"),
         ("t.csv", 'a,amount\n"x,1\ny,2\n', "quotation mark"),
         ("t.json", '[{"amount": NaN}]', "'NaN'"),
@@ -91,10 +92,7 @@ def test_an_option_settles_the_date_order(on_table):
 @pytest.mark.parametrize("locale", ["en_US", "en_IN", "de_DE", "de_CH", "fr_FR", "sv_SE", "pt_BR", "nl_NL"])
 def test_money_in_any_locale_adds_up_exactly(on_table, locale):
     chance = random.Random(locale)
-    amounts = [
-        Decimal(chance.randint(-(10**9), 10**9)).scaleb(-2) // 1 / 10 ** chance.randint(0, 2)
-        for _ in range(50)
-    ]
+    amounts = [Decimal(chance.randint(-(10**9), 10**9)) / 10 ** chance.randint(0, 2) for _ in range(50)]
     table = "shop;amount\n" + "".join(f"x;{format_currency(a, 'EUR', locale=locale)}\n" for a in amounts)
     assert on_table(table, SUM) == {"result": float(sum(amounts))}
 
@@ -106,9 +104,14 @@ def test_money_in_any_locale_adds_up_exactly(on_table, locale):
         ("Sales\ncity,2023,2024\nOslo,1,2\n", ["city", "2023", "2024"], 1),
         ("a,a,\n1,2,3\n", ["a", "a_2", "column_3"], 1),
         ("name,phone,mail\nAnn,,\nBo,,\nCy,x,y\n", ["name", "phone", "mail"], 3),
+        (
+            "name,phone,mail\nAnn,,\nBo,,\nDi,,\nEd,,\nFi,,\nGus,,\n\nCy,x,y\nHal,,\n",
+            ["name", "phone", "mail"],
+            8,
+        ),
         ("word,n\nsum,4\ntotal,9\n", ["word", "n"], 2),
         (
-            "note\nhello\nyes, thanks; bye\nok\n".replace("yes, thanks; bye", '"yes, thanks; bye"'),
+            'note\nhello\n"yes, thanks; bye"\nok\n',
             ["note"],
             3,
         ),

@@ -96,6 +96,8 @@ def _unrolled_size(pattern: str) -> int:
         if token[0] == "(":
             groups.append(0)
             continue
+        if token[0].isspace() and latest:  # in verbose mode, a repeat reaches back over spaces
+            continue
         if token[1]:
             latest *= int(token[1])
         else:

@@ -93,7 +93,8 @@ def _header_position(lines: list[Line]) -> int:
             widths[position] = 1  # as in "Account:", "1234"
     usual = max((width * times, width) for width, times in Counter(widths).items())[1]
     first = next(position for position, width in enumerate(widths) if width >= usual)
-    for position in range(first + 1, len(lines) - 1 if usual <= 2 else 0):
+    # A long block of account details can outnumber the rows of the table that follows it.
+    for position in range(first + 1, len(lines) - 1 if widths[first] <= 2 else 0):
         if widths[position] > 2:
             return position if not widths[position - 1] and _is_labels(lines[position]) else first
     before = max((position for position in range(first) if widths[position]), default=None)
@@ -107,7 +108,7 @@ def _is_gappy_header(line: Line, below: Line, adjacent: bool) -> bool:
     width, full = len(_filled(line)), len(_filled(below))
     if not _is_labels(below):
         return _is_labels(line) and 2 * width >= full and not _is_years(below)
-    return adjacent and width == full - 1 > 1 and len(line) == len(below) and _is_labels(line)
+    return adjacent and width == full - 1 > 1 and _is_labels(line)
 
 
 def _is_years(line: Line) -> bool:
