@@ -1,0 +1,100 @@
+"""Making a constant follow the inputs that it was built from, or finding that it cannot."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from command_agent.core.expressions import Expression
+from command_agent.core.values import as_decimal, as_text
+from command_agent.learning.literals import Constant, Pieces
+from command_agent.learning.variables import Variable, bounded
+
+# Text with these in it is probably code, in which another value could mean something else altogether.
+_CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
+_FILE_NAME = re.compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
+
+
+def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pieces | None:
+    """The constant as text and expressions over the variables. One that the request `said` is its own."""
+    if constant.form == "fixed":
+        return None
+    equal = [variable for variable in variables if variable.equals(constant.value)]
+    if equal and _may_stand_for(equal[0], constant) and (len(equal) == 1 or equal[0].needed):
+        return [Expression(equal[0].name)]
+    if said or not isinstance(constant.value, str) or _is_name(constant):
+        return None
+    sources: dict[str, str] = {}
+    for variable in variables:
+        if not _CODE.search(constant.value) or variable.needed == "secret":
+            sources = dict(_spellings(variable, constant)) | sources
+    if not sources:
+        return None
+    pattern = "|".join(bounded(text) for text in sorted(sources, key=len, reverse=True))
+    parts = re.split(f"({pattern})", constant.value)
+    pieces = [Expression(sources[part]) if index % 2 else part for index, part in enumerate(parts) if part]
+    return pieces if len(parts) > 1 else None
+
+
+def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool:
+    """Whether something of the variable's value would stay behind in what is left of the constant."""
+    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else [constant.value]
+    values = variable.value if isinstance(variable.value, list) else [variable.value]
+    texts = [as_text(value).casefold() for value in values]
+    for left in (as_text(part).casefold() for part in rest if not isinstance(part, list)):
+        if as_decimal(variable.value) is not None:
+            if left == texts[0] or (as_decimal(left) is None and re.search(bounded(texts[0]), left)):
+                return True
+        elif any(_shares_words(text, left, constant) for text in texts):
+            return True
+    return False
+
+
+def _shares_words(text: str, left: str, constant: Constant) -> bool:
+    if "enum" in constant.schema:
+        return False
+    if _FILE_NAME.fullmatch(text):
+        if constant.schema.get("format") == "column" or constant.form == "fixed":
+            return False  # orders.csv may well have a column "orders", whatever it is called next time
+        if constant.argument == "hint":
+            return PurePosixPath(text).name in left
+        text = text.rpartition(".")[0]
+    elif len(text.split()) > 1 or constant.argument == "hint":
+        return re.search(bounded(text).replace(r"\ ", "[ _-]"), left) is not None
+    words = {word for word in re.findall(r"[^\W_]+", text) if len(word) > 2} or {text}
+    # A backslash and a letter are a regular expression's own: \bERROR\b.
+    return not words.isdisjoint(re.findall(r"[^\W_]+", re.sub(r"\\\w", " ", left)))
+
+
+def _is_name(constant: Constant) -> bool:
+    return "enum" in constant.schema or constant.schema.get("format") == "column"
+
+
+def _may_stand_for(variable: Variable, constant: Constant) -> bool:
+    """A value given beside the request is not every 1 in the plan, and a word is not an option of that name."""
+    if "enum" in constant.schema:
+        return all("enum" in use.schema for use in variable.uses) and variable.declared is None
+    if variable.declared is not None and not variable.places:
+        return variable.needed == "secret" or len(as_text(constant.value)) > 2
+    return True
+
+
+def _spellings(variable: Variable, constant: Constant) -> Iterator[tuple[str, str]]:
+    """Each text that can be made from the variable, with the expression that makes it. Later ones win."""
+    name, value = variable.name, variable.value
+    is_column = any(use.schema.get("format") == "column" for use in variable.uses)
+    if isinstance(value, list | dict | bool | None) or is_column:
+        return
+    text = as_text(value)
+    if not text or (not variable.places and variable.needed != "secret" and len(text) < 3):
+        return
+    if isinstance(value, str) and len(text) > 2:
+        yield from ((text.lower(), f"{name} | lower"), (text.upper(), f"{name} | upper"))
+    yield text, name
+    if _FILE_NAME.fullmatch(text) and "://" not in text and constant.schema.get("format") == "path":
+        path, base = PurePosixPath(text), f"{name}.split('/')[-1]"
+        if len(path.stem) > 1:
+            yield str(path.with_suffix("")), f"{name}.rsplit('.', 1)[0]"
+            if "/" in text or "/" in constant.value:
+                yield path.stem, f"{base}.rsplit('.', 1)[0]"
+        if f"/{path.name}" in constant.value or "/" in text:
+            yield path.name, base

@@ -1,0 +1,249 @@
+"""From a finished run to a stored command, or a better one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from command_agent.core.channel import Channel, Question, confirm
+from command_agent.core.definition import Definition, file_schema
+from command_agent.core.errors import Invalid
+from command_agent.core.events import Level, Message
+from command_agent.core.secrets import Secrets
+from command_agent.core.task import Call, Task
+from command_agent.core.values import Json
+from command_agent.learning.mentions import Mentions
+from command_agent.learning.naming import numbered, suggest_name
+from command_agent.learning.parametrize import Lesson, parametrize
+from command_agent.learning.revisions import diff, widened, with_edits, with_hints
+from command_agent.learning.tidy import fold, prune
+from command_agent.learning.twins import Twin, compare, stored_twins, wrapped_twin
+from command_agent.learning.verify import replay_fault
+from command_agent.learning.wordings import phrase, with_phrasing, with_suggestions
+from command_agent.registry.registry import CommandRegistry
+
+MOST_REJECTED = 100
+
+
+class Learner:
+    def __init__(self, registry: CommandRegistry, channel: Channel) -> None:
+        self.registry, self.channel = registry, channel
+
+    def learn(
+        self,
+        task: Task,
+        plan: Definition,
+        calls: Sequence[Call],
+        *,
+        save: str | None,
+        secrets: Secrets,
+        previewed: Sequence[str] = (),
+    ) -> str | None:
+        """Keep what a planned run did. Returns the name of the command that now does it, if any."""
+        if not plan.steps:
+            return None
+        plan = replace(plan, inputs={k: {"value": v} for k, v in task.inputs.items()} | plan.inputs)
+        lesson = self._lesson(task, plan, calls, secrets, previewed)
+        if fault := replay_fault(lesson.definition, lesson.values, calls, task, self.registry, secrets):
+            self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
+            return None
+        if save and (twin := self._holder(save, lesson, task)):
+            return self._add_wording(task, twin, secrets)
+        if not save and (name := self._merge(task, lesson, secrets)):
+            return name
+        definition = with_suggestions(
+            with_edits(lesson.definition, calls), plan.phrasings, task, self.registry
+        )
+        if (hidden := _without_secrets(definition, secrets)) is None:
+            self._tell("Nothing was learned, since the steps would hold a secret.", "warning")
+            return None
+        name = self._store(hidden, save)
+        for needed, reason in lesson.needed.items() if name else ():
+            self._tell(f"{name} needs {needed} on every run, since this run's value was {reason}.")
+        return name
+
+    def check_name(self, task: Task, plan: Definition, save: str) -> None:
+        """Raises `Invalid` if the name is faulty or another procedure holds it."""
+        self._check_spelling(save)
+        Mentions(task)  # The folder as it is before the run tells more than it will afterwards.
+        holder = self.registry.resolve(save)
+        # A loop is folded from what the run returns, so only the run can tell whether that is the same.
+        loops = holder and holder.definition and any(step.for_each for step in holder.definition.steps)
+        if holder and not (loops and not any(step.for_each for step in plan.steps)):
+            self._holder(save, self._lesson(task, plan, (), Secrets(), ()), task)
+
+    def after_recall(
+        self,
+        task: Task | None,
+        name: str,
+        inputs: Json,
+        calls: Sequence[Call],
+        ran: Definition,
+        *,
+        save: str | None,
+    ) -> str:
+        """After a stored command ran: keep a new wording, offer to keep edits and hints, and honour `save`."""
+        stored = self._stored(name)
+        revised = with_hints(with_edits(stored, calls), ran)
+        if revised != stored and not Secrets(self.registry.settings).found_in(revised.to_dict()):
+            self._offer(stored, revised, f"Keep your changes in {name}?")
+        if save and save != name:
+            name = self._copy(self._stored(name), inputs, save, task)
+        if task:
+            self._add_wording(task, Twin(self._stored(name), inputs), Secrets())
+        return name
+
+    def offer_repair(self, name: str, repaired: Definition) -> bool:
+        """Save the repaired steps as a new version, if a person agrees."""
+        stored = self._stored(name)
+        inputs = {
+            key: {k: v for k, v in entry.items() if k != "value"} for key, entry in repaired.inputs.items()
+        }
+        revised = replace(
+            stored, steps=repaired.steps, outputs=repaired.outputs, inputs=inputs | stored.inputs
+        )
+        return revised != stored and self._offer(
+            stored, revised, f"Save the repair as a new version of {name}?"
+        )
+
+    def reject(self, task: Task, name: str) -> None:
+        """Never again take this request for that command."""
+        request = task.request.strip()
+
+        def add(definition: Definition) -> Definition:
+            return replace(
+                definition, rejected=(*dict.fromkeys([*definition.rejected, request]),)[-MOST_REJECTED:]
+            )
+
+        self.registry.update(name, add)
+
+    def _lesson(
+        self, task: Task, plan: Definition, calls: Sequence[Call], secrets: Secrets, previewed: Sequence[str]
+    ) -> Lesson:
+        tidied = prune(fold(plan, calls, Mentions(task)), self.registry)
+        return parametrize(task, tidied, self.registry, secrets, previewed)
+
+    def _holder(self, name: str, lesson: Lesson, task: Task) -> Twin | None:
+        """The command of that name, which must be the same procedure."""
+        if (command := self.registry.resolve(name)) is None:
+            return None
+        twin = wrapped_twin(lesson, self.registry)
+        if command.definition and not (twin and twin.definition.name == name):
+            twin = compare(command.definition, lesson, task, self.registry)
+        if not command.definition or twin is None or twin.differences:
+            raise Invalid(
+                f"{name!r} is the name of another procedure. Choose another name, or forget that one."
+            )
+        return twin
+
+    def _merge(self, task: Task, lesson: Lesson, secrets: Secrets) -> str | None:
+        """Let a stored command stand for this run too, if one can."""
+        wrapped = wrapped_twin(lesson, self.registry)
+        for twin in [wrapped] if wrapped else stored_twins(lesson, task, self.registry):
+            if not task.inputs.keys() <= twin.definition.inputs.keys():
+                continue
+            if not twin.differences:
+                return self._add_wording(task, twin, secrets)
+            wider, added = widened(twin, self.registry) or (twin, "")
+            if added and phrase(task, wider.definition, wider.inputs, self.registry):
+                name = twin.definition.name
+                question = f"This is {name} with another {added}. Make that an input of {name}?"
+                agreed = self._offer(twin.definition, wider.definition, question)
+                return self._add_wording(task, wider, secrets) if agreed else None
+        return None
+
+    def _add_wording(self, task: Task, twin: Twin, secrets: Secrets) -> str:
+        name = twin.definition.name
+        phrasing = phrase(task, twin.definition, twin.inputs, self.registry)
+        if (
+            not secrets.found_in(phrasing)
+            and with_phrasing(twin.definition, phrasing, task.request) != twin.definition
+        ):
+            self.registry.update(name, lambda stored: with_phrasing(stored, phrasing, task.request))
+            self._tell(f"Learned a new wording of {name}.")
+        return name
+
+    def _offer(self, stored: Definition, revised: Definition, question: str) -> bool:
+        """`--yes` does not answer this: only a person changes a command's steps."""
+        if not confirm(self.channel, question, detail=diff(stored, revised)):
+            return False
+
+        def change(current: Definition) -> Definition:
+            if (current.steps, current.inputs, current.outputs) != (
+                stored.steps,
+                stored.inputs,
+                stored.outputs,
+            ):
+                raise Invalid(f"{stored.name} was changed in the meantime, so it was left as it is.")
+            return replace(current, steps=revised.steps, inputs=revised.inputs, outputs=revised.outputs)
+
+        self.registry.update(stored.name, change)
+        self._tell(f"Saved a new version of {stored.name}.")
+        return True
+
+    def _store(self, definition: Definition, save: str | None) -> str | None:
+        names = numbered(definition.name or suggest_name(definition.phrasings[0]), "-")
+        name = save or next(name for name in names if self._is_free(name))
+        chosen = save or self._ask_name(name, definition)
+        while chosen:
+            try:
+                self.registry.save(replace(definition, name=chosen))
+            except Invalid:
+                if save or chosen != name or self._is_free(name):
+                    raise
+                chosen = name = next(names)  # Another process took it first.
+                continue
+            self._tell(f"Saved as {chosen}. Inputs: {', '.join(definition.inputs) or 'none'}.")
+            break
+        return chosen
+
+    def _ask_name(self, name: str, definition: Definition) -> str | None:
+        question = Question(
+            f"Save this as {name}?", ("yes", "no", "rename"), "yes", detail=definition.description
+        )
+        answer = self.channel.ask(question)
+        while answer == "rename" and (typed := (self.channel.ask(Question("Its name:")) or "").strip()):
+            if _is_name(typed) and self._is_free(typed):
+                return typed
+            self._tell(f"{typed!r} is taken, or holds more than letters, digits, - and _.", "warning")
+        return name if answer == "yes" else None
+
+    def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
+        """A copy and not an alias, so that either can be forgotten or edited alone."""
+        if task and self.registry.resolve(save):
+            self._holder(save, Lesson(stored, inputs, {}), task)
+            return stored.name if self._stored(save).inputs.keys() != stored.inputs.keys() else save
+        self.registry.save(replace(stored, name=save))
+        self._tell(f"Saved as {save}, a copy of {stored.name}.")
+        return save
+
+    def _check_spelling(self, name: str) -> None:
+        if not _is_name(name):
+            raise Invalid(f"{name!r} cannot be a command's name. Use up to 100 letters, digits, - and _.")
+
+    def _is_free(self, name: str) -> bool:
+        try:
+            return self.registry.resolve(name) is None
+        except Invalid:
+            return False
+
+    def _stored(self, name: str) -> Definition:
+        if (definition := self.registry.require(name).definition) is None:
+            raise Invalid(f"{name!r} is not a stored command.")
+        return definition
+
+    def _tell(self, text: str, level: Level = "info") -> None:
+        self.channel.tell(Message(text, level))
+
+
+def _is_name(text: str) -> bool:
+    return re.fullmatch(file_schema()["properties"]["name"]["pattern"], text) is not None
+
+
+def _without_secrets(definition: Definition, secrets: Secrets) -> Definition | None:
+    """A secret that the request says but no step uses is masked. One left in the steps cannot be."""
+    masked = replace(
+        definition,
+        phrasings=(*map(secrets.mask, definition.phrasings),),
+        description=secrets.mask(definition.description),
+    )
+    return None if secrets.found_in(masked.to_dict()) else masked

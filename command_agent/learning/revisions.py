@@ -1,0 +1,93 @@
+"""Changes to a command's steps that a run suggests. Each needs a person's yes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from difflib import unified_diff
+
+from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.documents import dump_document
+from command_agent.core.expressions import literal, sole_expression, variables_in
+from command_agent.core.secrets import is_secret
+from command_agent.core.task import MARK, Call
+from command_agent.core.values import Json
+from command_agent.learning.literals import Constant
+from command_agent.learning.naming import name_inputs
+from command_agent.learning.parametrize import input_schema
+from command_agent.learning.twins import Twin, step_at
+from command_agent.learning.variables import Variable
+from command_agent.recall.procedure import command_of, flatten
+from command_agent.registry.registry import CommandRegistry
+
+
+def widened(twin: Twin, registry: CommandRegistry) -> tuple[Twin, str] | None:
+    """The stored command with its one differing constant as an input, and that input's name."""
+    stored, new = twin.definition, twin.differences[0].new
+    places = [found for difference in twin.differences if (found := step_at(stored, difference.path))]
+    pairs = {repr((difference.stored, difference.new)) for difference in twin.differences}
+    if len(places) != len(twin.differences) or len(pairs) > 1 or not isinstance(new, str | int | float):
+        return None
+    step, argument = places[0]
+    command = command_of(step, registry)
+    schema = flatten(command.parameters.get(argument)) if command else {}
+    old = step.arguments.get(argument, schema.get("default"))
+    if old is None or "{{" in str([old, new]) or variables_in([s.arguments.get(a) for s, a in places]):
+        return None
+    variable = Variable(old, uses=[Constant(value=old, step=step, argument=argument, schema=schema)])
+    name_inputs([variable], {*stored.inputs, *(name for s in walk(stored.steps) for name in (s.id, s.item))})
+    changes: dict[str, Json] = {}
+    for step, argument in places:
+        changes.setdefault(step.id, {})[argument] = f"{{{{ {variable.name} }}}}"
+    entry = input_schema(new, [schema], []) | {"default": old}
+    definition = replace(_with_arguments(stored, changes), inputs=stored.inputs | {variable.name: entry})
+    return Twin(definition, twin.inputs | {variable.name: new}), variable.name
+
+
+def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
+    """With what the user typed at the approval prompt, where it replaced a constant or a default.
+
+    An edit of a value that the request gave, or that a step computed, was meant for that run alone.
+    """
+    marked = {name for phrasing in definition.phrasings for _, name in MARK.findall(phrasing)}
+    changes: dict[str, Json] = {}
+    inputs = dict(definition.inputs)
+    for step in walk(definition.steps):
+        own = [c for c in calls if c.command == step.run and _step_id(c) == step.id]
+        for argument, value in own[0].edits.items() if own else ():
+            if any(call.edits.get(argument) != value for call in own) or is_secret(argument):
+                continue
+            source = sole.source if (sole := sole_expression(step.arguments.get(argument))) else ""
+            if source not in marked and "default" in inputs.get(source, {}):
+                inputs[source] = inputs[source] | {"default": value}
+            elif not variables_in(step.arguments.get(argument)) and not any(
+                p.startswith(argument) for p in step.fill
+            ):
+                changes.setdefault(step.id, {})[argument] = literal(value)
+    return replace(_with_arguments(definition, changes), inputs=inputs)
+
+
+def with_hints(definition: Definition, ran: Definition) -> Definition:
+    fills = {step.id: step.fill for step in walk(ran.steps)}
+    return _each_step(definition, lambda step: replace(step, fill=fills.get(step.id, step.fill)))
+
+
+def diff(old: Definition, new: Definition) -> str:
+    before, after = (dump_document(definition.to_dict()).splitlines() for definition in (old, new))
+    return "\n".join(unified_diff(before, after, f"{old.name} now", f"{old.name} changed", lineterm=""))
+
+
+def _step_id(call: Call) -> str:
+    return re.sub(r"\[\d+\]", "", call.address).rpartition("/")[2]
+
+
+def _with_arguments(definition: Definition, changes: dict[str, Json]) -> Definition:
+    return _each_step(
+        definition, lambda step: replace(step, arguments=step.arguments | changes.get(step.id, {}))
+    )
+
+
+def _each_step(definition: Definition, change: Callable[[Step], Step]) -> Definition:
+    def visit(step: Step) -> Step:
+        return change(replace(step, steps=tuple(map(visit, step.steps))))
+
+    return replace(definition, steps=tuple(map(visit, definition.steps)))

@@ -1,0 +1,193 @@
+"""Laying a request over a phrasing, so that every word that matters is accounted for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from command_agent.core.task import MARK
+from command_agent.recall.phrasing import Gap
+from command_agent.recall.slots import Slot
+from command_agent.recall.tokens import Token
+from command_agent.recall.vocabulary import PREPOSITIONS, Word
+
+LONGEST_VALUE = 60  # in words, unless it is quoted
+MOST_READINGS = 32
+
+Part = Word | Gap
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The words that a request has where a phrasing marks an input.
+
+    Attributes:
+        snug: No word beside them was passed over, which might have belonged to the value.
+        qualifies: They describe the noun that follows, as in "the ERROR lines".
+    """
+
+    name: str
+    text: str
+    quoted: bool = False
+    snug: bool = True
+    qualifies: bool = False
+
+
+class Request:
+    def __init__(self, text: str, words: Sequence[Word]) -> None:
+        self.text, self.words = text, words
+        self.keys = {_singular(word.key) for word in words}
+        # For each place, the first word from there on that is no filler.
+        self.next = [len(words)] * (len(words) + 1)
+        for index in reversed(range(len(words))):
+            self.next[index] = self.next[index + 1] if words[index].filler else index
+
+    def has_words_of(self, parts: Sequence[Part]) -> bool:
+        """A quick test, which spares most phrasings a closer look."""
+        keys = (_singular(part.key) for part in parts if isinstance(part, Word) and not part.filler)
+        return all(key in self.keys or key in ("file", "folder", "column") for key in keys)
+
+    def readings(self, parts: Sequence[Part], slots: Mapping[str, Slot]) -> list[tuple[Capture, ...]]:
+        """Each way to read the request as this phrasing; failing that, with its phrases in another order."""
+        pattern = _significant(parts, slots)
+        for order in _orders(pattern, parts):
+            if found := self._align(order, slots):
+                return found
+        return []
+
+    def _align(self, pattern: Sequence[Part], slots: Mapping[str, Slot]) -> list[tuple[Capture, ...]]:
+        reached: dict[int, list[tuple[Capture, ...]]] = {0: [()]}
+        for index, part in enumerate(pattern):
+            counted = index > 0 and _is_number(pattern[index - 1], slots)
+            following: dict[int, list[tuple[Capture, ...]]] = {}
+            for place, readings in reached.items():
+                for end, captures in self._steps(part, place, slots, counted):
+                    following.setdefault(end, []).extend(reading + captures for reading in readings)
+            reached = {end: found for end, found in following.items() if len(found) <= MOST_READINGS}
+        complete = (found for end, found in reached.items() if self.next[end] == len(self.words))
+        return list(dict.fromkeys(reading for found in complete for reading in found))
+
+    def _steps(
+        self, part: Part, place: int, slots: Mapping[str, Slot], counted: bool
+    ) -> Iterator[tuple[int, tuple[Capture, ...]]]:
+        first = self.next[place]
+        if isinstance(part, Word):
+            key = self.words[first].key if first < len(self.words) else ""
+            if key == part.key or (counted and _singular(key) == _singular(part.key)):
+                yield first + 1, ()
+            return
+        label = _label(part, slots)
+        last = first + self._says(first, label)
+        for start in range(place, min(last + 1, len(self.words))):
+            for end in self._ends(start, slots[part.names[0]]):
+                if captures := self._capture(part, start, end):
+                    yield end, captures
+                    if self._says(end, label):
+                        yield end + 1, captures
+
+    def _says(self, place: int, key: str | None) -> bool:
+        return place < len(self.words) and self.words[place].key == key
+
+    def _ends(self, start: int, slot: Slot) -> Iterator[int]:
+        first = self.words[start]
+        if first.said[0] in "\"'“‘`«":  # A quotation with line breaks or quotes in it is many words.
+            closing = (i for i in range(start, len(self.words)) if self.words[i].said[-1] in "\"'”’`»")
+            yield from (index + 1 for index in closing if not slot.many)
+            if not slot.many:
+                return
+        if first.pause:
+            return
+        longest = LONGEST_VALUE if slot.many or slot.sort == "text" else 8
+        punctuated = slot.secret or any(example[-1] in ".!?" for example in slot.examples)
+        for end in range(start + 1, min(start + longest, len(self.words)) + 1):
+            last, more = self.words[end - 1], self.words[end : end + 1]
+            cut_short = punctuated and more and more[0].start == last.end and more[0].said in ".!?"
+            if not cut_short and (not last.pause or (punctuated and last.said in ".!?")):
+                yield end
+
+    def _capture(self, gap: Gap, start: int, end: int) -> tuple[Capture, ...]:
+        text = self.text[self.words[start].start : self.words[end - 1].end]
+        inner = _unquoted(text)
+        text = text if inner is None else inner
+        if gap.shape is None or (MARK.fullmatch(text) and len(gap.names) == 1):
+            values: Sequence[str] = [text]
+        elif found := gap.shape.fullmatch(text):
+            values = found.groups()
+        else:
+            return ()
+        before = self.words[start - 1] if start else None
+        after = self.words[end] if end < len(self.words) else None
+        snug = _undisturbed(before, gap.before) and _undisturbed(after, gap.after)
+        noun = gap.after is not None and not gap.after.filler and gap.after.key not in PREPOSITIONS
+        qualifies = noun and gap.before is not None and gap.before.said in ("the", "all", "many", "every")
+        return tuple(
+            Capture(name, value, inner is not None, snug, qualifies)
+            for name, value in zip(gap.names, values, strict=True)
+        )
+
+
+def _unquoted(text: str) -> str | None:
+    """The inside of one quotation. `"a" or "b"` is two, and `"say "hi" now"` is one."""
+    inner = Token(text, 0, len(text)).quoted
+    if inner is None:
+        return None
+    closes = (i for i, char in enumerate(inner) if char == text[-1] and not inner[i + 1 : i + 2].isalnum())
+    first_close = next(closes, None)
+    return inner if first_close is None or f" {text[0]}" in f" {inner[:first_close]}" else None
+
+
+def _undisturbed(beside: Word | None, expected: Word | None) -> bool:
+    if beside is None or not beside.filler or beside.pause or beside.said in ("and", "then"):
+        return True
+    return expected is not None and beside.said == expected.said
+
+
+def _singular(key: str) -> str:
+    return key.removesuffix("s")
+
+
+def _is_number(part: Part, slots: Mapping[str, Slot]) -> bool:
+    return isinstance(part, Gap) and slots[part.names[0]].sort == "number"
+
+
+def _label(part: Part | None, slots: Mapping[str, Slot]) -> str | None:
+    """The noun that may stand beside a value without adding to it: the backup folder, the file a.txt."""
+    if not isinstance(part, Gap):
+        return None
+    slot = slots[part.names[0]]
+    if slot.sort == "path" and slot.schema.get("x-exists") in ("file", "folder"):
+        return str(slot.schema["x-exists"])
+    return "column" if slot.sort == "column" else None
+
+
+def _significant(parts: Sequence[Part], slots: Mapping[str, Slot]) -> list[Part]:
+    neighbours = zip([None, *parts], parts, [*parts[1:], None], strict=False)
+    return [
+        part
+        for before, part, after in neighbours
+        if isinstance(part, Gap)
+        or not (part.filler or part.key in (_label(before, slots), _label(after, slots)))
+    ]
+
+
+def _orders(pattern: list[Part], parts: Sequence[Part]) -> Iterator[list[Part]]:
+    """The pattern, then each with one phrase such as "to [b.txt]" moved to the front or the end.
+
+    The preposition carries the value's role, so it must be the only one of its kind. Phrases do not move
+    where there are several clauses, since they might change clause.
+    """
+    yield pattern
+    inner = pattern[3:] if _starts_phrase(pattern, 0) else pattern[1:]
+    if any(isinstance(part, Word) and part.opens_clause for part in inner):
+        return
+    if any(isinstance(part, Word) and part.said in ("and", "then") for part in parts):
+        return
+    for index in range(len(pattern)):
+        if _starts_phrase(pattern, index):
+            phrase, rest = pattern[index : index + 2], pattern[:index] + pattern[index + 2 :]
+            yield phrase + rest
+            yield rest + phrase
+
+
+def _starts_phrase(pattern: Sequence[Part], index: int) -> bool:
+    keys = [part.key if isinstance(part, Word) else None for part in pattern]
+    key = keys[index] if index + 1 < len(keys) and keys[index + 1] is None else None
+    return key in PREPOSITIONS and key not in ("of", "after", "before") and keys.count(key) == 1

@@ -1,0 +1,134 @@
+"""Reading captured words as a value of an input's type."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from command_agent.core.dates import parse_date
+from command_agent.core.schemas import types_of
+from command_agent.core.task import MARK, Task
+from command_agent.core.values import as_text
+from command_agent.recall.grounding import path_kind
+from command_agent.recall.matching import Capture
+from command_agent.recall.numbers import read_number
+from command_agent.recall.slots import SHAPES, Slot, split_list
+from command_agent.recall.tokens import tokenize
+from command_agent.recall.vocabulary import CLAUSE_WORDS, FUNCTION_WORDS
+
+_SEARCHED_BYTES = 2_000_000
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass
+class Doubt(Exception):
+    """Why a reading is not sure. One that is `fatal` is not worth offering either."""
+
+    reason: str
+    fatal: bool = False
+
+
+class Mismatch(Exception):
+    """The words are not of the input's type at all."""
+
+
+def items_of(capture: Capture, slot: Slot) -> list[Capture]:
+    if not slot.many:
+        return [capture]
+    tokens = [(item, tokenize(item)) for item in split_list(capture.text)]
+    quoted = [(item, parts[0].quoted if len(parts) == 1 else None) for item, parts in tokens]
+    return [Capture(slot.name, inner or item, capture.quoted or bool(inner)) for item, inner in quoted]
+
+
+def read_value(capture: Capture, slot: Slot, task: Task) -> Any:
+    """The value that the words spell. Raises `Mismatch`."""
+    text = capture.text
+    value: Any = text
+    if not capture.quoted and MARK.search(text):
+        value = None
+    elif slot.sort in ("number", "numeral"):
+        value = _number(text, slot)
+    elif slot.sort in ("date", "day"):
+        day = parse_date(text, task.now.date())
+        value = day and (day.isoformat() if slot.sort == "date" else text)
+    elif slot.sort == "choice":
+        choices = {as_text(choice).casefold(): choice for choice in slot.schema.get("enum", ())}
+        value = (choices or _BOOLEANS).get(text.casefold())
+    elif slot.sort == "path":
+        value = _path(capture, slot, task)
+    elif slot.sort == "shaped" and not capture.quoted:
+        value = text if SHAPES[slot.shape or ""].fullmatch(text) else None
+    if value is None:
+        raise Mismatch
+    return value
+
+
+def check_text(capture: Capture, slot: Slot, task: Task) -> None:
+    """Free text needs evidence that it is one value and nothing more. Raises `Doubt`."""
+    text = capture.text
+    if capture.quoted or (slot.secret and len(text.split()) == 1):
+        return
+    shown = "the secret" if slot.secret else repr(text)
+    if not capture.snug:
+        raise Doubt(f"it is unclear where {shown} begins and ends")
+    if text.casefold() in map(str.casefold, slot.examples):
+        return
+    tokens = tokenize(text)
+    words = {token.word for token in tokens}
+    if words & CLAUSE_WORDS or words & set("<>=|&;") or words & {"!=", "<=", ">=", "->", "&&"}:
+        raise Doubt(f"{shown} holds a negation, a condition or another clause", fatal=True)
+    known = {token.word for example in slot.examples for token in tokenize(example)}
+    if any(token.quoted is not None or path_kind(token.text, task.folder) == "file" for token in tokens):
+        raise Doubt(f"{shown} is more than plain words")
+    if re.search(r"[,.:!?]\s|\n|[()]", text) and not known & set(",.:!?("):
+        raise Doubt(f"{shown} may hold a further instruction")
+    if not _is_like(text, words, slot.examples, capture.qualifies) and not _in_named_file(text, words, task):
+        raise Doubt(f"{shown} may be more than a value of {slot.name}; quotation marks would settle it")
+
+
+def _is_like(text: str, words: set[str], examples: tuple[str, ...], qualifies: bool) -> bool:
+    """Whether the text has the length and the look of the examples."""
+    length, longest = len(text.split()), max((len(example.split()) for example in examples), default=1)
+    if longest > 2 and any(FUNCTION_WORDS.intersection(example.split()) for example in examples):
+        return length <= 2 * longest + 4 and not words <= FUNCTION_WORDS
+    if words & FUNCTION_WORDS or (length > 1 and text.endswith("ly") and text.split()[-1].islower()):
+        return False
+    capitals = [not word.islower() for word in text.split()]
+    if examples and not any(word.islower() for example in examples for word in example.split()):
+        return all(capitals) or (not any(capitals) and length <= longest and not qualifies)
+    return all(capitals) or length <= (longest if longest == 1 else longest + 2)
+
+
+def _in_named_file(text: str, words: set[str], task: Task) -> bool:
+    """Words that stand in a file which the request names are probably what is looked for in it."""
+    if words <= FUNCTION_WORDS:
+        return False
+    for token in tokenize(task.request):
+        with suppress(OSError, ValueError):
+            if (path := task.folder / (token.quoted or token.text)).is_file():
+                with path.open("rb") as file:
+                    if text.encode() in file.read(_SEARCHED_BYTES):
+                        return True
+    return False
+
+
+def _number(text: str, slot: Slot) -> Any:
+    number = read_number(text)
+    if number is None or slot.sort == "numeral":
+        return None if number is None else text
+    # 007 is a code, and 2.5 is no count of rows.
+    whole_only = "number" not in types_of(slot.schema) and "integer" in types_of(slot.schema)
+    return None if re.match(r"0\d", text) or (whole_only and not isinstance(number, int)) else number
+
+
+def _path(capture: Capture, slot: Slot, task: Task) -> str | None:
+    text = capture.text
+    kind = path_kind(text, task.folder)
+    if not capture.quoted and kind not in ("file", "folder"):
+        if len(tokenize(text)) > 1 or text.casefold() in FUNCTION_WORDS:
+            return None
+        if kind is None and slot.examples and all("." in example for example in slot.examples):
+            return None
+    if slot.schema.get("x-exists") == "folder" and kind == "folder":
+        return text.rstrip("/") or text
+    return text
