@@ -25,6 +25,9 @@ file.list:
   - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
   - (markdown) (files|file) {pattern=*.md}
   - "[*.txt](pattern) (files|file|)"
+  - (in|across|from|(go|look) through|do) (all|every|) (of|) (files|file) {@inside}
+  - (in|across|from|through|do) (all|every|) (of|) [.txt](kind) (files|file) {pattern=*$kind @inside}
+  - (in|across|from|through|do|of) (all|every|) (of|) [*.txt](pattern) (files|file|) {@inside}
   - "... (in|from|of|under|inside|across|does|) (<folder> (<called>|)|) [inbox](folder) (<folder>|) (contain|hold|)"
   - "... <count> {@gives=count @figure}"
   - "... (except|except for|excluding|apart from|but not|other than) [app.log](name) {exclude=$name}"
@@ -46,3 +49,4 @@ file.move:
 file.delete:
   - delete [old.txt](path) {@order=200 @removes @alone @label="delete a file"}
   - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|) {@alone}
+  - (delete|remove|erase|get rid of) the original (file|) {@alone @which=original}

@@ -7,27 +7,34 @@ table.write:
 
 table.stack:
   - combine [march.csv](rows) and [april.csv](other) {@order=5 @label="stack tables"}
-  - (stack|concatenate|concat|combine) (<rows> (of|from|in)|) [a.csv](rows) (and|+|&|plus|on top of) [b.csv](other) (into one (table|file|)|)
+  - (stack|concatenate|concat|combine|merge) (<rows> (of|from|in)|) [a.csv](rows) (and|+|&|plus|on top of) [b.csv](other) (into one (table|file|)|)
 
 table.compute:
   - add a column [value](name) = [qty](a) times [price](b) {expression="$a * $b" @order=10 @adds=name @label="compute a column"}
-  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (times|*|x|×|multiplied by) [y](b) {expression="$a * $b" @adds=name}
-  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (divided by|/) [y](b) {expression="$a / $b" @adds=name}
-  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (plus|+) [y](b) {expression="$a + $b" @adds=name}
-  - (add|compute|calculate|<make>|with) (new|) (<column> (<called>|) [v](name)|[v](name) <column>|[v](name)) (=|as|:|equal to|that is|which is|that's|of|with|holding|,) [x](a) (minus|-) [y](b) {expression="$a - $b" @adds=name}
+  - ([x](a) (times|*|x|×|multiplied by) [y](b)|multiply [x](a) (by|and|with) [y](b)) {expression="$a * $b"}
+  - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
+  - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
+  - ([x](a) (minus|-) [y](b)|subtract [y](b) from [x](a)) {expression="$a - $b"}
+  - "... (add|append|compute|calculate|<make>|with|into|as|in) (new|extra|last|final|computed|) (<column> (<called>|) [value](name)|[value](name) <column>) (at end|on end|) (=|as|:|equal to|that is|that equals|which is|that's|holding|by|)"
+  - "... (add|compute|calculate|work out) [value](name) (=|as|:)"
+  - "... (call|name) (it|<column>) [value](name)"
 
 table.filter:
-  - keep the rows where [amount](column) [is over](op) [200](value) {@order=20 @negates=op @label="filter rows"}
+  - keep the rows where [amount](column) [is over](op) [200](value) {@order=20 @negates=op @seen=word @label="filter rows"}
   - "[amount](column) (<column>|) [is over](op) [200](value) (<money>|%|percent|)"
-  - "[category](column) (<column>|) [food](value) {op==}"
+  - "[category](column) (<column>|) (of|) [food](value) {op==}"
   - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
   - (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
-  - "[over](op) [10](value) (<money>|) ((in|for|of|)  [units](column)|)"
+  - "[over](op) [10](n) (<money>|) ((in|for|of|) [units](column)|) {value=$n}"
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (more|over|above|higher|greater|up) {op=>=}
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (less|fewer|under|below|lower) {op=<=}
   - "[10](value) (or more [units](column)|[units](column) or more) {op=>=}"
   - "[10](value) (or (fewer|less) [units](column)|[units](column) or (fewer|less)) {op=<=}"
   - ([amount](column) (<is>|)|) between [10](value) and [20](high) {op=>=} {run=table.filter column=$column op=<= value=$high}
+  - ([date](column) (<is>|)|dated|) (between|from) [2024-03-01](value) (and|to) [2024-03-31](end) {op=>=} {run=table.filter column=$column op=<= value=$end}
+  - "[notes](column) (<column>|) (that|which|) (contains|containing|contain|includes|include|mentions|mention|mentioning) (<word>|) [rain](word) {op=contains value=$word}"
+  - "[notes](column) (<column>|) (that|which|) (do|does|) <not> (contain|containing|include|mention|mentioning) (<word>|) [rain](word) {op=\"not contains\" value=$word}"
+  - ((mention|mentions|mentioning|containing|contain|contains) (<word>|) [rain](word) (somewhere|anywhere|)|[rain](word) (somewhere|anywhere)) in (their|its|) [notes](column) (<column>|) {op=contains value=$word}
   - ([category](column) (<is>|=|of|in|)|at|by|) (either|one of|) [food or travel](value) {op=in}
   - "[category](column) (<is>|) <not> (either|) [food or travel](value) {op=\"not in\"}"
   - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
@@ -45,6 +52,7 @@ table.group:
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
   - (<count>|counts|counting|row count|row counts) {function=count @leaves="by count" @summary}
+  - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - "... <per> [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
 
@@ -64,7 +72,7 @@ table.sort:
   - <z-a> {descending=true @holds=text}
   - top [5](n) {descending=true} {run=table.take count=$n}
   - ([5](n) (highest|largest|biggest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
-  - ([5](n) (lowest|smallest)|(lowest|smallest) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (lowest|smallest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
   - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
   - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
   - "... (by|on|according to|based on) [amount](column) (<column>|)"
@@ -73,7 +81,7 @@ table.sort:
 table.take:
   - keep the first [5](count) rows {@order=50 @positional @label="take some rows"}
   - (first|top) [5](count) {@positional}
-  - (last|final) [5](count) {last=true @positional}
+  - (last|final|bottom) [5](count) {last=true @positional}
   - (first|top) row {count=1 @positional}
   - (last|final) row {count=1 last=true @positional}
 
@@ -83,11 +91,14 @@ table.select:
   - (just|only) [name](columns) {@leaves=columns @weak}
   - "[name](columns) only {@leaves=columns @weak}"
   - "[name and price](columns) {@leaves=columns @weak}"
+  - <distinct> [vendor](columns) {@leaves=columns @weak} {run=table.unique}
   - (<drop>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
 
 table.values:
   - list the values of [vendor](column) {@order=60 @label="list a column"}
-  - "[vendor](column) (<column>|names|) {@weak @cost=2}"
+  - (list|show) (me|) (all|just|only|) [vendor](column) (<column>|names|)
+  - (<save>|<keep>|list of|give me) (all|just|only|) (their|) [vendor](column) (<column>|names|addresses|) {@weak}
+  - <distinct> (values (of|in)|) [vendor](column) (<column>|names|) {run=text.unique}
 
 table.unique:
   - remove duplicate rows {@order=65 @edits @label="remove duplicate rows"}
@@ -97,11 +108,11 @@ table.unique:
 
 table.rename:
   - rename the column [qty](column) to [quantity](to) {@order=68 @adds=to @edits @label="rename a column"}
-  - rename (<column>|) [qty](column) (<column>|) (to|as) [quantity](to) {@adds=to @edits}
+  - rename (<column>|) [qty](column) (<column>|) (to|as) [quantity](to) {@edits}
 
 table.aggregate:
   - "[total](function) the [amount](column) {@order=70 @figure @holds=numbers @label=\"work out one figure\"}"
-  - "[total](function) (value|figure|number|) (of|in|for|) (all|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
+  - "(their|its|) [total](function) (value|figure|number|) (of|in|for|) (all|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @figure}"
   - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers @figure}
   - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers @figure}

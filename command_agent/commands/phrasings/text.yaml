@@ -4,20 +4,21 @@ text.combine:
   - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
   - <combine> {other=?}
   - "... [a.txt](lines) (and|+|&|plus|followed by) [b.txt](other)"
-  - "... (into|in) (one|single) (list|file|)"
+  - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
 
 text.replace:
-  - replace [Monday](old) with [Friday](new) in [todo.txt](text) {@order=105 @seen=old @edits @label="replace text"}
-  - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new) {@edits}
-  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new) {@edits}
-  - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new) {@edits}
-  - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|) {@edits}
-  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|changed to) [b](new) {@edits}
+  - replace [Monday](old) with [Friday](new) in [todo.txt](text) {@order=105 @seen=old @edits=always @label="replace text"}
+  - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new) {@edits=always}
+  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new) {@edits=always}
+  - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new) {@edits=always}
+  - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|) {@edits=always}
+  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|changed to) [b](new) {@edits=always}
+  - and [a](old) (with|to) [b](new) {@edits=always}
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
 
 text.find:
-  - keep the lines containing [ERROR](pattern) {@order=110 @seen=pattern @negates=invert @label="find lines"}
+  - keep the lines containing [ERROR](pattern) {@order=110 @seen=pattern @negates=invert @noun @label="find lines"}
   - (containing|contain|contains|mentioning|mention|mentions|including|include|includes|saying|say|says|matching|match|matches|tagged|marked|flagged) (<word>|) [ERROR](pattern)
   - <lines> (that|which|) <containing> (<word>|) [ERROR](pattern) (in (them|it)|)
   - (with|has|have|having) (<word>|) [ERROR](pattern) (in (them|it)|on them)
@@ -27,6 +28,9 @@ text.find:
   - (where|in which) (<word>|) [ERROR](pattern) (appears|occurs|shows up)
   - (grep|search|scan|look|check|filter) (through|in|) ([a.txt](lines)|it|them|) for (<word>|) [ERROR](pattern)
   - grep [ERROR](pattern)
+  - <containing> (either|) [ERROR](a) or [WARN](b) {pattern="(?:$a|$b)" regex=true}
+  - "[ERROR](a) or [WARN](b) <lines> {pattern=\"(?:$a|$b)\" regex=true}"
+  - but not [ERROR](pattern) {invert=true}
   - <lines> (without|lacking|with no) (<word>|) [ERROR](pattern) (in (them|it)|) {invert=true}
   - (starting|start|starts|beginning|begin|begins) with [ERROR](word) {pattern=^$word regex=true}
   - (blank|empty) <lines>|blanks {pattern="^\s*$" regex=true}
@@ -63,12 +67,12 @@ text.take:
 
 text.count:
   - count the words in [letter.txt](content) {unit=words @order=150 @figure @label="count"}
-  - <count> [words](unit) (long|) {@figure}
   - <count> {@figure}
-  - (word|words) count|wordcount|wc -w {unit=words @figure}
+  - <count> lines {unit=lines @figure}
+  - <count> words|(word|words) count|wordcount|wc -w {unit=words @figure @unfiltered}
   - (line|lines) count|wc -l {unit=lines @figure}
-  - (character|char) count|<count> chars {unit=characters @figure}
-  - "... (add up to|words) {unit=words}"
+  - (character|char) count|<count> (characters|chars) {unit=characters @figure @unfiltered}
+  - "... add up to|come to|long"
 
 text.join:
   - join the lines with [", "](separator) {@order=160 @implicit @label="join lines"}

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from command_agent.core.definition import Definition
 from command_agent.planning.builtin.clauses import Call, Clause, Unfit, clauses_of
 from command_agent.planning.builtin.covers import Meaning
+from command_agent.planning.builtin.flow import accepted_forms
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.wiring import Wiring, ending
 from command_agent.recall.grounding import path_kind
@@ -16,19 +18,30 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring) -> Definition:
     """Raises `Unfit`."""
     clauses = clauses_of(cover)
     roles = {meaning.role for meaning in cover}
+    for clause in clauses:
+        _find_source(clause)
     _bring_source_forward(clauses, wiring)
     _put_target_last(clauses)
     for clause in clauses:
         for call in clause.calls:
             if "@edits" in call.notes and roles & {"unsaved", "untouched", "show"}:
                 del call.notes["@edits"]
-            elif "@edits" in call.notes and clause.source:
-                call.notes["@edits"] = "file"
         wiring.clause(clause)
     plan = wiring.finish()
     _check_files(cover, roles, wiring)
     _check_conditions(wiring.calls)
     return _with_named_output(plan, cover, wiring)
+
+
+def _find_source(clause: Clause) -> None:
+    """A file in the place of a step's first input is the source of its whole clause."""
+    for call in clause.calls:
+        name = next((n for n, schema in call.command.parameters.items() if accepted_forms(n, schema)), "")
+        reading = Reading(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
+        if reading and reading.kind in ("file", "written", "original"):
+            if clause.source not in (None, reading):
+                raise Unfit("One step has two files as its source.")
+            clause.source, call.values[name] = reading, Reading("previous", None)
 
 
 def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
@@ -78,14 +91,20 @@ def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> N
 
 
 def _check_conditions(calls: list[Call]) -> None:
-    """ "Category is food and category is travel" is never meant as it is said."""
-    seen = set()
-    for call in calls:
-        if any(r.kind == "cell" for r in call.values.values()) and "@negated" not in call.notes:
-            key = (call.command, *((n, r.value) for n, r in sorted(call.values.items()) if r.kind != "cell"))
-            if key in seen:
-                raise Unfit("It asks for two values of one column. Join them with 'or'.")
-            seen.add(key)
+    """Some pairs of steps are never meant as they are said."""
+    for first, second in combinations(calls, 2):
+        if first.command is not second.command or "@negated" in first.notes | second.notes:
+            continue
+        one, other = ({reading.kind: reading.value for reading in c.values.values()} for c in (first, second))
+        if "column" in one and one["column"] == other.get("column") and "@negates" in first.notes:
+            limits = {str(t.get("option"))[0]: t.get("number") for t in (one, other)}
+            low, high = limits.get(">"), limits.get("<")
+            numbers = isinstance(low, int | float) and isinstance(high, int | float)
+            if limits.keys() <= {"=", "i"} or (numbers and low > high):  # type: ignore[operator]
+                raise Unfit("No row meets both conditions on that column. For either one, use 'or'.")
+        texts = [{r.value for r in c.values.values() if r.kind in ("seen", "word", "quoted")} for c in (first, second)]
+        if "@edits" in first.notes and texts[0] == texts[1] != set():
+            raise Unfit("The second change would undo the first.")
 
 
 def _with_named_output(plan: Definition, cover: Sequence[Meaning], wiring: Wiring) -> Definition:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from command_agent.core.command import Command
 from command_agent.core.values import Json
@@ -53,7 +54,7 @@ def clauses_of(cover: Sequence[Meaning]) -> list[Clause]:
     clauses: list[Clause] = []
     for meanings in _split(cover):
         clause = _clause(meanings, clauses[-1] if clauses else None)
-        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "them", "it"}:
+        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "link", "them", "those", "it"}:
             clauses.append(clause)
     for clause in clauses:
         _check_order(clause)
@@ -80,30 +81,57 @@ def _split(cover: Sequence[Meaning]) -> list[list[Meaning]]:
 
 def _clause(meanings: list[Meaning], before: Clause | None) -> Clause:
     clause, part = Clause(roles={meaning.role for meaning in meanings}), 0
-    negation: Meaning | None = None
-    negated = False
     modifiers = []
-    for meaning in meanings:
-        part += meaning.role == "pause"
+    for index, meaning in enumerate(meanings):
+        part += meaning.role == "pause" or meaning.verb
         if meaning.role in ("source", "target"):
             _place(clause, meaning)
-        elif negation and meaning.role in ("not", "pause"):
-            raise Unfit("It is not clear what is to be left out.")
-        elif meaning.role == "not":
-            negation = meaning
         elif meaning.command:
             call = Call(meaning.command, dict(meaning.values), dict(meaning.notes), part)
-            if negation:
-                _negate(call, negation)
-            elif negated and "@negates" in call.notes:
-                raise Unfit("It is not clear which of the conditions the negation covers.")
-            negation, negated = None, negated or bool(negation)
-            modifiers += [call] if meaning.role == "modifier" else _add(call, clause, before)
-    if negation:
+            _check_wording(call, meanings[:index], meanings[index:])
+            _apply_negation(call, meanings[:index])
+            if meaning.role == "modifier":
+                modifiers.append(call)
+            else:
+                _add(call, clause, before)
+    if sum(m.role == "not" for m in meanings) != sum("@negated" in call.notes for call in clause.calls):
         raise Unfit("It is not clear what is to be left out.")
     for call in modifiers:
         _attach(call, clause, before)
     return clause
+
+
+def _since(roles: tuple[str, ...], meanings: list[Meaning]) -> list[Meaning]:
+    """The meanings after the last one that has any of these roles."""
+    return list(takewhile(lambda meaning: meaning.role not in roles, meanings[::-1]))[::-1]
+
+
+def _check_wording(call: Call, earlier: list[Meaning], later: list[Meaning]) -> None:
+    if "@figure" in call.notes and "@holds" in call.notes and not later[0].verb:
+        before = _since(("pause", "ask", "show", "verb"), earlier)
+        if "link" in (meaning.role for meaning in before) or "them" in (m.role for m in before + later[1:2]):
+            raise Unfit("It asks for the row that has a figure. Sort the rows and take the first.")
+    if "@negates" in call.notes and later[0].role == "step":
+        part = _since(("pause",), earlier)
+        beside = {meaning.role for meaning in (*part, *later[1:2])}
+        tested = any(meaning.command is call.command for meaning in earlier[: len(earlier) - len(part)])
+        own_noun = beside & {"them", "those"} or "@noun" in call.notes
+        if tested and own_noun and "not" not in beside:
+            raise Unfit("It may mean rows that meet either condition, or both.")
+
+
+def _apply_negation(call: Call, earlier: list[Meaning]) -> None:
+    """A negation turns the next condition into its opposite. Its reach over a second one is unclear."""
+    name = call.notes.get("@negates", "")
+    negation = [meaning for meaning in _since(("pause", "step"), earlier) if meaning.role == "not"]
+    if name and negation:
+        now = call.values[name].value if name in call.values else call.command.parameters[name].get("default")
+        opposite = not now if isinstance(now, bool) else OPPOSITES.get(now)
+        if opposite is not None:
+            call.values[name] = Reading("option", opposite)
+            call.notes |= dict(negation[0].notes) | {"@negated": True}
+    elif name and any(meaning.role == "not" for meaning in earlier):
+        raise Unfit("It is not clear which of the conditions the negation covers.")
 
 
 def _place(clause: Clause, meaning: Meaning) -> None:
@@ -115,23 +143,13 @@ def _place(clause: Clause, meaning: Meaning) -> None:
         clause.target_first = clause.target is not None
 
 
-def _negate(call: Call, negation: Meaning) -> None:
-    name = call.notes.get("@negates")
-    now = call.values.get(name or "", Reading("option", call.command.parameters.get(name or "", {}).get("default")))
-    opposite = not now.value if isinstance(now.value, bool) else OPPOSITES.get(now.value)
-    if not name or opposite is None:
-        raise Unfit(f"{call.command.name} has no opposite.")
-    call.values[name] = Reading("option", opposite)
-    call.notes |= dict(negation.notes) | {"@negated": True}
-
-
 def _open_calls(clause: Clause, before: Clause | None) -> list[Call]:
     """The calls that words of this clause can still add to."""
     reachable = before is not None and before.target is None
     return clause.calls[::-1] + (before.calls[::-1] if before and reachable else [])
 
 
-def _add(call: Call, clause: Clause, before: Clause | None) -> list[Call]:
+def _add(call: Call, clause: Clause, before: Clause | None) -> None:
     """Open a step, or go on with one: "group by vendor, and total the amount"."""
     for earlier in _open_calls(clause, before):
         here = any(earlier is own for own in clause.calls)
@@ -139,9 +157,8 @@ def _add(call: Call, clause: Clause, before: Clause | None) -> list[Call]:
                    for name, reading in call.values.items())  # fmt: skip
         if earlier.agrees(call) and "@order" in call.notes and (here or (adds and not clause.calls)):
             earlier.absorb(call)
-            return []
+            return
     clause.calls.append(call)
-    return []
 
 
 def _attach(modifier: Call, clause: Clause, before: Clause | None) -> None:
@@ -160,11 +177,12 @@ def _check_order(clause: Clause) -> None:
         faults = (
             not repeatable and any(other.command is call.command for other in later),
             alone and len(clause.calls) > 1,
-            "@alone" in call.notes and bool(clause.source or clause.target or clause.roles & {"them", "it"}),
+            "@alone" in call.notes and bool(clause.source or clause.target or clause.roles & {"them", "those", "it"}),
+            "@unfiltered" in call.notes and any("@negates" in other.notes for other in clause.calls),
             # "Sort the first ten lines" is not "the first ten of the sorted lines".
             "@positional" in call.notes
             and (
-                any(other.part == call.part and other.order < call.order for other in earlier)
+                any(other.part == call.part and (other.order < call.order or later) for other in earlier)
                 or any(
                     other.order < call.order and ("@negates" not in other.notes or other.part != call.part)
                     for other in later

@@ -12,13 +12,13 @@ from command_agent.core.command import Command
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
 from command_agent.planning.builtin.phrasing import Mark, Phrasing, parse, verbatim
-from command_agent.planning.builtin.readings import Reading, Readings, mark_kind
-from command_agent.planning.builtin.vocabulary import ROLES, ROW_NOUNS, VERBS
+from command_agent.planning.builtin.readings import Reading, Readings, columns_of, mark_kind
+from command_agent.planning.builtin.vocabulary import LABELS, ROLES, ROW_NOUNS, VERBS, YES_OR_NO
 
 BEAM = 400
 FILLER_COST = 0.25
 
-_COMMAND_NOTES = ("@order", "@negates", "@implicit", "@endings", "@seen", "@merges", "@label", "@removes")
+_COMMAND_NOTES = ("@order", "@negates", "@implicit", "@endings", "@seen", "@merges", "@label", "@removes", "@adds", "@noun")
 
 
 class Meaning(NamedTuple):
@@ -48,7 +48,9 @@ def command_notes(command: Command) -> Json:
 def find_fragments(readings: Readings, commands: Sequence[Command]) -> list[Fragment]:
     found = list(_command_fragments(readings, commands))
     meanings = [meaning for fragment in found for meaning in fragment.meanings]
-    if made := [dict(m.values)[name].value for m in meanings if (name := dict(m.notes).get("@adds"))]:
+    asked = {meaning.command for meaning in meanings if meaning.role == "step"}
+    adding = [(m, dict(m.notes).get("@adds")) for m in meanings if m.command in asked]
+    if made := [reading.value for m, added in adding for name, reading in m.values if name == added]:
         readings.add_columns({str(name).casefold().replace("_", " "): name for name in made})
         found = list(_command_fragments(readings, commands))
     return list(dict.fromkeys([*found, *_role_fragments(readings)]))
@@ -93,11 +95,15 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
             notes = tuple(phrasing.settings[0].items())
             meaning = Meaning(role, None, tuple(taken.items()), notes, readings.words[start] in VERBS)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
-            cheap = role in ("filler", "pause") and start not in readings.cells
+            cheap = role in ("filler", "link", "pause") and start not in readings.cells
+            if cheap and start == 0 and readings.ends(YES_OR_NO, 0):
+                continue
             yield Fragment(start, end, () if role == "filler" else (meaning,), FILLER_COST if cheap else 1)
     for at, token in enumerate(readings.tokens):
         if (mark := MARK.fullmatch(token.text)) and mark[2] in readings.task.outputs:
             yield Fragment(at, at + 1, (Meaning("output", None, ((mark[2], Reading("quoted", mark[1])),)),))
+        elif at == 0 and token.word == "first" and set(readings.words[1:2]) <= VERBS | {","}:
+            yield Fragment(0, 1, (), FILLER_COST)
         elif token.text in "()":
             yield Fragment(at, at + 1, (Meaning("pause"),), FILLER_COST)
 
@@ -109,6 +115,9 @@ def _row_nouns(readings: Readings) -> str:
     for table in readings.tables.values():
         key = re.fullmatch(r"(.+?)[ _]?(id|no|number|ref)", "".join(table.columns[:1]), re.IGNORECASE)
         names += [ROW_NOUNS, key[1] if key else ""]
+        # A leading column in which no value repeats says what each row is, unless it is only its label.
+        unique = [c for c in table.columns[:2] if len({str(row.get(c)) for row in table}) == len(table)]
+        names += [c for c in unique if c.isalpha() and c.lower() not in LABELS and columns_of(table)[c] == "text"]
     nouns = {word.removesuffix("s") for name in names for word in re.findall(r"[a-z]{3,}", name.lower())}
     return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
@@ -119,7 +128,7 @@ def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Itera
         parameters = command.parameters
         if not readings.tables and any(schema.get("format") == "table" for schema in parameters.values()):
             continue
-        read = partial(_read_mark, readings, parameters, command_notes(command).get("@seen"), {})
+        read = partial(_read_mark, readings, parameters, command_notes(command), {})
         for text in command.phrasings:
             phrasing = verbatim(text) if command.learned else parse(text)
             steps = [command, *(by_name.get(more.get("run", "")) for more in phrasing.settings[1:])]
@@ -134,12 +143,14 @@ def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Itera
 
 
 def _read_mark(
-    readings: Readings, parameters: dict[str, Json], seen: str | None, kinds: dict[Mark, str], mark: Mark, at: int
+    readings: Readings, parameters: dict[str, Json], notes: Json, kinds: dict[Mark, str], mark: Mark, at: int
 ) -> Iterable[tuple[int, Reading]]:
     if mark not in kinds:
         kind = mark_kind(mark.name, parameters.get(mark.name, {}), mark.example)
-        if kind == "words" and (mark.name == seen or (parameters and mark.name not in parameters)):
-            kind = "seen" if seen else "operand"
+        if kind == "words":
+            noted = {notes.get("@seen"): "seen", notes.get("@adds"): "name"}
+            foreign = "seen" if "@seen" in notes else "operand"
+            kind = noted.get(mark.name, foreign if parameters and mark.name not in parameters else kind)
         kinds[mark] = kind
     if kinds[mark] == "option":
         return readings.options(parameters[mark.name]["enum"], at)
@@ -174,10 +185,10 @@ def _constant(value: Any, taken: dict[str, Reading]) -> Reading:
     """A value from the braces. `$name` is what that mark took, and `?` must come from other words."""
     if not isinstance(value, str) or "$" not in value:
         return Reading("missing" if value == "?" else "option", value)
-    if value[1:] in taken:
-        return taken[value[1:]]
+    if re.fullmatch(r"\$\w+", value):
+        return taken.get(value[1:], Reading("missing", None))
     texts = {name: f"`{r.value}`" if r.kind == "column" else r.value for name, r in taken.items()}
-    if value.startswith("^"):
+    if value.startswith(("^", "(?:")):
         texts = {name: re.escape(str(text)) for name, text in texts.items()}
     unusable = any(r.variable or r.kind == "previous" for name, r in taken.items() if f"${name}" in value)
     return Reading("missing" if unusable else "option", Template(value).safe_substitute(texts))

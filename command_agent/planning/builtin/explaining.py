@@ -33,7 +33,7 @@ def declined(reason: str, readings: Readings, fragments: list[Fragment], command
         reading.value
         for fragment, meaning in understood
         for name, reading in meaning.values
-        if name == "new" and not any(m.role == "source" for _, m in understood)
+        if name == "new" and meaning.role == "target" and not any(readings.of("file", at) for at in range(len(readings.words)))
     ]
     lines = [f"The built-in planner cannot plan this. {f'There is no file {missing[0]}.' if missing else reason}".strip()]
     if understood:

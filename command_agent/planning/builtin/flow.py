@@ -1,6 +1,5 @@
 """What one step hands to the next, and which columns it has."""
 
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,11 +7,9 @@ from command_agent.core.command import Command
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, Table
 from command_agent.planning.builtin.clauses import Call, Unfit
-from command_agent.planning.builtin.readings import Reading, data_kind, mark_kind
-from command_agent.recall.numbers import read_number
+from command_agent.planning.builtin.readings import Reading, columns_of, data_kind, mark_kind
 
 _BY_KEY = {"rows": "table", "lines": "lines", "text": "text", "paths": "paths", "path": "file"}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|\d\d? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?, \d{4}")
 
 
 @dataclass(frozen=True)
@@ -52,17 +49,6 @@ def earlier_value(step_id: str, output: Any, tables: dict[str, Table]) -> Value:
         if kind or (key in ("result", "answer") and not isinstance(part, dict | list)):
             forms[kind or "scalar"] = f"{{{{ {step_id}.{key} }}}}"
     return Value(forms, columns)
-
-
-def columns_of(table: Table) -> dict[str, str]:
-    def holds(column: str) -> str:
-        cells = [text for row in table[:50] if (cell := row.get(column)) is not None and (text := str(cell).strip())]
-        if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
-            return "dates"
-        amounts = sum(read_number(c) is not None or bool(re.fullmatch(r"\W*\d[\d., ]*\W*", c)) for c in cells)
-        return "numbers" if amounts >= len(cells) / 2 else "text"
-
-    return {column: holds(column) for column in table.columns}
 
 
 def settle_columns(call: Call, value: Value, before: Call | None) -> None:

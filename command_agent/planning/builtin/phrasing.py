@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from command_agent.core.task import MARK
@@ -28,6 +28,11 @@ class Mark(NamedTuple):
 class Choice:
     options: tuple[tuple["str | Mark | Choice", ...], ...]
 
+    @cached_property
+    def has_marks(self) -> bool:
+        parts = (part for option in self.options for part in option)
+        return any(isinstance(part, Mark) or (isinstance(part, Choice) and part.has_marks) for part in parts)
+
 
 @dataclass(frozen=True, eq=False)
 class Phrasing:
@@ -45,6 +50,7 @@ class Phrasing:
 def parse(text: str) -> Phrasing:
     braces = _BRACES.search(text)
     settings = tuple(map(_settings, re.findall(r"\{(.*?)\}", braces[0]))) if braces else ({},)
+    settings = ({}, *settings) if "run" in settings[0] else settings
     body = _BRACES.sub("", text)
     pieces = _PIECE.finditer(re.sub(r"^\.\.\.|(?<=[\w)])[.?!]$", "", body))
     return Phrasing(_choice(pieces), settings, body.startswith("..."))
@@ -103,7 +109,7 @@ class Matcher:
 
     def __init__(self, words: list[str], articles: set[int]) -> None:
         self.words, self.articles = [*words, ""], articles
-        self._known: dict[tuple[Choice, int], list[Way]] = {}
+        self._known: dict[tuple[Choice, int, ReadMark | None], list[Way]] = {}
 
     def ways(self, choice: Choice, start: int, read: ReadMark) -> list[Way]:
         found: list[Way] = []
@@ -124,6 +130,7 @@ class Matcher:
             return [(at + 1, ())] if part == self.words[at] else []
         if isinstance(part, Mark):
             return [(end, ((part.name, value),)) for end, value in read(part, at)]
-        if (part, at) not in self._known:
-            self._known[part, at] = self.ways(part, at, read)
-        return self._known[part, at]
+        key = part, at, read if part.has_marks else None
+        if key not in self._known:
+            self._known[key] = self.ways(part, at, read)
+        return self._known[key]

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from command_agent.core.dates import parse_period
 from command_agent.core.schemas import types_of
 from command_agent.core.task import MARK, Task
-from command_agent.core.values import Json, as_text, leaves
+from command_agent.core.values import Json, Table, as_text, leaves
 from command_agent.planning.builtin import vocabulary
 from command_agent.planning.builtin.phrasing import ARTICLES, Matcher, parse, words_in
 from command_agent.recall.grounding import LONGEST_SPAN, Span, fold, ground, path_kind
@@ -21,6 +21,9 @@ from command_agent.recall.numbers import read_number
 
 SEARCHED_BYTES = 500_000
 SEARCHED_FILES = 20
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|\d\d? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?, \d{4}")
+_YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 
 # The kinds of reading that each kind of mark accepts.
 _ACCEPTS = {
@@ -30,6 +33,7 @@ _ACCEPTS = {
     "data": ("file", "previous"),
     "text": ("file", "previous", "quoted", "word"),
     "words": ("previous", "quoted", "word"),
+    "name": ("quoted", "word", "name"),
     "seen": ("quoted", "seen"),
     "number": ("number", "previous"),
     "date": ("date", "previous"),
@@ -69,7 +73,9 @@ def mark_kind(name: str, schema: Json, example: str) -> str:
         "several": schema.get("items", {}).get("format") == "column" and " and " in example,
         "columns": schema.get("items", {}).get("format") == "column",
         "cells": shape == "cell" and " or " in example,
-        str(shape): shape in ("column", "cell", "date"),
+        "column": shape == "column",
+        "cell": shape == "cell",
+        "date": shape == "date" or (not schema and bool(re.fullmatch(r"\d{4}-\d\d-\d\d", example))),
         "url": shape == "uri",
         "folder": schema.get("x-exists") == "folder",
         "file": "x-exists" in schema,
@@ -81,6 +87,17 @@ def mark_kind(name: str, schema: Json, example: str) -> str:
         or (not types_of(schema) and read_number(example) is not None),
     }
     return next((kind for kind, fits in tests.items() if fits), "words")
+
+
+def columns_of(table: Table) -> dict[str, str]:
+    def holds(column: str) -> str:
+        cells = [text for row in table[:50] if (cell := row.get(column)) is not None and (text := str(cell).strip())]
+        if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
+            return "dates"
+        amounts = sum(read_number(c) is not None or bool(re.fullmatch(r"\W*\d[\d., ]*\W*", c)) for c in cells)
+        return "numbers" if amounts >= len(cells) / 2 else "text"
+
+    return {column: holds(column) for column in table.columns}
 
 
 @cache
@@ -107,6 +124,7 @@ class Readings:
         self.matcher = Matcher(self.words, articles - self.cells)
         for table in self.tables.values():
             self.add_columns(_short_names(table.columns))
+            self._add_flags(table)
         for at in range(len(self.words)):
             self._at[at] += [*self._inputs(at), *self._references(at), *self._unquoted(at)]
 
@@ -168,6 +186,18 @@ class Readings:
         if (end, reading) not in self._at[at]:
             self._at[at].append((end, reading))
 
+    def _add_flags(self, table: Table) -> None:
+        """In a column of yes and no, "paid" stands for its yes, and "true" for the same."""
+        for column in table.columns:
+            cells = {as_text(row.get(column)) for row in table[:50]} - {"", "null"}
+            meant = {cell.lower() in _YES: cell for cell in cells}
+            if not cells or not {cell.lower() for cell in cells} <= {*_YES, *_NO}:
+                continue
+            for at, word in enumerate(self.words):
+                named = [(end, True) for end, r in self._at[at] if r == Reading("column", column)]
+                for end, yes in named + [(at + 1, word in _YES)] * (word in _YES + _NO):
+                    self._at[at] += [(end, Reading("cell", meant[yes], column))] if yes in meant else []
+
     def _inputs(self, at: int) -> Iterator[tuple[int, Reading]]:
         mark = MARK.fullmatch(self.tokens[at].text)
         name = mark[2] if mark else self.tokens[at].text
@@ -197,6 +227,8 @@ class Readings:
         """Bare words count as a value only with evidence: they are in the file, or stand out as a name."""
         if ending := re.fullmatch(r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)", self.words[at]):
             yield at + 1, Reading("ending", f".{ending[1] or ending[2]}")
+        if self.words[at] in ("total", "sum", "value", "average", "difference", "result", "time", "count"):
+            yield at + 1, Reading("name", self.tokens[at].text)
         for end in range(at + 1, min(at + LONGEST_SPAN, len(self.words)) + 1):
             text, run = self.text(at, end), self.tokens[at:end]
             if not re.fullmatch(r"[\w$€£][\w\s.:@/'’$€£-]*(?<=\w)", text) or any(t.text == "." for t in run):

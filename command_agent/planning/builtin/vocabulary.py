@@ -3,7 +3,7 @@
 # Any phrasing may use these as `<name>`.
 CLASSES = {
     "it": "it|that|this|(that|this|the) (result|output|value)|result|output|what (is left|remains)|what's left",
-    "them": "them|those|these|they|their|ones|results|rest|remainder|matches|remaining|matching|resulting",
+    "them": "them|those|these|they|ones|results|matches|remaining|matching|resulting",
     "rows": "rows|row|records|record|entries|entry|lines|line|items|ones",
     "lines": "lines|line|entries|entry|rows|messages|items|names|ones|log (lines|entries)",
     "column": "column|field|col|values|figures|column values",
@@ -17,8 +17,10 @@ CLASSES = {
     "keep": "keep|take|get|grab|select|pick|pull|extract|find|collect|gather|fetch|retain|choose|isolate"
     "|(pick|pull|fish|single) out|filter|filter (down|) (to|for|on|by)|(narrow|limit|restrict|cut|trim)"
     " (it|them|) (down|) to|look (for|at)|use|include|keeping|taking|including",
-    "drop": "drop|remove|delete|exclude|discard|omit|skip|ignore|strip|get rid of|ditch|eliminate|lose"
-    "|(filter|leave|throw|strip|weed|chuck|clear) out|throw away",
+    "remove": "drop|remove|delete|discard|strip|get rid of|ditch|eliminate|lose|(throw|strip|weed|chuck|clear) out"
+    "|throw away",
+    "skip": "exclude|omit|skip|ignore|(filter|leave) out",
+    "drop": "<remove>|<skip>",
     "without": "without|excluding|except|except for|apart from|other than|minus|ignoring|skipping|dropping"
     "|removing|leaving out|omitting|but not|(everything|anything|all) but",
     "save": "save|write|store|put|export|output|dump|stick|place|pop|record|(write|save|spit) (it|them|) out"
@@ -58,7 +60,7 @@ CLASSES = {
 # Ways to say the values of an `enum` argument, beside the value itself.
 _IS = "(<is>|)"
 OPTIONS = {
-    "=": f"<is>|{_IS} (equal to|exactly|set to|marked|marked as|listed as)|equals|equal|=|==|:|says|reads|of",
+    "=": f"<is>|{_IS} (equal to|exactly|set to|marked|marked as|listed as)|equals|equal|=|==|:|says|reads",
     "!=": f"{_IS} (<not>|<not> equal (to|)|other than|anything (but|except|other than))|(does|do) not equal|!=|<>",
     ">": f"{_IS} (strictly|) (over|above|(more|greater|higher|larger|bigger|longer|heavier) than|exceeding|>)"
     "|exceeds|exceed|of (over|more than)|(goes|go|went) (over|above)|in excess of",
@@ -67,10 +69,10 @@ OPTIONS = {
     ">=": f"({_IS}|of) (at least|(no|not) (less|fewer|lower) than|(greater|more) than or equal to|>=|≥|at or above)",
     "<=": f"({_IS}|of) (at most|(no|not) (more|greater|higher) than|less than or equal to|<=|≤|at or below|up to)",
     "contains": "contains|containing|contain|includes|include|mentions|mention|mentioning",
+    "not contains": "(do|does|) <not> (contain|containing|include|mention|mentioning)",
     "starts with": "(starts|start|starting|begins|begin|beginning) with",
     "ends with": "(ends|end|ending) (with|in)",
-    "empty": f"{_IS} (empty|blank|missing)",
-    "not empty": f"{_IS} (<not> (empty|blank|missing)|filled in)",
+    **dict.fromkeys(("in", "not in", "empty", "not empty"), ""),  # These take a list, or no value.
     "sum": "sum|total|(sum|add|total|tot|tally) up|summed|summing|(grand|overall|combined|sum) total|combined"
     "|totals|sums|totalled|totaled|totalling|(add|adds|added) up (to|)|add together|(add|sum|total) (it|them) up",
     "average": "average|mean|avg|averages|averaged|averaging|on average|average out",
@@ -103,25 +105,31 @@ _NEW_FILE = "(new|separate|fresh|single|one|) <file> (<called>|at|)"
 # What words can do without naming a command. A mark's name is the kind of value that it takes.
 ROLES = [
     ("filler", "the|a|an|all|every|any|my|our|me|us|just|only|now|also|of|in|from|for|on|there|whole|entire|full"),
-    ("filler", "<is>|that|which|who|whose|where|with|has|have|had|do|does|did|we|among|across|(out|) of|still"),
+    ("filler", "<is>|that|do|does|did|we|among|across|(out|) of|still|its|their"),
+    ("link", "which|who|whose|where|with|has|have|had|having|got"),
     ("filler", "please|pls|plz|kindly|thanks|thank you|many thanks|thx|cheers|ta|hi|hey|hello|hi there|ok|okay"),
     ("filler", "(can|could|would|will) (you|u)|(i|we) (need|want|would like) (you|) (to|)|(i'd|we'd) like (you|) (to|)"),
     ("filler", "go ahead and|let's|quickly|quick (one|question|job)|if you (can|could|would|don't mind)|for me|so"),
     ("filler", "(good|) morning|when you (get a (chance|moment|sec|minute)|can)|would you mind|be so kind as to"),
     ("filler", "altogether|overall|in (total|all)|all told|left|remain|listed|recorded|logged|data|contents|content"),
-    ("filler", "everything|currently|(contain|contains|hold|holds) ?|one per line|one <rows>|got|inside|sitting"),
-    ("filler", "(keep|keeping) (the|) first (of each|one|occurrence|occurrences|copy) (of each|)|keep <duplicates>"),
+    ("filler", "everything|currently|(contain|contains|hold|holds) ?|one per line|one <rows>|inside|sitting"),
+    ("filler", "appear|appears|(show|shows) up|exist|exists|(do|did) (we|i) have|have (we|i) got|that's|left over"),
+    ("filler", "(for|among|across) [vendors](column) (whose|with|where|who|that)"),
+    ("filler", "(keep|keeping) (the|) first (of each|one|occurrence|occurrences|copy) (of each|)"),
     ("filler", "(keep|keeping|preserve|preserving|in) (their|) (original|same) order|with all (the|) columns"),
-    ("pause", ",|and|.|;|:|-|–|—|?|!|&|but"),
+    ("pause", ",|and|.|;|:|-|–|—|?|!|&|, but|but only"),
     ("then", "then|next|after that|afterwards|finally|lastly|->|=>|→|&&|once (that's|that is|) done"),
     ("verb", "<keep>|work out|calculate|compute|figure out|find out|determine|check|see"),
     ("show", "show|display|print|list|give me|(print|list) out|output|return|let me see|cat"),
     ("ask", "what|what's|whats|tell (me|us)|let (me|us) know|report|say|know|how much"),
     ("save", "<save>|<make>|convert|turn|copy|transform|send"),
-    ("not", "<not>|<without>|outside|never"),
-    ("not", "<drop> {@edits}"),
-    ("it", "<it>|(that|this) <file>|<file>"),
-    ("them", "<them>|<lines>|<rows>"),
+    ("not", "<not>|<without>|<skip>|outside|never|all but"),
+    ("not", "<remove> {@edits}"),
+    ("it", "<it>|(that|this) <file>"),
+    ("filler", "<file>"),
+    ("those", "them|those|these|they"),
+    ("rest", "rest|remainder|others|everything else"),
+    ("them", "results|matches|remaining|matching|resulting|<lines>|<rows>|everyone|everybody|anyone|anything"),
     ("figure", "(the|that|this) (total|sum|count|number|average|mean|figure|answer|product|difference)"),
     ("figures", "totals|sums|counts|averages|means|tallies|summary|breakdown|tally"),
     ("source", "(<read>|) (<file> (<called>|)|) [a.txt](file)"),
@@ -132,7 +140,7 @@ ROLES = [
     ("target", "(to|into|in|inside|under|over to) (<folder> (<called>|)|) [backup](folder) (<folder>|)"),
     ("target", "((call|name|calling|naming) (it|them|<file>|<it>|copy)|<called>|under (the|) name) [b.txt](path)"),
     ("target", f"(in|at|under|) ({_NEW_FILE}|) [b.txt](new)"),
-    ("target", "<save> (<it>|<them>|) (in|over) [b.txt](path)"),
+    ("target", "<save> (<it>|results|) (in|over) [b.txt](path)"),
     ("target", "(goes|go|going|should go|to go|should end up) (in|into|to) [b.txt](path)"),
     ("target", "[b.txt](new) (should|must|to|that|which|) (be|get|gets|have|has|hold|holds|contain|contains|list|lists"
      "|show|shows|containing|holding|listing|showing)"),
@@ -148,8 +156,13 @@ ROLES = [
       for ending, words in _FORMATS.items()),
 ]  # fmt: skip
 
+# A request that starts like this wants an answer that no step gives.
+YES_OR_NO = "is|are|was|were|does|did|has|where|do (we|i|any|all|the)|have (we|i|any)"
+
 # What the rows of many tables are. A table's own name, and `order` in `order_id`, count too.
 ROW_NOUNS = "transactions payments purchases expenses orders bookings sales people things cases jobs"
+
+LABELS = ("id", "name", "title", "email", "code", "sku", "ref", "isbn", "phone", "address", "username", "surname")
 
 # After a comma or "and", one of these starts the next step. Other words go on describing this one.
 VERBS = frozenset(

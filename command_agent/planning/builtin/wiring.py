@@ -36,7 +36,7 @@ class Wiring:
         self.calls: list[Call] = []
         self.value = self.collection = start
         self.unused = False  # whether nothing has taken `value` yet
-        self.edited = False  # whether the words ask to change the file that `value` came from
+        self.edits: list[Any] = []  # the `@edits` note of each step since the last read or write
         self.answers: list[Any] = []
         self.original: Reading | None = None
         self.written: list[tuple[Reading, Value | None]] = []
@@ -46,37 +46,63 @@ class Wiring:
     def clause(self, clause: Clause) -> None:
         if clause.source:
             self._open(clause.source)
-        elif "scalar" in self.value.forms and "them" in clause.roles and self.collection.forms:
-            self.leave()
-            self.value = self.collection
-        if "figure" in clause.roles and ("scalar" not in self.value.forms or clause.calls):
-            raise Unfit("It speaks of a figure that no step works out.")
+        else:
+            self._go_on(clause)
         target = clause.target
         for call in clause.calls:
             takes = [n for n, s in call.command.parameters.items() if mark_kind(n, s, "") == "path"]
             if target and takes and takes[0] not in call.values:
                 call.values[takes[0]], target = self._resolve(target), None
             self._call(call, clause)
-        if "figures" in clause.roles and not self.value.computed:
-            raise Unfit("It speaks of figures that no step works out.")
+        needs = {
+            "figure": not clause.source,
+            "figures": self.value.computed,
+            "rest": any("@negated" in call.notes or "@edits" in call.notes for call in self.calls),
+        }
+        if not all(met for role, met in needs.items() if role in clause.roles):
+            raise Unfit("It speaks of a result that no step gives.")
         if target:
             self._write(self._resolve(target))
         if "ask" in clause.roles and (target or not self.value.forms.keys() & {"scalar", "record"}):
             raise Unfit("It asks a question that the steps do not answer with one value.")
 
+    def _go_on(self, clause: Clause) -> None:
+        """A clause that names no file works on the last result, if its words can only mean that."""
+        roles, last = clause.roles, self.calls[-1].notes if self.calls else {}
+        if "scalar" in self.value.forms and roles & {"them", "those"} and self.collection.forms:
+            self.leave()
+            self.value = self.collection
+        filters = any("@negates" in call.notes for call in clause.calls)
+        if (
+            ("those" in roles and "@negated" in last and all("@figure" in call.notes for call in clause.calls))
+            or (filters and self.written and not self.unused and not roles & {"those", "it"})
+            or ("figure" in roles and ("scalar" not in self.value.forms or clause.calls))
+        ):
+            raise Unfit("It is not clear which result a later step is to use.")
+
     def leave(self) -> None:
         """Finish with the current value. Nothing that was asked for may be dropped."""
-        if self.unused and "scalar" in self.value.forms:
-            self.answers.append(self.value.forms["scalar"])
-        elif self.unused and self.edited and self.value.origin:
+        if self.unused and self._in_place() and self.value.origin:
             self._write(self.value.origin)
+        elif self.unused and "scalar" in self.value.forms:
+            self.answers.append(self.value.forms["scalar"])
         elif self.unused:
             raise Unfit("A result would be made and never used.")
-        self.unused = self.edited = False
+        self.unused, self.edits = False, []
+
+    def _in_place(self) -> bool:
+        """Whether the steps so far only edit a file, which is then meant to change."""
+        if not (any(self.edits) and self.value.origin):
+            return False
+        if all(self.edits):
+            return True
+        if "always" in self.edits or not (self.value.computed or "scalar" in self.value.forms):
+            raise Unfit("It is not clear whether the file is to change. Add 'in place' or 'without saving'.")
+        return False
 
     def finish(self) -> Definition:
         shown: Json = {}
-        if self.unused and not self.written and not (self.edited and self.value.origin):
+        if self.unused and not self.written and not self._in_place():
             value = self._as(("table", "text")) if "file" in self.value.forms else self.value
             kind, reference = next(iter(value.forms.items()))
             shown = {} if kind == "scalar" else {{"table": "rows", "record": "result"}.get(kind, kind): reference}
@@ -103,7 +129,7 @@ class Wiring:
 
     def _open(self, source: Reading) -> None:
         source = self._resolve(source)
-        if self.unused and self.value.origin == source and (self.edited or "file" in self.value.forms):
+        if self.unused and self.value.origin == source and all(self.edits):
             return
         self.leave()
         self.value, self.unused, self.original = self._file(source), True, self.original or source
@@ -124,14 +150,12 @@ class Wiring:
         if command.effect == "write" and "file" in forms_of(step_id, command):
             self._wrote(call, given, None if each else step_id)
             return
-        edited = self.edited or ("@edits" in call.notes and (clause.source is not None or not self.written))
-        self.value, self.unused, self.edited = result_of(call, step_id, given), True, edited
+        self.value, self.unused = result_of(call, step_id, given), command.effect == "read"
+        self.edits.append(call.notes.get("@edits"))
         if "scalar" not in self.value.forms:
             self.collection = self.value
-        elif edited and any(c.notes.get("@edits") == "file" for c in self.calls):
-            raise Unfit("It is not clear whether the file is to be changed. Add 'in place' or 'without saving'.")
-        if command.effect == "write" and "record" in self.value.forms:
-            self.unused = False
+        if command.effect == "write":
+            self.saved = self.saved or next(iter(self.value.forms.values()))
 
     def _data(self, call: Call, clause: Clause) -> tuple[Json, Value, Any]:
         """The arguments that carry results, the value that the step works on, and any list to repeat it for."""
@@ -146,24 +170,28 @@ class Wiring:
             elif reading.kind == "previous" if reading else forms and name in required and not taken:
                 if not self.value.forms and name in self.task.inputs:
                     continue
-                if forms == ("file",) and "them" in clause.roles and "paths" not in self.value.forms:
+                if forms == ("file",) and clause.roles & {"them", "those"} and "paths" not in self.value.forms:
                     raise Unfit(f"{call.command.name} works on a whole file, not on its lines or rows.")
                 forms, taken = forms or ("scalar", "text"), True
                 each = self.value.forms.get("paths") if forms == ("file",) else None
-                value = Value({"file": "{{ path }}"}) if each else self._current(forms, call)
+                value = Value({"file": "{{ path }}"}) if each else self._current(forms, call, clause)
             else:
                 continue
             arguments[name] = next(value.forms[form] for form in forms if form in value.forms)
+            if given.columns and value.columns.keys() != given.columns.keys():
+                raise Unfit("The two tables have different columns.")
             given = replace(value, origin=None) if given.forms else value
         if not taken:
             self.leave()
         return arguments, given, each
 
-    def _current(self, forms: tuple[str, ...], call: Call) -> Value:
+    def _current(self, forms: tuple[str, ...], call: Call, clause: Clause) -> Value:
         if forms == ("file",) and "file" not in self.value.forms:
             self.leave()
             latest = self.written[-1][0] if self.written else self.value.origin
-            return self._file(latest) if latest else self._as(forms)
+            if latest is None or (self.written and "it" not in clause.roles and latest != self.original):
+                raise Unfit("It is not clear which file is meant.")
+            return self._file(latest)
         if call.command.effect == "write" and "text" in forms:
             kept = next((form for form in ("scalar", "paths") if form in self.value.forms), None)
             if kept:
@@ -175,7 +203,7 @@ class Wiring:
         value = value or self.value
         if value.forms.keys() & set(forms):
             return value
-        if "paths" in value.forms and "lines" in forms:
+        if "paths" in value.forms and "lines" in forms and self.calls and "@inside" in self.calls[-1].notes:
             each = self._as(("lines",), Value({"file": "{{ path }}"}))
             self.steps[-1] = replace(self.steps[-1], for_each=value.forms["paths"], item="path")
             key = each.forms["lines"].strip("{} ").partition(".")[2]
@@ -193,7 +221,7 @@ class Wiring:
         for command in self.helpers:
             if command.effect == "read" and note in command_notes(command) and forms_of("", command).keys() & set(forms):
                 name = command.input_schema["required"][0]
-                for form in value.forms.keys() & set(accepted_forms(name, command.parameters[name])):
+                for form in value.forms.keys() & set(accepted_forms(name, command.parameters[name])) - {"scalar"}:
                     step_id = self._step(Call(command, {}, {}), {name: value.forms[form]})
                     return replace(value, forms=forms_of(step_id, command))
         raise Unfit("A step does not fit the file or result before it." if value.forms else "It names no file to work on.")
@@ -220,6 +248,9 @@ class Wiring:
         if step_id is None and not all(path.kind == "folder" or path.value.endswith("/") for path in paths):
             raise Unfit("Several files need a folder as their target.")
         for path in paths[:1]:
+            endings = {ending(path), ending(given.origin)}
+            if "file" in given.forms and len(endings) == 2 and endings <= set(TABLE_SUFFIXES):
+                raise Unfit("That would change the file's ending and not its format. Say 'convert'.")
             if given.origin and "file" in given.forms and (path.kind == "folder" or path.value.endswith("/")):
                 path = Reading("file", PurePath(path.value, PurePath(given.origin.value).name).as_posix())
             self.written.append((path, given))
@@ -228,7 +259,7 @@ class Wiring:
             self.touched.append(given.origin)
         self.saved = f"{{{{ {step_id}.path }}}}" if step_id and paths else self.saved
         self.value = NOTHING if "file" in given.forms or not given.forms else given
-        self.unused = self.edited = False
+        self.unused, self.edits = False, []
         if "@removes" in call.notes and paths and step_id:
             self.value = self._file(self.written[-1][0])
 
