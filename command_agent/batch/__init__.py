@@ -1,0 +1,1 @@
+"""Running one command for each row of a table, on threads or on Temporal."""

@@ -1,0 +1,171 @@
+"""A batch from start to end: check every row, find what is left, ask once, run."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Literal
+
+from command_agent.batch.history import refreshed
+from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, reachable, writers_of
+from command_agent.batch.matching import match_rows
+from command_agent.batch.pool import Pool
+from command_agent.batch.report import Report, count_rows
+from command_agent.batch.runner import Keep, RowRunner
+from command_agent.batch.sample import describe
+from command_agent.batch.state import Memory, State, open_state
+from command_agent.batch.table import Row, read_rows, read_sheet
+from command_agent.core.channel import confirm
+from command_agent.core.definition import walk
+from command_agent.core.errors import AgentError, Invalid, Refused, Waiting
+from command_agent.core.events import Level, Message, Progress, RunFinished
+from command_agent.core.secrets import Secrets
+from command_agent.core.values import Json, abridge
+from command_agent.execution.approval import Rules
+from command_agent.execution.executor import CommandExecutor
+
+Engine = Callable[[Job, Attempt, Keep], Standing]
+
+DEFAULT_JOBS = {"threads": 4, "temporal": 16}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`common` are the inputs of every row, and `settle` goes by row number."""
+
+    common: Json = field(default_factory=dict)
+    sheet: str | None = None
+    engine: Literal["threads", "temporal"] = "threads"
+    jobs: int | None = None
+    rate: float | None = None
+    allow: Sequence[str] = ()
+    settle: dict[int, Settle] = field(default_factory=dict)
+    afresh: bool = False
+    dry_run: bool = False
+
+
+class Batch:
+    def __init__(self, executor: CommandExecutor, name: str, table: str, options: Options) -> None:
+        self._executor, self._table, self._options = executor, table, options
+        self._remote = options.engine == "temporal"
+        self._secrets = Secrets(executor.registry.settings)
+        self._command = executor.registry.require(name)
+        self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
+        sheet = read_sheet(executor, table, options.sheet)
+        self._rows = read_rows(sheet, self._command, options.common, self._secrets, self._tell)
+
+    def run(self) -> Report:
+        if faults := [f"Row {row.number}: {row.fault}" for row in self._rows if row.fault]:
+            error = Invalid("\n".join([f"Nothing ran. Correct {count_rows(len(faults))}:", *faults]))
+            return self._report([Standing() for _ in self._rows], set(), error)
+        if strays := [number for number in self._options.settle if not 1 <= number <= len(self._rows)]:
+            raise Invalid(f"There is no row {strays[0]}: the table has {count_rows(len(self._rows))}.")
+        if self._remote:
+            from command_agent.batch.travel import check_can_travel
+
+            check_can_travel(self._commands, self._rows, self._secrets)
+        with open_state(self._executor.journal, self._command.name, self._table) as state:
+            pairs = list(zip(self._rows, self._remember(state), strict=True))
+            earlier = {row.number for row, memory in pairs if memory.standing.status == "done"}
+            stop = None
+            try:
+                self._carry_out(state, pairs)
+            except AgentError as error:
+                stop = error
+            return self._report([memory.standing for _, memory in pairs], earlier, stop)
+
+    def _remember(self, state: State) -> list[Memory]:
+        memories = [] if self._options.afresh else state.load()
+        for memory in memories:
+            memory.standing = refreshed(self._executor.journal, memory.standing)
+        matched, left = match_rows(self._rows, memories)
+        if left:
+            runs = ", ".join(abridge([memory.standing.run or "unknown" for memory in left]))
+            self._tell(f"No longer in the table, but half done: {count_rows(len(left))} (run {runs}).")
+        return matched
+
+    def _carry_out(self, state: State, pairs: list[tuple[Row, Memory]]) -> None:
+        left = [(row, memory) for row, memory in pairs if self._is_left(row, memory.standing)]
+        sample = self._secrets.mask(describe(self._command, [row for row, _ in left]))
+        if self._options.dry_run:
+            self._tell(f"{sample}\nDry run: {count_rows(len(left))} would run.".lstrip(), "info")
+            return
+        with self._open_engine() if left else nullcontext() as engine:
+            job = self._job(approved=self._approve([row for row, _ in left], sample))
+            state.begin((memory for _, memory in pairs), afresh=self._options.afresh)
+            if engine:
+                self._run_rows(partial(engine, job), state, left)
+
+    def _is_left(self, row: Row, standing: Standing) -> bool:
+        if standing.ticket and not self._remote:
+            raise Invalid("Some rows were handed to Temporal. Finish the batch with --engine temporal.")
+        if standing.status == "unsure":
+            return row.number in self._options.settle
+        if row.number in self._options.settle:
+            self._tell(f"Row {row.number} is not unsure, so there is nothing to settle.")
+        return standing.status != "done"
+
+    def _open_engine(self) -> AbstractContextManager[Engine]:
+        if not self._remote:
+            return nullcontext(RowRunner(self._executor).attempt)
+        from command_agent.batch.remote import open_remote
+
+        return open_remote(self._executor.registry.settings)
+
+    def _approve(self, rows: list[Row], sample: str) -> bool:
+        """False when nothing needs approval, so that none is given."""
+        rules, folder = Rules(self._executor.journal), str(self._executor.registry.settings.folder)
+        asking = [name for name in writers_of(self._commands) if self._remote or not rules.has(name, folder)]
+        if not self._command.learned and not any(self._command.writes(row.inputs) for row in rows):
+            asking = []
+        steps = (step for plan in definitions_of(self._commands).values() for step in walk(plan.steps))
+        asking += [step.run or step.id for step in steps if step.confirm]
+        if not rows or not (names := sorted(set(asking) - set(self._options.allow))):
+            return False
+        what = f"{self._command.name} on {count_rows(len(rows))}, with calls of {', '.join(names)}"
+        answer = confirm(self._executor.channel, f"Run {what}?", detail=sample, assumed=True)
+        if answer is None:
+            raise Waiting(f"Running {what} needs approval. Answer at a terminal, or pass --yes.")
+        if not answer:
+            raise Refused("You said no, and nothing ran.")
+        return True
+
+    def _job(self, *, approved: bool) -> Job:
+        return Job(
+            name=self._command.name,
+            definitions={name: stored.to_dict() for name, stored in definitions_of(self._commands).items()},
+            typed=self._options.common,
+            allow=list(self._options.allow),
+            approved=approved,
+            only_reads=not writers_of(self._commands),
+        )
+
+    def _run_rows(
+        self, engine: Callable[[Attempt, Keep], Standing], state: State, left: list[tuple[Row, Memory]]
+    ) -> None:
+        options, finished, tell = self._options, count(1), self._executor.channel.tell
+
+        def run_row(row: Row, memory: Memory) -> None:
+            before, keep = memory.standing, partial(state.keep, memory)
+            settle = options.settle.get(row.number) if before.status == "unsure" else None
+            if before.lost and settle == "skip":
+                keep(Standing(status="done"))
+            else:
+                keep(engine(Attempt(row.inputs, replace(before, lost=False), settle), keep))
+            if (done := next(finished)) < len(left):
+                tell(Progress(self._command.name, done, len(left)))
+
+        tell(Progress(self._command.name, 0, len(left)))
+        Pool(options.jobs or DEFAULT_JOBS[options.engine], options.rate).run(
+            [partial(run_row, row, memory) for row, memory in left],
+            lambda: self._tell("Finishing the rows under way. Press Ctrl-C again to leave them."),
+        )
+
+    def _report(self, standings: list[Standing], earlier: set[int], stop: AgentError | None) -> Report:
+        report = Report.of(self._command.name, list(zip(self._rows, standings, strict=True)), earlier, stop)
+        self._executor.channel.tell(RunFinished(report.result))
+        return report
+
+    def _tell(self, text: str, level: Level = "warning") -> None:
+        self._executor.channel.tell(Message(self._secrets.mask(text), level))

@@ -1,0 +1,93 @@
+"""What every row of a batch shares, and what is known about each row between attempts."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Literal
+
+from command_agent.core.command import Command
+from command_agent.core.definition import Definition
+from command_agent.core.errors import Status
+from command_agent.core.result import Usage, no_usage
+from command_agent.core.values import Json, abridge
+from command_agent.execution.check import _Checker
+from command_agent.registry.registry import CommandRegistry
+
+# Of `Job`, `Attempt` and `Standing`, in the batch's state and in Temporal's history.
+FORMAT = 1
+MAX_KEPT_CHARACTERS = 200_000
+
+Settle = Literal["redo", "skip"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Attributes:
+    definitions: The command's own, if it is a stored one, and those of the stored commands it calls.
+    typed: The inputs from the command line. Cells are not typed, so they vouch for no path or host.
+    approved: Ordinary writes may go ahead, as with `--yes`.
+    only_reads: No command that the job can reach writes.
+    """
+
+    name: str
+    definitions: dict[str, Json]
+    typed: Json
+    allow: list[str]
+    approved: bool
+    only_reads: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """How far a row has come. Secrets in it are masked.
+
+    Attributes:
+        wrote: Its run has begun a write, or may have.
+        carried: An unfinished run's journal, with which a machine that lacks it can go on.
+        lost: An attempt left no record of what it wrote.
+        corrected: The inputs that were changed in the table after its run began.
+        ticket: The id of the Temporal workflow whose result has yet to be collected.
+        unconfirmed_since: When the ticket was made, until the server is known to have it.
+    """
+
+    status: Status | Literal["pending"] = "pending"
+    run: str | None = None
+    outputs: Json = field(default_factory=dict)
+    error: str | None = None
+    model: Usage = field(default_factory=no_usage)
+    wrote: bool = False
+    carried: Json | None = None
+    lost: bool = False
+    corrected: list[str] = field(default_factory=list)
+    ticket: str | None = None
+    unconfirmed_since: float | None = None
+
+    def to_dict(self) -> Json:
+        """Of a bounded size: large outputs are cut."""
+        choices: tuple[Json, ...] = (self.outputs, abridge(self.outputs, 1_000, 20), {})
+        fitting = next(choice for choice in choices if len(json.dumps(choice)) <= MAX_KEPT_CHARACTERS)
+        return vars(self) | {"outputs": fitting}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One go at one row. `settle` is a person's word on a write whose outcome is unknown."""
+
+    inputs: Json
+    before: Standing
+    settle: Settle | None = None
+
+
+def reachable(command: Command, registry: CommandRegistry, *, needs_secrets: bool) -> dict[str, Command]:
+    """The command and all that it can call, by name, once its whole plan has been checked."""
+    checker = _Checker(registry, None, {}, needs_secrets=needs_secrets)
+    if command.definition:
+        checker.definition(command.definition, (), (command.name,))
+    return {command.name: command} | checker.commands
+
+
+def definitions_of(commands: dict[str, Command]) -> dict[str, Definition]:
+    return {name: command.definition for name, command in commands.items() if command.definition}
+
+
+def writers_of(commands: dict[str, Command]) -> list[str]:
+    return [name for name, command in commands.items() if command.effect == "write" and not command.learned]

@@ -1,0 +1,94 @@
+"""How a batch ended, row by row."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from command_agent.batch.job import Standing
+from command_agent.batch.table import Row
+from command_agent.commands.tables.sheet import free_name
+from command_agent.core.errors import AgentError, Status
+from command_agent.core.result import Result, no_usage
+from command_agent.core.values import Json, Table, abridge
+
+_WORST_FIRST: tuple[Status, ...] = ("unsure", "failed", "waiting", "refused", "interrupted")
+
+
+@dataclass
+class Report:
+    """`earlier` are the numbers of the rows that were done before this start."""
+
+    result: Result
+    rows: list[Json]
+    earlier: set[int]
+
+    @classmethod
+    def of(
+        cls, name: str, pairs: list[tuple[Row, Standing]], earlier: set[int], stop: AgentError | None
+    ) -> "Report":
+        rows = [_entry(row, standing, stop) for row, standing in pairs]
+        found = {row["status"] for row in rows}
+        worst: Status = next((status for status in _WORST_FIRST if status in found), "done")
+        status = stop.status if stop else worst
+        usage = no_usage()
+        for spent in (standing.model for row, standing in pairs if row.number not in earlier):
+            for key in ("calls", "input_tokens", "output_tokens"):
+                usage[key] += spent[key]
+        lines = [str(stop)] if stop else []
+        if status not in ("done", "invalid", "refused"):
+            lines += _advice(rows, counted=stop is None)
+        result = Result(status, route="named", command=name, model=usage, error="\n".join(lines) or None)
+        return cls(result, rows, earlier)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(row["status"] for row in self.rows)
+        parts = [f"{count:,} {status}" for status, count in sorted(counts.items())]
+        before = f" ({len(self.earlier):,} done earlier)" if self.earlier else ""
+        return f"{count_rows(len(self.rows))}: {', '.join(parts) or 'nothing to do'}{before}."
+
+    def table(self) -> Table:
+        """A column for each input and each output."""
+        taken = {"row", "status", "error", "run"}
+        inputs, outputs = (
+            {name: free_name(name, taken) for name in {n: 0 for row in self.rows for n in row[part]}}
+            for part in ("inputs", "outputs")
+        )
+        flat = (
+            {"row": row["row"], "status": row["status"]}
+            | {column: row["inputs"].get(name) for name, column in inputs.items()}
+            | {column: row["outputs"].get(name) for name, column in outputs.items()}
+            | {"error": row["error"], "run": row["run"]}
+            for row in self.rows
+        )
+        return Table(flat, ["row", "status", *inputs.values(), *outputs.values(), "error", "run"])
+
+
+def count_rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _entry(row: Row, standing: Standing, stop: AgentError | None) -> Json:
+    status = "interrupted" if standing.status == "running" else standing.status
+    if status == "pending" and stop and stop.status in ("waiting", "refused"):
+        status = stop.status
+    return {
+        "row": row.number,
+        "inputs": row.shown,
+        "status": "invalid" if row.fault else status,
+        "outputs": standing.outputs,
+        "error": row.fault or standing.error,
+        "run": standing.run,
+    }
+
+
+def _advice(rows: list[Json], *, counted: bool) -> list[str]:
+    left = [row for row in rows if row["status"] != "done"]
+    lines = [f"{len(left):,} of {count_rows(len(rows))} did not finish."] if counted else []
+    if unsure := [str(row["row"]) for row in left if row["status"] == "unsure"]:
+        lines.append(
+            f"Check row {', '.join(abridge(unsure, items=20))}. Then run the batch again with "
+            "--redo ROW if the write did not happen, or --skip ROW if it did."
+        )
+    if len(unsure) < len(left):
+        lines.append("Running the batch again does only what is left.")
+    return lines

@@ -1,0 +1,167 @@
+"""From a table's rows to a command's checked inputs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from hashlib import sha256
+from typing import Any
+
+from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
+from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
+from command_agent.core.command import Command
+from command_agent.core.dates import parse_date
+from command_agent.core.errors import Failed, Invalid, suggest
+from command_agent.core.schemas import check_names, conform, split_lists, types_of
+from command_agent.core.secrets import Secrets
+from command_agent.core.values import Json, abridge, as_json_number, as_text
+from command_agent.execution.binding import note_secrets
+from command_agent.execution.context import CallContext
+from command_agent.execution.executor import CommandExecutor
+from command_agent.execution.faults import as_agent_error
+from command_agent.execution.run import Run
+
+MAX_ROWS = 100_000
+
+
+@dataclass(kw_only=True)
+class Row:
+    """Attributes:
+    number: Counts from the first row under the header.
+    shown: The inputs with secrets masked.
+    marks: A digest of each shown input, by which the row is known again wherever it has moved.
+    """
+
+    number: int
+    inputs: Json
+    shown: Json
+    marks: dict[str, str]
+    fault: str | None
+
+    @property
+    def key(self) -> str:
+        return _digest(as_text(sorted(self.marks.items())))
+
+
+def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet:
+    """Outside any journaled run, because a column may hold passwords."""
+    output: Json = {}
+
+    def read(run: Run) -> None:
+        reader = run.registry.require("table.read").call
+        assert reader is not None
+        with CallContext(run).current(), as_agent_error():
+            output.update(reader({"path": path, "sheet": sheet}))
+
+    result = executor.start(read, allow=(), dry_run=True)
+    if result.status == "failed":
+        raise Invalid(str(result.error))
+    result.check()
+    if len(output["rows"]) > MAX_ROWS:
+        raise Invalid(f"{path} is over the limit of {MAX_ROWS:,} rows for a batch. Split it.")
+    return Sheet.of(output["rows"])
+
+
+def read_rows(
+    sheet: Sheet, command: Command, common: Json, known: Secrets, warn: Callable[[str], None]
+) -> list[Row]:
+    """A fault in the table as a whole is raised, and a fault in a row is set on that row."""
+    check_names(set(common), command.input_schema | {"required": []})
+    if not sheet:
+        return []
+    try:
+        columns = _match_columns(sheet, command, common, warn)
+        cells = {name: _cells(sheet, at, command.parameters.get(name, {})) for name, at in columns.items()}
+    except Failed as error:
+        raise Invalid(str(error)) from None
+    rows = []
+    for index in range(len(sheet)):
+        given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
+        rows.append(_row(index + 1, common | given, command, known))
+    _check_told_apart(rows)
+    return rows
+
+
+def _match_columns(
+    sheet: Sheet, command: Command, common: Json, warn: Callable[[str], None]
+) -> dict[str, str]:
+    """The column of each input that has one."""
+    schema = command.input_schema
+    names = list(command.parameters) if "properties" in schema else sheet.columns
+    columns = {name: column for name in names if (column := sheet.find(name)) is not None}
+    if twice := [name for name in common if name in columns]:
+        raise Invalid(f"{twice[0]} is both a column and given on the command line. Leave one out.")
+    spare = [column for column in sheet.columns if column not in columns.values()]
+    listing = f"The columns are: {', '.join(abridge(sheet.columns, 60, 50))}."
+    if missing := [name for name in schema.get("required", ()) if name not in {*columns, *common}]:
+        raise Invalid(
+            f"The table has no column for {', '.join(missing)}. {listing} "
+            f"Rename or add one, or give {missing[0]}=VALUE for all rows."
+        )
+    if not columns:
+        raise Invalid(f"No column is an input of {command.name} ({', '.join(names) or 'none'}). {listing}")
+    for column in spare[:20]:
+        hint = suggest(column.lower(), set(names) - {*columns, *common})
+        warn(f"The column {abridge(column, 60)!r} is no input of {command.name}, and is left out.{hint}")
+    return columns
+
+
+def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
+    """Numbers are read by the column, as the table commands read them: 1.234,50 is one too."""
+    cells, types = sheet.cells(column), types_of(schema)
+    if "string" in types or not types & {"number", "integer"}:
+        return cells
+    readable = [cell if read_amount(cell_text(cell)).readings else None for cell in cells]
+    try:
+        numbers = read_numbers(readable, column, sheet.decimal)
+    except UnclearMark as error:
+        cause = str(error).partition(" Give ")[0]
+        raise Invalid(f"{cause} Write it with no thousands mark, or with another decimal place.") from None
+    pairs = zip(cells, numbers, strict=True)
+    return [cell if number is None else as_json_number(number) for cell, number in pairs]
+
+
+def _row(number: int, given: Json, command: Command, known: Secrets) -> Row:
+    schema, today, own = command.input_schema, date.today(), Secrets()
+    inputs, fault = split_lists(given, schema), None
+    note_secrets(given, command.parameters, own)
+    try:
+        inputs = conform(inputs, schema, today)
+    except Invalid as error:
+        fault = known.mask(own.mask(" ".join(_faults(inputs, schema, today)) or str(error)))
+    note_secrets(inputs, command.parameters, own)
+    shown = known.mask(own.mask(inputs))
+    moving = {name: given[name] for name in shown if _moves(given[name], command.parameters.get(name, {}))}
+    marks = {name: _digest(as_text(value).strip()) for name, value in (shown | moving).items()}
+    return Row(number=number, inputs=inputs, shown=shown, marks=marks, fault=fault)
+
+
+def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:
+    """One for each input, where `conform` stops at the first."""
+    yield from (f"{name} is blank." for name in schema.get("required", ()) if name not in inputs)
+    for name, value in inputs.items():
+        try:
+            conform({name: value}, schema, today, partial=True)
+        except Invalid as error:
+            yield str(error)
+
+
+def _moves(value: Any, schema: Json) -> bool:
+    """Whether it is a date such as "tomorrow", which must not make its row a new one the next day."""
+    if schema.get("format") != "date" or not isinstance(value, str):
+        return False
+    return parse_date(value, date.today()) != parse_date(value, date.today() - timedelta(days=400))
+
+
+def _check_told_apart(rows: list[Row]) -> None:
+    """Not even a digest of a secret is kept, so such rows would be confused once they were reordered."""
+    first: dict[str, Row] = {}
+    for row in (row for row in rows if row.shown != row.inputs and not row.fault):
+        if (twin := first.setdefault(row.key, row)).inputs != row.inputs:
+            row.fault = (
+                f"Only a secret tells it from row {twin.number}, and secrets are not remembered. "
+                "Give the command an input that names the row."
+            )
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:24]

@@ -1,0 +1,88 @@
+"""A Temporal worker: it runs rows with its own home, folder and secrets."""
+
+import asyncio
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from command_agent.batch.history import lose
+from command_agent.batch.job import FORMAT, Attempt, Job, Standing
+from command_agent.batch.runner import RowRunner
+from command_agent.batch.server import URL_SETTING, connect, task_queue
+from command_agent.core.errors import Invalid, Unavailable
+from command_agent.core.events import Message
+from command_agent.core.values import Json
+from command_agent.execution.executor import CommandExecutor
+
+# isort: split
+# After `server`, which names the extra if the SDK is missing.
+from temporalio import activity
+from temporalio.worker import Worker
+
+from command_agent.batch.workflow import ACTIVITY, LONGEST_ROW, RowWorkflow
+
+HEARTBEAT_SECONDS = 2
+
+
+def serve_rows(executor: CommandExecutor, jobs: int) -> None:
+    """Until Ctrl-C, after which the rows under way are finished."""
+    if executor.registry.settings.from_folder(URL_SETTING):
+        raise Invalid(
+            f"A worker runs whatever its server sends, so {URL_SETTING} cannot come from the working "
+            "folder's .env. Set it in the environment or in the home."
+        )
+    with ThreadPoolExecutor(jobs) as threads:
+        asyncio.run(_serve(executor, threads, jobs))
+
+
+async def _serve(executor: CommandExecutor, threads: ThreadPoolExecutor, jobs: int) -> None:
+    settings, runner, loop = executor.registry.settings, RowRunner(executor), asyncio.get_running_loop()
+
+    @activity.defn(name=ACTIVITY)
+    async def run_row(order: Json) -> Json:
+        working = loop.run_in_executor(threads, _carry_out, runner, order)
+        while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
+            activity.heartbeat()
+        return working.result()
+
+    worker = Worker(
+        await connect(settings),
+        task_queue=task_queue(settings),
+        workflows=[RowWorkflow],
+        activities=[run_row],
+        max_concurrent_activities=jobs,
+        # A cached workflow is tied to its worker, and would wait for it after its death.
+        max_cached_workflows=0,
+        max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+        graceful_shutdown_timeout=LONGEST_ROW,
+    )
+    stopping = []
+
+    def stop() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        executor.channel.tell(Message("Finishing the rows under way. Press Ctrl-C again to leave them."))
+        stopping.append(loop.create_task(worker.shutdown()))
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    executor.channel.tell(Message(f"Serving the queue {task_queue(settings)}, {jobs} rows at a time."))
+    try:
+        await worker.run()
+    except RuntimeError as error:
+        raise Unavailable(f"The worker stopped: {error}. Check the namespace and the key.") from None
+
+
+def _carry_out(runner: RowRunner, order: Json) -> Json:
+    """Never raises: an exception's text is not masked, and would be kept in the history."""
+    before = Standing()
+    with suppress(Exception):
+        if order["format"] > FORMAT:
+            too_new = {"status": "failed", "error": "The worker's command-agent is too old. Upgrade it."}
+            return dict(order["attempt"]["before"]) | too_new
+        before = Standing(**order["attempt"]["before"])
+        attempt = replace(Attempt(**order["attempt"]), before=before)
+        return runner.attempt(Job(**order["job"]), attempt, lambda _: None).to_dict()
+    return lose(before, "The worker met a fault of its own. Run `command-agent doctor` there.").to_dict()
