@@ -244,3 +244,14 @@ def test_the_shortlist_covers_each_clause_and_the_ids_it_needs(
         f"\n{name}(" in first.prompt for name in ("tide_times", "zone_lookup", "send_fax", "file.read")
     )
     assert "\nmeter_99(day)" in second.body["messages"][-1]["content"]
+
+
+def test_a_value_copied_from_a_preview_is_not_learned(server, agent):
+    look = plan(action="preview", message="march.csv")
+    load = step("load", "table.read", path="march.csv")
+    kept = step("kept", "table.filter", rows="{{ load.rows }}", column="vendor", value="Inkwell")
+    server.script(look, plan(load, kept, outputs={"answer": "{{ kept.count }}"}))
+    result = agent.do("how often is the first vendor in march.csv", save="first")
+    assert result.outputs == {"answer": 1}
+    stored = agent.registry.resolve("first")
+    assert stored is None or "Inkwell" not in str(stored.definition.steps)

@@ -64,7 +64,8 @@ class _Conversation:
             return prompt("found", commands=found) if found else prompt("none_found")
         start = preview(message, self.task, self.context.settings)
         content = as_text(start)[:PREVIEW_CHARACTERS]
-        self.previewed += [content, *(as_text(leaf) for leaf in leaves(start) if leaf not in (None, ""))]
+        # Values only: a column's name is a shape, and can still be learned.
+        self.previewed += [as_text(leaf) for leaf in leaves(start) if leaf not in (None, "")] or [content]
         return prompt("preview", name=message, content=content)
 
     def _checked(self, reply: Json) -> Definition:
