@@ -114,6 +114,7 @@ def _readings(stretch: Token, task: Task) -> Iterator[tuple[Kind, Any]]:
     bare = stretch.quoted is None
     if bare and not (text[-1].isalnum() or (text[-1] in "/*" and len(text) > 1)):
         return
+    text = re.sub(r"(?<=\.\w{3})['’]s$", "", text)
     kind = path_kind(text, task.folder)
     # Without quotes, only the disk can tell that several words are one path.
     if kind in ("file", "folder") or (kind and not (bare and len(tokenize(text)) > 1)):

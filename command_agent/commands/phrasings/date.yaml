@@ -1,7 +1,7 @@
 # How people ask about dates. docs/builtin-planner.md explains the notation.
 date.add:
   - add [10](days) days to [2024-03-01](date) {@label="add to a date"}
-  - (add|date|) ([10](days) days|[2](weeks) weeks|[3](months) months|[1](years) years) (to|after|from) [2024-03-01](date)
+  - (add|date (is|will it be|)|) ([10](days) days|[2](weeks) weeks|[3](months) months|[1](years) years) (to|after|from) [2024-03-01](date)
 
 date.difference:
   - how many days from [2024-03-01](start) to [2024-04-15](end) {@label="count days"}

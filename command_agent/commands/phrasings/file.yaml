@@ -4,13 +4,15 @@ file.read:
 
 file.write:
   - write ["back at three"](content) to [status.txt](path) {@implicit @order=200 @label="write a file"}
-  - <save> (<word>|line|message|sentence|note|) ["text"](content) (in [a.txt](path)|)
+  - <save> (<word>|line|message|sentence|note|) ["text"](content) (in (new|) (<file>|) (<called>|) [a.txt](path)|)
   - (<make>|<save>) (new|) (<file>|) (<called>|) [a.txt](path) (that|which|) (just|only|) (says|saying|reads|reading|containing|contains|with) (just|only|) (<word>|line|single line|message|) (:|) ["text"](content)
   - (overwrite|replace contents of) [a.txt](path) with (just|only|) (<word>|line|) ["text"](content)
 
 file.append:
   - append ["call Ada"](content) to [todo.txt](path) {@order=200 @label="add to a file"}
-  - (append|add|tack|tack on) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to) [a.txt](path)
+  - (append|add|tack|tack on) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to) (<file>|) [a.txt](path)
+  - (at|to) (end|bottom) of [a.txt](path) (,|) (add|append|write|put) (new|) (<word>|line|) ["text"](content)
+  - (add|tack) (<lines> (from|of|in)|contents of|) [b.txt](content) (to|onto|on to|at) (end|bottom) of [a.txt](path)
   - (append|add|tack|<save>) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to|on|at) (end|bottom) of [a.txt](path)
   - (append|add) (new|) line (to|at) ((end|bottom) of|) [a.txt](path) (saying|that says|reading|:) ["text"](content)
   - append (["text"](content)|)
@@ -19,7 +21,7 @@ file.append:
   - "... (as|on) (new|last|final|its own) line|at (end|bottom)"
 
 file.list:
-  - list the files in [inbox](folder) {@order=1 @label="list files"}
+  - list the files in [inbox](folder) {@order=1 @lists @label="list files"}
   - (files|every file|file names|filenames|names of (all|) files|contents of <folder>)
   - "([.txt](kind)) (files|file) {pattern=*$kind}"
   - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
@@ -35,18 +37,24 @@ file.list:
 
 file.copy:
   - copy [a.txt](source) to [backup/a.txt](target) {@order=200 @label="copy a file"}
-  - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over
+  - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over|be (copied|backed up)
+  - (need|want|like) [a.txt](source) (copied|backed up|duplicated)
   - (<make>|<save>|keep|take|drop|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
   - back [a.txt](source) up
   - (cp|copy) [a.txt](source) [b.txt](target)
 
 file.move:
   - move [a.txt](source) to [backup/](target) {@order=200 @removes @label="move a file"}
-  - move|mv|rename|relocate|shift|move (it|them) (over|there)
+  - move|mv|rename|relocate|shift|transfer|move (it|them) (over|there)
   - (mv|move|rename) [a.txt](source) [b.txt](target)
   - change name of [a.txt](source) to [b.txt](target)
+  - "[a.txt](source) (should|ought to|needs to|must) be (called|named|renamed|renamed to|renamed as) [b.txt](target) (from now on|instead|)"
+  - give [a.txt](source) (new|) name [b.txt](target)
+  - (should|needs to|must|to) be moved
+  - (need|want|like) [a.txt](source) (moved|renamed)
 
 file.delete:
   - delete [old.txt](path) {@order=200 @removes @alone @label="delete a file"}
   - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|) {@alone}
+  - "[old.txt](path) (can|should|needs to|must) be (deleted|removed) {@alone}"
   - (delete|remove|erase|get rid of) the original (file|) {@alone @which=original}

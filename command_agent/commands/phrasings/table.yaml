@@ -7,6 +7,7 @@ table.write:
 
 table.stack:
   - combine [march.csv](rows) and [april.csv](other) {@order=5 @label="stack tables"}
+  - (stack|put) [b.csv](other) (under|below|underneath|after) [a.csv](rows)
   - (stack|concatenate|concat|combine|merge) (<rows> (of|from|in)|) [a.csv](rows) (and|+|&|plus|on top of) [b.csv](other) (into one (table|file|)|)
 
 table.compute:
@@ -15,23 +16,27 @@ table.compute:
   - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
   - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
   - ([x](a) (minus|-) [y](b)|subtract [y](b) from [x](a)) {expression="$a - $b"}
-  - "... (add|append|compute|calculate|<make>|with|into|as|in) (new|extra|last|final|computed|) (<column> (<called>|) [value](name)|[value](name) <column>) (at end|on end|) (=|as|:|equal to|that is|that equals|which is|that's|holding|by|)"
+  - "... (add|append|compute|calculate|<make>|with|into|as|in) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (=|as|:|equal to|equals|by|)"
+  - "... (add|append) [value](name) (<column>|) (to|at) (end of|) [a.csv](rows)"
+  - "... to [a.csv](rows)"
+  - "... (new|extra) (last|final|) <column> (<called>|) [value](name) (=|as|:)"
+  - "... (that|which|) (equals|equal to|calculated as|computed as|worked out as)|<last>"
   - "... (add|compute|calculate|work out) [value](name) (=|as|:)"
   - "... (call|name) (it|<column>) [value](name)"
 
 table.filter:
   - keep the rows where [amount](column) [is over](op) [200](value) {@order=20 @negates=op @seen=word @label="filter rows"}
   - "[amount](column) (<column>|) [is over](op) [200](value) (<money>|%|percent|)"
-  - "[category](column) (<column>|) (of|) [food](value) {op==}"
+  - "[category](column) (<column>|) (of|to|as|) [food](value) {op==}"
   - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
-  - (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
+  - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
   - "[over](op) [10](n) (<money>|) ((in|for|of|) [units](column)|) {value=$n}"
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (more|over|above|higher|greater|up) {op=>=}
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (less|fewer|under|below|lower) {op=<=}
   - "[10](value) (or more [units](column)|[units](column) or more) {op=>=}"
   - "[10](value) (or (fewer|less) [units](column)|[units](column) or (fewer|less)) {op=<=}"
-  - ([amount](column) (<is>|)|) between [10](value) and [20](high) {op=>=} {run=table.filter column=$column op=<= value=$high}
-  - ([date](column) (<is>|)|dated|) (between|from) [2024-03-01](value) (and|to) [2024-03-31](end) {op=>=} {run=table.filter column=$column op=<= value=$end}
+  - ([amount](column) (<is>|)|) between [10](value) and [20](high) (,|) (inclusive|) {op=>=} {run=table.filter column=$column op=<= value=$high}
+  - ([date](column) (<is>|)|dated|<done>|) (between|from) [2024-03-01](value) (and|to|through|up to and including) [2024-03-31](end) (,|) (inclusive|) {op=>=} {run=table.filter column=$column op=<= value=$end}
   - "[notes](column) (<column>|) (that|which|) (contains|containing|contain|includes|include|mentions|mention|mentioning) (<word>|) [rain](word) {op=contains value=$word}"
   - "[notes](column) (<column>|) (that|which|) (do|does|) <not> (contain|containing|include|mention|mentioning) (<word>|) [rain](word) {op=\"not contains\" value=$word}"
   - ((mention|mentions|mentioning|containing|contain|contains) (<word>|) [rain](word) (somewhere|anywhere|)|[rain](word) (somewhere|anywhere)) in (their|its|) [notes](column) (<column>|) {op=contains value=$word}
@@ -40,15 +45,15 @@ table.filter:
   - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
   - (no|empty|blank|missing) [email](column) {op=empty}
   - "[email](column) (<column>|) (<is>|) (<not> (empty|blank|missing)|filled in) {op=\"not empty\"}"
-  - ([date](column) (<is>|)|dated|) (after|later than) [2024-03-01](value) {op=>}
-  - ([date](column) (<is>|)|dated|) (before|earlier than) [2024-03-01](value) {op=<}
-  - ([date](column) (<is>|)|dated|) (on or after|since) [2024-03-01](value) {op=>=}
-  - ([date](column) (<is>|)|dated|) on or before [2024-03-01](value) {op=<=}
+  - ([date](column) (<is>|)|dated|<done>|) (after|later than) [2024-03-01](value) {op=>}
+  - ([date](column) (<is>|)|dated|<done>|) (before|earlier than) [2024-03-01](value) {op=<}
+  - ([date](column) (<is>|)|dated|<done>|) ((on or after|since|(no|not) earlier than) [2024-03-01](value)|(from|) [2024-03-01](value) (onwards|onward|or later)) {op=>=}
+  - ([date](column) (<is>|)|dated|<done>|) ((on or before|(no|not) later than|up to and including) [2024-03-01](value)|[2024-03-01](value) or earlier) {op=<=}
 
 table.group:
   - total [amount](column) by [category](by) {function=sum @order=30 @leaves="by column" @summary @label="summarize each group"}
   - group (<it>|<them>|<rows>|[a.csv](rows)|) (by|on) [vendor](by) (<columns>|) {function=?}
-  - (group|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
+  - (group|pivot|aggregate|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
   - (<count>|counts|counting|row count|row counts) {function=count @leaves="by count" @summary}
@@ -71,8 +76,8 @@ table.sort:
   - <a-z> {descending=false @holds=text}
   - <z-a> {descending=true @holds=text}
   - top [5](n) {descending=true} {run=table.take count=$n}
-  - ([5](n) (highest|largest|biggest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
-  - ([5](n) (lowest|smallest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (highest|largest|biggest|longest|heaviest|most expensive|priciest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (lowest|smallest|shortest|lightest|cheapest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
   - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
   - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
   - "... (by|on|according to|based on) [amount](column) (<column>|)"
@@ -92,7 +97,9 @@ table.select:
   - "[name](columns) only {@leaves=columns @weak}"
   - "[name and price](columns) {@leaves=columns @weak}"
   - <distinct> [vendor](columns) {@leaves=columns @weak} {run=table.unique}
-  - (<drop>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
+  - <remove> (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
+  - (<skip>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true}
+  - (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {drop=true}
 
 table.values:
   - list the values of [vendor](column) {@order=60 @label="list a column"}
@@ -103,7 +110,7 @@ table.values:
 table.unique:
   - remove duplicate rows {@order=65 @edits @label="remove duplicate rows"}
   - <dedupe> {@edits}
-  - <distinct> (rows|records)
+  - <deduped>|<distinct> (rows|records)
   - "... (by|on|based on) [email](columns)"
 
 table.rename:
@@ -112,12 +119,14 @@ table.rename:
 
 table.aggregate:
   - "[total](function) the [amount](column) {@order=70 @figure @holds=numbers @label=\"work out one figure\"}"
-  - "(their|its|) [total](function) (value|figure|number|) (of|in|for|) (all|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
+  - "(their|its|) [total](function) (single|) (value|figure|number|) (of|in|for|) (all|all of|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @figure}"
   - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers @figure}
   - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers @figure}
   - (add|sum|total) (it|them) (up|) {function=sum column=? @figure}
-  - (<count>|row count|record count) {function=count @figure}
+  - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers @figure}"
+  - (add|sum|total) (up|) every [amount](column) {function=sum @holds=numbers @figure}
+  - (<count>|row count|record count|how many times) {function=count @figure}
   - <count> <distinct> (<column> (of|in)|) [vendor](column) (<column>|names|) {function="count distinct" @figure}
   - (latest|most recent|newest) [date](column) {function=max @holds=dates @figure}
   - (earliest|oldest) [date](column) {function=min @holds=dates @figure}

@@ -2,8 +2,11 @@
 text.combine:
   - combine [a.txt](lines) and [b.txt](other) {@order=100 @merges @label="combine lines"}
   - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
+  - cat [a.txt](lines) (and|) [b.txt](other)
+  - put [a.txt](lines) and [b.txt](other) together
   - <combine> {other=?}
-  - "... [a.txt](lines) (and|+|&|plus|followed by) [b.txt](other)"
+  - "... [a.txt](lines) (and|+|&|plus|followed by) (<lines> (of|from|in)|) [b.txt](other)"
+  - "[a.txt](lines) (followed by|and then) (<lines> (of|from|in)|) [b.txt](other)"
   - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
 
 text.replace:
@@ -12,7 +15,8 @@ text.replace:
   - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new) {@edits=always}
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new) {@edits=always}
   - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|) {@edits=always}
-  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|changed to) [b](new) {@edits=always}
+  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new) {@edits=always}
+  - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and (replace|swap|change) (it|them|each|) (with|for|to|by) [b](new) {@edits=always}
   - and [a](old) (with|to) [b](new) {@edits=always}
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
@@ -28,6 +32,7 @@ text.find:
   - (where|in which) (<word>|) [ERROR](pattern) (appears|occurs|shows up)
   - (grep|search|scan|look|check|filter) (through|in|) ([a.txt](lines)|it|them|) for (<word>|) [ERROR](pattern)
   - grep [ERROR](pattern)
+  - grep - v [ERROR](pattern) {invert=true}
   - <containing> (either|) [ERROR](a) or [WARN](b) {pattern="(?:$a|$b)" regex=true}
   - "[ERROR](a) or [WARN](b) <lines> {pattern=\"(?:$a|$b)\" regex=true}"
   - but not [ERROR](pattern) {invert=true}
@@ -41,12 +46,14 @@ text.find:
 
 text.case:
   - change it to [upper case](to) {@order=115 @label="change the case"}
-  - (to|into|in|) [uppercase](to)
+  - (to|into) (all|) [uppercase](to)
+  - make ([a.txt](text)|it|them) (all|) [uppercase](to)
+  - "[uppercase](to) (all|) (text of|contents of|) ([a.txt](text)|it|them)"
 
 text.unique:
   - remove duplicate lines {@order=120 @edits @label="remove duplicate lines"}
   - <dedupe> {@edits}
-  - <distinct> (<lines>|values|)|each (<lines>|one) (only|just|) once
+  - <deduped>|<distinct> (<lines>|values|)|each (<lines>|one|name|) (only|just|) once|once each|one of each
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
 
 text.sort:
@@ -69,8 +76,8 @@ text.count:
   - count the words in [letter.txt](content) {unit=words @order=150 @figure @label="count"}
   - <count> {@figure}
   - <count> lines {unit=lines @figure}
-  - <count> words|(word|words) count|wordcount|wc -w {unit=words @figure @unfiltered}
-  - (line|lines) count|wc -l {unit=lines @figure}
+  - <count> words|(word|words) (count|total)|wordcount|wc -w|(how long|length) (is|of) [a.txt](content) (,|) in words {unit=words @figure @unfiltered}
+  - (line|lines) (count|total)|wc -l|(how long|length) (is|of) [a.txt](content) (,|) in lines {unit=lines @figure}
   - (character|char) count|<count> (characters|chars) {unit=characters @figure @unfiltered}
   - "... add up to|come to|long"
 

@@ -20,6 +20,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring) -> Definition:
     roles = {meaning.role for meaning in cover}
     for clause in clauses:
         _find_source(clause)
+        _check_target(clause)
     _bring_source_forward(clauses, wiring)
     _put_target_last(clauses)
     for clause in clauses:
@@ -42,6 +43,19 @@ def _find_source(clause: Clause) -> None:
             if clause.source not in (None, reading):
                 raise Unfit("One step has two files as its source.")
             clause.source, call.values[name] = reading, Reading("previous", None)
+
+
+def _check_target(clause: Clause) -> None:
+    writes = any(call.command.effect == "write" for call in clause.calls)
+    asked = clause.roles & {"save", "copy", "wish", "show", "format"}
+    if clause.target and clause.target_guessed and not (asked or writes):
+        # Otherwise a mistyped source would be taken for the file to write.
+        raise Unfit(f"There is no file {clause.target.value}.")
+    if "copy" in clause.roles and (writes or not clause.target):
+        raise Unfit("It does not say where the copy goes.")
+    kept = any("@negates" in call.notes and "@negated" not in call.notes for call in clause.calls)
+    if clause.target and clause.target.kind == "original" and kept and len(clause.calls) > 1:
+        raise Unfit("It is not clear whether the other rows are to stay in the file.")
 
 
 def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
@@ -74,14 +88,11 @@ def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> N
     endings = {ending(path) for path in wiring.touched} | {ending(wiring.original)}
     formats = {dict(meaning.notes)["@ending"] for meaning in cover if meaning.role == "format"}
     original = wiring.original.value if wiring.original else None
-    guessed = any(m.role == "target" and m.values and m.values[0][0] == "new" for m in cover)
     faults = {
         "It asks to save something, and does not say where.": "save" in roles and not wiring.written,
         "The format does not match the file's ending.": formats - endings,
         "It asks both to write and not to write.": ("unsaved" in roles and wiring.touched)
         or ("untouched" in roles and any(path.value == original for path in wiring.touched)),
-        # Otherwise a mistyped source would be taken for the file to write.
-        "It names a file that does not exist.": guessed and not (original or "save" in roles),
         "It is not clear what is to be done with that column.": not wiring.written
         and not wiring.answers
         and any("@weak" in call.notes for call in wiring.calls),
@@ -100,7 +111,7 @@ def _check_conditions(calls: list[Call]) -> None:
             limits = {str(t.get("option"))[0]: t.get("number") for t in (one, other)}
             low, high = limits.get(">"), limits.get("<")
             numbers = isinstance(low, int | float) and isinstance(high, int | float)
-            if limits.keys() <= {"=", "i"} or (numbers and low > high):  # type: ignore[operator]
+            if limits.keys() & {"=", "i"} or (numbers and low > high):  # type: ignore[operator]
                 raise Unfit("No row meets both conditions on that column. For either one, use 'or'.")
         texts = [{r.value for r in c.values.values() if r.kind in ("seen", "word", "quoted")} for c in (first, second)]
         if "@edits" in first.notes and texts[0] == texts[1] != set():

@@ -41,20 +41,24 @@ class Call:
 
 @dataclass
 class Clause:
-    """`target_first` is for "make b.csv from a.csv"."""
+    """Attributes:
+    target_first: As in "make b.csv from a.csv".
+    target_guessed: Nothing marks it as the target, except that there is no such file.
+    """
 
     calls: list[Call] = field(default_factory=list)
     roles: set[str] = field(default_factory=set)
     source: Reading | None = None
     target: Reading | None = None
     target_first: bool = False
+    target_guessed: bool = False
 
 
 def clauses_of(cover: Sequence[Meaning]) -> list[Clause]:
     clauses: list[Clause] = []
     for meanings in _split(cover):
         clause = _clause(meanings, clauses[-1] if clauses else None)
-        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "link", "them", "those", "it"}:
+        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "wish", "link", "them", "those", "it"}:
             clauses.append(clause)
     for clause in clauses:
         _check_order(clause)
@@ -93,7 +97,7 @@ def _clause(meanings: list[Meaning], before: Clause | None) -> Clause:
             if meaning.role == "modifier":
                 modifiers.append(call)
             else:
-                _add(call, clause, before)
+                _add(call, clause, before, meaning.verb)
     if sum(m.role == "not" for m in meanings) != sum("@negated" in call.notes for call in clause.calls):
         raise Unfit("It is not clear what is to be left out.")
     for call in modifiers:
@@ -107,10 +111,16 @@ def _since(roles: tuple[str, ...], meanings: list[Meaning]) -> list[Meaning]:
 
 
 def _check_wording(call: Call, earlier: list[Meaning], later: list[Meaning]) -> None:
-    if "@figure" in call.notes and "@holds" in call.notes and not later[0].verb:
-        before = _since(("pause", "ask", "show", "verb"), earlier)
-        if "link" in (meaning.role for meaning in before) or "them" in (m.role for m in before + later[1:2]):
+    """Refuse words that are each known, and together mean something else."""
+    before = [meaning.role for meaning in _since(("pause", "ask", "show", "verb"), earlier)]
+    after = [meaning.role for meaning in later[1:2]]
+    if "@figure" in call.notes and not later[0].verb:
+        about_rows = "link" in before or "them" in before + after
+        if before[-1:] == ["link"] or ("@holds" in call.notes and about_rows):
             raise Unfit("It asks for the row that has a figure. Sort the rows and take the first.")
+    kinds = {reading.kind for reading in call.values.values()}
+    if "@negates" in call.notes and after == ["them"] and "number" in kinds and "column" not in kinds:
+        raise Unfit("It compares a number of rows. Count them per group first.")
     if "@negates" in call.notes and later[0].role == "step":
         part = _since(("pause",), earlier)
         beside = {meaning.role for meaning in (*part, *later[1:2])}
@@ -141,6 +151,8 @@ def _place(clause: Clause, meaning: Meaning) -> None:
     setattr(clause, meaning.role, reading)
     if meaning.role == "source":
         clause.target_first = clause.target is not None
+    else:
+        clause.target_guessed = "@guessed" in dict(meaning.notes)
 
 
 def _open_calls(clause: Clause, before: Clause | None) -> list[Call]:
@@ -149,13 +161,14 @@ def _open_calls(clause: Clause, before: Clause | None) -> list[Call]:
     return clause.calls[::-1] + (before.calls[::-1] if before and reachable else [])
 
 
-def _add(call: Call, clause: Clause, before: Clause | None) -> None:
+def _add(call: Call, clause: Clause, before: Clause | None, verb: bool) -> None:
     """Open a step, or go on with one: "group by vendor, and total the amount"."""
     for earlier in _open_calls(clause, before):
         here = any(earlier is own for own in clause.calls)
         adds = any(earlier.values.get(name, reading) != reading or name not in earlier.values
                    for name, reading in call.values.items())  # fmt: skip
-        if earlier.agrees(call) and "@order" in call.notes and (here or (adds and not clause.calls)):
+        echoes = not verb and "@figure" not in call.notes and not clause.source  # "save the sorted list"
+        if earlier.agrees(call) and "@order" in call.notes and (here or (not clause.calls and (adds or echoes))):
             earlier.absorb(call)
             return
     clause.calls.append(call)
@@ -173,10 +186,11 @@ def _check_order(clause: Clause) -> None:
     for index, call in enumerate(clause.calls):
         earlier, later = clause.calls[:index], clause.calls[index + 1 :]
         repeatable = "@negates" in call.notes or "@edits" in call.notes
-        alone = "@alone" in call.notes or "@order" not in call.notes
+        whole_file = any("x-exists" in schema for schema in call.command.parameters.values())
+        alone = "@order" not in call.notes or (whole_file and call.command.effect == "write")
         faults = (
             not repeatable and any(other.command is call.command for other in later),
-            alone and len(clause.calls) > 1,
+            alone and any("@alone" in call.notes or "@lists" not in other.notes for other in earlier + later),
             "@alone" in call.notes and bool(clause.source or clause.target or clause.roles & {"them", "those", "it"}),
             "@unfiltered" in call.notes and any("@negates" in other.notes for other in clause.calls),
             # "Sort the first ten lines" is not "the first ten of the sorted lines".

@@ -18,7 +18,7 @@ from command_agent.planning.builtin.vocabulary import LABELS, ROLES, ROW_NOUNS, 
 BEAM = 400
 FILLER_COST = 0.25
 
-_COMMAND_NOTES = ("@order", "@negates", "@implicit", "@endings", "@seen", "@merges", "@label", "@removes", "@adds", "@noun")
+_COMMAND_NOTES = ("@order", "@negates", "@implicit", "@endings", "@seen", "@merges", "@label", "@removes", "@adds", "@noun", "@lists")
 
 
 class Meaning(NamedTuple):
@@ -95,7 +95,7 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
             notes = tuple(phrasing.settings[0].items())
             meaning = Meaning(role, None, tuple(taken.items()), notes, readings.words[start] in VERBS)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
-            cheap = role in ("filler", "link", "pause") and start not in readings.cells
+            cheap = role in ("filler", "link", "wish", "pause") and start not in readings.cells
             if cheap and start == 0 and readings.ends(YES_OR_NO, 0):
                 continue
             yield Fragment(start, end, () if role == "filler" else (meaning,), FILLER_COST if cheap else 1)

@@ -67,7 +67,9 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
             fitting = [c for c, held in value.columns.items() if held == holds or len(value.columns) == 1]
             if same and value.columns.get(same.value) == holds:
                 fitting = [same.value]
-            reading = Reading("column", fitting[0]) if len(fitting) == 1 else None
+            # "Over 200" can only be about the one numeric column. "Is one" may be about anything.
+            vague = implied == "numbers" and any(r.value in ("=", "!=") for r in call.values.values())
+            reading = Reading("column", fitting[0]) if len(fitting) == 1 and not vague else None
         elif reading and reading.kind == "computed":
             made, arguments = value.computed or ("", ())
             meant = reading.value in arguments or (reading.value == "sum" and "count" in arguments)

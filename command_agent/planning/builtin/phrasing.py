@@ -73,7 +73,7 @@ def words_in(choice: Choice) -> Iterator[str]:
 
 def _settings(text: str) -> Json:
     def read(value: str) -> Any:
-        return json.loads(value) if re.fullmatch(r'true|false|-?\d+|"[^"\\]*"', value) else value
+        return json.loads(value) if re.fullmatch(r"true|false|-?\d+", value) else value.strip('"')
 
     return {key: read(value or "true") for key, value in _SETTING.findall(text)}
 

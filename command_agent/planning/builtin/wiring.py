@@ -57,10 +57,14 @@ class Wiring:
         needs = {
             "figure": not clause.source,
             "figures": self.value.computed,
-            "rest": any("@negated" in call.notes or "@edits" in call.notes for call in self.calls),
+            "rest": any(call.notes.keys() & {"@negated", "@edits"} or "drop" in call.values for call in self.calls),
         }
         if not all(met for role, met in needs.items() if role in clause.roles):
             raise Unfit("It speaks of a result that no step gives.")
+        if target and target.kind == "original" and (self.value.computed or "scalar" in self.value.forms):
+            raise Unfit("A summary would replace the file that it sums up. Name a new file.")
+        if target and clause.target_guessed and "save" not in clause.roles and not self.original:
+            raise Unfit(f"There is no file {target.value}.")
         if target:
             self._write(self._resolve(target))
         if "ask" in clause.roles and (target or not self.value.forms.keys() & {"scalar", "record"}):
@@ -181,15 +185,19 @@ class Wiring:
             if given.columns and value.columns.keys() != given.columns.keys():
                 raise Unfit("The two tables have different columns.")
             given = replace(value, origin=None) if given.forms else value
+        if not given.forms and call.command.effect == "write" and "them" in clause.roles:
+            raise Unfit(f"{call.command.name} does not work line by line.")
         if not taken:
             self.leave()
         return arguments, given, each
 
     def _current(self, forms: tuple[str, ...], call: Call, clause: Clause) -> Value:
         if forms == ("file",) and "file" not in self.value.forms:
+            if self.unused and any(self.edits) and "@removes" not in call.notes:
+                raise Unfit("It is not clear whether the copy is to be made before the change or after it.")
             self.leave()
             latest = self.written[-1][0] if self.written else self.value.origin
-            if latest is None or (self.written and "it" not in clause.roles and latest != self.original):
+            if latest is None or (self.written and "it" not in clause.roles and self.original not in (None, latest)):
                 raise Unfit("It is not clear which file is meant.")
             return self._file(latest)
         if call.command.effect == "write" and "text" in forms:
