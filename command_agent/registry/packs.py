@@ -60,8 +60,17 @@ class Packs:
             prefix, dot, _ = name.partition(".")
             standard = [source for source in self._sources if source.standard and dot]
             standard.sort(key=lambda source: source.name != prefix)
-            others = (s for s in self._sources if not s.standard and self._is_enabled(s))
+            possible = (s for s in self._sources if not s.standard and name.startswith(s.prefix))
+            others = filter(self._is_enabled, possible)
             return next((source for source in (*standard, *others) if name in self._names(source)), None)
+
+    def why_missing(self, name: str) -> str:
+        """What to add to "there is no such command" when the name is an MCP server's."""
+        for source in (s for s in self._sources if s.prefix and name.startswith(s.prefix)):
+            if not self._is_enabled(source):
+                return f" The server {source.name!r} is disabled. Enable it with `packs`."
+            return f" {self._problems.get(source, 'If the tool is new: command-agent mcp --refresh')}"
+        return ""
 
     def commands(self) -> list[Command]:
         """Every command in use, without the phrasings that packs keep in files."""
@@ -150,7 +159,7 @@ class Packs:
         return self._phrased.get(command, command)
 
     def _names(self, source: Source) -> list[str]:
-        if source not in self._loaded:
+        if source not in self._loaded and not source.prefix:
             match self._remembered["packs"].get(source.origin):
                 case [str(file), seen, list(names)] if stamp(file) == seen:
                     return names
@@ -217,5 +226,7 @@ def _read_phrasings(path: Path, version: str) -> dict[str, Any]:
 def _describe(error: BaseException, file: str = "") -> str:
     from traceback import extract_tb
 
+    if isinstance(error, AgentError) and not file.endswith(".py"):
+        return str(error)
     lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
     return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")

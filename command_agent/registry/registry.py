@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from command_agent.commands.langchain_tools import from_tool, is_tool
 from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition
@@ -20,6 +21,7 @@ from command_agent.registry.versions import Version
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
+    from langchain_core.tools import BaseTool
     from langchain_core.vectorstores import VectorStore
 
     from command_agent.registry.embedder import Embedder, Vectors
@@ -31,7 +33,7 @@ class CommandRegistry:
 
     Args:
         home: By default `COMMAND_AGENT_HOME`, else the platform's data folder.
-        commands: The program's own commands. They come before all others of the same name.
+        commands: The program's own commands and LangChain tools. They come before others of the same name.
         standard: Whether to include the standard packs.
         embeddings: LangChain embeddings, in place of the local model.
         vector_store: A LangChain vector store, in place of Chroma.
@@ -40,7 +42,7 @@ class CommandRegistry:
     def __init__(
         self,
         home: str | Path | None = None,
-        commands: Iterable[Command] = (),
+        commands: Iterable["Command | BaseTool"] = (),
         standard: bool = True,
         *,
         embeddings: "Embeddings | None" = None,
@@ -49,7 +51,7 @@ class CommandRegistry:
         self.settings = Settings(home)
         self.home = self.settings.home
         self.warn: Callable[[str], None] = lambda message: print(message, file=sys.stderr)
-        self._given = _by_name(commands)
+        self._given = _by_name(from_tool(c, self.settings) if is_tool(c) else c for c in commands)
         self._packs = Packs(self.settings, standard, lambda message: self.warn(message))
         self._store = Store(self.settings, self._is_native)
         self._embeddings, self._vector_store = embeddings, vector_store
@@ -84,7 +86,9 @@ class CommandRegistry:
             raise Invalid(
                 f"{name!r} is in {PROJECT_COMMANDS}, which is used only once you trust this folder."
             )
-        raise Invalid(f"There is no command named {name!r}.{suggest(name, names)}")
+        raise Invalid(
+            f"There is no command named {name!r}.{suggest(name, names)}{self._packs.why_missing(name)}"
+        )
 
     def names(self) -> list[str]:
         stored = (name for name, entry in self._store.entries().items() if not entry.problem)
@@ -94,10 +98,13 @@ class CommandRegistry:
         """All but the stored commands, with their packs' phrasings."""
         return [*self._given.values(), *(c for c, _ in self._packs.phrased() if c.name not in self._given)]
 
+    def stored(self) -> list[Command]:
+        """The stored commands. No pack is loaded for this."""
+        entries = sorted(self._store.entries().values())
+        return [Command.stored(entry.definition()) for entry in entries if not entry.problem]
+
     def summaries(self) -> list[Json]:
-        entries = self._store.entries().values()
-        stored = [Command.stored(entry.definition()) for entry in entries if not entry.problem]
-        commands = {c.name: c for c in (*stored, *self._packs.commands(), *self._given.values())}
+        commands = {c.name: c for c in (*self.stored(), *self._packs.commands(), *self._given.values())}
         return [
             {"name": name, "description": commands[name].description, "learned": commands[name].learned}
             for name in sorted(commands)
@@ -202,7 +209,7 @@ class CommandRegistry:
             return self._embedder
 
 
-def _by_name(commands: Iterable[Command]) -> dict[str, Command]:
+def _by_name(commands: Iterable[object]) -> dict[str, Command]:
     found: dict[str, Command] = {}
     for command in commands:
         if not isinstance(command, Command):

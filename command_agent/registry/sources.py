@@ -24,12 +24,14 @@ class Source:
     Attributes:
         origin: Identifies it, in messages and in the cache of its commands' names.
         load: Gives the pack, and the file whose change makes those cached names stale.
+        prefix: How all its commands' names begin, if that is known. No other name makes it load.
     """
 
     name: str
     origin: str
     load: Callable[[], tuple[Pack, str]]
     standard: bool = False
+    prefix: str = ""
 
 
 def find_sources(settings: Settings, remembered: Json) -> list[Source]:
@@ -37,6 +39,25 @@ def find_sources(settings: Settings, remembered: Json) -> list[Source]:
     return [
         *_installed_packs(remembered),
         *_plugin_files(settings.home / "plugins"),
+        *_mcp_servers(settings),
+    ]
+
+
+def mcp_tables(settings: Settings) -> Json:
+    """Each server's table, unchecked. Anything else under `mcp` is reported as a broken server."""
+    tables = settings.config.get("mcp", {})
+    return tables if isinstance(tables, dict) else {"mcp": tables}
+
+
+def _mcp_servers(settings: Settings) -> list[Source]:
+    def load(name: str) -> tuple[Pack, str]:
+        from command_agent.registry.mcp_servers import load_server
+
+        return load_server(settings, name, mcp_tables(settings)[name])
+
+    return [
+        Source(name=name, origin=f"[mcp.{name}] in config.toml", load=partial(load, name), prefix=f"{name}.")
+        for name in mcp_tables(settings)
     ]
 
 

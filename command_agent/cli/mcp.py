@@ -1,0 +1,127 @@
+"""`mcp` and `mcp-import`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from command_agent.channels.terminal import say, show_text
+from command_agent.cli.options import AsJson, Model, Yes, open_agent, read_text
+from command_agent.cli.output import print_json, print_rows
+from command_agent.core.errors import AgentError, Invalid, Refused, Waiting, missing_extra
+from command_agent.core.settings import Settings
+from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.commands.mcp.importing import Import
+
+Refresh = Annotated[
+    bool, typer.Option("--refresh", help="Serve nothing; read the tool lists of your own MCP servers again.")
+]
+
+
+def serve_mcp(yes: Yes = False, model: Model = None, refresh: Refresh = False) -> int:
+    """Offer the stored commands to another agent, as an MCP server on standard input and output."""
+    if refresh:
+        return _refresh(Settings())
+    try:
+        from command_agent.serve.mcp_server import serve_stdio
+    except ImportError:
+        raise missing_extra("Serving MCP", "mcp") from None
+    # The SDK cannot be interrupted while it reads its input. The journal is made to outlive a sudden end.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    serve_stdio(open_agent(yes=yes, quiet=True, no_input=True, model=model))
+    return 0
+
+
+def import_servers(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A JSON file with `mcpServers`; - is stdin.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> int:
+    """Add the MCP servers of another program's JSON file to config.toml."""
+    from command_agent.channels.console import ConsoleChannel
+    from command_agent.commands.mcp.importing import Import
+    from command_agent.core.channel import confirm
+    from command_agent.registry.sources import mcp_tables
+
+    settings = Settings()
+    found = Import(settings, mcp_tables(settings))
+    found.read(read_text(file), file)
+    for note in found.notes:
+        say((note, "yellow"))
+    if found.tables:
+        _show(found)
+        answer = confirm(
+            ConsoleChannel(yes), "Add these servers? Their programs will run as you.", assumed=True
+        )
+        if answer is None:
+            raise Waiting("Nothing was added. Answer at a terminal, or pass --yes.")
+        if not answer:
+            raise Refused("Nothing was added.")
+        _save(found)
+    say(f"Added {', '.join(found.tables) or 'nothing'}.")
+    if as_json:
+        print_json({"status": "done", "added": list(found.tables), "notes": found.notes})
+    return 0
+
+
+def _refresh(settings: Settings) -> int:
+    from command_agent.registry.mcp_servers import load_server
+    from command_agent.registry.sources import mcp_tables
+
+    rows: list[Json] = []
+    for name, table in mcp_tables(settings).items():
+        try:
+            pack, _ = load_server(settings, name, table, refresh=True)
+            rows.append({"server": name, "tools": len(pack.commands), "problem": None})
+        except AgentError as error:
+            rows.append({"server": name, "tools": None, "problem": str(error)})
+    print_rows(rows, as_json=False, empty="There is no [mcp.NAME] table in config.toml.")
+    return int(any(row["problem"] for row in rows))
+
+
+def _show(found: "Import") -> None:
+    say(f"For {found.settings.home / 'config.toml'}:")
+    show_text(_with_servers("", found.tables))
+    if found.secrets:
+        say(f"For {found.settings.home / '.env'}: {', '.join(found.secrets)}")
+
+
+def _save(found: "Import") -> None:
+    """Both files become private, since a token in an unusual place is not recognised as one."""
+    from dotenv import set_key
+
+    from command_agent.registry.disk import locked, write_file, writing
+
+    config, env = found.settings.home / "config.toml", found.settings.home / ".env"
+    with locked(found.settings.home, "config"), writing(found.settings.home):
+        text = _with_servers(read_text(str(config)) if config.exists() else "", found.tables)
+        for name, value in found.secrets.items():
+            _make_private(env)
+            set_key(env.resolve(), name, value)
+        _make_private(config)
+        write_file(config, text.encode())
+
+
+def _make_private(path: Path) -> None:
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    path.chmod(0o600)
+
+
+def _with_servers(text: str, tables: dict[str, Json]) -> str:
+    try:
+        import tomlkit
+    except ImportError:
+        raise missing_extra("Importing MCP servers", "mcp") from None
+    document = tomlkit.parse(text)
+    servers = document.setdefault("mcp", tomlkit.table(is_super_table=True))
+    if not isinstance(servers, dict):
+        raise Invalid("`mcp` in config.toml must hold a table for each server, such as [mcp.git].")
+    for name, table in tables.items():
+        servers[name] = table
+    return tomlkit.dumps(document)

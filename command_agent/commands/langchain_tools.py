@@ -1,0 +1,61 @@
+"""A LangChain tool as a command. LangChain is not imported here: whoever has a tool has done that."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.errors import Invalid
+from command_agent.core.settings import Settings
+from command_agent.core.values import Json
+
+
+def is_tool(candidate: object) -> bool:
+    return _inherits(candidate, "BaseTool")
+
+
+def from_tool(tool: Any, settings: Settings) -> Command:
+    """A write, unless `reads` under `[langchain]` in `config.toml` matches its name."""
+    if tool.handle_tool_error or tool.handle_validation_error:
+        # These turn a failure into an ordinary result, which the next step would take for data.
+        tool = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
+    takes_one_text = _inherits(tool, "Tool") and tool.args_schema is None
+    only_async = getattr(tool, "func", None) is None and getattr(tool, "coroutine", None) is not None
+
+    def call(arguments: Json) -> Any:
+        given = arguments["tool_input"] if takes_one_text else arguments
+        if only_async:
+            from command_agent.core.functions import wait_for
+
+            return wait_for(tool.ainvoke(given))
+        return tool.invoke(given)
+
+    schema = {"properties": tool.args, "required": list(tool.args)} if takes_one_text else _schema_of(tool)
+    closed = {"additionalProperties": False} if schema.get("properties") else {}
+    return Command(
+        name=tool.name,
+        description=" ".join(tool.description.split()),
+        input_schema={"type": "object"} | closed | schema,
+        effect="read" if any(fnmatchcase(tool.name, pattern) for pattern in _reads(settings)) else "write",
+        call=call,
+    )
+
+
+def _schema_of(tool: Any) -> Json:
+    schema = tool.tool_call_schema
+    document = schema if isinstance(schema, dict) else schema.model_json_schema()
+    return {key: value for key, value in document.items() if key not in ("title", "description")}
+
+
+def _reads(settings: Settings) -> Iterable[str]:
+    match settings.config.get("langchain", {"reads": []}):
+        case {"reads": list(patterns)} if all(isinstance(pattern, str) for pattern in patterns):
+            return patterns
+    raise Invalid('[langchain] in config.toml takes a list of tool names, such as reads = ["search_*"].')
+
+
+def _inherits(value: object, name: str) -> bool:
+    return any(
+        kind.__name__ == name and kind.__module__.startswith("langchain_core.")
+        for kind in type(value).__mro__
+    )

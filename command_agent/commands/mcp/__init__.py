@@ -1,0 +1,1 @@
+"""The tools of MCP servers, as commands. Only `connection` imports the SDK."""

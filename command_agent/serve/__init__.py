@@ -1,0 +1,1 @@
+"""Offering the agent to other programs."""

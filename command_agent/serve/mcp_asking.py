@@ -1,0 +1,126 @@
+"""One MCP tool call as a run on its own thread, which pauses at each question for the client's answer.
+
+The newer protocol asks by ending the request and having it sent again. The run stays paused meanwhile, so
+it keeps its secrets and servers, and a request that is sent twice only finds the same outcome twice.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import types
+
+from command_agent.channels.terminal import printable
+from command_agent.core.channel import Approve, Channel, Decision, Proposal, Question, Reject
+from command_agent.core.events import Event
+from command_agent.core.result import Result
+from command_agent.core.values import Json, abridge, as_text
+
+SECONDS_TO_ANSWER = 900
+MAX_SHOWN_CHARACTERS = 4_000
+
+
+@dataclass
+class Pause:
+    """A question. `key` says what it is about, and `following` is what the run comes to after it."""
+
+    key: str
+    form: types.ElicitRequestFormParams
+    answer: Future[types.ElicitResult | None] = field(default_factory=Future)
+    following: "Future[Pause | Result]" = field(default_factory=Future)
+
+    def reply(self, answer: types.ElicitResult | None) -> None:
+        """Only the first reply counts."""
+        with suppress(InvalidStateError):
+            self.answer.set_result(answer)
+
+
+class Conversation:
+    """A channel to the client's user. What `fallback` answers by itself, as with `--yes`, is not asked."""
+
+    def __init__(self, fallback: Channel, work: Callable[[Channel], Result]) -> None:
+        self.first: Future[Pause | Result] = Future()
+        self.thread = threading.Thread(target=self._run, args=[work], daemon=True)
+        self._fallback, self._coming = fallback, self.first
+        self._hung_up: Future[None] = Future()
+        self._approved_for_run: set[str] = set()
+
+    def hang_up(self) -> None:
+        """From now on there is nobody to ask, so the run stops as `waiting` at its next write."""
+        with suppress(InvalidStateError):
+            self._hung_up.set_result(None)
+
+    def approve(self, proposal: Proposal) -> Decision | None:
+        if decision := self._fallback.approve(proposal):
+            return decision
+        if self._hung_up.done():
+            return None
+        if proposal.command in self._approved_for_run and not proposal.cautions:
+            return Approve()
+        fields = {"approve": {"type": "boolean", "title": "Go ahead"}}
+        if not proposal.cautions:
+            fields["rest"] = {"type": "boolean", "title": f"Also this run's later {proposal.command} calls"}
+        answer = self._put(proposal.fingerprint, _describe(proposal), fields)
+        if answer is None or answer.action == "cancel":
+            return None
+        content = answer.content if answer.action == "accept" and answer.content else {}
+        if content.get("approve") is not True:
+            return Reject()
+        if content.get("rest") is True and "rest" in fields:
+            self._approved_for_run.add(proposal.command)
+        return Approve()
+
+    def ask(self, question: Question) -> str | None:
+        # The protocol forbids asking for a secret in a form.
+        if (assumed := self._fallback.ask(question)) is not None or question.secret or self._hung_up.done():
+            return assumed
+        schema: Json = {"type": "string", "title": "Answer"}
+        schema |= {"enum": list(question.choices)} if question.choices else {}
+        schema |= {"default": question.assumed} if question.assumed and not question.choices else {}
+        message = f"{question.text}\n\n{_shown(question.detail)}".strip()
+        answer = self._put("question", message, {"answer": schema})
+        text = (
+            answer.content.get("answer") if answer and answer.action == "accept" and answer.content else None
+        )
+        return text if isinstance(text, str) and (not question.choices or text in question.choices) else None
+
+    def tell(self, event: Event) -> None:
+        self._fallback.tell(event)
+
+    def _run(self, work: Callable[[Channel], Result]) -> None:
+        try:
+            result = work(self)
+        except Exception as error:
+            self._coming.set_exception(error)
+        else:
+            self._coming.set_result(result)
+
+    def _put(self, key: str, message: str, fields: Json) -> types.ElicitResult | None:
+        """The first field is the one that must be answered."""
+        schema = {"type": "object", "properties": fields, "required": list(fields)[:1]}
+        pause = Pause(key, types.ElicitRequestFormParams(message=printable(message), requested_schema=schema))
+        reached, self._coming = self._coming, pause.following
+        reached.set_result(pause)
+        endings: list[Future[Any]] = [pause.answer, self._hung_up]
+        wait(endings, SECONDS_TO_ANSWER, FIRST_COMPLETED)
+        pause.reply(None)
+        if (answer := pause.answer.result()) is None:
+            self.hang_up()
+        return answer
+
+
+def _describe(proposal: Proposal) -> str:
+    lines = [f"Run {proposal.command} (step {proposal.step})?"]
+    lines += [f"Careful: {caution}." for caution in proposal.cautions]
+    # As JSON, so that a value with line breaks cannot pass for further arguments.
+    lines += [
+        f"{name} = {_shown(as_text([abridge(v, 1000, 20)])[1:-1])}" for name, v in proposal.arguments.items()
+    ]
+    return "\n".join([*lines, "", _shown(proposal.preview())]).strip()
+
+
+def _shown(text: str) -> str:
+    return str(abridge(text, MAX_SHOWN_CHARACTERS))

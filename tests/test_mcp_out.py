@@ -1,0 +1,192 @@
+import asyncio
+import json
+import os
+import subprocess
+
+import pytest
+from conftest import PROGRAM, ScriptedChannel
+from mcp import Client, StdioServerParameters, types
+
+from command_agent import Command
+from command_agent.serve.mcp_server import build_server
+
+YES = types.ElicitResult(action="accept", content={"approve": True})
+both_protocols = pytest.mark.parametrize("mode", ["auto", "legacy"])
+
+
+class Person:
+    def __init__(self, *answers):
+        self.answers, self.messages = list(answers), []
+
+    async def __call__(self, context, params):
+        self.messages.append(params.message)
+        return self.answers.pop(0) if self.answers else types.ElicitResult(action="cancel")
+
+
+@pytest.fixture
+def sent():
+    return []
+
+
+@pytest.fixture
+def agent(make_agent, store, sent):
+    store(
+        "notify",
+        description="Tell each person",
+        phrasings=["send word to [ann](people)"],
+        inputs={"people": {"type": "array", "items": {"type": "string"}}},
+        steps=[{"id": "each", "run": "send", "for_each": "{{ people }}", "with": {"to": "{{ item }}"}}],
+        outputs={"count": "{{ each | length }}"},
+    )
+    send = Command(name="send", call=lambda a: sent.append(a["to"]), preview=lambda a: f"Dear {a['to']}")
+    return make_agent(send, channel=ScriptedChannel())
+
+
+def talk(agent, work, **options):
+    async def session():
+        async with Client(build_server(agent), **options) as client:
+            return await work(client)
+
+    return asyncio.run(session())
+
+
+def call(agent, name, arguments, **options):
+    result = talk(agent, lambda client: client.call_tool(name, arguments), **options)
+    assert json.loads(result.content[0].text) == result.structured_content
+    assert result.is_error == (result.structured_content["status"] != "done")
+    return result.structured_content
+
+
+def test_stored_commands_are_typed_tools(agent):
+    do, notify = talk(agent, lambda client: client.list_tools()).tools
+    assert (do.name, notify.name, notify.description) == ("do", "notify", "Tell each person")
+    assert notify.input_schema["properties"]["people"]["type"] == "array"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("send", {}),
+        ("file.read", {}),
+        ("notify", {"people": 1}),
+        ("do", {"request": 1}),
+        ("do", {"request": "x", "allow": ["send"]}),
+    ],
+)
+def test_bad_calls_are_invalid(agent, name, arguments):
+    assert call(agent, name, arguments)["status"] == "invalid"
+
+
+@both_protocols
+def test_each_write_is_shown_and_made_once(agent, sent, mode):
+    person = Person(YES, YES)
+    result = call(agent, "notify", {"people": ["ann", "bo"]}, mode=mode, elicitation_callback=person)
+    assert (result["outputs"], sent) == ({"count": 2}, ["ann", "bo"])
+    assert [message.splitlines()[-1] for message in person.messages] == ["Dear ann", "Dear bo"]
+
+
+@both_protocols
+@pytest.mark.parametrize(
+    ("action", "content", "status"),
+    [
+        ("decline", None, "refused"),
+        ("accept", {"approve": False}, "refused"),
+        ("accept", {}, "refused"),
+        ("cancel", None, "waiting"),
+    ],
+)
+def test_only_a_plain_yes_approves(agent, sent, mode, action, content, status):
+    person = Person(YES, types.ElicitResult(action=action, content=content))
+    result = call(agent, "notify", {"people": ["ann", "bo"]}, mode=mode, elicitation_callback=person)
+    assert (result["status"], sent) == (status, ["ann"])
+
+
+@both_protocols
+def test_a_client_that_cannot_ask_gets_waiting(agent, sent, mode):
+    result = call(agent, "notify", {"people": ["ann"]}, mode=mode)
+    assert (result["status"], sent) == ("waiting", [])
+    assert (agent.resume(result["run"], allow=["send"]).status, sent) == ("done", ["ann"])
+
+
+def test_one_answer_can_cover_the_rest_of_a_run(agent, sent):
+    person = Person(types.ElicitResult(action="accept", content={"approve": True, "rest": True}))
+    assert call(agent, "notify", {"people": ["x"] * 20}, elicitation_callback=person)["status"] == "done"
+    assert call(agent, "notify", {"people": ["y"]}, elicitation_callback=person)["status"] == "waiting"
+    assert sent == ["x"] * 20
+
+
+def test_an_answer_counts_once_and_only_for_the_call_shown(agent, sent):
+    async def work(client):
+        async def send(people, state=None, keys=()):
+            answers = dict.fromkeys(keys, YES) or None
+            return await client.session.call_tool(
+                "notify",
+                {"people": people},
+                request_state=state,
+                input_responses=answers,
+                allow_input_required=True,
+            )
+
+        people = ["ann", "bo"]
+        first = await send(people)
+        assert (await send(["eve"], first.request_state, first.input_requests)).is_error
+        assert (await send(people, "made-up", first.input_requests)).is_error
+        assert (await send(people, None, first.input_requests)).input_requests
+        assert sent == []
+        second = await send(people, first.request_state, first.input_requests)
+        again = await send(people, first.request_state, first.input_requests)
+        assert again.input_requests == second.input_requests
+        return await send(people, second.request_state, first.input_requests)
+
+    assert talk(agent, work, elicitation_callback=Person()).structured_content["status"] == "waiting"
+    assert sent == ["ann"]
+    assert [run.status for run in agent.executor.runs()] == ["waiting", "waiting"]
+
+
+@both_protocols
+def test_a_question_in_a_run_is_put_to_the_client(agent, store, mode):
+    store(
+        "pick", steps=[{"id": "a", "run": "human.ask", "with": {"question": "Tea?", "choices": ["y", "n"]}}]
+    )
+    person = Person(types.ElicitResult(action="accept", content={"answer": "n"}))
+    assert call(agent, "pick", {}, mode=mode, elicitation_callback=person)["outputs"] == {"result": "n"}
+
+
+@both_protocols
+def test_do_learns_a_tool_over_stdio(folder, mode):
+    (folder / "a.txt").write_text("hello\n")
+
+    async def session():
+        program = StdioServerParameters(command=PROGRAM, args=["mcp"], env=dict(os.environ))
+        async with Client(program, mode=mode, elicitation_callback=Person(YES)) as client:
+            result = await client.call_tool("do", {"request": "copy a.txt to b.txt", "save": "twin"})
+            return result.structured_content, [tool.name for tool in (await client.list_tools()).tools]
+
+    result, names = asyncio.run(session())
+    assert (result["status"], names) == ("done", ["do", "twin"]), result
+    assert (folder / "b.txt").read_text() == "hello\n"
+
+
+def test_only_protocol_goes_to_standard_output(home, store):
+    store("noise", steps=[{"id": "a", "run": "chatter"}])
+    (home / "plugins").mkdir()
+    (home / "plugins" / "loud.py").write_text(
+        "import os\nfrom command_agent import command\nprint('loaded')\n"
+        "@command(effect='read')\ndef chatter() -> int:\n"
+        "    print('called')\n    return os.write(1, b'raw')\n"
+    )
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "noise"}},
+    ]
+    with subprocess.Popen(
+        [PROGRAM, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+        server.stdin.flush()
+        replies = [json.loads(server.stdout.readline()) for _ in range(2)]
+        server.stdin.close()
+        assert server.stdout.read() == ""
+    assert (replies[1]["result"]["structuredContent"]["outputs"], server.returncode) == ({"result": 3}, 0)
