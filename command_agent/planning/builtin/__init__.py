@@ -31,9 +31,13 @@ class BuiltinPlanner:
     def plan(self, task: Task, registry: CommandRegistry, context: Context | None = None) -> Draft:
         """Raises `Declined`, saying what it understood and what would work."""
         if task.setback:
-            raise Declined(f"The built-in planner cannot change a plan. Ask again in other words.\n{MODEL_ADVICE}")
+            raise Declined(
+                f"The built-in planner cannot change a plan. Ask again in other words.\n{MODEL_ADVICE}"
+            )
         if len(tokenize(task.request)) > MAX_WORDS:
-            raise Declined(f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}")
+            raise Declined(
+                f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}"
+            )
         commands = [
             command
             for command in (*registry.native(), *registry.worded_like(task.request))
@@ -77,11 +81,15 @@ def _plan(readings: Readings, fragments: list[Fragment], commands: Sequence[Comm
 def _starts(readings: Readings) -> list[Value]:
     """What "that" may be: the results of a session's earlier steps, the latest first."""
     task = readings.task
-    values = [earlier_value(step.id, task.variables.get(step.id), readings.tables) for step in task.done[::-1]]
+    values = [
+        earlier_value(step.id, task.variables.get(step.id), readings.tables) for step in task.done[::-1]
+    ]
     return [value for value in values if value.forms][:EARLIER_STEPS] or [NOTHING]
 
 
-def _best(readings: Readings, fragments: list[Fragment], commands: Sequence[Command], start: Value) -> Definition:
+def _best(
+    readings: Readings, fragments: list[Fragment], commands: Sequence[Command], start: Value
+) -> Definition:
     helpers = [command for command in commands if command_notes(command).keys() & {"@implicit", "@merges"}]
     columns = {name: columns_of(table) for name, table in readings.tables.items()}
     best: tuple[float, Definition] | None = None
@@ -105,6 +113,8 @@ def _best(readings: Readings, fragments: list[Fragment], commands: Sequence[Comm
 
 def _description(commands: list[Command]) -> str:
     """The steps in words that hold whatever the values are."""
-    labels = [str(command_notes(c).get("@label") or c.description.partition(". ")[0] or c.name) for c in commands]
+    labels = [
+        str(command_notes(c).get("@label") or c.description.partition(". ")[0] or c.name) for c in commands
+    ]
     text = ", then ".join(dict.fromkeys(label[0].lower() + label[1:].rstrip(".") for label in labels))
     return text[0].upper() + text[1:]

@@ -78,7 +78,9 @@ def _put_target_last(clauses: list[Clause]) -> None:
         return
     first = clauses[0]
     if first.target_first and not any(c.command.effect == "write" for c in first.calls):
-        if any("ask" in clause.roles or "@figure" in call.notes for clause in clauses for call in clause.calls):
+        if any(
+            "ask" in clause.roles or "@figure" in call.notes for clause in clauses for call in clause.calls
+        ):
             return
         clauses.append(Clause(target=first.target))
         first.target = None
@@ -113,7 +115,10 @@ def _check_conditions(calls: list[Call]) -> None:
             numbers = isinstance(low, int | float) and isinstance(high, int | float)
             if limits.keys() & {"=", "i"} or (numbers and low > high):  # type: ignore[operator]
                 raise Unfit("No row meets both conditions on that column. For either one, use 'or'.")
-        texts = [{r.value for r in c.values.values() if r.kind in ("seen", "word", "quoted")} for c in (first, second)]
+        texts = [
+            {r.value for r in c.values.values() if r.kind in ("seen", "word", "quoted")}
+            for c in (first, second)
+        ]
         if "@edits" in first.notes and texts[0] == texts[1] != set():
             raise Unfit("The second change would undo the first.")
 

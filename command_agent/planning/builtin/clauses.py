@@ -29,7 +29,9 @@ class Call:
         return int(self.notes.get("@order", 500))
 
     def agrees(self, other: "Call") -> bool:
-        shared = [(self.values[name], other.values[name]) for name in self.values.keys() & other.values.keys()]
+        shared = [
+            (self.values[name], other.values[name]) for name in self.values.keys() & other.values.keys()
+        ]
         return self.command is other.command and all(
             mine.value == theirs.value or "missing" in (mine.kind, theirs.kind) for mine, theirs in shared
         )
@@ -58,7 +60,12 @@ def clauses_of(cover: Sequence[Meaning]) -> list[Clause]:
     clauses: list[Clause] = []
     for meanings in _split(cover):
         clause = _clause(meanings, clauses[-1] if clauses else None)
-        if clause.calls or clause.source or clause.target or clause.roles - {"pause", "verb", "wish", "link", "them", "those", "it"}:
+        if (
+            clause.calls
+            or clause.source
+            or clause.target
+            or clause.roles - {"pause", "verb", "wish", "link", "them", "those", "it"}
+        ):
             clauses.append(clause)
     for clause in clauses:
         _check_order(clause)
@@ -168,7 +175,11 @@ def _add(call: Call, clause: Clause, before: Clause | None, verb: bool) -> None:
         adds = any(earlier.values.get(name, reading) != reading or name not in earlier.values
                    for name, reading in call.values.items())  # fmt: skip
         echoes = not verb and "@figure" not in call.notes and not clause.source  # "save the sorted list"
-        if earlier.agrees(call) and "@order" in call.notes and (here or (not clause.calls and (adds or echoes))):
+        if (
+            earlier.agrees(call)
+            and "@order" in call.notes
+            and (here or (not clause.calls and (adds or echoes)))
+        ):
             earlier.absorb(call)
             return
     clause.calls.append(call)
@@ -191,7 +202,8 @@ def _check_order(clause: Clause) -> None:
         faults = (
             not repeatable and any(other.command is call.command for other in later),
             alone and any("@alone" in call.notes or "@lists" not in other.notes for other in earlier + later),
-            "@alone" in call.notes and bool(clause.source or clause.target or clause.roles & {"them", "those", "it"}),
+            "@alone" in call.notes
+            and bool(clause.source or clause.target or clause.roles & {"them", "those", "it"}),
             "@unfiltered" in call.notes and any("@negates" in other.notes for other in clause.calls),
             # "Sort the first ten lines" is not "the first ten of the sorted lines".
             "@positional" in call.notes

@@ -18,7 +18,19 @@ from command_agent.planning.builtin.vocabulary import LABELS, ROLES, ROW_NOUNS, 
 BEAM = 400
 FILLER_COST = 0.25
 
-_COMMAND_NOTES = ("@order", "@negates", "@implicit", "@endings", "@seen", "@merges", "@label", "@removes", "@adds", "@noun", "@lists")
+_COMMAND_NOTES = (
+    "@order",
+    "@negates",
+    "@implicit",
+    "@endings",
+    "@seen",
+    "@merges",
+    "@label",
+    "@removes",
+    "@adds",
+    "@noun",
+    "@lists",
+)
 
 
 class Meaning(NamedTuple):
@@ -81,9 +93,12 @@ def best_partial(fragments: list[Fragment], length: int) -> list[Fragment | int]
     return best[-1][1]
 
 
-def _matches(readings: Readings, phrasing: Phrasing, read: Any) -> Iterator[tuple[int, int, dict[str, Reading]]]:
-    for start in range(len(readings.words)):
-        for end, taken in readings.matcher.ways(phrasing.pattern, start, read):
+def _matches(
+    readings: Readings, phrasing: Phrasing, read: Any
+) -> Iterator[tuple[int, int, dict[str, Reading]]]:
+    pattern = readings.matcher.possible(phrasing.pattern)
+    for start in range(len(readings.words) if pattern.options else 0):
+        for end, taken in readings.matcher.ways(pattern, start, read):
             if end > start:
                 yield start, end, dict(taken)
 
@@ -117,7 +132,9 @@ def _row_nouns(readings: Readings) -> str:
         names += [ROW_NOUNS, key[1] if key else ""]
         # A leading column in which no value repeats says what each row is, unless it is only its label.
         unique = [c for c in table.columns[:2] if len({str(row.get(c)) for row in table}) == len(table)]
-        names += [c for c in unique if c.isalpha() and c.lower() not in LABELS and columns_of(table)[c] == "text"]
+        names += [
+            c for c in unique if c.isalpha() and c.lower() not in LABELS and columns_of(table)[c] == "text"
+        ]
     nouns = {word.removesuffix("s") for name in names for word in re.findall(r"[a-z]{3,}", name.lower())}
     return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
@@ -139,7 +156,9 @@ def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Itera
                     for index, (step, settings) in enumerate(zip(steps, phrasing.settings, strict=True))
                 ]
                 if all(meanings):
-                    yield Fragment(start, end, tuple(filter(None, meanings)), phrasing.settings[0].get("@cost", 1))
+                    yield Fragment(
+                        start, end, tuple(filter(None, meanings)), phrasing.settings[0].get("@cost", 1)
+                    )
 
 
 def _read_mark(

@@ -23,27 +23,41 @@ def example(command: Command) -> str:
     return re.sub(r"\(([^()|]*)\|[^()]*\)", r"\1", MARK.sub(r"\1", text))
 
 
-def declined(reason: str, readings: Readings, fragments: list[Fragment], commands: Sequence[Command]) -> Declined:
+def declined(
+    reason: str, readings: Readings, fragments: list[Fragment], commands: Sequence[Command]
+) -> Declined:
     pieces = best_partial(fragments, len(readings.words))
     placed = [piece for piece in pieces if isinstance(piece, Fragment)]
-    understood = [(f, f.meanings[0]) for f in placed if f.meanings and (f.meanings[0].command or f.meanings[0].values)]
+    understood = [
+        (f, f.meanings[0]) for f in placed if f.meanings and (f.meanings[0].command or f.meanings[0].values)
+    ]
     runs = (list(run) for unknown, run in groupby(pieces, lambda piece: isinstance(piece, int)) if unknown)
     unplaced = [readings.text(run[0], run[-1] + 1) for run in runs]  # type: ignore[arg-type, operator]
     missing = [
         reading.value
         for fragment, meaning in understood
         for name, reading in meaning.values
-        if name == "new" and meaning.role == "target" and not any(readings.of("file", at) for at in range(len(readings.words)))
+        if name == "new"
+        and meaning.role == "target"
+        and not any(readings.of("file", at) for at in range(len(readings.words)))
     ]
-    lines = [f"The built-in planner cannot plan this. {f'There is no file {missing[0]}.' if missing else reason}".strip()]
+    lines = [
+        f"The built-in planner cannot plan this. {f'There is no file {missing[0]}.' if missing else reason}".strip()
+    ]
     if understood:
-        said = (f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in understood)
+        said = (
+            f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})'
+            for f, m in understood
+        )
         lines.append(f"Understood: {', '.join(said)}")
     if unplaced:
         lines.append("Could not place: " + ", ".join(f'"{words[:80]}"' for words in unplaced))
     near = [meaning.command for _, meaning in understood if meaning.command]
     if wordings := _wordings(readings, near, commands):
-        lines += ["Wordings that work, joined by commas or 'then':", *(f"  {wording}" for wording in wordings)]
+        lines += [
+            "Wordings that work, joined by commas or 'then':",
+            *(f"  {wording}" for wording in wordings),
+        ]
     return Declined("\n".join([*lines, MODEL_ADVICE]))
 
 

@@ -97,7 +97,9 @@ def result_of(call: Call, step_id: str, given: Value) -> Value:
         names += named if isinstance(named, tuple) else [named]
     arguments = tuple(reading.value for reading in call.values.values())
     computed = (names[-1], arguments) if "@summary" in call.notes else given.computed
-    return replace(value, columns={name: given.columns.get(name, "numbers") for name in names}, computed=computed)
+    return replace(
+        value, columns={name: given.columns.get(name, "numbers") for name in names}, computed=computed
+    )
 
 
 def accepted_forms(name: str, schema: Json) -> tuple[str, ...]:

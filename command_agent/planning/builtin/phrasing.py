@@ -79,8 +79,7 @@ def _settings(text: str) -> Json:
 
 
 def _words(text: str) -> list[str]:
-    plain = text.isalpha() and text.islower()
-    return [text] if plain else [token.word for token in tokenize(text)]
+    return [text.casefold()] if text.isalpha() else [token.word for token in tokenize(text)]
 
 
 def _choice(pieces: Iterator[re.Match[str]]) -> Choice:
@@ -109,7 +108,23 @@ class Matcher:
 
     def __init__(self, words: list[str], articles: set[int]) -> None:
         self.words, self.articles = [*words, ""], articles
+        self._present = set(words)
+        self._possible: dict[Choice, Choice] = {}
         self._known: dict[tuple[Choice, int, ReadMark | None], list[Way]] = {}
+
+    def possible(self, choice: Choice) -> Choice:
+        """The pattern without the options that need a word which the request lacks."""
+        if choice not in self._possible:
+            options = []
+            for option in choice.options:
+                if all(part in self._present for part in option if isinstance(part, str)):
+                    parts = [self.possible(part) if isinstance(part, Choice) else part for part in option]
+                    if all(part.options for part in parts if isinstance(part, Choice)):
+                        options.append(
+                            tuple(p for p in parts if not (isinstance(p, Choice) and p.options == ((),)))
+                        )
+            self._possible[choice] = Choice(tuple(options))
+        return self._possible[choice]
 
     def ways(self, choice: Choice, start: int, read: ReadMark) -> list[Way]:
         found: list[Way] = []

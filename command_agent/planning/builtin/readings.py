@@ -22,7 +22,9 @@ from command_agent.recall.numbers import read_number
 SEARCHED_BYTES = 500_000
 SEARCHED_FILES = 20
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|\d\d? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?, \d{4}")
+_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|\d\d? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+)
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 
 # The kinds of reading that each kind of mark accepts.
@@ -91,7 +93,11 @@ def mark_kind(name: str, schema: Json, example: str) -> str:
 
 def columns_of(table: Table) -> dict[str, str]:
     def holds(column: str) -> str:
-        cells = [text for row in table[:50] if (cell := row.get(column)) is not None and (text := str(cell).strip())]
+        cells = [
+            text
+            for row in table[:50]
+            if (cell := row.get(column)) is not None and (text := str(cell).strip())
+        ]
         if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
             return "dates"
         amounts = sum(read_number(c) is not None or bool(re.fullmatch(r"\W*\d[\d., ]*\W*", c)) for c in cells)
@@ -140,7 +146,8 @@ class Readings:
         return self.task.request[self.tokens[start].start : self.tokens[end - 1].end]
 
     def ends(self, pattern: str, at: int) -> list[int]:
-        return [end for end, _ in self.matcher.ways(parse(pattern).pattern, at, lambda *_: ()) if end > at]
+        possible = self.matcher.possible(parse(pattern).pattern)
+        return [end for end, _ in self.matcher.ways(possible, at, lambda *_: ()) if end > at]
 
     def of(self, kind: str, at: int) -> list[tuple[int, Reading]]:
         """The values of this kind that start here, each with its end."""
@@ -152,7 +159,7 @@ class Readings:
 
     def options(self, values: list[Any], at: int) -> Iterator[tuple[int, Reading]]:
         for value in values:
-            said = vocabulary.OPTIONS.get(str(value), re.sub(r"[_()|]", " ", str(value)))
+            said = vocabulary.OPTIONS.get(str(value), str(value).replace("_", " "))
             yield from ((end, Reading("option", value)) for end in self.ends(said, at))
         yield from ((end, r) for end, r in self.of("quoted", at) if r.value in values)
 
@@ -173,7 +180,11 @@ class Readings:
 
     def _add_span(self, at: int, end: int, span: Span) -> None:
         reading = Reading(span.kind, span.value, span.column)
-        if span.kind == "cell" and span.text != span.value and span.text.lower() in (*ARTICLES, "i", "in", "me"):
+        if (
+            span.kind == "cell"
+            and span.text != span.value
+            and span.text.lower() in (*ARTICLES, "i", "in", "me")
+        ):
             return
         if span.kind == "pattern":
             folder, _, names = span.value.rpartition("/")
@@ -225,7 +236,9 @@ class Readings:
 
     def _unquoted(self, at: int) -> Iterator[tuple[int, Reading]]:
         """Bare words count as a value only with evidence: they are in the file, or stand out as a name."""
-        if ending := re.fullmatch(r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)", self.words[at]):
+        if ending := re.fullmatch(
+            r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)", self.words[at]
+        ):
             yield at + 1, Reading("ending", f".{ending[1] or ending[2]}")
         if self.words[at] in ("total", "sum", "value", "average", "difference", "result", "time", "count"):
             yield at + 1, Reading("name", self.tokens[at].text)
@@ -235,7 +248,10 @@ class Readings:
                 return
             if self.tables and re.search(r"\b\d{4}\b|^(this|last|past) ", text) and not text.isdigit():
                 yield from [(end, Reading("period", text))] * bool(parse_period(text, self.task.now.date()))
-            if not (self._is_free(at) and self._is_free(end - 1)) or path_kind(text, self.task.folder) == "file":
+            if (
+                not (self._is_free(at) and self._is_free(end - 1))
+                or path_kind(text, self.task.folder) == "file"
+            ):
                 continue
             if len(run) == 1 or all(token.text[0].isupper() or token.text.isdigit() for token in run):
                 yield end, Reading("word", text)
@@ -259,9 +275,13 @@ class Readings:
         texts = [leaf for leaf in islice(leaves(self.task.variables), 20_000) if isinstance(leaf, str)]
         named = [r for found in self._at.values() for _, r in found]
         files = [Path(r.value) for r in named if r.kind == "file"] + [
-            Path(v) for v in self.task.inputs.values() if isinstance(v, str) and path_kind(v, self.task.folder)
+            Path(v)
+            for v in self.task.inputs.values()
+            if isinstance(v, str) and path_kind(v, self.task.folder)
         ]
-        for folder in {r.value if r.kind == "folder" else r.beside for r in named if r.kind in ("folder", "pattern")}:
+        for folder in {
+            r.value if r.kind == "folder" else r.beside for r in named if r.kind in ("folder", "pattern")
+        }:
             files += islice((self.task.folder / (folder or "")).glob("*"), SEARCHED_FILES)
         for file in (self.task.folder / file.expanduser() for file in files[:SEARCHED_FILES]):
             with suppress(OSError):

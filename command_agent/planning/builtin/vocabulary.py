@@ -169,12 +169,27 @@ ROLES = [
 ]  # fmt: skip
 
 # A request that starts like this wants an answer that no step gives.
-YES_OR_NO = "is|are|was|were|does|did|has|where|do (we|i|any|all|the)|have (we|i|any)|(can|could) i (delete|remove)"
+YES_OR_NO = (
+    "is|are|was|were|does|did|has|where|do (we|i|any|all|the)|have (we|i|any)|(can|could) i (delete|remove)"
+)
 
 # What the rows of many tables are. A table's own name, and `order` in `order_id`, count too.
 ROW_NOUNS = "transactions payments purchases expenses orders bookings sales people things cases jobs readings"
 
-LABELS = ("id", "name", "title", "email", "code", "sku", "ref", "isbn", "phone", "address", "username", "surname")
+LABELS = (
+    "id",
+    "name",
+    "title",
+    "email",
+    "code",
+    "sku",
+    "ref",
+    "isbn",
+    "phone",
+    "address",
+    "username",
+    "surname",
+)
 
 # After a comma or "and", one of these starts the next step. Other words go on describing this one.
 VERBS = frozenset(

@@ -57,7 +57,9 @@ class Wiring:
         needs = {
             "figure": not clause.source,
             "figures": self.value.computed,
-            "rest": any(call.notes.keys() & {"@negated", "@edits"} or "drop" in call.values for call in self.calls),
+            "rest": any(
+                call.notes.keys() & {"@negated", "@edits"} or "drop" in call.values for call in self.calls
+            ),
         }
         if not all(met for role, met in needs.items() if role in clause.roles):
             raise Unfit("It speaks of a result that no step gives.")
@@ -78,7 +80,11 @@ class Wiring:
             self.value = self.collection
         filters = any("@negates" in call.notes for call in clause.calls)
         if (
-            ("those" in roles and "@negated" in last and all("@figure" in call.notes for call in clause.calls))
+            (
+                "those" in roles
+                and "@negated" in last
+                and all("@figure" in call.notes for call in clause.calls)
+            )
             or (filters and self.written and not self.unused and not roles & {"those", "it"})
             or ("figure" in roles and ("scalar" not in self.value.forms or clause.calls))
         ):
@@ -109,12 +115,20 @@ class Wiring:
         if self.unused and not self.written and not self._in_place():
             value = self._as(("table", "text")) if "file" in self.value.forms else self.value
             kind, reference = next(iter(value.forms.items()))
-            shown = {} if kind == "scalar" else {{"table": "rows", "record": "result"}.get(kind, kind): reference}
+            shown = (
+                {} if kind == "scalar" else {{"table": "rows", "record": "result"}.get(kind, kind): reference}
+            )
             self.unused = not shown
         self.leave()
         if not self.steps or len(self.answers) + len(shown) > 1:
-            raise Unfit("It asks for several values. Ask for one at a time." if self.steps else "It names no step.")
-        outputs = shown | {"answer": answer for answer in self.answers} | ({"path": self.saved} if self.saved else {})
+            raise Unfit(
+                "It asks for several values. Ask for one at a time." if self.steps else "It names no step."
+            )
+        outputs = (
+            shown
+            | {"answer": answer for answer in self.answers}
+            | ({"path": self.saved} if self.saved else {})
+        )
         return Definition(steps=tuple(self.steps), outputs=outputs)
 
     def _resolve(self, path: Reading) -> Reading:
@@ -143,7 +157,9 @@ class Wiring:
         arguments, given, each = self._data(call, clause)
         if any(mark_kind(name, schema, "") == "data" for name, schema in parameters.items()):
             settle_columns(call, given, self.calls[-1] if self.calls else None)
-        arguments |= {n: argument(r) for n, r in call.values.items() if n not in arguments and r.kind != "missing"}
+        arguments |= {
+            n: argument(r) for n, r in call.values.items() if n not in arguments and r.kind != "missing"
+        }
         for name in parameters.keys() - arguments.keys():
             if name in call.values or name in command.input_schema.get("required", ()):
                 if name not in self.task.inputs:
@@ -174,7 +190,11 @@ class Wiring:
             elif reading.kind == "previous" if reading else forms and name in required and not taken:
                 if not self.value.forms and name in self.task.inputs:
                     continue
-                if forms == ("file",) and clause.roles & {"them", "those"} and "paths" not in self.value.forms:
+                if (
+                    forms == ("file",)
+                    and clause.roles & {"them", "those"}
+                    and "paths" not in self.value.forms
+                ):
                     raise Unfit(f"{call.command.name} works on a whole file, not on its lines or rows.")
                 forms, taken = forms or ("scalar", "text"), True
                 each = self.value.forms.get("paths") if forms == ("file",) else None
@@ -197,13 +217,17 @@ class Wiring:
                 raise Unfit("It is not clear whether the copy is to be made before the change or after it.")
             self.leave()
             latest = self.written[-1][0] if self.written else self.value.origin
-            if latest is None or (self.written and "it" not in clause.roles and self.original not in (None, latest)):
+            if latest is None or (
+                self.written and "it" not in clause.roles and self.original not in (None, latest)
+            ):
                 raise Unfit("It is not clear which file is meant.")
             return self._file(latest)
         if call.command.effect == "write" and "text" in forms:
             kept = next((form for form in ("scalar", "paths") if form in self.value.forms), None)
             if kept:
-                return Value({"text": self.value.forms[kept] if kept == "paths" else f"{self.value.forms[kept]}\n"})
+                return Value(
+                    {"text": self.value.forms[kept] if kept == "paths" else f"{self.value.forms[kept]}\n"}
+                )
         return self._as(forms)
 
     def _as(self, forms: tuple[str, ...], value: Value | None = None) -> Value:
@@ -227,24 +251,46 @@ class Wiring:
 
     def _implicit(self, forms: tuple[str, ...], value: Value, note: str) -> Value:
         for command in self.helpers:
-            if command.effect == "read" and note in command_notes(command) and forms_of("", command).keys() & set(forms):
+            if (
+                command.effect == "read"
+                and note in command_notes(command)
+                and forms_of("", command).keys() & set(forms)
+            ):
                 name = command.input_schema["required"][0]
-                for form in value.forms.keys() & set(accepted_forms(name, command.parameters[name])) - {"scalar"}:
+                for form in value.forms.keys() & set(accepted_forms(name, command.parameters[name])) - {
+                    "scalar"
+                }:
                     step_id = self._step(Call(command, {}, {}), {name: value.forms[form]})
                     return replace(value, forms=forms_of(step_id, command))
-        raise Unfit("A step does not fit the file or result before it." if value.forms else "It names no file to work on.")
+        raise Unfit(
+            "A step does not fit the file or result before it."
+            if value.forms
+            else "It names no file to work on."
+        )
 
     def _write(self, target: Reading) -> None:
         value, suffix = self.value, ending(target)
         whole = "file" in value.forms
-        if target.kind == "folder" or not suffix or (whole and (not value.columns or suffix == ending(value.origin))):
+        if (
+            target.kind == "folder"
+            or not suffix
+            or (whole and (not value.columns or suffix == ending(value.origin)))
+        ):
             raise Unfit(f"It is not clear what is to be written to {target.value}.")
         kind = "table" if whole or "table" in value.forms else "text"
-        if kind == "text" and suffix in TABLE_SUFFIXES and not ("text" in value.forms and suffix == ending(value.origin)):
+        if (
+            kind == "text"
+            and suffix in TABLE_SUFFIXES
+            and not ("text" in value.forms and suffix == ending(value.origin))
+        ):
             raise Unfit(f"Only a table can be written to {target.value}.")
         for command in self.helpers:
             data = any(kind in accepted_forms(name, schema) for name, schema in command.parameters.items())
-            if command.effect == "write" and data and suffix in command_notes(command).get("@endings", suffix).split():
+            if (
+                command.effect == "write"
+                and data
+                and suffix in command_notes(command).get("@endings", suffix).split()
+            ):
                 name = next(n for n, s in command.parameters.items() if mark_kind(n, s, "") == "path")
                 self._call(Call(command, {name: target}, {}), Clause())
                 return
@@ -252,7 +298,11 @@ class Wiring:
 
     def _wrote(self, call: Call, given: Value, step_id: str | None) -> None:
         """After a write, "it" is still the data. After a copy, it could be either file, so it is neither."""
-        paths = [r for n, r in call.values.items() if mark_kind(n, call.command.parameters.get(n, {}), "") == "path"]
+        paths = [
+            r
+            for n, r in call.values.items()
+            if mark_kind(n, call.command.parameters.get(n, {}), "") == "path"
+        ]
         if step_id is None and not all(path.kind == "folder" or path.value.endswith("/") for path in paths):
             raise Unfit("Several files need a folder as their target.")
         for path in paths[:1]:
@@ -277,10 +327,27 @@ class Wiring:
         if command.veto and (objection := command.veto(plain)):
             raise Unfit(objection)
         options = {n: s["default"] for n, s in command.parameters.items() if "enum" in s and "default" in s}
-        given = {n: v for n, v in (options | arguments).items() if v is not False or "@order" not in call.notes}
+        given = {
+            n: v for n, v in (options | arguments).items() if v is not False or "@order" not in call.notes
+        }
         stem = re.sub(r"\W+|^(?=\d)", "_", command.name.rpartition(".")[2], flags=re.ASCII)
-        taken = {*BUILT_IN_VARIABLES, *self.task.variables, *self.task.inputs, *(s.id for s in (*self.task.done, *self.steps))}
-        step_id = next(name for n in range(1, len(taken) + 2) if (name := f"{stem}_{n}" if n > 1 else stem) not in taken)
+        taken = {
+            *BUILT_IN_VARIABLES,
+            *self.task.variables,
+            *self.task.inputs,
+            *(s.id for s in (*self.task.done, *self.steps)),
+        }
+        step_id = next(
+            name for n in range(1, len(taken) + 2) if (name := f"{stem}_{n}" if n > 1 else stem) not in taken
+        )
         ordered = {name: given[name] for name in (*command.parameters, *given) if name in given}
-        self.steps.append(Step(id=step_id, run=command.name, arguments=ordered, for_each=each, item="path" if each else "item"))
+        self.steps.append(
+            Step(
+                id=step_id,
+                run=command.name,
+                arguments=ordered,
+                for_each=each,
+                item="path" if each else "item",
+            )
+        )
         return step_id
