@@ -16,7 +16,7 @@ def _wait_while_held(text):
 @command()
 def effect(text: str, key: str = "") -> str:
     """Leave a line, then wait while the working folder has a file hold-TEXT."""
-    with open(os.environ["EFFECTS"], "a") as file:
+    with Path(os.environ["EFFECTS"]).open("a") as file:
         file.write(f"{text}\n")
     _wait_while_held(text)
     return f"{text}{key}"
