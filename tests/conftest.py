@@ -114,3 +114,40 @@ def cli():
         return Finished(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture
+def effects():
+    from effects import Effects
+
+    return Effects()
+
+
+@pytest.fixture
+def terminal():
+    """Start the installed program on a pseudo-terminal."""
+    import pexpect
+
+    children = []
+
+    def start(*words, env=None):
+        environment = (
+            os.environ | {"TERM": "xterm", "NO_COLOR": "1", "PROMPT_TOOLKIT_NO_CPR": "1"} | (env or {})
+        )
+        children.append(
+            pexpect.spawn(
+                PROGRAM, list(words), env=environment, encoding="utf-8", timeout=90, dimensions=(50, 160)
+            )
+        )
+        return children[-1]
+
+    yield start
+    for child in children:
+        child.close(force=True)
+
+
+def exit_code(child):
+    import pexpect
+
+    child.expect(pexpect.EOF)
+    return child.wait()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterable
 from importlib import import_module
@@ -9,10 +10,13 @@ from typing import Annotated
 
 import typer
 
+from command_agent.cli import options
 from command_agent.cli.output import report_error
 from command_agent.core.errors import AgentError, Interrupted, Invalid
 
 HELP = """Ask for a chore in plain words once; run it again with no planning.
+
+With no command, at a terminal, it starts an interactive session.
 
 \b
 Examples:
@@ -41,6 +45,11 @@ SUBCOMMANDS = {
     "conversations": "agents.conversations",
     "schema": "agents.schema",
     "doctor": "doctor.doctor",
+    "export": "sharing.export",
+    "import": "sharing.import_file",
+    "trust": "sharing.trust",
+    "packs": "packs.packs",
+    "serve": "serve.serve",
     "batch": "batch.batch",
     "worker": "batch.worker",
     "mcp": "mcp.serve_mcp",
@@ -67,6 +76,9 @@ def start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
     no_color: Annotated[bool, typer.Option("--no-color", help="No colour, as with NO_COLOR.")] = False,
+    profile: options.Agent = None,
+    model: options.Model = None,
+    go_on: options.Continue = False,
 ) -> None:
     if no_color:
         os.environ["NO_COLOR"] = "1"
@@ -75,8 +87,14 @@ def start(
 
         print(f"command-agent {metadata.version('command-agent')}")
         raise typer.Exit
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is None and sys.stdin.isatty() and sys.stdout.isatty():
+        from command_agent.cli.session import run_session
+
+        run_session(profile=profile, model=model, go_on=go_on)
+    elif context.invoked_subcommand is None:
         print(context.get_help())
+    elif profile or model or go_on:
+        raise Invalid(f"Put --agent, --model and --continue after `{context.invoked_subcommand}`.")
 
 
 def run_app(words: list[str]) -> int:

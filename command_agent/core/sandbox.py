@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, Undefined, meta, nodes
+from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, Undefined, nodes
 from jinja2.environment import TemplateExpression
 from jinja2.parser import Parser
 from jinja2.runtime import Context, LoopContext
@@ -115,9 +115,10 @@ def _compile_expression(source: str) -> tuple[TemplateExpression, set[str]]:
         value = parser.parse_expression()
         if not parser.stream.eos:
             parser.fail(f"unexpected {parser.stream.current.value!r}")
-        tree = _bounded(nodes.Template([nodes.Assign(nodes.Name("__value", "store"), value)]))
-        names = meta.find_undeclared_variables(tree)
-        tree.body[0].target.name = "result"  # type: ignore[attr-defined]
+        tree = _bounded(nodes.Template([nodes.Assign(nodes.Name("result", "store"), value)]))
+        functions = {id(call.node) for call in tree.find_all(nodes.Call)}
+        read = (node for node in tree.find_all(nodes.Name) if node.ctx == "load")
+        names = {node.name for node in read if id(node) not in functions and node.name != "null"}
         return TemplateExpression(_ENVIRONMENT.from_string(tree), undefined_to_none=False), names
 
 

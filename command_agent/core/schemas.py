@@ -110,7 +110,7 @@ def split_lists(inputs: Json, schema: Json) -> Json:
 
 def types_of(schema: Json) -> set[str]:
     """The JSON types that a schema names; empty when it takes any."""
-    stated = schema.get("type", ())
+    stated = schema.get("type", "object" if "$ref" in schema else ())
     choices = [
         choice for key in ("anyOf", "oneOf") for choice in schema.get(key, ()) if isinstance(choice, dict)
     ]

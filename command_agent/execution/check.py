@@ -9,7 +9,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.documents import parse_document
 from command_agent.core.errors import Invalid, suggest
-from command_agent.core.expressions import BUILT_IN_VARIABLES, expressions_in, sole_expression
+from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, expressions_in, sole_expression
 from command_agent.core.schemas import check_names, conform
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import is_allowed
@@ -58,10 +58,10 @@ class _Checker:
     commands: dict[str, Command] = field(default_factory=dict)
 
     def definition(self, definition: Definition, known: Iterable[str], callers: tuple[str, ...]) -> None:
-        if "secrets" in definition.inputs:
-            raise Invalid("An input cannot be named 'secrets'.", ["inputs", "secrets"])
+        for name in filter(_is_reserved, definition.inputs):
+            raise Invalid(f"An input cannot be named {name!r}.", ["inputs", name])
         shapes: dict[str, Shape] = dict.fromkeys([*BUILT_IN_VARIABLES, *known, *definition.inputs])
-        shapes = self.steps(definition.steps, shapes, {"secrets", *known, *definition.inputs}, callers)
+        shapes = self.steps(definition.steps, shapes, {*known, *definition.inputs}, callers)
         try:
             self.template(definition.outputs, shapes)
         except Invalid as error:
@@ -73,8 +73,8 @@ class _Checker:
         shapes = dict(outer)
         for index, step in enumerate(steps):
             try:
-                if step.id in taken:
-                    raise Invalid("that name is already a variable. Give the step another id.")
+                if step.id in taken or _is_reserved(step.id):
+                    raise Invalid("that name is already a variable, or reserved. Give the step another id.")
                 shapes[step.id] = self.step(step, shapes, callers)
             except Invalid as error:
                 raise Invalid(f"Step {step.id!r}: {error}", ["steps", index, *error.location]) from None
@@ -92,7 +92,7 @@ class _Checker:
             shapes[step.id] = list
             self.control("until", step.repeat.get("until"), shapes)
         if step.steps:
-            inner = self.steps(step.steps, shapes, {"secrets"}, callers)
+            inner = self.steps(step.steps, shapes, set(), callers)
             self.template(step.outputs, inner)
             shape = list(step.outputs) or inner[step.steps[-1].id]
         else:
@@ -168,6 +168,10 @@ class _Checker:
 def as_template(source: str) -> str:
     """A fill's `from` entry names a variable, with or without braces."""
     return source if "{{" in source else f"{{{{ {source} }}}}"
+
+
+def _is_reserved(name: str) -> bool:
+    return name == "secrets" or Expression(name).path is None
 
 
 def _each_alone(schema: Json) -> Json:

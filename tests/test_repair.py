@@ -1,0 +1,62 @@
+import pytest
+from conftest import ScriptedChannel
+from effects import Plans, call
+
+from command_agent.core.channel import Approve
+from command_agent.execution import call as calling
+
+
+@pytest.fixture
+def job(store, folder):
+    (folder / "t.csv").write_text("cost\n1\n2\n")
+    total = call("sum", "table.values", rows="{{ t.rows }}", column="amount") | {"confirm": True}
+    steps = [call("t", "table.read", path="t.csv"), call("n", "note", text="started"), total]
+    return store("job", description="List the amounts", steps=steps)
+
+
+def mended():
+    return Plans({"steps": [call("sum", "table.values", rows="{{ t.rows }}", column="cost")]})
+
+
+def test_a_repair_repeats_no_write_keeps_confirm_and_becomes_a_version(make_agent, effects, job):
+    channel, planner = ScriptedChannel([Approve()] * 3, ["yes", "yes"]), mended()
+    agent = make_agent(*effects.commands, channel=channel, planner=planner)
+    assert agent.run("job").check().outputs["lines"] == ["1", "2"]
+    assert effects.made == ["started"]
+    assert [step.id for step in planner.tasks[0].done] == ["t", "n"]
+    assert "cost" in channel.questions[1].detail
+    last = agent.registry.require("job").definition.steps[-1]
+    assert (last.arguments["column"], last.confirm) == ("cost", True)
+    assert len(agent.registry.history("job")) == 2
+
+
+def test_yes_never_repairs(make_agent, effects, job):
+    before, planner = job.read_text(), mended()
+    assert make_agent(*effects.commands, planner=planner).run("job").status == "failed"
+    assert (planner.tasks, job.read_text()) == ([], before)
+
+
+def test_an_outage_is_no_reason_to_repair(make_agent, effects, store, monkeypatch):
+    monkeypatch.setattr(calling, "RETRY_PAUSES", ())
+    store("job", steps=[call("f", "flaky")])
+    effects.faults, channel = [TimeoutError()], ScriptedChannel(answers=["yes"])
+    assert make_agent(*effects.commands, channel=channel, planner=mended()).run("job").status == "failed"
+    assert channel.questions == []
+
+
+def test_a_new_plan_for_a_half_finished_loop_repeats_none_of_its_writes(make_agent, effects):
+    def loop(id, divisor):
+        steps = [call("n", "note", text="{{ item }}"), call("e", "echo", v=f"{{{{ 1 / ({divisor}) }}}}")]
+        return {"steps": [{"id": id, "for_each": [1, 2, 3], "steps": steps}]}
+
+    planner = Plans(loop("first", "item - 2"), loop("second", "item"))
+    make_agent(*effects.commands, planner=planner).do("note each", save=False).check()
+    assert effects.made == ["1", "2", "3"]
+
+
+def test_a_failed_run_teaches_nothing(make_agent, effects):
+    effects.faults = [ValueError()]
+    agent = make_agent(*effects.commands)
+    plan = {"steps": [call("a", "echo"), call("f", "flaky"), call("n", "note", text="x")]}
+    assert agent.do("do three things", plan=plan, save="three").status == "failed"
+    assert agent.registry.resolve("three") is agent.recall("do three things") is None

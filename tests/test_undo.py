@@ -1,0 +1,109 @@
+import resource
+import sqlite3
+import stat
+import subprocess
+
+import pytest
+from conftest import PROGRAM
+from effects import call
+
+
+def snapshot(folder):
+    return {
+        str(p.relative_to(folder)): p.is_file() and (p.read_bytes(), p.stat().st_mode)
+        for p in folder.rglob("*")
+    }
+
+
+@pytest.fixture
+def files(folder):
+    for name in "abcd":
+        (folder / f"{name}.txt").write_text(f"{name}\r\n")
+    (folder / "c.txt").chmod(0o750)
+    return snapshot(folder)
+
+
+def do(agent, *steps):
+    return agent.do("tidy up", plan={"steps": list(steps)}, save=False).check()
+
+
+def test_undo_restores_overwritten_appended_moved_and_deleted_files(agent, files, folder, cli):
+    result = do(
+        agent,
+        call("write", "file.write", path="a.txt", content="new"),
+        call("add", "file.append", path="a.txt", content="{{ item }}")
+        | {"for_each": ["x", "y"], "parallel": 2},
+        call("over", "file.move", source="a.txt", target="b.txt"),
+        call("copy", "file.copy", source="b.txt", target="new/deep/e.txt"),
+        call("gone", "file.delete", path="c.txt"),
+    )
+    assert snapshot(folder) != files
+    assert cli("undo", result.run[:6]).code == 0
+    assert snapshot(folder) == files
+    assert vars(agent.executor.undo(result.run)) == {"restored": [], "left": [], "irreversible": []}
+
+
+def test_undo_leaves_a_changed_file_and_lists_what_it_cannot_reverse(make_agent, effects, files, folder):
+    agent = make_agent(*effects.commands)
+    writes = [call(name, "file.write", path=f"{name}.txt", content="new") for name in "ab"]
+    result = do(agent, *writes, call("n", "note", text="x"))
+    (folder / "b.txt").write_text("mine")
+    undone = agent.executor.undo(result.run)
+    assert [(folder / name).read_bytes() for name in ("a.txt", "b.txt")] == [b"a\r\n", b"mine"]
+    assert "b.txt: it has changed since" in undone.left[0]
+    assert undone.irreversible == ["note (step n)"]
+
+
+def test_an_undone_run_cannot_be_resumed(make_agent, effects, store):
+    store("job", steps=[call("w", "file.write", path="a.txt", content="x"), call("f", "flaky")])
+    effects.faults = [ValueError()]
+    agent = make_agent(*effects.commands)
+    failed = agent.run("job")
+    agent.executor.undo(failed.run)
+    assert "was undone" in agent.resume(failed.run).error
+
+
+def test_a_write_keeps_the_files_mode_and_its_link(agent, files, folder):
+    (folder / "link.txt").symlink_to("c.txt")
+    agent.run("file.write", {"path": "link.txt", "content": "new"}).check()
+    assert (folder / "link.txt").is_symlink()
+    assert stat.S_IMODE((folder / "c.txt").stat().st_mode) == 0o750
+
+
+def test_the_journal_is_private_and_bounded(make_agent, folder, home, monkeypatch):
+    monkeypatch.setenv("COMMAND_AGENT_KEEP_MEGABYTES", "1")
+    agent = make_agent()
+    for _ in range(5):
+        (folder / "big.txt").write_text("x" * 400_000)
+        newest = agent.run("file.delete", {"path": "big.txt"})
+    assert len(agent.executor.runs()) == len(list((home / "journal" / "replaced").iterdir())) == 2
+    assert stat.S_IMODE((home / "journal").stat().st_mode) == 0o700
+    assert agent.executor.undo(newest.run).restored
+
+
+def test_a_journal_that_cannot_be_written_stops_the_run_before_any_write(cli, home, folder):
+    home.mkdir()
+    (home / "journal").write_text("in the way")
+    done = cli("run", "file.write", "path=a.txt", "content=x", "--yes")
+    assert (done.code, list(folder.iterdir())) == (1, [])
+    assert "Cannot use the journal" in done.err
+
+
+def test_a_write_that_runs_out_of_room_damages_nothing(files, folder):
+    (folder / "d.txt").write_text("x" * 3_000_000)
+    before = snapshot(folder)
+    done = subprocess.run(
+        [PROGRAM, "run", "file.copy", "source=d.txt", "target=a.txt", "--yes"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, snapshot(folder)) == (1, before)
+    assert "too large" in done.stderr
+
+
+def test_a_newer_journal_is_left_alone(agent, home, cli):
+    agent.run("math.round", {"number": 1})
+    with sqlite3.connect(home / "journal" / "runs.sqlite") as database:
+        database.execute("PRAGMA user_version = 99")
+    assert "Upgrade" in cli("runs").err
