@@ -124,7 +124,7 @@ def _masked(connection: "Connection", value: Any) -> Any:
 
 def _after_run(context: Any, action: Callable[[], None]) -> None:
     def listen(event: Event) -> None:
-        if isinstance(event, RunFinished):
+        if isinstance(event, RunFinished) and event.run == context.run.id:
             action()
 
     with _LISTENERS:
