@@ -38,17 +38,34 @@ def search(
     )
 
 
-def show(name: options.Name, as_json: options.AsJson = False) -> None:
-    """Show a stored command's file, or another command's inputs and outputs."""
+def show(
+    name: options.Name,
+    flow: Annotated[bool, typer.Option("--flow", help="Only the data flow, as a tree.")] = False,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Only the data flow, as Mermaid.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show a stored command's file and data flow, or another command's inputs and outputs."""
+    import sys
+
+    from command_agent.core.dataflow import as_mermaid, as_tree, flow_of
+
+    if flow + mermaid + as_json > 1:
+        raise Invalid("Give only one of --flow, --mermaid and --json.")
     registry = open_agent().registry
     command = registry.require(name)
     if as_json:
         print_json(_as_document(command))
-    elif command.learned:
+    elif command.definition is None:
+        if flow or mermaid:
+            raise Invalid(f"{name} is not a stored command, so it has no steps to draw.")
+        print_text(describe(command))
+    elif flow or mermaid:
+        print_text((as_tree if flow else as_mermaid)(flow_of(command.definition)))
+    else:
         say((str(registry.path(name)), "dim"))
         print_text(options.read_text(str(registry.path(name))))
-    else:
-        print_text(describe(command))
+        if sys.stdout.isatty():
+            print_text(f"\n{as_tree(flow_of(command.definition))}")
 
 
 def edit(name: options.Name) -> None:
