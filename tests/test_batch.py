@@ -138,6 +138,8 @@ def test_a_failed_row_goes_on_after_its_writes(program, effects):
     Path("broken-Bern").touch()
     ended = program(*SHIP)
     assert (ended["code"], statuses(ended)) == (1, ["done", "failed", "done"])
+    rehearsal = program(*SHIP, "--dry-run")
+    assert (rehearsal["code"], "1 row would run" in rehearsal["err"]) == (0, True)
     Path("broken-Bern").unlink()
     write_table("order,city", "b,Bern", "c,Rome", "a,Rome")
     assert program(*SHIP)["code"] == 0
@@ -318,3 +320,9 @@ def test_a_worker_takes_no_server_from_the_working_folder(program):
     Path(".env").write_text("COMMAND_AGENT_TEMPORAL_URL=no-port\n")
     ended = program("worker")
     assert (ended["code"], "working folder's .env" in ended["err"]) == (2, True)
+
+
+def test_a_table_with_no_rows_says_so(program, effects):
+    write_table("order")
+    ended = program(*SHIP)
+    assert (ended["code"], ended["rows"], "has no rows" in ended["err"]) == (0, [], True)

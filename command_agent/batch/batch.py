@@ -54,6 +54,8 @@ class Batch:
         self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
         sheet = read_sheet(executor, table, options.sheet)
         self._rows = read_rows(sheet, self._command, options.common, self._secrets, self._tell)
+        if not self._rows:
+            self._tell(f"{table} has no rows, so there is nothing to do.")
 
     def run(self) -> Report:
         if faults := [f"Row {row.number}: {row.fault}" for row in self._rows if row.fault]:
@@ -73,7 +75,10 @@ class Batch:
                 self._carry_out(state, pairs)
             except AgentError as error:
                 stop = error
-            return self._report([memory.standing for _, memory in pairs], earlier, stop)
+            report = self._report([memory.standing for _, memory in pairs], earlier, stop)
+        if self._options.dry_run and stop is None:
+            report.result.status, report.result.error = "done", None
+        return report
 
     def _remember(self, state: State) -> list[Memory]:
         memories = [] if self._options.afresh else state.load()
