@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.recall.grounding import Span, fold, ground
 from command_agent.recall.tokens import Token
+from command_agent.recall.vocabulary import steady
 
 Place = tuple[int, int]
 
@@ -17,7 +19,8 @@ _LIST_SEPARATOR = re.compile(r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'�
 
 class Mentions:
     def __init__(self, task: Task) -> None:
-        self.request, self.grounding = task.request, ground(task)
+        self.request, text = task.request, steady(task.request)
+        self.grounding = ground(task if text == task.request else replace(task, request=text))
         self._starts = {token.start for token in self.grounding.tokens}
         self._ends = {token.end for token in self.grounding.tokens}
 
@@ -34,8 +37,8 @@ class Mentions:
         if (number := as_decimal(value)) is not None and not re.match(r"0\d", as_text(value)):
             numbers = [span for span in self.readings if span.kind == "number"]
             places |= {self._inside(span) for span in numbers if as_decimal(span.value) == number}
-            # Digits inside a date or a longer number belong to that.
-            wider = [(s.start, s.end) for s in self.readings if s.kind in ("date", "number")]
+            # "Twenty" is not said in "twenty five".
+            wider = [(s.start, s.end) for s in numbers]
             places = {p for p in places if self.is_quoted(p) or not any(contains(w, p) for w in wider)}
         return sorted(place for place in places if not any(contains(other, place) for other in places))
 

@@ -16,7 +16,28 @@ from command_agent.recall.vocabulary import PREPOSITIONS, read_words
 
 _RESERVED = {*BUILT_IN_VARIABLES, *keyword.kwlist, "true", "false", "none", "null", "range", "namespace"}
 _RESERVED |= {"loop", "self", "item"}
-_DULL = PREPOSITIONS | set("is are was be where that which what do does did we i me my our rows read".split())
+_DULL = PREPOSITIONS | set(
+    [
+        "is",
+        "are",
+        "was",
+        "be",
+        "where",
+        "that",
+        "which",
+        "what",
+        "do",
+        "does",
+        "did",
+        "we",
+        "i",
+        "me",
+        "my",
+        "our",
+        "rows",
+        "read",
+    ]
+)
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 
@@ -30,7 +51,9 @@ def name_inputs(variables: Sequence[Variable], taken: Collection[str]) -> None:
         verbs = {
             _verb(v.uses[0]) for v, other in zip(unnamed, roles, strict=True) if other == role and v.uses
         }
-        telling = verb and (role in used and roles.count(role) == 1 or (role == "column" and len(verbs) > 1))
+        telling = verb and (
+            (role in used and roles.count(role) == 1) or (role == "column" and len(verbs) > 1)
+        )
         stem = f"{verb}_{role}" if telling else role
         variable.name = next(name for name in numbered(stem, "_") if name not in used)
         used.add(variable.name)

@@ -16,12 +16,11 @@ from command_agent.learning.literals import Constant, Pieces, constants_of, repl
 from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import describe, name_inputs
 from command_agent.learning.variables import Origins, Variable, bounded
+from command_agent.recall.echoes import EVERYDAY_NUMBERS
 from command_agent.recall.phrasing import Mark, write_phrasing
 from command_agent.recall.procedure import arguments_of, flatten, variables_read
 from command_agent.registry.registry import CommandRegistry
 
-# Numbers that a method needs of itself, so that one in the request may be a coincidence.
-_EVERYDAY_NUMBERS = (0, 1, 2, 100)
 _INHERITED = ("format", "x-exists", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
@@ -101,9 +100,7 @@ def _is_coincidence(variable: Variable, references: int) -> bool:
     if variable.needed or len(variable.uses) + bool(references) <= len(variable.places):
         return False
     is_column = any(use.schema.get("format") == "column" for use in variable.uses)
-    return (is_column and len(steps) > len(variable.places)) or as_decimal(
-        variable.value
-    ) in _EVERYDAY_NUMBERS
+    return (is_column and len(steps) > len(variable.places)) or as_decimal(variable.value) in EVERYDAY_NUMBERS
 
 
 def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, list[Json]]:

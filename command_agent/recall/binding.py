@@ -1,13 +1,13 @@
 """From the words captured for a command to its inputs, with any reason to doubt them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Invalid
 from command_agent.core.schemas import conform
-from command_agent.core.task import MARK, Task
+from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.recall.matching import Capture
 from command_agent.recall.procedure import plain, with_defaults
@@ -50,7 +50,7 @@ class Binder:
     def bind(self, captures: Sequence[Capture], how: str, *, vouched: bool = False) -> Reading | None:
         """None when some words are not of their input's type. `vouched` free text needs no more evidence."""
         reading = Reading(self.definition, how)
-        spoken = [capture for capture in captures if not _names_input(capture)]
+        spoken = [capture for capture in captures if not capture.names_input]
         items = [(capture, items_of(capture, self.slots[capture.name])) for capture in spoken]
         try:
             values = [[read_value(i, self.slots[i.name], self.task) for i in parts] for _, parts in items]
@@ -79,20 +79,6 @@ class Binder:
         reading.inputs |= {name: value for name, value in self.task.inputs.items() if name in self.slots}
         reading.doubts += self._doubts(reading.inputs, vetoes, bool(reading.doubts))
         return reading
-
-    def contested(self, captures: Iterable[Capture]) -> Doubt | None:
-        """Bare words could as well belong to another input, one which this phrasing happens to leave out."""
-        captured = {capture.name: capture for capture in captures}
-        rivals = [s for s in self.slots.values() if s.name not in captured and s.examples]
-        if not any(slot.sort == "text" for slot in rivals):
-            return None
-        for name, capture in captured.items():
-            if self.slots[name].sort == "text" and not capture.quoted and not _names_input(capture):
-                text = capture.text.casefold()
-                owners = [s.name for s in self.slots.values() if text in map(str.casefold, s.examples)]
-                if owners != [name]:
-                    return Doubt(f"the words taken for {name} could belong to another input")
-        return None
 
     def _vet(self, capture: Capture, value: Any, vetoes: Vetoes, vouched: bool) -> Any:
         slot = self.slots[capture.name]
@@ -138,9 +124,3 @@ class Binder:
                     conform({name: value}, self.definition.input_schema, self.task.now.date(), partial=True)
                 except Invalid:
                     raise Doubt(f"the value of {name} is outside what it allows", fatal=True) from None
-
-
-def _names_input(capture: Capture) -> bool:
-    """The request has `[a description](name)` there, and the value comes beside it."""
-    found = MARK.fullmatch(capture.text)
-    return found is not None and found[2] == capture.name and not capture.quoted

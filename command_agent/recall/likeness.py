@@ -7,16 +7,10 @@ from command_agent.recall.grounding import Span, ground
 from command_agent.recall.matching import Capture, Part, Request
 from command_agent.recall.phrasing import Gap
 from command_agent.recall.slots import Slot
-from command_agent.recall.vocabulary import CLAUSE_WORDS, PREPOSITIONS, Word
+from command_agent.recall.vocabulary import DECISIVE, Word, telling
 
 LEAST_OVERLAP = 0.6
 
-# A request that differs from a phrasing in one of these asks for something else.
-_DECISIVE = CLAUSE_WORDS | {
-    *("do not", "over", "under", "at least", "at most", "total", "average", "mean", "median", "largest"),
-    *("smallest", "most", "least", "fewest", "first", "second", "last", "ascending", "descending", "reverse"),
-    *("copy", "move", "delete", "rename", "append", "drop", "out", "words", "lines", "characters", "!="),
-}
 _SPAN_KINDS = {
     "number": ("number",),
     "numeral": ("number",),
@@ -32,8 +26,8 @@ def resemble(
     request: Request, parts: Sequence[Part], slots: Mapping[str, Slot], task: Task
 ) -> tuple[float, list[Capture]] | None:
     """How far the words overlap, and for each marked input the first free value of its type."""
-    expected = _telling([part for part in parts if isinstance(part, Word)])
-    if not expected or len(expected & _telling(request.words)) < LEAST_OVERLAP * len(expected):
+    expected = telling([part for part in parts if isinstance(part, Word)])
+    if not expected or len(expected & request.telling) < LEAST_OVERLAP * len(expected):
         return None
     taken: list[Span] = []
     captures: dict[str, Capture] = {}
@@ -46,15 +40,11 @@ def resemble(
             taken.append(span)
             quoted = span.text[0] in "\"'“‘`«"
             captures[slot.name] = Capture(slot.name, span.text[1:-1] if quoted else span.text, quoted)
-    rest = _telling([w for w in request.words if not any(s.start <= w.start < s.end for s in taken)])
+    rest = telling([w for w in request.words if not any(s.start <= w.start < s.end for s in taken)])
     overlap = len(expected & rest) / len(expected | rest)
-    if overlap < LEAST_OVERLAP or (expected ^ rest) & _DECISIVE:
+    if overlap < LEAST_OVERLAP or (expected ^ rest) & DECISIVE:
         return None
     return overlap, list(captures.values())
-
-
-def _telling(words: Sequence[Word]) -> set[str]:
-    return {word.key for word in words if not word.filler and word.key not in PREPOSITIONS}
 
 
 def _key_before(span: Span, request: Request) -> str | None:

@@ -7,7 +7,7 @@ from command_agent.core.task import MARK
 from command_agent.recall.phrasing import Gap
 from command_agent.recall.slots import Slot
 from command_agent.recall.tokens import Token
-from command_agent.recall.vocabulary import PREPOSITIONS, Word
+from command_agent.recall.vocabulary import PREPOSITIONS, Word, telling
 
 LONGEST_VALUE = 60  # in words, unless it is quoted
 MOST_READINGS = 32
@@ -22,6 +22,7 @@ class Capture:
     Attributes:
         snug: No word beside them was passed over, which might have belonged to the value.
         qualifies: They describe the noun that follows, as in "the ERROR lines".
+        restated: They are a number where the phrasing has another, unmarked one, which is `name`.
     """
 
     name: str
@@ -29,12 +30,20 @@ class Capture:
     quoted: bool = False
     snug: bool = True
     qualifies: bool = False
+    restated: bool = False
+
+    @property
+    def names_input(self) -> bool:
+        """The request has `[a description](name)` there, and the value comes beside it."""
+        found = MARK.fullmatch(self.text)
+        return found is not None and found[2] == self.name and not self.quoted
 
 
 class Request:
     def __init__(self, text: str, words: Sequence[Word]) -> None:
         self.text, self.words = text, words
         self.keys = {_singular(word.key) for word in words}
+        self.telling = telling(words)
         # For each place, the first word from there on that is no filler.
         self.next = [len(words)] * (len(words) + 1)
         for index in reversed(range(len(words))):
@@ -42,7 +51,11 @@ class Request:
 
     def has_words_of(self, parts: Sequence[Part]) -> bool:
         """A quick test, which spares most phrasings a closer look."""
-        keys = (_singular(part.key) for part in parts if isinstance(part, Word) and not part.filler)
+        keys = (
+            _singular(part.key)
+            for part in parts
+            if isinstance(part, Word) and not (part.filler or part.numeral)
+        )
         return all(key in self.keys or key in ("file", "folder", "column") for key in keys)
 
     def readings(self, parts: Sequence[Part], slots: Mapping[str, Slot]) -> list[tuple[Capture, ...]]:
@@ -73,6 +86,8 @@ class Request:
             key = self.words[first].key if first < len(self.words) else ""
             if key == part.key or (counted and _singular(key) == _singular(part.key)):
                 yield first + 1, ()
+            elif key and part.numeral and self.words[first].numeral:
+                yield first + 1, (Capture(part.key, key, restated=True),)
             return
         label = _label(part, slots)
         last = first + self._says(first, label)
@@ -135,7 +150,10 @@ def _unquoted(text: str) -> str | None:
 
 
 def _undisturbed(beside: Word | None, expected: Word | None) -> bool:
-    if beside is None or not beside.filler or beside.pause or beside.said in ("and", "then"):
+    """Whether a value's neighbour is the phrasing's own, or at least not a word that was passed over."""
+    if expected is not None and expected.breaks:
+        return beside is None or beside.breaks or beside.pause
+    if beside is None or not beside.filler or beside.pause:
         return True
     return expected is not None and beside.said == expected.said
 

@@ -1,20 +1,20 @@
 """Deciding whether a request is a job that has been done before."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 
-from command_agent.core.definition import Definition
+from command_agent.core.errors import AgentError
 from command_agent.core.task import Match, Recollection, Task, is_allowed
-from command_agent.recall.binding import Binder, Reading
-from command_agent.recall.likeness import resemble
-from command_agent.recall.matching import Capture, Part, Request
-from command_agent.recall.phrasing import parse_phrasing
+from command_agent.recall.binding import Reading
+from command_agent.recall.candidate import Candidate
+from command_agent.recall.matching import Request
 from command_agent.recall.procedure import procedure
 from command_agent.recall.rejections import is_rejected, resembles_rejected
-from command_agent.recall.slots import slots_of
+from command_agent.recall.tagging import familiarity
 from command_agent.recall.values import Doubt
-from command_agent.recall.vocabulary import Word, read_words
+from command_agent.recall.vocabulary import read_words
 from command_agent.registry.registry import CommandRegistry
+
+MOST_TAGGERS = 4
 
 
 class Recaller:
@@ -28,13 +28,14 @@ class Recaller:
         if not stored:
             return Recollection(None, "No stored command is worded like this.")
         request = Request(task.request, read_words(task.request))
-        candidates = [_Candidate(definition, request, task, self.registry) for definition in stored]
+        candidates = [Candidate(definition, request, task, self.registry) for definition in stored]
         rejected = [c for c in candidates if is_rejected(c.definition, task)]
         candidates = [candidate for candidate in candidates if candidate not in rejected]
         readings = [reading for candidate in candidates for reading in candidate.fits()]
-        if not any(not reading.doubts for reading in readings):
+        if all(reading.doubts for reading in readings):
             if rejected:
                 return Recollection(None, f"You said that this does not mean {rejected[0].definition.name}.")
+            readings += _tagged(candidates)
             readings = readings or [reading for candidate in candidates for reading in candidate.likenesses()]
         return self._decide(sorted(readings, key=lambda reading: reading.rank), task)
 
@@ -68,57 +69,20 @@ class Recaller:
         return None
 
 
+def _tagged(candidates: Sequence[Candidate]) -> list[Reading]:
+    """A command's tagger knows nothing of the others, so it is sure only when no other takes the request."""
+    known = {candidate: familiarity(candidate.definition, candidate.request) for candidate in candidates}
+    asked = sorted((c for c in candidates if known[c]), key=known.__getitem__, reverse=True)[:MOST_TAGGERS]
+    try:
+        readings = [reading for candidate in asked if (reading := candidate.tagged())]
+    except AgentError:
+        return []  # Without the embedding model, the request is planned.
+    for reading in readings:
+        if rivals := [other for other in readings if other is not reading and other.rank <= reading.rank]:
+            reading.doubts.append(Doubt(f"it could as well be {rivals[0].definition.name}"))
+    return readings
+
+
 def _spells_out(reading: Reading) -> dict[str, object]:
     entries = reading.definition.inputs
     return {name: value for name, value in reading.inputs.items() if value != entries[name].get("default")}
-
-
-class _Candidate:
-    """One stored command, held against one request."""
-
-    def __init__(
-        self, definition: Definition, request: Request, task: Task, registry: CommandRegistry
-    ) -> None:
-        self.definition, self.request, self.task, self.registry = definition, request, task, registry
-        names = frozenset(definition.inputs)
-        self.phrasings = {text: parse_phrasing(text, names) for text in definition.phrasings}
-
-    @cached_property
-    def binder(self) -> Binder:
-        slots = slots_of(self.definition, self.registry, self.task.now.date())
-        return Binder(self.definition, slots, self.task, self.registry)
-
-    def fits(self) -> Iterator[Reading]:
-        for text, parts in self.phrasings.items():
-            if not self.request.has_words_of(parts) or not _significant_words(parts):
-                continue
-            for captures in self.request.readings(parts, self.binder.slots):
-                if reading := self.binder.bind(captures, f"it fits the phrasing {_cited(text)}"):
-                    reading.doubts += filter(None, [self.binder.contested(captures)])
-                    reading.rank = self._rank(parts, captures)
-                    yield reading
-
-    def likenesses(self) -> Iterator[Reading]:
-        for text, parts in self.phrasings.items():
-            found = resemble(self.request, parts, self.binder.slots, self.task)
-            if found and (reading := self.binder.bind(found[1], "")):
-                reading.doubts.insert(0, Doubt(f"its words differ from {_cited(text)}"))
-                reading.rank = (-round(100 * found[0]),)
-                yield reading
-
-    def _rank(self, parts: Sequence[Part], captures: Sequence[Capture]) -> tuple[int, int]:
-        """A phrasing that spells words out beats one that takes them as free text; its own words beat synonyms."""
-        loose = [c for c in captures if self.binder.slots[c.name].sort == "text" and not c.quoted]
-        said = {word.said for word in self.request.words}
-        return sum(len(c.text.split()) for c in loose), any(
-            w.said not in said for w in _significant_words(parts)
-        )
-
-
-def _significant_words(parts: Sequence[Part]) -> list[Word]:
-    return [part for part in parts if isinstance(part, Word) and not part.filler]
-
-
-def _cited(phrasing: str) -> str:
-    line = " ".join(phrasing.split())
-    return f"“{line if len(line) <= 160 else line[:159] + '…'}”"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from command_agent.core.dates import parse_date
@@ -53,7 +54,11 @@ class Slot:
     many: bool
     secret: bool
 
-    @property
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset(example.casefold() for example in self.examples)
+
+    @cached_property
     def shape(self) -> str | None:
         return _shape(self.schema, self.examples)
 
@@ -64,16 +69,28 @@ def slots_of(definition: Definition, registry: CommandRegistry, today: date) -> 
         for path, value, schema in arguments_of(step, registry):
             if (expression := sole_expression(value)) and expression.source in uses:
                 uses[expression.source].append(Use(step, str(path[0]), schema))
-    examples: dict[str, list[str]] = {name: [] for name in definition.inputs}
-    for phrasing in definition.phrasings:
-        text, marks = unmark(phrasing, definition.inputs)
-        for mark in marks:
-            if text[mark.start : mark.end] != definition.inputs[mark.name].get("description"):
-                examples[mark.name].append(text[mark.start : mark.end])
+    examples = _examples(definition.phrasings, frozenset(definition.inputs))
     return {
-        name: _slot(name, flatten(entry), uses[name], examples[name], today)
+        # In `[the page's title](title)` the words describe a value, and are no example of one.
+        name: _slot(
+            name,
+            flatten(entry),
+            uses[name],
+            [e for e in examples[name] if e != entry.get("description")],
+            today,
+        )
         for name, entry in definition.inputs.items()
     }
+
+
+@lru_cache(maxsize=256)
+def _examples(phrasings: tuple[str, ...], inputs: frozenset[str]) -> dict[str, list[str]]:
+    examples: dict[str, list[str]] = {name: [] for name in inputs}
+    for phrasing in phrasings:
+        text, marks = unmark(phrasing, inputs)
+        for mark in marks:
+            examples[mark.name].append(text[mark.start : mark.end])
+    return examples
 
 
 def split_list(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading captured words as a value of an input's type."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -71,7 +72,7 @@ def check_text(capture: Capture, slot: Slot, task: Task) -> None:
     shown = "the secret" if slot.secret else repr(text)
     if not capture.snug:
         raise Doubt(f"it is unclear where {shown} begins and ends")
-    if text.casefold() in map(str.casefold, slot.examples):
+    if text.casefold() in slot.known:
         return
     tokens = tokenize(text)
     words = {token.word for token in tokens}
@@ -88,15 +89,24 @@ def check_text(capture: Capture, slot: Slot, task: Task) -> None:
 
 def _is_like(text: str, words: set[str], examples: tuple[str, ...], qualifies: bool) -> bool:
     """Whether the text has the length and the look of the examples."""
-    length, longest = len(text.split()), max((len(example.split()) for example in examples), default=1)
-    if longest > 2 and any(FUNCTION_WORDS.intersection(example.split()) for example in examples):
-        return length <= 2 * longest + 4 and not words <= FUNCTION_WORDS
-    if words & FUNCTION_WORDS or (length > 1 and text.endswith("ly") and text.split()[-1].islower()):
+    parts, samples = text.split(), [example.split() for example in examples]
+    longest = max(map(len, samples), default=1)
+    capitals = [not word.islower() for word in parts]
+    if _mostly(not (sample[0].islower() or sample[-1].islower()) for sample in samples if sample):
+        titled = capitals[0] and capitals[-1] and not words <= FUNCTION_WORDS
+        if titled and (all(capitals) or _mostly(not FUNCTION_WORDS.isdisjoint(s) for s in samples)):
+            return True
+        return not (any(capitals) or qualifies or words & FUNCTION_WORDS) and len(parts) == 1
+    if _mostly(len(sample) > 2 and not FUNCTION_WORDS.isdisjoint(sample) for sample in samples):
+        return len(parts) <= 2 * longest + 4 and not words <= FUNCTION_WORDS
+    if words & FUNCTION_WORDS or (len(parts) > 1 and text.endswith("ly") and not capitals[-1]):
         return False
-    capitals = [not word.islower() for word in text.split()]
-    if examples and not any(word.islower() for example in examples for word in example.split()):
-        return all(capitals) or (not any(capitals) and length <= longest and not qualifies)
-    return all(capitals) or length <= (longest if longest == 1 else longest + 2)
+    return all(capitals) or len(parts) <= (longest if longest == 1 else longest + 2)
+
+
+def _mostly(votes: Iterable[bool]) -> bool:
+    cast = list(votes)
+    return 2 * sum(cast) > len(cast)
 
 
 def _in_named_file(text: str, words: set[str], task: Task) -> bool:

@@ -1,6 +1,7 @@
 """The English that recall knows: which words say nothing, which say the same, and which change a job."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from command_agent.recall.tokens import Token, tokenize
@@ -42,6 +43,13 @@ OPERATIVE = _listed(
     there this that these those my our your his her their its me us him you i we is are was were be what which
     who where how why"""
 )
+# A request that differs from a phrasing in one of these asks for something else.
+DECISIVE = CLAUSE_WORDS | _listed(
+    """do_not over under at_least at_most total average mean median largest smallest most least fewest first
+    second last ascending descending reverse copy move delete rename append drop words lines characters !="""
+)
+# The words of asking, which a new wording may bring along.
+LIGHT = _listed("i i'd me my you can could would want need like wish is there")
 FUNCTION_WORDS = CLAUSE_WORDS | PREPOSITIONS | OPERATIVE | ARTICLES | _LINKS
 
 _SAME = """
@@ -93,14 +101,22 @@ _LONGEST_PHRASE = max(len(phrase.split()) for phrase in _PHRASES)
 
 @dataclass(frozen=True)
 class Word:
-    """A token or a set phrase. Words that mean the same have the same `key`; a `filler` may come or go."""
+    """A token or a set phrase. Words that mean the same have the same `key`.
+
+    A `filler` may come or go. One that `breaks` may end a clause.
+    """
 
     said: str
     key: str
     start: int
     end: int
     filler: bool
+    breaks: bool
     opens_clause: bool
+
+    @property
+    def numeral(self) -> bool:
+        return self.key.replace(".", "", 1).isdecimal()
 
     @property
     def pause(self) -> bool:
@@ -108,8 +124,13 @@ class Word:
         return self.filler and (not self.said[0].isalpha() or self.said in POLITE)
 
 
+def steady(text: str) -> str:
+    """The text, as long as before, in which the apostrophes of "Tim ' s and Al ' s" quote nothing."""
+    return re.sub(r"(?<=\w )['’](?= (s|t|re|ll|ve)\b)", "′", text)
+
+
 def read_words(text: str) -> list[Word]:
-    tokens = tokenize(text)
+    tokens = tokenize(steady(text))
     words: list[Word] = []
     index, opening = 0, True
     while index < len(tokens):
@@ -121,10 +142,12 @@ def read_words(text: str) -> list[Word]:
         breaks = closing or said in _PAUSES or said in ("and", "then", "after that", "afterwards")
         preamble = said in POLITE or (opening and said in OPENERS)
         key = (_VERB_KEYS.get(said) if opening else None) or _KEYS.get(said, said)
+        if said[0].isdigit():
+            key = key.replace(",", "")
         if first.quoted is not None:
             key = f'"{first.quoted}"'
         filler = breaks or preamble or said in ARTICLES or said in _LINKS
-        words.append(Word(said, key, first.start, last.end, filler, opening))
+        words.append(Word(said, key, first.start, last.end, filler, breaks, opening))
         opening = breaks or (opening and preamble)
     return words
 
@@ -132,6 +155,10 @@ def read_words(text: str) -> list[Word]:
 def meaning(text: str) -> list[str]:
     """The keys of the words that matter."""
     return [word.key for word in read_words(text) if not word.filler]
+
+
+def telling(words: Iterable[Word]) -> set[str]:
+    return {word.key for word in words if not word.filler and word.key not in PREPOSITIONS}
 
 
 def _phrase_at(tokens: Sequence[Token], index: int) -> tuple[str, int]:

@@ -1,0 +1,145 @@
+"""New wordings of a command that has many phrasings: when its tagger may be asked, and when believed."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from command_agent.core.definition import Definition
+from command_agent.recall.matching import Capture, Request
+from command_agent.recall.phrasing import Mark, unmark
+from command_agent.recall.slots import Slot
+from command_agent.recall.tokens import Token, tokenize
+from command_agent.recall.vocabulary import (
+    CLAUSE_WORDS,
+    DECISIVE,
+    FUNCTION_WORDS,
+    LIGHT,
+    PREPOSITIONS,
+    meaning,
+)
+from command_agent.registry.registry import CommandRegistry
+
+if TYPE_CHECKING:
+    from command_agent.recall.crf import Matrix
+    from command_agent.recall.tagger import Tagger
+
+FEWEST_PHRASINGS = 8
+MOST_PHRASINGS = 200
+LONGEST_REQUEST = 300  # in characters
+SURE, LIKELY = 0.8, 0.4
+# A tagger with few examples understates how often it is right.
+SURE_OF_FEW, FEW = 0.6, 15
+
+_KEPT_TAGGERS, _KEPT_WORDS = 32, 50_000
+
+
+@dataclass(frozen=True)
+class Tagged:
+    captures: list[Capture]
+    sure: bool
+    explained: int
+
+
+@dataclass(frozen=True)
+class _Usage:
+    """What a command's phrasings say outside their values: all the words, and the gist of each."""
+
+    examples: list[tuple[str, list[Mark]]]
+    words: frozenset[str]
+    gists: list[frozenset[str]]
+
+
+def familiarity(definition: Definition, request: Request) -> int:
+    """How many of the request's words the command knows. 0 when tagging is pointless, which is cheap to tell."""
+    if len(definition.phrasings) < FEWEST_PHRASINGS or len(request.text) > LONGEST_REQUEST:
+        return 0
+    usage, keys = _usage(definition.phrasings, frozenset(definition.inputs)), {w.key for w in request.words}
+    return len(keys & usage.words) if any(gist <= keys for gist in usage.gists) else 0
+
+
+def tag(
+    definition: Definition, slots: dict[str, Slot], text: str, registry: CommandRegistry
+) -> Tagged | None:
+    """The tagger only places the values. The words around them must be the command's own, and none missing."""
+    usage = _usage(definition.phrasings, frozenset(definition.inputs))
+    with _lock:
+        marks, probability = _memory(registry).tagger(definition, usage).tag(text)
+    outside = _outside(text, marks)
+    complete = any(gist <= outside and gist & DECISIVE == outside & DECISIVE for gist in usage.gists)
+    if probability < LIKELY or not complete or not outside <= usage.words | LIGHT:
+        return None
+    captures = [_capture(text, mark) for mark in marks]
+    if len({mark.name for mark in marks}) < len(marks) or any(
+        _overreaches(c, slots[c.name]) for c in captures
+    ):
+        return None
+    needed = SURE_OF_FEW if len(usage.examples) <= FEW else SURE
+    return Tagged(captures, probability >= needed, len(outside - LIGHT))
+
+
+class _Memory:
+    """The word vectors and taggers of one registry, for as long as the process lives."""
+
+    def __init__(self, registry: CommandRegistry) -> None:
+        self._registry = registry
+        self._vectors: dict[str, Any] = {}
+        self._taggers: dict[tuple[object, ...], Tagger] = {}
+
+    def tagger(self, definition: Definition, usage: _Usage) -> "Tagger":
+        from command_agent.recall.tagger import Tagger
+
+        key = (definition.phrasings, *definition.inputs)
+        if len(self._taggers) > _KEPT_TAGGERS or len(self._vectors) > _KEPT_WORDS:
+            self._taggers, self._vectors = {}, {}
+        if key not in self._taggers:
+            self._taggers[key] = Tagger(usage.examples, self._embed)
+        return self._taggers[key]
+
+    def _embed(self, words: list[str]) -> "Matrix":
+        import numpy as np
+
+        if new := [word for word in dict.fromkeys(words) if word not in self._vectors]:
+            self._vectors.update(zip(new, self._registry.embed(new), strict=True))
+        return np.array([self._vectors[word] for word in words])
+
+
+@lru_cache(maxsize=2)
+def _memory(registry: CommandRegistry) -> _Memory:
+    return _Memory(registry)
+
+
+_lock = threading.Lock()
+
+
+@lru_cache(maxsize=64)
+def _usage(phrasings: tuple[str, ...], inputs: frozenset[str]) -> _Usage:
+    examples = [unmark(text, inputs) for text in phrasings[-MOST_PHRASINGS:]]
+    examples = [(text, marks) for text, marks in examples if len(text) <= LONGEST_REQUEST]
+    outsides = [_outside(text, marks) for text, marks in examples]
+    gists = [gist for outside in outsides if (gist := outside - LIGHT - PREPOSITIONS)]
+    return _Usage(examples, frozenset().union(*outsides), gists)
+
+
+def _outside(text: str, marks: Sequence[Mark]) -> frozenset[str]:
+    for mark in reversed(marks):
+        text = f"{text[: mark.start]} the {text[mark.end :]}"
+    return frozenset(meaning(text))
+
+
+def _capture(text: str, mark: Mark) -> Capture:
+    value = text[mark.start : mark.end]
+    inner = Token(value, mark.start, mark.end).quoted
+    return Capture(mark.name, value if inner is None else inner, inner is not None)
+
+
+def _overreaches(capture: Capture, slot: Slot) -> bool:
+    """Whether a value holds small words that its input's values do not. A title may hold all but a clause."""
+    if capture.quoted:
+        return False
+    tokens = tokenize(capture.text)
+    usual = {token.word for example in slot.examples for token in tokenize(example)}
+    titled = not tokens[0].text.islower() and not tokens[-1].text.islower()
+    suspect = CLAUSE_WORDS - {"and"} | ({"and"} if titled else FUNCTION_WORDS) - usual
+    return any(token.text in suspect for token in tokens)
