@@ -1,15 +1,17 @@
 # How people ask for the file commands. docs/builtin-planner.md explains the notation.
 file.read:
-  - read out [notes.txt](path) {@implicit @order=0 @label="read a file"}
+  - read out [notes.txt](path)
+  - '{@order=0 @implicit @label="read $path"}'
 
 file.write:
-  - write ["back at three"](content) to [status.txt](path) {@implicit @order=200 @label="write a file"}
+  - write ["back at three"](content) to [status.txt](path)
   - <save> (<word>|line|message|sentence|note|) ["text"](content) (in (new|) (<file>|) (<called>|) [a.txt](path)|)
   - (<make>|<save>) (new|) (<file>|) (<called>|) [a.txt](path) (that|which|) (just|only|) (says|saying|reads|reading|containing|contains|with) (just|only|) (<word>|line|single line|message|) (:|) ["text"](content)
   - (overwrite|replace contents of) [a.txt](path) with (just|only|) (<word>|line|) ["text"](content)
+  - '{@order=200 @implicit @label="write $path"}'
 
 file.append:
-  - append ["call Ada"](content) to [todo.txt](path) {@order=200 @label="add to a file"}
+  - append ["call Ada"](content) to [todo.txt](path)
   - (append|add|tack|tack on) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to) (<file>|) [a.txt](path)
   - (at|to) (end|bottom) of [a.txt](path) (,|) (add|append|write|put) (new|) (<word>|line|) ["text"](content)
   - (add|tack) (<lines> (from|of|in)|contents of|) [b.txt](content) (to|onto|on to|at) (end|bottom) of [a.txt](path)
@@ -19,9 +21,10 @@ file.append:
   - (add|tack|<save>) (<it>|<them>|) (to|onto|on to|at) (end|bottom) of [a.txt](path)
   - "... (to|onto|at) (end|bottom) of [a.txt](path)"
   - "... (as|on) (new|last|final|its own) line|at (end|bottom)"
+  - '{@order=200 @label="add to the end of $path"}'
 
 file.list:
-  - list the files in [inbox](folder) {@order=1 @lists @label="list files"}
+  - list the files in [inbox](folder)
   - (files|every file|file names|filenames|names of (all|) files|contents of <folder>)
   - "([.txt](kind)) (files|file) {pattern=*$kind}"
   - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
@@ -34,17 +37,19 @@ file.list:
   - "... <count> {@gives=count @figure}"
   - "... (except|except for|excluding|apart from|but not|other than) [app.log](name) {exclude=$name}"
   - "... recursively|(including|and) (its|) subfolders {recursive=true}"
+  - '{@order=1 @lists @label="list the $pattern files in $folder"}'
 
 file.copy:
-  - copy [a.txt](source) to [backup/a.txt](target) {@order=200 @label="copy a file"}
+  - copy [a.txt](source) to [backup/a.txt](target)
   - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over|be (copied|backed up)
   - (need|want|like) [a.txt](source) (copied|backed up|duplicated)
   - (<make>|<save>|keep|take|drop|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
   - back [a.txt](source) up
   - (cp|copy) [a.txt](source) [b.txt](target)
+  - '{@order=200 @label="copy $source to $target"}'
 
 file.move:
-  - move [a.txt](source) to [backup/](target) {@order=200 @removes @label="move a file"}
+  - move [a.txt](source) to [backup/](target)
   - move|mv|rename|relocate|shift|transfer|move (it|them) (over|there)
   - (mv|move|rename) [a.txt](source) [b.txt](target)
   - change name of [a.txt](source) to [b.txt](target)
@@ -52,9 +57,11 @@ file.move:
   - give [a.txt](source) (new|) name [b.txt](target)
   - (should|needs to|must|to) be moved
   - (need|want|like) [a.txt](source) (moved|renamed)
+  - '{@order=200 @removes @label="move $source to $target"}'
 
 file.delete:
-  - delete [old.txt](path) {@order=200 @removes @alone @label="delete a file"}
-  - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|) {@alone}
-  - "[old.txt](path) (can|should|needs to|must) be (deleted|removed) {@alone}"
-  - (delete|remove|erase|get rid of) the original (file|) {@alone @which=original}
+  - delete [old.txt](path)
+  - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|)
+  - "[old.txt](path) (can|should|needs to|must) be (deleted|removed)"
+  - (delete|remove|erase|get rid of) the original (file|) {@which=original}
+  - '{@order=200 @removes @alone @label="delete $path"}'

@@ -1,6 +1,6 @@
 # How people ask for arithmetic. docs/builtin-planner.md explains the notation.
 math.calculate:
-  - "[12](a) [times](op) [7](b) {@label=calculate}"
+  - "[12](a) [times](op) [7](b)"
   - add [2](a) (to|and) [3](b) {op=+}
   - (sum|total) of [2](a) and [3](b) {op=+}
   - add [3](b) {op=+}
@@ -10,7 +10,9 @@ math.calculate:
   - divide ([6](a)|) by [3](b) {op=/}
   - double [2](a) {op=* b=2}
   - halve [2](a) {op=/ b=2}
+  - '{@label="calculate $a $op $b"}'
 
 math.round:
-  - round [3.14159](number) to [2](digits) decimals {@order=300 @label=round}
+  - round [3.14159](number) to [2](digits) decimals
   - (round|rounded) ([3.14](number)|) (off|) (to ([2](digits) (decimals|decimal|decimal places|decimal place|places|dp)|nearest (whole number|integer))|)
+  - '{@order=300 @label="round it"}'

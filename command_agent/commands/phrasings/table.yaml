@@ -1,17 +1,20 @@
 # How people ask for the table commands. docs/builtin-planner.md explains the notation.
 table.read:
-  - read the table [march.csv](path) {@implicit @order=0 @label="read a table"}
+  - read the table [march.csv](path)
+  - '{@order=0 @implicit @label="read $path"}'
 
 table.write:
-  - write the table to [report.md](path) {@implicit @order=200 @endings=".csv .tsv .json .jsonl .xlsx .md" @label="write a table"}
+  - write the table to [report.md](path)
+  - '{@order=200 @implicit @endings=".csv .tsv .json .jsonl .xlsx .md" @label="write $path"}'
 
 table.stack:
-  - combine [march.csv](rows) and [april.csv](other) {@order=5 @label="stack tables"}
+  - combine [march.csv](rows) and [april.csv](other)
   - (stack|put) [b.csv](other) (under|below|underneath|after) [a.csv](rows)
   - (stack|concatenate|concat|combine|merge) (<rows> (of|from|in)|) [a.csv](rows) (and|+|&|plus|on top of) [b.csv](other) (into one (table|file|)|)
+  - '{@order=5 @label="stack the tables"}'
 
 table.compute:
-  - add a column [value](name) = [qty](a) times [price](b) {expression="$a * $b" @order=10 @adds=name @label="compute a column"}
+  - add a column [value](name) = [qty](a) times [price](b) {expression="$a * $b"}
   - ([x](a) (times|*|x|×|multiplied by) [y](b)|multiply [x](a) (by|and|with) [y](b)) {expression="$a * $b"}
   - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
   - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
@@ -23,9 +26,10 @@ table.compute:
   - "... (that|which|) (equals|equal to|calculated as|computed as|worked out as)|<last>"
   - "... (add|compute|calculate|work out) [value](name) (=|as|:)"
   - "... (call|name) (it|<column>) [value](name)"
+  - '{@order=10 @adds=name @label="add the column $name = $expression"}'
 
 table.filter:
-  - keep the rows where [amount](column) [is over](op) [200](value) {@order=20 @negates=op @seen=word @label="filter rows"}
+  - keep the rows where [amount](column) [is over](op) [200](value)
   - "[amount](column) (<column>|) [is over](op) [200](value) (<money>|%|percent|)"
   - "[category](column) (<column>|) (of|to|as|) [food](value) {op==}"
   - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
@@ -49,9 +53,10 @@ table.filter:
   - ([date](column) (<is>|)|dated|<done>|) (before|earlier than) [2024-03-01](value) {op=<}
   - ([date](column) (<is>|)|dated|<done>|) ((on or after|since|(no|not) earlier than) [2024-03-01](value)|(from|) [2024-03-01](value) (onwards|onward|or later)) {op=>=}
   - ([date](column) (<is>|)|dated|<done>|) ((on or before|(no|not) later than|up to and including) [2024-03-01](value)|[2024-03-01](value) or earlier) {op=<=}
+  - '{@order=20 @negates=op @seen=word @label="keep the rows where $column $op $value"}'
 
 table.group:
-  - total [amount](column) by [category](by) {function=sum @order=30 @leaves="by column" @summary @label="summarize each group"}
+  - total [amount](column) by [category](by) {function=sum @leaves="by column" @summary}
   - group (<it>|<them>|<rows>|[a.csv](rows)|) (by|on) [vendor](by) (<columns>|) {function=?}
   - (group|pivot|aggregate|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
@@ -60,9 +65,10 @@ table.group:
   - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - "... <per> [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
+  - '{@order=30 @label="work out the $function $column per $by"}'
 
 table.sort:
-  - sort by [amount](column), highest first {descending=true @order=40 @label="sort rows"}
+  - sort by [amount](column), highest first {descending=true}
   - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|)|)
   - (in|) (order of [amount](column)|[amount](column) order)
   - (<high> ([amount](column)|ones|) <first>|(from|) <high> ([amount](column)|) (down|) to <low>|high-to-low) {descending=true @holds=numbers}
@@ -82,51 +88,58 @@ table.sort:
   - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
   - "... (by|on|according to|based on) [amount](column) (<column>|)"
   - "... in reverse (order|)|reversed {descending=true}"
+  - '{@order=40 @label="sort by $column" @label.descending="sort by $column descending"}'
 
 table.take:
-  - keep the first [5](count) rows {@order=50 @positional @label="take some rows"}
+  - keep the first [5](count) rows {@positional}
   - (first|top) [5](count) {@positional}
   - (last|final|bottom) [5](count) {last=true @positional}
   - (first|top) row {count=1 @positional}
   - (last|final) row {count=1 last=true @positional}
+  - '{@order=50 @label="keep the first $count rows" @label.last="keep the last $count rows"}'
 
 table.select:
-  - keep the columns [name and price](columns) {@order=60 @leaves=columns @label="choose columns"}
+  - keep the columns [name and price](columns) {@leaves=columns}
   - (<columns> (:|) [name](columns)|[name](columns) <columns>) {@leaves=columns}
   - (just|only) [name](columns) {@leaves=columns @weak}
   - "[name](columns) only {@leaves=columns @weak}"
   - "[name and price](columns) {@leaves=columns @weak}"
   - <distinct> [vendor](columns) {@leaves=columns @weak} {run=table.unique}
   - <remove> (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
-  - (<skip>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true}
-  - (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {drop=true}
+  - (<skip>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @drops}
+  - (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {drop=true @drops}
+  - '{@order=60 @label="keep the columns $columns" @label.drop="drop the columns $columns"}'
 
 table.values:
-  - list the values of [vendor](column) {@order=60 @label="list a column"}
+  - list the values of [vendor](column)
   - (list|show) (me|) (all|just|only|) [vendor](column) (<column>|names|)
   - (<save>|<keep>|list of|give me) (all|just|only|) (their|) [vendor](column) (<column>|names|addresses|) {@weak}
   - <distinct> (values (of|in)|) [vendor](column) (<column>|names|) {run=text.unique}
+  - '{@order=60 @label="list each $column"}'
 
 table.unique:
-  - remove duplicate rows {@order=65 @edits @label="remove duplicate rows"}
+  - remove duplicate rows {@edits}
   - <dedupe> {@edits}
   - <deduped>|<distinct> (rows|records)
   - "... (by|on|based on) [email](columns)"
+  - '{@order=65 @label="remove duplicate rows"}'
 
 table.rename:
-  - rename the column [qty](column) to [quantity](to) {@order=68 @adds=to @edits @label="rename a column"}
-  - rename (<column>|) [qty](column) (<column>|) (to|as) [quantity](to) {@edits}
+  - rename the column [qty](column) to [quantity](to)
+  - rename (<column>|) [qty](column) (<column>|) (to|as) [quantity](to)
+  - '{@order=68 @adds=to @edits @label="rename $column to $to"}'
 
 table.aggregate:
-  - "[total](function) the [amount](column) {@order=70 @figure @holds=numbers @label=\"work out one figure\"}"
-  - "(their|its|) [total](function) (single|) (value|figure|number|) (of|in|for|) (all|all of|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers @figure}"
-  - "[amount](column) (<column>|) [total](function) {@holds=numbers @figure}"
-  - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers @figure}
-  - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers @figure}
-  - (add|sum|total) (it|them) (up|) {function=sum column=? @figure}
-  - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers @figure}"
-  - (add|sum|total) (up|) every [amount](column) {function=sum @holds=numbers @figure}
-  - (<count>|row count|record count|how many times) {function=count @figure}
-  - <count> <distinct> (<column> (of|in)|) [vendor](column) (<column>|names|) {function="count distinct" @figure}
-  - (latest|most recent|newest) [date](column) {function=max @holds=dates @figure}
-  - (earliest|oldest) [date](column) {function=min @holds=dates @figure}
+  - "[total](function) the [amount](column) {@holds=numbers}"
+  - "(their|its|) [total](function) (single|) (value|figure|number|) (of|in|for|) (all|all of|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers}"
+  - "[amount](column) (<column>|) [total](function) {@holds=numbers}"
+  - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers}
+  - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers}
+  - (add|sum|total) (it|them) (up|) {function=sum column=?}
+  - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers}"
+  - (add|sum|total) (up|) every [amount](column) {function=sum @holds=numbers}
+  - (<count>|row count|record count|how many times) {function=count}
+  - <count> <distinct> (<column> (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
+  - (latest|most recent|newest) [date](column) {function=max @holds=dates}
+  - (earliest|oldest) [date](column) {function=min @holds=dates}
+  - '{@order=70 @figure @label="work out the $function $column"}'

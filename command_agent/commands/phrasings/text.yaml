@@ -1,6 +1,6 @@
 # How people ask for the text commands. docs/builtin-planner.md explains the notation.
 text.combine:
-  - combine [a.txt](lines) and [b.txt](other) {@order=100 @merges @label="combine lines"}
+  - combine [a.txt](lines) and [b.txt](other)
   - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
   - cat [a.txt](lines) (and|) [b.txt](other)
   - put [a.txt](lines) and [b.txt](other) together
@@ -8,21 +8,23 @@ text.combine:
   - "... [a.txt](lines) (and|+|&|plus|followed by) (<lines> (of|from|in)|) [b.txt](other)"
   - "[a.txt](lines) (followed by|and then) (<lines> (of|from|in)|) [b.txt](other)"
   - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
+  - '{@order=100 @merges @label="combine their lines"}'
 
 text.replace:
-  - replace [Monday](old) with [Friday](new) in [todo.txt](text) {@order=105 @seen=old @edits=always @label="replace text"}
-  - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new) {@edits=always}
-  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new) {@edits=always}
-  - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new) {@edits=always}
-  - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|) {@edits=always}
-  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new) {@edits=always}
-  - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and (replace|swap|change) (it|them|each|) (with|for|to|by) [b](new) {@edits=always}
-  - and [a](old) (with|to) [b](new) {@edits=always}
+  - replace [Monday](old) with [Friday](new) in [todo.txt](text)
+  - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
+  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
+  - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
+  - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|)
+  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new)
+  - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and (replace|swap|change) (it|them|each|) (with|for|to|by) [b](new)
+  - and [a](old) (with|to) [b](new)
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
+  - '{@order=105 @seen=old @edits=always @label="replace $old with $new"}'
 
 text.find:
-  - keep the lines containing [ERROR](pattern) {@order=110 @seen=pattern @negates=invert @noun @label="find lines"}
+  - keep the lines containing [ERROR](pattern)
   - (containing|contain|contains|mentioning|mention|mentions|including|include|includes|saying|say|says|matching|match|matches|tagged|marked|flagged) (<word>|) [ERROR](pattern)
   - <lines> (that|which|) <containing> (<word>|) [ERROR](pattern) (in (them|it)|)
   - (with|has|have|having) (<word>|) [ERROR](pattern) (in (them|it)|on them)
@@ -43,46 +45,54 @@ text.find:
   - "... match|matched|hits|(contain|contains|mention|mentions|have|has) it|search|grep {invert=false}"
   - "... (do|does|) <not> (match|(contain|mention|have) it) {invert=true}"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|(in|) any case|regardless of case {ignore_case=true}"
+  - '{@order=110 @seen=pattern @negates=invert @noun @label="keep the lines with $pattern" @label.invert="drop the lines with $pattern"}'
 
 text.case:
-  - change it to [upper case](to) {@order=115 @label="change the case"}
+  - change it to [upper case](to)
   - (to|into) (all|) [uppercase](to)
   - make ([a.txt](text)|it|them) (all|) [uppercase](to)
   - "[uppercase](to) (all|) (text of|contents of|) ([a.txt](text)|it|them)"
+  - '{@order=115 @label="change to $to case"}'
 
 text.unique:
-  - remove duplicate lines {@order=120 @edits @label="remove duplicate lines"}
+  - remove duplicate lines {@edits}
   - <dedupe> {@edits}
   - <deduped>|<distinct> (<lines>|values|)|each (<lines>|one|name|) (only|just|) once|once each|one of each
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
+  - '{@order=120 @label="remove duplicate lines"}'
 
 text.sort:
-  - sort the lines alphabetically {@order=130 @label="sort lines"}
+  - sort the lines alphabetically
   - <sort>|numerically
   - (<a-z>|<ascending>) {descending=false}
   - (<z-a>|<descending>) {descending=true}
   - put [a.txt](lines) <a-z> {descending=false}
   - put (it|them) <a-z> {descending=false}
   - "... in reverse (order|)|reverse|reversed|backwards {descending=true}"
+  - '{@order=130 @label="sort the lines" @label.descending="sort the lines in reverse"}'
 
 text.take:
-  - keep the first [10](count) lines {@order=140 @positional @label="take some lines"}
-  - (first|top) [10](count) {@positional}
-  - (last|final|bottom) [10](count) {last=true @positional}
-  - (first|top) line {count=1 @positional}
-  - (last|final) line {count=1 last=true @positional}
+  - keep the first [10](count) lines
+  - (first|top) [10](count)
+  - (last|final|bottom) [10](count) {last=true}
+  - (first|top) line {count=1}
+  - (last|final) line {count=1 last=true}
+  - '{@order=140 @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'
 
 text.count:
-  - count the words in [letter.txt](content) {unit=words @order=150 @figure @label="count"}
-  - <count> {@figure}
-  - <count> lines {unit=lines @figure}
-  - <count> words|(word|words) (count|total)|wordcount|wc -w|(how long|length) (is|of) [a.txt](content) (,|) in words {unit=words @figure @unfiltered}
-  - (line|lines) (count|total)|wc -l|(how long|length) (is|of) [a.txt](content) (,|) in lines {unit=lines @figure}
-  - (character|char) count|<count> (characters|chars) {unit=characters @figure @unfiltered}
+  - count the words in [letter.txt](content) {unit=words}
+  - <count>
+  - <count> lines {unit=lines}
+  - <count> words|(word|words) (count|total)|wordcount|wc -w|(how long|length) (is|of) [a.txt](content) (,|) in words {unit=words @unfiltered}
+  - (line|lines) (count|total)|wc -l|(how long|length) (is|of) [a.txt](content) (,|) in lines {unit=lines}
+  - (character|char) count|<count> (characters|chars) {unit=characters @unfiltered}
   - "... add up to|come to|long"
+  - '{@order=150 @figure @label="count the $unit"}'
 
 text.join:
-  - join the lines with [", "](separator) {@order=160 @implicit @label="join lines"}
+  - join the lines with [", "](separator)
+  - '{@order=160 @implicit @label="join the lines"}'
 
 text.split:
-  - split it at [","](separator) {@order=102 @implicit @label="split into lines"}
+  - split it at [","](separator)
+  - '{@order=102 @implicit @label="split into lines"}'

@@ -1,6 +1,10 @@
-"""The planner that needs no model. It plans requests whose steps are spelled out, and declines the rest."""
+"""The planner that needs no model. It plans requests whose steps are spelled out, and declines the rest.
 
-from collections.abc import Sequence
+The words get typed `readings`, phrasings match them as `fragments`, and `covers` account for all the words.
+Each cover is split into `clauses`, checked for `doubts` and given its `wiring`. One plan must come out ahead.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from command_agent.core.command import Command
@@ -10,21 +14,20 @@ from command_agent.core.errors import Declined
 from command_agent.core.task import Draft, Task, is_allowed
 from command_agent.planning.builtin.assembly import assemble
 from command_agent.planning.builtin.clauses import Unfit
-from command_agent.planning.builtin.covers import Fragment, cheapest_covers, command_notes, find_fragments
-from command_agent.planning.builtin.explaining import MODEL_ADVICE, declined
-from command_agent.planning.builtin.flow import Value, columns_of, earlier_value
+from command_agent.planning.builtin.columns import contents
+from command_agent.planning.builtin.covers import cheapest_covers
+from command_agent.planning.builtin.explaining import MODEL_ADVICE, declined, describe
+from command_agent.planning.builtin.flow import Value, earlier_value
+from command_agent.planning.builtin.fragments import Fragment, Meaning, find_fragments
 from command_agent.planning.builtin.readings import Readings
-from command_agent.planning.builtin.wiring import NOTHING, Wiring
+from command_agent.planning.builtin.steps import Steps
+from command_agent.planning.builtin.wiring import Wiring
 from command_agent.recall.tokens import tokenize
 from command_agent.registry.registry import CommandRegistry
 
-MAX_WORDS = 120
-EARLIER_STEPS = 8
+MAX_WORDS = 100
+EARLIER_RESULTS = 6
 CLOSE_COST = 0.8  # Another plan that costs no more than this above the best makes a request ambiguous.
-
-
-class Ambiguous(Unfit):
-    """Two plans fit about equally well."""
 
 
 class BuiltinPlanner:
@@ -38,44 +41,40 @@ class BuiltinPlanner:
             raise Declined(
                 f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}"
             )
+        known = (*registry.native(), *registry.worded_like(task.request))
         commands = [
-            command
-            for command in (*registry.native(), *registry.worded_like(task.request))
-            if command.phrasings and is_allowed(command.name, task.allowed)
+            command for command in known if command.phrasings and is_allowed(command.name, task.allowed)
         ]
         readings = Readings(task)
         fragments = find_fragments(readings, commands)
-        try:
-            plan = _plan(readings, fragments, commands)
-        except Unfit as unfit:
-            raise declined(str(unfit), readings, fragments, commands) from None
-        by_name = {command.name: command for command in commands}
-        return Draft(replace(plan, description=_description([by_name[step.run] for step in plan.steps])))
+        reason = ""
+        for usable, fewest_steps in _attempts(fragments):
+            covers = cheapest_covers(usable, len(readings.words))
+            for start in _starts(readings):
+                plans, fault = _best_plans(covers, readings, commands, start)
+                if len(plans) > 1:
+                    raise declined("It can be read in two ways. Say more.", readings, fragments, commands)
+                if plans and len(plans[0].steps) >= fewest_steps:
+                    return Draft(replace(plans[0], description=describe(plans[0].steps, commands)))
+                reason = reason or fault
+        raise declined(reason, readings, fragments, commands)
 
 
-def _plan(readings: Readings, fragments: list[Fragment], commands: Sequence[Command]) -> Definition:
-    """Learned commands come first where they make up the whole request, and otherwise last.
+def _attempts(fragments: list[Fragment]) -> Iterator[tuple[list[Fragment], int]]:
+    """The fragments to try, and the fewest steps to accept from them.
 
-    That way, one job has the same steps whichever parts of it have been learned.
+    Learned commands come first where they make up the whole request, and otherwise last, so that a job has
+    the same steps whichever parts of it are learned. Whether a request is just one of them, recall says.
     """
-    learned = [f for f in fragments if any(m.command and m.command.learned for m in f.meanings)]
-    native = [f for f in fragments if f not in learned]
-    joints = [f for f in native if all(meaning.role in ("pause", "then") for meaning in f.meanings)]
-    attempts = [(learned + joints, 2), (native, 1), (fragments, 2)] if learned else [(native, 1)]
-    reason = Unfit("")
-    for usable, fewest_steps in attempts:
-        for start in _starts(readings):
-            try:
-                plan = _best(readings, usable, commands, start)
-            except Ambiguous:
-                raise
-            except Unfit as unfit:
-                reason = reason if str(reason) else unfit
-            else:
-                # Whether a request is one stored command is for recall to say.
-                if len(plan.steps) >= fewest_steps:
-                    return plan
-    raise reason
+    learned = {f for f in fragments if any(m.command and m.command.learned for m in f.meanings)}
+    if learned:
+        yield (
+            [f for f in fragments if f in learned or all(m.role in ("pause", "then") for m in f.meanings)],
+            2,
+        )
+    yield [fragment for fragment in fragments if fragment not in learned], 1
+    if learned:
+        yield fragments, 2
 
 
 def _starts(readings: Readings) -> list[Value]:
@@ -84,37 +83,29 @@ def _starts(readings: Readings) -> list[Value]:
     values = [
         earlier_value(step.id, task.variables.get(step.id), readings.tables) for step in task.done[::-1]
     ]
-    return [value for value in values if value.forms][:EARLIER_STEPS] or [NOTHING]
+    return [value for value in values if value.forms][:EARLIER_RESULTS] or [Value()]
 
 
-def _best(
-    readings: Readings, fragments: list[Fragment], commands: Sequence[Command], start: Value
-) -> Definition:
-    helpers = [command for command in commands if command_notes(command).keys() & {"@implicit", "@merges"}]
-    columns = {name: columns_of(table) for name, table in readings.tables.items()}
-    best: tuple[float, Definition] | None = None
-    furthest = (-1, "")
-    for cost, cover in cheapest_covers(fragments, len(readings.words)):
-        if best and cost > best[0] + CLOSE_COST:
+def _best_plans(
+    covers: list[tuple[float, tuple[Meaning, ...]]],
+    readings: Readings,
+    commands: Sequence[Command],
+    start: Value,
+) -> tuple[list[Definition], str]:
+    """The cheapest plan and any rival to it; or why the cover that got furthest is no plan."""
+    task, tables = readings.task, readings.tables
+    columns = {name: contents(table) for name, table in tables.items()}
+    plans: list[Definition] = []
+    limit, faults = float("inf"), [(-1, "")]
+    for cost, cover in covers:
+        if cost > limit or len(plans) > 1:
             break
-        wiring = Wiring(readings.task, helpers, columns, start)
+        wiring = Wiring(task, Steps(task, commands), columns, start)
         try:
-            plan = assemble(cover, wiring)
+            plan = assemble(cover, wiring, list(tables.values()))
         except Unfit as unfit:
-            furthest = max(furthest, (len(wiring.steps), str(unfit)), key=lambda fault: fault[0])
-            continue
-        if best and plan != best[1]:
-            raise Ambiguous("It can be read in two ways. Name each step's file and column.")
-        best = best or (cost, plan)
-    if best is None:
-        raise Unfit(furthest[1])
-    return best[1]
-
-
-def _description(commands: list[Command]) -> str:
-    """The steps in words that hold whatever the values are."""
-    labels = [
-        str(command_notes(c).get("@label") or c.description.partition(". ")[0] or c.name) for c in commands
-    ]
-    text = ", then ".join(dict.fromkeys(label[0].lower() + label[1:].rstrip(".") for label in labels))
-    return text[0].upper() + text[1:]
+            faults.append((len(wiring.steps), str(unfit)))
+        else:
+            plans += [] if plan in plans else [plan]
+            limit = min(limit, cost + CLOSE_COST)
+    return plans, max(faults, key=lambda fault: fault[0])[1]

@@ -1,37 +1,41 @@
-"""One cover of the words as a plan, with the checks that need the whole request."""
+"""One cover of the words as a plan."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import combinations
 
 from command_agent.core.definition import Definition
-from command_agent.planning.builtin.clauses import Call, Clause, Unfit, clauses_of
-from command_agent.planning.builtin.covers import Meaning
-from command_agent.planning.builtin.flow import accepted_forms
+from command_agent.core.values import Json, Table
+from command_agent.planning.builtin import doubts
+from command_agent.planning.builtin.clauses import Clause, clauses_of, refuse_if
+from command_agent.planning.builtin.flow import ending
+from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.readings import Reading
-from command_agent.planning.builtin.wiring import Wiring, ending
+from command_agent.planning.builtin.schemas import accepted_forms
+from command_agent.planning.builtin.wiring import Wiring
 from command_agent.recall.grounding import path_kind
 
+_OUTPUT_NAMES = {"scalar": "answer", "table": "rows", "record": "result", "file": "path"}
+_DESCRIBED_AS = {"path": "path|file", "rows": "rows|table|result", "lines": "lines|list|result"}
 
-def assemble(cover: Sequence[Meaning], wiring: Wiring) -> Definition:
+
+def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) -> Definition:
     """Raises `Unfit`."""
-    clauses = clauses_of(cover)
-    roles = {meaning.role for meaning in cover}
+    clauses, roles = clauses_of(cover), {meaning.role for meaning in cover}
     for clause in clauses:
+        doubts.check_clause(clause)
         _find_source(clause)
-        _check_target(clause)
+        for call in clause.calls if roles & {"unsaved", "untouched", "show"} else ():
+            call.notes |= {"@edits": None} if "@edits" in call.notes else {}
     _bring_source_forward(clauses, wiring)
     _put_target_last(clauses)
     for clause in clauses:
-        for call in clause.calls:
-            if "@edits" in call.notes and roles & {"unsaved", "untouched", "show"}:
-                del call.notes["@edits"]
-        wiring.clause(clause)
-    plan = wiring.finish()
+        wiring.add(clause)
+    wiring.finish()
+    refuse_if(not wiring.steps, "It names no step.")
+    doubts.check_pairs(wiring.calls)
+    doubts.check_gaps(wiring.calls, tables)
     _check_files(cover, roles, wiring)
-    _check_conditions(wiring.calls)
-    return _with_named_output(plan, cover, wiring)
+    return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
 
 
 def _find_source(clause: Clause) -> None:
@@ -40,98 +44,73 @@ def _find_source(clause: Clause) -> None:
         name = next((n for n, schema in call.command.parameters.items() if accepted_forms(n, schema)), "")
         reading = Reading(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
         if reading and reading.kind in ("file", "written", "original"):
-            if clause.source not in (None, reading):
-                raise Unfit("One step has two files as its source.")
+            refuse_if(clause.source not in (None, reading), "A step has two sources.")
             clause.source, call.values[name] = reading, Reading("previous", None)
-
-
-def _check_target(clause: Clause) -> None:
-    writes = any(call.command.effect == "write" for call in clause.calls)
-    asked = clause.roles & {"save", "copy", "wish", "show", "format"}
-    if clause.target and clause.target_guessed and not (asked or writes):
-        # Otherwise a mistyped source would be taken for the file to write.
-        raise Unfit(f"There is no file {clause.target.value}.")
-    if "copy" in clause.roles and (writes or not clause.target):
-        raise Unfit("It does not say where the copy goes.")
-    kept = any("@negates" in call.notes and "@negated" not in call.notes for call in clause.calls)
-    if clause.target and clause.target.kind == "original" and kept and len(clause.calls) > 1:
-        raise Unfit("It is not clear whether the other rows are to stay in the file.")
 
 
 def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
     """In "keep the food rows and total the amount in a.csv", the file is named last and needed first."""
-    if not clauses or clauses[0].source or wiring.value.forms:
-        return
-    if any(r.kind in ("file", "folder", "pattern") for c in clauses[0].calls for r in c.values.values()):
-        return
     task = wiring.task
+    if not clauses or clauses[0].source or task.done or any("@lists" in c.notes for c in clauses[0].calls):
+        return
+    if not any(
+        accepted_forms(n, s)
+        for c in clauses[0].calls
+        for n, s in c.command.parameters.items()
+        if n not in c.values
+    ):
+        return
     given = [n for n, v in task.inputs.items() if isinstance(v, str) and path_kind(v, task.folder) == "file"]
     if named := next((clause for clause in clauses if clause.source), None):
         clauses[0].source, named.source = named.source, None
-    elif len(given) == 1 and not task.described:
+    elif len(given) == 1 and given[0] not in task.described:
         clauses[0].source = Reading("file", task.inputs[given[0]], variable=given[0])
 
 
 def _put_target_last(clauses: list[Clause]) -> None:
     """In "make b.csv from a.csv: keep these, sort by that", the file is named first and written last."""
-    if len(clauses) < 2 or any(clause.target for clause in clauses[1:]):
+    if len(clauses) < 2 or clauses[0].writes or any(clause.target for clause in clauses[1:]):
         return
-    first = clauses[0]
-    if first.target_first and not any(c.command.effect == "write" for c in first.calls):
-        if any(
-            "ask" in clause.roles or "@figure" in call.notes for clause in clauses for call in clause.calls
-        ):
-            return
-        clauses.append(Clause(target=first.target))
-        first.target = None
+    places = [meaning.role for meaning in clauses[0].meanings if meaning.role in ("source", "target")]
+    figures = any("@figure" in call.notes for clause in clauses for call in clause.calls)
+    if places[:2] == ["target", "source"] and not figures:
+        clauses.append(Clause(target=clauses[0].target))
+        clauses[0].target = None
 
 
 def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> None:
-    endings = {ending(path) for path in wiring.touched} | {ending(wiring.original)}
+    changed = {path.value for path in wiring.written + wiring.removed}
     formats = {dict(meaning.notes)["@ending"] for meaning in cover if meaning.role == "format"}
-    original = wiring.original.value if wiring.original else None
-    faults = {
-        "It asks to save something, and does not say where.": "save" in roles and not wiring.written,
-        "The format does not match the file's ending.": formats - endings,
-        "It asks both to write and not to write.": ("unsaved" in roles and wiring.touched)
-        or ("untouched" in roles and any(path.value == original for path in wiring.touched)),
-        "It is not clear what is to be done with that column.": not wiring.written
-        and not wiring.answers
-        and any("@weak" in call.notes for call in wiring.calls),
-    }
-    if fault := next((text for text, found in faults.items() if found), None):
-        raise Unfit(fault)
+    endings = {ending(path) for path in [*wiring.written, wiring.original]}
+    kept = "untouched" in roles and wiring.original and wiring.original.value in changed
+    refuse_if("save" in roles and not wiring.written, "It does not say where to save the result.")
+    refuse_if(formats - endings, "The format does not match the file's ending.")
+    refuse_if(kept or ("unsaved" in roles and changed), "It asks both to write and not to write.")
 
 
-def _check_conditions(calls: list[Call]) -> None:
-    """Some pairs of steps are never meant as they are said."""
-    for first, second in combinations(calls, 2):
-        if first.command is not second.command or "@negated" in first.notes | second.notes:
-            continue
-        one, other = ({reading.kind: reading.value for reading in c.values.values()} for c in (first, second))
-        if "column" in one and one["column"] == other.get("column") and "@negates" in first.notes:
-            limits = {str(t.get("option"))[0]: t.get("number") for t in (one, other)}
-            low, high = limits.get(">"), limits.get("<")
-            numbers = isinstance(low, int | float) and isinstance(high, int | float)
-            if limits.keys() & {"=", "i"} or (numbers and low > high):  # type: ignore[operator]
-                raise Unfit("No row meets both conditions on that column. For either one, use 'or'.")
-        texts = [
-            {r.value for r in c.values.values() if r.kind in ("seen", "word", "quoted")}
-            for c in (first, second)
-        ]
-        if "@edits" in first.notes and texts[0] == texts[1] != set():
-            raise Unfit("The second change would undo the first.")
+def _outputs(wiring: Wiring) -> Json:
+    outputs: Json = {}
+    for result in wiring.results:
+        form, source = next((pair for pair in result.forms.items() if pair[0] != "file"))
+        name = _OUTPUT_NAMES.get(form, form)
+        if source not in outputs.values():
+            outputs[f"{name}_{len(outputs) + 1}" if name in outputs else name] = source
+    notes = {note for call in wiring.calls for note in call.notes}
+    # Two figures from the standard steps are more often a misreading than a wish.
+    refuse_if(len(outputs) > 1 and "@figure" in notes, "It asks for several values. Ask for one at a time.")
+    idle = "@weak" in notes and not wiring.written and "answer" not in outputs
+    refuse_if(idle, "It is not clear what is to be done with that column.")
+    return outputs | ({"path": wiring.last_write} if wiring.last_write else {})
 
 
-def _with_named_output(plan: Definition, cover: Sequence[Meaning], wiring: Wiring) -> Definition:
-    marks = [meaning.values[0] for meaning in cover if meaning.role == "output"]
-    names = list(dict.fromkeys(wiring.task.outputs))
+def _named(outputs: Json, cover: Sequence[Meaning], names: Sequence[str]) -> Json:
+    """The outputs under the name that the request gives, if its description fits the result."""
     if not names:
-        return plan
-    if len(names) > 1 or not plan.outputs:
-        raise Unfit("It names outputs that the steps do not give.")
-    key, reference = next(iter(plan.outputs.items()))
-    fitting = {"path": "path|file", "rows": "rows|table|result", "lines": "lines|list|result"}.get(key, "")
-    if marks and not re.search(fitting, marks[0][1].value, re.IGNORECASE):
-        raise Unfit(f"No step gives {marks[0][1].value}.")
-    return replace(plan, outputs={names[0]: reference})
+        return outputs
+    refuse_if(len({*names}) > 1 or not outputs, "It names outputs that the steps do not give.")
+    key, source = next(iter(outputs.items()))
+    for description in (meaning.values[0][1].value for meaning in cover if meaning.role == "output"):
+        refuse_if(
+            not re.search(_DESCRIBED_AS.get(key, ""), description.lower()), f"No step gives {description}."
+        )
+    return {names[0]: source}

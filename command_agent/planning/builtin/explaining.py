@@ -1,68 +1,82 @@
-"""Saying what a plan does, and why there is none."""
+"""Saying what a plan does, or why there is none."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from string import Template
+from typing import Any
 
 from command_agent.core.command import Command
+from command_agent.core.definition import Step
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK
-from command_agent.planning.builtin.covers import Fragment, best_partial
+from command_agent.planning.builtin.covers import best_partial
+from command_agent.planning.builtin.fragments import Fragment
 from command_agent.planning.builtin.readings import Readings
+from command_agent.planning.builtin.schemas import traits
 
+SUGGESTIONS = 4
 MODEL_ADVICE = (
     "For goals and open questions, use a language model: set COMMAND_AGENT_MODEL (as provider:name) "
     "and its key, such as OPENAI_API_KEY."
 )
-SUGGESTIONS = 4
+
+
+def describe(steps: Sequence[Step], commands: Sequence[Command]) -> str:
+    """The steps as one sentence, the same however the request was worded."""
+    by_name = {command.name: command for command in commands}
+    sentence = ", ".join(_label(step, by_name[step.run]) for step in steps)
+    return sentence[0].upper() + sentence[1:]
+
+
+def declined(
+    reason: str, readings: Readings, fragments: Sequence[Fragment], commands: Sequence[Command]
+) -> Declined:
+    placed = best_partial(fragments, len(readings.words))
+    edges = [0, *(edge for fragment in placed for edge in fragment[:2]), len(readings.words)]
+    unplaced = [readings.text(a, b)[:80] for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+    telling = [
+        (f, f.meanings[0]) for f in placed if f.meanings and (f.meanings[0].command or f.meanings[0].values)
+    ]
+    understood = [
+        f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in telling
+    ]
+    absent = [path for path in readings.everywhere("new_path") if not readings.everywhere("file")]
+    if absent and any(("@guessed", True) in meaning.notes for _, meaning in telling):
+        reason = f"There is no file {absent[0].value}."
+    wordings = _wordings(readings, [meaning.command for _, meaning in telling], commands)
+    lines = [
+        f"The built-in planner cannot plan this. {reason}".strip(),
+        understood and f"Understood: {', '.join(understood)}",
+        unplaced and "Could not place: " + ", ".join(f'"{words}"' for words in unplaced),
+        wordings and "\n  ".join(["Wordings that work, joined by commas or 'then':", *wordings]),
+        MODEL_ADVICE,
+    ]
+    return Declined("\n".join(line for line in lines if isinstance(line, str)))
+
+
+def _label(step: Step, command: Command) -> str:
+    def said(value: Any) -> str:
+        text = " and ".join(map(str, value)) if isinstance(value, list) else str(value)
+        return re.sub(r"\{\{ (\w+) }}", r"<\1>", re.sub(r"\{\{ (\w+\.\w+|path) }}", "that", text))
+
+    noted = traits(command)
+    flagged = [noted.get(f"@label.{name}") for name, value in step.arguments.items() if value is True]
+    if label := next(filter(None, flagged), noted.get("@label")):
+        values = defaultdict(str, {name: said(value) for name, value in step.arguments.items()})
+        return " ".join(Template(label).safe_substitute(values).split())
+    text = command.description.partition(". ")[0].rstrip(".") or command.name
+    return text[0].lower() + text[1:]
 
 
 def example(command: Command) -> str:
     """A command's first phrasing as a person would type it."""
     text = re.sub(r"\s+\{.*\}$", "", command.phrasings[0])
-    return re.sub(r"\(([^()|]*)\|[^()]*\)", r"\1", MARK.sub(r"\1", text))
+    return " ".join(re.sub(r"\(([^()|]*)\|[^()]*\)", r"\1", MARK.sub(r"\1", text)).split())
 
 
-def declined(
-    reason: str, readings: Readings, fragments: list[Fragment], commands: Sequence[Command]
-) -> Declined:
-    pieces = best_partial(fragments, len(readings.words))
-    placed = [piece for piece in pieces if isinstance(piece, Fragment)]
-    understood = [
-        (f, f.meanings[0]) for f in placed if f.meanings and (f.meanings[0].command or f.meanings[0].values)
-    ]
-    runs = (list(run) for unknown, run in groupby(pieces, lambda piece: isinstance(piece, int)) if unknown)
-    unplaced = [readings.text(run[0], run[-1] + 1) for run in runs]  # type: ignore[arg-type, operator]
-    missing = [
-        reading.value
-        for fragment, meaning in understood
-        for name, reading in meaning.values
-        if name == "new"
-        and meaning.role == "target"
-        and not any(readings.of("file", at) for at in range(len(readings.words)))
-    ]
-    lines = [
-        f"The built-in planner cannot plan this. {f'There is no file {missing[0]}.' if missing else reason}".strip()
-    ]
-    if understood:
-        said = (
-            f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})'
-            for f, m in understood
-        )
-        lines.append(f"Understood: {', '.join(said)}")
-    if unplaced:
-        lines.append("Could not place: " + ", ".join(f'"{words[:80]}"' for words in unplaced))
-    near = [meaning.command for _, meaning in understood if meaning.command]
-    if wordings := _wordings(readings, near, commands):
-        lines += [
-            "Wordings that work, joined by commas or 'then':",
-            *(f"  {wording}" for wording in wordings),
-        ]
-    return Declined("\n".join([*lines, MODEL_ADVICE]))
-
-
-def _wordings(readings: Readings, near: list[Command], commands: Sequence[Command]) -> list[str]:
-    """Examples for the commands that were recognised, then for those closest to the request's words."""
+def _wordings(readings: Readings, near: list[Command | None], commands: Sequence[Command]) -> list[str]:
+    """Examples for the commands that were recognized, then for those closest to the request's words."""
     words = {word for word in readings.words if len(word) > 3}
 
     def closeness(command: Command) -> tuple[bool, bool, int]:
@@ -70,5 +84,4 @@ def _wordings(readings: Readings, near: list[Command], commands: Sequence[Comman
         tabular = any(schema.get("format") == "table" for schema in command.parameters.values())
         return command in near, tabular == bool(readings.tables), len(words & own)
 
-    ranked = sorted((command for command in commands if command.phrasings), key=closeness, reverse=True)
-    return [example(command) for command in ranked[:SUGGESTIONS]]
+    return [example(command) for command in sorted(commands, key=closeness, reverse=True)[:SUGGESTIONS]]

@@ -15,7 +15,7 @@ from command_agent.recall.tokens import tokenize
 ARTICLES = ("the", "a", "an")
 
 _PIECE = re.compile(rf"{MARK.pattern}|<([a-z-]+)>|([(|)])|([^\s(|)\[]+|\[)")
-_BRACES = re.compile(r"(?:\s+\{[@\w][^{}]*\})+$")
+_BRACES = re.compile(r"(?:(?:^|\s+)\{[@\w][^{}]*\})+$")
 _SETTING = re.compile(r'(@?[\w.]+)(?:=("[^"]*"|\S+))?')
 
 
@@ -36,9 +36,11 @@ class Choice:
 
 @dataclass(frozen=True, eq=False)
 class Phrasing:
-    """Attributes:
-    settings: Constant arguments and `@notes`. Each further dict is one more step, named by `run`.
-    modifier: It began with `...`, so it adds to a step that other words ask for.
+    """One way to ask for a command.
+
+    Attributes:
+        settings: Constant arguments and `@notes`. Each further dict is one more step, named by `run`.
+        modifier: It began with `...`, so it adds to a step that other words ask for.
     """
 
     pattern: Choice
@@ -58,7 +60,7 @@ def parse(text: str) -> Phrasing:
 
 def verbatim(text: str) -> Phrasing:
     """A request that was once typed, in which only the marks are special."""
-    parts = MARK.split(text.rstrip(".?! "))
+    parts = MARK.split(re.sub(rf"[\"'“‘]({MARK.pattern})[\"'”’]", r"\1", text).rstrip(".?! "))
     sequence: list[str | Mark | Choice] = []
     for index in range(0, len(parts), 3):
         sequence += _words(parts[index])

@@ -1,0 +1,69 @@
+"""What a table's columns hold, and what else people call them and its rows."""
+
+import re
+from collections.abc import Iterator
+
+from command_agent.core.values import Table, as_text
+from command_agent.planning.builtin.vocabulary import WORDS
+from command_agent.recall.numbers import read_number
+
+SAMPLE = 50
+YES, NO = ("yes", "true", "y"), ("no", "false", "n")
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|(\d\d? \w{3,9}|[^\W\d]{3,9} \d\d?),? \d{4}")
+_AMOUNT = re.compile(r"\W*\d[\d., ]*\W*")
+
+
+def contents(table: Table) -> dict[str, str]:
+    """Whether each column holds "numbers", "dates" or "text"."""
+
+    def holds(cells: list[str]) -> str:
+        if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
+            return "dates"
+        amounts = sum(read_number(cell) is not None or bool(_AMOUNT.fullmatch(cell)) for cell in cells)
+        return "numbers" if amounts >= len(cells) / 2 else "text"
+
+    return {column: holds(_cells(table, column)) for column in table.columns}
+
+
+def has_gaps(table: Table, column: str) -> bool:
+    return column in table.columns and any(row.get(column) in (None, "") for row in table)
+
+
+def flags(table: Table) -> Iterator[tuple[str, dict[bool, str]]]:
+    """Each column of yes and no, with how it spells them."""
+    for column in table.columns:
+        cells = set(_cells(table, column))
+        if cells and all(cell.lower() in YES + NO for cell in cells):
+            yield column, {cell.lower() in YES: cell for cell in sorted(cells)}
+
+
+def short_names(columns: list[str]) -> Iterator[tuple[str, str]]:
+    """Such as "weight" for `weight_kg` and "price" for `Unit Price`, where no other column has that word."""
+    parts = {column: re.findall(r"[^\W_]+", column.casefold()) for column in columns}
+    users: dict[str, int] = {}
+    for word in (word for words in parts.values() for word in set(words)):
+        users[word] = users.get(word, 0) + 1
+    for column, words in parts.items():
+        bare = words[:-1] if len(words) > 1 and words[-1] in WORDS["units"] else words
+        for short in (bare, bare[-1:]):
+            if short != words and any(users[word] == 1 for word in short):
+                yield " ".join(short), column
+
+
+def row_names(table: Table) -> list[str]:
+    """What a row is: an order if the key is `order_id`, a boat if no two rows have the same `boat`."""
+    key = re.fullmatch(r"(.+?)[ _]?(id|no|number|ref)", "".join(table.columns[:1]), re.IGNORECASE)
+    held = contents(table)
+    unique = [
+        column
+        for column in table.columns[:2]
+        if column.isalpha() and column.lower() not in WORDS["labels"] and held[column] == "text"
+        if len({as_text(row.get(column)) for row in table}) == len(table)
+    ]
+    return [*WORDS["row_nouns"], *unique, key[1] if key else ""]
+
+
+def _cells(table: Table, column: str) -> list[str]:
+    cells = (row.get(column) for row in table[:SAMPLE])
+    return [text for cell in cells if cell is not None and (text := as_text(cell).strip())]

@@ -1,0 +1,96 @@
+"""Wordings whose words are all known, and which may still mean something else than their steps."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from command_agent.core.values import Table
+from command_agent.planning.builtin.clauses import Call, Clause, refuse_if, since
+from command_agent.planning.builtin.columns import has_gaps
+from command_agent.planning.builtin.fragments import Meaning
+from command_agent.planning.builtin.schemas import arguments_of
+
+
+def check_clause(clause: Clause) -> None:
+    for index, meaning in enumerate(clause.meanings):
+        if meaning.command:
+            _check_neighbours(meaning, clause.meanings[:index], clause.meanings[index + 1 : index + 2])
+    for index, call in enumerate(clause.calls):
+        earlier, later = clause.calls[:index], clause.calls[index + 1 :]
+        unclear = _needs_own_clause(call, earlier + later, clause) or _may_run_earlier(call, earlier, later)
+        refuse_if(unclear, "The order of the steps is not clear. Put 'then' between them.")
+    _check_target(clause)
+
+
+def check_pairs(calls: Sequence[Call]) -> None:
+    for first, second in combinations(calls, 2):
+        if first.command is not second.command or "@negated" in first.notes | second.notes:
+            continue
+        one, other = ({r.kind: r.value for r in call.values.values()} for call in (first, second))
+        if first.tests and "column" in one and one["column"] == other.get("column"):
+            limits = {str(test.get("option"))[0]: float(test.get("number", "nan")) for test in (one, other)}
+            empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
+            refuse_if(empty, "It has two conditions on one column that exclude each other.")
+        swapped = {*first.known.values()} - {None} == {*second.known.values()} - {None}
+        refuse_if(first.notes.get("@edits") == "always" and swapped, "The second change undoes the first.")
+
+
+def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
+    """Dropping what is over 5 is keeping what is at most 5, except for the blank cells."""
+    for call in calls:
+        if "@negated" in call.notes and str(call.known[call.notes["@negates"]])[0] in "<>":
+            columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
+            gaps = any(has_gaps(table, column) for table in tables for column in columns)
+            refuse_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
+
+
+def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: Sequence[Meaning]) -> None:
+    notes, kinds = dict(meaning.notes), {reading.kind for _, reading in meaning.values}
+    before = [other.role for other in since(("pause", "ask", "show", "verb"), earlier)]
+    after = [other.role for other in following]
+    if "@figure" in notes and not meaning.verb:
+        about_rows = "@holds" in notes and ("link" in before or "them" in before + after)
+        refuse_if(
+            about_rows or before[-1:] == ["link"], "For the row that has a figure, sort and take the first."
+        )
+    if "@negates" in notes and meaning.role == "step":
+        counts_rows = after == ["them"] and "number" in kinds and "column" not in kinds
+        refuse_if(counts_rows, "It compares a number of rows. Count them per group first.")
+        part = since(("pause",), earlier)
+        beside = {*after, *(other.role for other in part)}
+        second = any(other.command is meaning.command for other in earlier[: len(earlier) - len(part)])
+        own_noun = beside & {"them", "those"} or "@noun" in notes
+        refuse_if(second and own_noun and "not" not in beside, "It may mean either condition, or both.")
+
+
+def _needs_own_clause(call: Call, others: list[Call], clause: Clause) -> bool:
+    if "@alone" in call.notes:
+        return bool(others or clause.source or clause.target or clause.roles & {"them", "those", "it"})
+    if "@order" not in call.notes or (call.command.effect == "write" and arguments_of(call.command, "file")):
+        return any("@lists" not in other.notes for other in others)
+    if "@unfiltered" in call.notes and any(other.tests for other in others):
+        return True
+    repeatable = call.tests or call.notes.get("@edits") == "always"
+    return not repeatable and any(other.command is call.command for other in others)
+
+
+def _may_run_earlier(call: Call, earlier: list[Call], later: list[Call]) -> bool:
+    """To sort the first ten lines is not to take the first ten of the sorted lines."""
+    return "@positional" in call.notes and (
+        any(other.part == call.part and (other.order < call.order or later) for other in earlier)
+        or any(other.order < call.order and not (other.tests and other.part == call.part) for other in later)
+    )
+
+
+def _check_target(clause: Clause) -> None:
+    target, roles = clause.target, clause.roles
+    refuse_if("copy" in roles and (clause.writes or not target), "It does not say where the copy goes.")
+    if target and any(("@guessed", True) in meaning.notes for meaning in clause.meanings):
+        # Otherwise a mistyped source would be taken for the file to write.
+        named = clause.source or any(
+            call.values for call in clause.calls if "@order" in call.notes and not call.tests
+        )
+        asked = "save" in roles or clause.writes or (named and roles & {"copy", "wish", "show", "format"})
+        refuse_if(not asked, f"There is no file {target.value}.")
+    if target and target.kind == "original" and len(clause.calls) > 1:
+        drops_others = any(call.tests and "@negated" not in call.notes for call in clause.calls)
+        refuse_if(drops_others, "It is not clear whether the other rows are to stay in the file.")

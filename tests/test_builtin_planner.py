@@ -1,0 +1,282 @@
+import random
+from datetime import datetime
+
+import pytest
+
+from command_agent import Command, CommandRegistry, command
+from command_agent.core.definition import Step
+from command_agent.core.errors import Declined
+from command_agent.core.kinds import Column, Rows
+from command_agent.core.task import Task
+from command_agent.core.values import Table
+from command_agent.planning.builtin import BuiltinPlanner
+from command_agent.planning.builtin.explaining import example
+
+FILES = {
+    "march.csv": "date,vendor,category,amount,paid\n2024-03-01,Brewlio,food,30,yes\n"
+    "2024-03-05,Taxigo,travel,250,no\n2024-03-09,Brewlio,food,220,yes\n2024-03-20,Papyra,office,10,no\n",
+    "stock.csv": "item,qty,Unit Price,weight_kg\nlamp,2,5,3\ndesk,3,40,\n",
+    "todo.txt": "call Ada on Monday\nbuy toner\nbuy toner\n",
+    "logs/app.log": "ERROR disk full\nINFO started\nWARN slow\nERROR timeout\n",
+    "logs/sync.log": "ERROR lost\n",
+    "backup/readme.txt": "old copies\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def files(folder):
+    for name, text in FILES.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture
+def plan(home, folder):
+    registry = CommandRegistry(home)
+
+    def make(request, **fields):
+        task = Task(request=request, folder=folder, now=datetime(2024, 4, 1), **fields)
+        return BuiltinPlanner().plan(task, registry).plan
+
+    return make
+
+
+@pytest.fixture
+def do(make_agent):
+    def run(request, *commands, **options):
+        result = make_agent(*commands, planner="builtin").do(request, save=False, **options)
+        assert result.status == "done", result.error
+        return result
+
+    return run
+
+
+def changes(folder):
+    now = {p.relative_to(folder).as_posix(): p.read_text() for p in folder.rglob("*") if p.is_file()}
+    return {name: now.get(name) for name in now | FILES if now.get(name) != FILES.get(name)}
+
+
+@pytest.mark.parametrize(
+    ("request_text", "answer"),
+    [
+        ("How many words are in todo.txt?", 8),
+        ("count the lines in logs/app.log that don't mention ERROR", 2),
+        ("how many lines of logs/app.log contain ERROR or WARN", 3),
+        ("count the ERROR lines across all the files in logs/", 3),
+        ("how many .log files are in the logs folder", 2),
+        ("Total amount for the food rows of march.csv, please", 250),
+        ("in march.csv drop the food rows, then sum the amount of the rest", 260),
+        ("how many rows of march.csv have an amount between 20 and two hundred", 1),
+        ("count the rows of march.csv that are not paid", 2),
+        ("average amount in march.csv after 2024-03-04, rounded", 160),
+        ("how many different vendors are in march.csv", 3),
+        ("the highest price in stock.csv", 40),
+        ("subtract 2 from 10, then multiply it by 4", 32),
+        ("how many days from 2024-01-01 to 2024-03-01", 60),
+    ],
+)
+def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, answer):
+    assert do(request_text).outputs == {"answer": answer}
+    assert changes(folder) == {}
+
+
+@pytest.mark.parametrize(
+    ("request_text", "expected"),
+    [
+        (
+            "read march.csv, keep the rows where amount is over 200, total amount by category and write it to r.csv",
+            {"r.csv": "category,amount\ntravel,250\nfood,220\n"},
+        ),
+        (
+            "Make top.csv from march.csv: the top 2 rows by amount, only the vendor and amount columns",
+            {"top.csv": "vendor,amount\nTaxigo,250\nBrewlio,220\n"},
+        ),
+        (
+            "in stock.csv add a column value = qty times Unit Price, keep item and value, save as v.csv",
+            {"v.csv": "item,value\nlamp,10\ndesk,120\n"},
+        ),
+        ("save the distinct vendors of march.csv to v.txt, Z to A", {"v.txt": "Taxigo\nPapyra\nBrewlio\n"}),
+        ("remove the duplicate lines from todo.txt", {"todo.txt": "call Ada on Monday\nbuy toner\n"}),
+        ('add "buy {{ milk }}" to todo.txt', {"todo.txt": FILES["todo.txt"] + "buy {{ milk }}\n"}),
+        (
+            "back up todo.txt as t.bak, then replace toner with ink in the original",
+            {"t.bak": FILES["todo.txt"], "todo.txt": FILES["todo.txt"].replace("toner", "ink")},
+        ),
+        (
+            "replace toner with ink in todo.txt and save a copy as t.txt",
+            {"t.txt": FILES["todo.txt"].replace("toner", "ink")},
+        ),
+        (
+            "make a copy of stock.csv without the qty, Unit Price and weight columns, called s.csv",
+            {"s.csv": "item\nlamp\ndesk\n"},
+        ),
+        (
+            "move the files in logs except app.log to backup",
+            {"logs/sync.log": None, "backup/sync.log": FILES["logs/sync.log"]},
+        ),
+        ("delete todo.txt", {"todo.txt": None}),
+    ],
+)
+def test_a_chore_changes_exactly_the_files_it_names(do, folder, request_text, expected):
+    do(request_text)
+    assert changes(folder) == expected
+
+
+def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
+    assert do("show the last 2 lines of logs/app.log").outputs == {"lines": ["WARN slow", "ERROR timeout"]}
+    assert [row["vendor"] for row in do("the travel rows of march.csv").outputs["rows"]] == ["Taxigo"]
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "don't delete todo.txt",
+        "delete the lines in todo.txt",
+        "delete everything except todo.txt",
+        "delete todo.txt if it is empty",
+        "move the ERROR lines in logs/app.log to errors.txt",
+        "move all but the .log files in logs to backup",
+        "copy todo.txt to backup/ and upload it",
+        "copy todo.txt to t.txt and sort it in place",
+        "replace toner with ink in todo.txt and keep a backup as t.bak",
+        "replace spaces with underscores in todo.txt",
+        "replace ERROR with FAULT in the first line of logs/app.log",
+        "remove the ERROR lines from logs/app.log and put them in e.txt",
+        "sort the ERROR lines of logs/app.log in place",
+        "total amount by vendor in march.csv in place",
+        "count the lines in todo.txt that are in typo.txt",
+        "count the ERROR lines and the WARN lines in logs/app.log",
+        "how many files in logs contain ERROR",
+        "sort the first 2 lines of todo.txt",
+        "how many of the first 2 rows of march.csv are food",
+        "sort march.csv by amount and take the top 2",
+        "keep the rows of march.csv where category is food or amount is over 100",
+        "drop the rows of march.csv where category is food and amount is over 100",
+        "drop the rows of stock.csv where weight is over 2",
+        "rows of march.csv with amount under 20 and over 200",
+        "save the food rows of march.csv to f.csv and count the rest",
+        "the row with the largest amount in march.csv",
+        "is the total amount in march.csv over 200",
+        "how many refunds are in march.csv",
+        "convert march.csv to json as out.csv",
+        "merge march.csv and stock.csv into m.csv",
+        "what is 2 plus 3 times 4",
+        "",
+    ],
+)
+def test_what_may_mean_something_else_is_declined(plan, request_text):
+    with pytest.raises(Declined):
+        plan(request_text)
+
+
+def test_a_decline_says_what_it_understood_and_what_would_work(plan):
+    with pytest.raises(Declined) as declined:
+        plan("sort march.csv by amount and email it")
+    for part in (
+        '"by amount" (table.sort)',
+        'Could not place: "email"',
+        "sort by amount",
+        "COMMAND_AGENT_MODEL",
+    ):
+        assert part in str(declined.value)
+
+
+def test_a_mistyped_file_is_named(plan):
+    with pytest.raises(Declined, match=r"There is no file tood\.txt"):
+        plan("count the lines in tood.txt")
+
+
+def test_feedback_and_overlong_requests_are_declined(plan):
+    with pytest.raises(Declined, match="cannot change a plan"):
+        plan("sort todo.txt", setback="the other way round")
+    with pytest.raises(Declined, match="up to 100 words"):
+        plan("sort todo.txt" + " please" * 100)
+
+
+def test_only_allowed_commands_are_used_even_for_implicit_steps(plan):
+    assert plan("sort todo.txt", allowed=("file.read", "text.*")).outputs == {"lines": "{{ sort.lines }}"}
+    with pytest.raises(Declined):
+        plan("sort todo.txt into t.txt", allowed=("file.read", "text.*"))
+
+
+def test_rewordings_give_one_plan_with_one_description(plan):
+    first, *others = map(
+        plan,
+        [
+            "read march.csv, keep the rows where amount is over 200, sort by date descending, save to b.csv",
+            "Could you make b.csv from the march.csv rows with more than 200 in amount, newest date first?",
+            "march.csv: amount > 200, date desc -> b.csv",
+        ],
+    )
+    assert others == [first, first]
+    assert first.description == (
+        "Read march.csv, keep the rows where amount > 200, sort by date descending, write b.csv"
+    )
+
+
+def test_marked_inputs_and_outputs_keep_their_names(do):
+    request = "Count the rows of [the table](source) where amount is over [the limit](limit). Output [the count](n)."
+    result = do(request, inputs={"source": "march.csv", "limit": "100"})
+    assert result.outputs == {"n": 2}
+
+
+def test_a_session_goes_on_from_the_latest_value_that_fits(plan):
+    session = {
+        "done": (Step(id="sort", run="table.sort"), Step(id="total", run="table.aggregate")),
+        "variables": {"sort": {"rows": Table([{"amount": 3}], ["amount"])}, "total": {"result": 3}},
+    }
+    (step,) = plan("now sort that by amount", **session).steps
+    assert (step.id, step.arguments) == ("sort_2", {"rows": "{{ sort.rows }}", "column": "amount"})
+    assert plan("save it as top.csv", **session).steps[0].arguments["rows"] == "{{ sort.rows }}"
+    assert plan("double it", **session).steps[0].arguments["a"] == "{{ total.result }}"
+
+
+def test_a_command_with_plain_phrasings_chains_with_the_standard_ones(do, folder):
+    raise_to = Command(
+        name="raise", effect="read", phrasings=["raise [2](a) to [3](b)"], call=lambda x: x["a"] ** x["b"]
+    )
+
+    @command(effect="read", phrasings=["shout [hello](text)"])
+    def shout(text: str) -> str:
+        return text.upper()
+
+    @command(effect="read", phrasings=["the spread of [amount](column)"])
+    def spread(rows: Rows, column: Column) -> float:
+        return max(float(row[column]) for row in rows) - min(float(row[column]) for row in rows)
+
+    assert do("please raise two to 5", raise_to).outputs == {"answer": 32}
+    assert do("count the lines in todo.txt, then raise it to 2", raise_to).outputs == {"answer": 9}
+    assert do("keep the food rows of march.csv, then the spread of amount", spread).outputs == {"answer": 190}
+    do("shout logs/sync.log and save it to loud.txt", shout)
+    assert changes(folder)["loud.txt"].strip() == "ERROR LOST"
+
+
+def test_two_clauses_can_be_two_learned_commands(make_agent, folder):
+    agent = make_agent(planner="builtin")
+    agent.do("save the ERROR lines of logs/app.log to errors.txt", save="extract").check()
+    agent.do("count the words in todo.txt", save="words").check()
+    result = agent.do(
+        "save the WARN lines of logs/app.log to w.txt, then count the words in w.txt", dry_run=True
+    )
+    assert [step["run"] for step in result.plan["steps"]] == ["extract", "words"]
+    result = agent.do(
+        "save the WARN lines of logs/app.log to w.txt, then count the words in w.txt", save=False
+    )
+    assert result.outputs["answer"] == 2
+
+
+def test_every_suggested_wording_is_plain_text(home):
+    for native in CommandRegistry(home).native():
+        assert not native.phrasings or not set(example(native)) & set("[]{}()<>|@")
+
+
+def test_jumbled_words_give_a_plan_or_a_decline(plan):
+    chance, planned = random.Random(3), 0
+    words = "sort count keep drop not save copy to in by of it them , then and the lines rows top 2 over total amount"
+    words += " food ERROR march.csv todo.txt out.csv backup files *.log 'x' add column = times first ( replace with"
+    for _ in range(400):
+        try:
+            planned += bool(plan(" ".join(chance.choices(words.split(), k=chance.randint(2, 6)))).steps)
+        except Declined as declined:
+            assert "COMMAND_AGENT_MODEL" in str(declined)
+    assert planned
