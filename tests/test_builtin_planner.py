@@ -84,7 +84,8 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
     ("request_text", "expected"),
     [
         (
-            "read march.csv, keep the rows where amount is over 200, total amount by category and write it to r.csv",
+            "read march.csv, keep the rows where amount is over 200, "
+            "total amount by category and write it to r.csv",
             {"r.csv": "category,amount\ntravel,250\nfood,220\n"},
         ),
         (
@@ -215,7 +216,8 @@ def test_rewordings_give_one_plan_with_one_description(plan):
 
 
 def test_marked_inputs_and_outputs_keep_their_names(do):
-    request = "Count the rows of [the table](source) where amount is over [the limit](limit). Output [the count](n)."
+    request = "Count the rows of [the table](source) where amount is over [the limit](limit)."
+    request += " Output [the count](n)."
     result = do(request, inputs={"source": "march.csv", "limit": "100"})
     assert result.outputs == {"n": 2}
 
@@ -272,8 +274,9 @@ def test_every_suggested_wording_is_plain_text(home):
 
 def test_jumbled_words_give_a_plan_or_a_decline(plan):
     chance, planned = random.Random(3), 0
-    words = "sort count keep drop not save copy to in by of it them , then and the lines rows top 2 over total amount"
-    words += " food ERROR march.csv todo.txt out.csv backup files *.log 'x' add column = times first ( replace with"
+    words = "sort count keep drop not save copy to in by of it them , then and the lines rows top 2 over"
+    words += " total amount food ERROR march.csv todo.txt out.csv backup files *.log 'x' add column ="
+    words += " times first ( replace with"
     for _ in range(400):
         try:
             planned += bool(plan(" ".join(chance.choices(words.split(), k=chance.randint(2, 6)))).steps)

@@ -6,7 +6,7 @@ file.read:
 file.write:
   - write ["back at three"](content) to [status.txt](path)
   - <save> (<word>|line|message|sentence|note|) ["text"](content) (in (new|) (<file>|) (<called>|) [a.txt](path)|)
-  - (<make>|<save>) (new|) (<file>|) (<called>|) [a.txt](path) (that|which|) (just|only|) (says|saying|reads|reading|containing|contains|with) (just|only|) (<word>|line|single line|message|) (:|) ["text"](content)
+  - (<make>|<save>|start|new) (new|) (<file>|) (<called>|) [a.txt](path) (that|which|) (just|only|) (says|saying|reads|reading|containing|contains|with) (just|only|) (<word>|line|single line|message|content|contents|) (:|) ["text"](content)
   - (overwrite|replace contents of) [a.txt](path) with (just|only|) (<word>|line|) ["text"](content)
   - '{@order=200 @implicit @label="write $path"}'
 
@@ -50,18 +50,20 @@ file.copy:
 
 file.move:
   - move [a.txt](source) to [backup/](target)
-  - move|mv|rename|relocate|shift|transfer|move (it|them) (over|there)
-  - (mv|move|rename) [a.txt](source) [b.txt](target)
-  - change name of [a.txt](source) to [b.txt](target)
-  - "[a.txt](source) (should|ought to|needs to|must) be (called|named|renamed|renamed to|renamed as) [b.txt](target) (from now on|instead|)"
-  - give [a.txt](source) (new|) name [b.txt](target)
+  - rename {@renames}
+  - move|mv|relocate|shift|transfer|move (it|them) (over|there)
+  - (mv|move) [a.txt](source) [b.txt](target)
+  - rename [a.txt](source) [b.txt](target) {@renames}
+  - change name of [a.txt](source) to [b.txt](target) {@renames}
+  - "[a.txt](source) (should|ought to|needs to|must) be (called|named|renamed|renamed to|renamed as) [b.txt](target) (from now on|instead|) {@renames}"
+  - give [a.txt](source) (new|) name [b.txt](target) {@renames}
   - (should|needs to|must|to) be moved
-  - (need|want|like) [a.txt](source) (moved|renamed)
+  - (need|want|like) [a.txt](source) (moved|renamed) {@renames}
   - '{@order=200 @removes @label="move $source to $target"}'
 
 file.delete:
   - delete [old.txt](path)
-  - (delete|remove|erase|trash|bin|rm|get rid of) (<file>|) [old.txt](path) (file|)
+  - (delete|remove|erase|trash|bin|rm|get rid of|throw away) (<file>|) [old.txt](path) (file|)
   - "[old.txt](path) (can|should|needs to|must) be (deleted|removed)"
   - (delete|remove|erase|get rid of) the original (file|) {@which=original}
   - '{@order=200 @removes @alone @label="delete $path"}'

@@ -19,7 +19,7 @@ table.compute:
   - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
   - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
   - ([x](a) (minus|-) [y](b)|subtract [y](b) from [x](a)) {expression="$a - $b"}
-  - "... (add|append|compute|calculate|<make>|with|into|as|in) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (=|as|:|equal to|equals|by|)"
+  - "... (add|append|compute|calculate|(to|) <make>|with|into|as|in) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (=|as|:|equal to|equals|by|)"
   - "... (add|append) [value](name) (<column>|) (to|at) (end of|) [a.csv](rows)"
   - "... to [a.csv](rows)"
   - "... (new|extra) (last|final|) <column> (<called>|) [value](name) (=|as|:)"
@@ -35,6 +35,7 @@ table.filter:
   - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
   - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
   - "[over](op) [10](n) (<money>|) ((in|for|of|) [units](column)|) {value=$n}"
+  - (took|take|takes|taking|lasted|lasting|cost|costs|costing|weigh|weighs|weighing|ran) [over](op) [10](n) (in|) [units](column) {value=$n}
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (more|over|above|higher|greater|up) {op=>=}
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (less|fewer|under|below|lower) {op=<=}
   - "[10](value) (or more [units](column)|[units](column) or more) {op=>=}"
@@ -92,7 +93,7 @@ table.sort:
 
 table.take:
   - keep the first [5](count) rows {@positional}
-  - (first|top) [5](count) {@positional}
+  - (first|top|limit|limit to) [5](count) {@positional}
   - (last|final|bottom) [5](count) {last=true @positional}
   - (first|top) row {count=1 @positional}
   - (last|final) row {count=1 last=true @positional}
@@ -139,7 +140,8 @@ table.aggregate:
   - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers}"
   - (add|sum|total) (up|) every [amount](column) {function=sum @holds=numbers}
   - (<count>|row count|record count|how many times) {function=count}
-  - <count> <distinct> (<column> (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
+  - "... (<not>|<without>|not counting) header (row|line|)"
+  - <count> <distinct> (<column> (are there|appear|are|) (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
   - (latest|most recent|newest) [date](column) {function=max @holds=dates}
   - (earliest|oldest) [date](column) {function=min @holds=dates}
   - '{@order=70 @figure @label="work out the $function $column"}'

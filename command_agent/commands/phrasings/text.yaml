@@ -2,13 +2,14 @@
 text.combine:
   - combine [a.txt](lines) and [b.txt](other)
   - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
+  - (<combine>|join) [a.txt](lines) (,|and) [b.txt](other) (,|) and [c.txt](third) {run=text.combine other=$third}
   - cat [a.txt](lines) (and|) [b.txt](other)
   - put [a.txt](lines) and [b.txt](other) together
   - <combine> {other=?}
   - "... [a.txt](lines) (and|+|&|plus|followed by) (<lines> (of|from|in)|) [b.txt](other)"
   - "[a.txt](lines) (followed by|and then) (<lines> (of|from|in)|) [b.txt](other)"
   - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
-  - '{@order=100 @merges @label="combine their lines"}'
+  - '{@order=100 @merges @repeats @label="combine their lines"}'
 
 text.replace:
   - replace [Monday](old) with [Friday](new) in [todo.txt](text)
@@ -19,9 +20,10 @@ text.replace:
   - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new)
   - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and (replace|swap|change) (it|them|each|) (with|for|to|by) [b](new)
   - and [a](old) (with|to) [b](new)
+  - "... (edit|update|modify|fix) [a.txt](text) (so|so that|by|to|)"
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
-  - '{@order=105 @seen=old @edits=always @label="replace $old with $new"}'
+  - '{@order=105 @seen=old @edits=always @repeats @label="replace $old with $new"}'
 
 text.find:
   - keep the lines containing [ERROR](pattern)

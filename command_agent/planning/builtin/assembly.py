@@ -91,7 +91,7 @@ def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> N
 def _outputs(wiring: Wiring) -> Json:
     outputs: Json = {}
     for result in wiring.results:
-        form, source = next((pair for pair in result.forms.items() if pair[0] != "file"))
+        form, source = next(pair for pair in result.forms.items() if pair[0] != "file")
         name = _OUTPUT_NAMES.get(form, form)
         if source not in outputs.values():
             outputs[f"{name}_{len(outputs) + 1}" if name in outputs else name] = source

@@ -146,7 +146,7 @@ def _apply_negation(call: Call, before: list[Meaning]) -> None:
         "It is not clear which of the conditions the negation covers.",
     )
     now = call.known.get(name, call.command.parameters.get(name, {}).get("default"))
-    opposite = not now if isinstance(now, bool) else OPPOSITES.get(now)
+    opposite = not now if isinstance(now, bool) else OPPOSITES.get(str(now))
     if negations and opposite is not None:
         call.values[name] = Reading("option", opposite)
         call.notes |= dict(negations[0].notes) | {"@negated": True}

@@ -49,6 +49,8 @@ def short_names(columns: list[str]) -> Iterator[tuple[str, str]]:
         for short in (bare, bare[-1:]):
             if short != words and any(users[word] == 1 for word in short):
                 yield " ".join(short), column
+        if len(bare) == 1 and bare[0].endswith("e"):
+            yield f"{bare[0]}d", column  # "priced under 5", "aged over 30"
 
 
 def row_names(table: Table) -> list[str]:

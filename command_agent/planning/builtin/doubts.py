@@ -31,7 +31,10 @@ def check_pairs(calls: Sequence[Call]) -> None:
             empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
             refuse_if(empty, "It has two conditions on one column that exclude each other.")
         swapped = {*first.known.values()} - {None} == {*second.known.values()} - {None}
-        refuse_if(first.notes.get("@edits") == "always" and swapped, "The second change undoes the first.")
+        refuse_if(
+            "@edits" in first.notes and "@repeats" in first.notes and swapped,
+            "The second change undoes the first.",
+        )
 
 
 def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
@@ -69,7 +72,7 @@ def _needs_own_clause(call: Call, others: list[Call], clause: Clause) -> bool:
         return any("@lists" not in other.notes for other in others)
     if "@unfiltered" in call.notes and any(other.tests for other in others):
         return True
-    repeatable = call.tests or call.notes.get("@edits") == "always"
+    repeatable = call.tests or "@repeats" in call.notes
     return not repeatable and any(other.command is call.command for other in others)
 
 

@@ -146,7 +146,7 @@ def _meaning(
 
 
 def _place_beside(command: Command, values: dict[str, Reading]) -> bool:
-    """A cell brings its column and a pattern its folder, which must be the ones that are named, if any are."""
+    """A cell brings its column and a pattern its folder, which must match any that is named."""
     for name, reading in [(name, reading) for name, reading in values.items() if reading.beside]:
         kind = "column" if reading.kind == "cell" else "folder"
         if command.definition:

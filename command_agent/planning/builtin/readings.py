@@ -185,7 +185,7 @@ class Readings:
                 yield from ((after, Reading("computed", function)) for after in afters)
 
     def _unquoted(self, at: int) -> Iterator[Found]:
-        """Bare words are a value only on evidence: they are in the file, or stand out as one word or a name."""
+        """Bare words are a value only on evidence: they are in the file, or are one word or a name."""
         if ending := _ENDING.fullmatch(self.words[at]):
             yield at + 1, Reading("ending", f".{ending[1] or ending[2]}")
         if self.words[at] in WORDS["column_names"]:

@@ -25,7 +25,7 @@ class Steps(list[Step]):
         self._taken = {*BUILT_IN_VARIABLES, *task.variables, *task.inputs, *(step.id for step in task.done)}
 
     def add(self, command: Command, arguments: Json, for_each: str | None = None) -> str:
-        """Add a step and return its id. However it was worded, it has the same arguments in the same order."""
+        """Add a step and return its id. However it was worded, its arguments come out the same."""
         schemas = command.parameters
         options = {name: s["default"] for name, s in schemas.items() if "enum" in s and "default" in s}
         unset = {name for name, s in schemas.items() if s.get("default") is False is arguments.get(name)}

@@ -65,7 +65,10 @@ class Wiring:
 
     def _go_on(self, clause: Clause) -> None:
         """A clause that names no file works on the last result, if its words can only mean that."""
-        roles, dropped = clause.roles, bool(self.calls) and "@negated" in self.calls[-1].notes
+        roles, dropped = (
+            clause.roles,
+            bool(self.calls) and {"@negated", "@drops"} <= self.calls[-1].notes.keys(),
+        )
         if "scalar" in self._value.forms and roles & {"them", "those"} and self._collection.forms:
             self._leave()
             self._value = self._collection
@@ -188,7 +191,7 @@ class Wiring:
         """After a write, "it" is still the data. After a copy it could be either file, so it is neither."""
         moves, before = "file" in given.forms and not call.command.learned, len(self.written)
         for path in (call.values[name] for name in arguments_of(call.command, "path") if name in call.values):
-            self.written.append(_landing(path, given.origin) if moves else path)
+            self.written.append(_landing(path, given.origin, call) if moves else path)
             self._columns[self.written[-1].value] = given.columns
             self.last_write = result.forms.get("file")
         self.removed += [given.origin] if "@removes" in call.notes and given.origin else []
@@ -196,7 +199,7 @@ class Wiring:
         if "@order" not in call.notes and result.forms.keys() - {"file"}:
             self._value = result
             self.results.append(result)
-        elif "@removes" in call.notes and result.forms and len(self.written) > before:
+        elif ("@removes" in call.notes or not given.forms) and result.forms and len(self.written) > before:
             self._value = self._file(self.written[-1])
 
 
@@ -204,11 +207,13 @@ def _argument(reading: Reading) -> Any:
     return reference(reading.variable) if reading.variable else literal(reading.value)
 
 
-def _landing(target: Reading, source: Reading | None) -> Reading:
+def _landing(target: Reading, source: Reading | None, call: Call) -> Reading:
     """Where a file ends up that is copied or moved to this target."""
     if source and (target.kind == "folder" or target.value.endswith("/")):
         return Reading("file", PurePath(target.value, PurePath(source.value).name).as_posix())
     refuse_if(source == EACH_FILE.origin, "Several files need a folder as their target.")
+    elsewhere = "@renames" in call.notes and source and "/" in source.value and "/" not in target.value
+    refuse_if(elsewhere, f"It is not clear which folder {target.value} is to be in. Give its whole path.")
     endings = {ending(target), ending(source)}
     refuse_if(
         len(endings & {*TABLE_SUFFIXES}) == 2, "That changes a file's ending, not its format. Say 'convert'."
