@@ -14,6 +14,7 @@ from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Task, Trace, name
 from command_agent.core.values import Json
 from command_agent.execution.executor import CommandExecutor
 from command_agent.execution.preparation import read_request
+from command_agent.execution.record import NOTHING_SPOKEN
 from command_agent.execution.run import Run
 from command_agent.learning.lessons import check_name, learn_from
 from command_agent.learning.remembering import recall_for, recollect, use_match
@@ -67,6 +68,7 @@ class PlanningAgent:
         conversation: str | None = None,
         user: str = "",
         after: Trace | None = None,
+        relayed: bool = False,
     ) -> Result:
         """Recall a stored command or plan a new one, run it, learn it.
 
@@ -74,6 +76,7 @@ class PlanningAgent:
             save: The learned command's name. None asks the channel, and False learns nothing.
             conversation: Any name. The request and its answer are remembered under it, for `user`.
             after: An earlier result's `trace`, for a request such as "now sort that by amount".
+            relayed: A model or another program wrote the request, so no path or host in it counts as typed.
         """
         given = dict(inputs or {})
         return self.executor.start(
@@ -84,13 +87,20 @@ class PlanningAgent:
             agent=self.profile,
             conversation=conversation,
             user=user,
+            spoken=NOTHING_SPOKEN if relayed else None,
             save=save,
             allow=allow,
             dry_run=dry_run,
         )
 
     def run(
-        self, name: str, inputs: Json | None = None, *, allow: Collection[str] = (), dry_run: bool = False
+        self,
+        name: str,
+        inputs: Json | None = None,
+        *,
+        allow: Collection[str] = (),
+        dry_run: bool = False,
+        relayed: bool = False,
     ) -> Result:
         """Run any command by name, with no planning."""
 
@@ -101,7 +111,13 @@ class PlanningAgent:
 
         given = dict(inputs or {})
         return self.executor.start(
-            work, given=given, agent=self.profile, save=None, allow=allow, dry_run=dry_run
+            work,
+            given=given,
+            agent=self.profile,
+            spoken=NOTHING_SPOKEN if relayed else None,
+            save=None,
+            allow=allow,
+            dry_run=dry_run,
         )
 
     def resume(

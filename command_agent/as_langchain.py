@@ -27,7 +27,7 @@ def as_tool(agent: "PlanningAgent", name: str) -> BaseTool:
         caller = copy(agent)
         caller.executor = copy(agent.executor)
         caller.executor.channel = _OneAtATime(agent.executor.channel)
-        return caller.run(name, arguments)
+        return caller.run(name, arguments, relayed=True)
 
     return _CommandTool(
         name=re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64],  # what model providers accept

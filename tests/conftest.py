@@ -136,7 +136,7 @@ def terminal():
         )
         children.append(
             pexpect.spawn(
-                PROGRAM, list(words), env=environment, encoding="utf-8", timeout=90, dimensions=(50, 160)
+                PROGRAM, list(words), env=environment, encoding="utf-8", timeout=45, dimensions=(50, 160)
             )
         )
         return children[-1]

@@ -100,6 +100,12 @@ def test_yes_does_not_cover_sensitive_paths(agent, folder, home, words, path, st
     assert do(agent, words, call("r", "file.read", path=path)).status == status
 
 
+def test_a_path_from_another_program_is_not_typed(agent, folder):
+    (folder / ".key").write_text("")
+    assert agent.run("file.read", {"path": ".key"}).status == "done"
+    assert agent.run("file.read", {"path": ".key"}, relayed=True).status == "waiting"
+
+
 def test_data_goes_unasked_only_to_a_host_the_user_named(make_agent, effects):
     @command(effect="read")
     def fetch(url: Url) -> str:

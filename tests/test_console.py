@@ -11,7 +11,7 @@ WRITE = ("run", "file.write", "path=a.txt", "content=hello")
 )
 def test_only_an_explicit_yes_writes(terminal, folder, keys, code):
     child = terminal(*WRITE)
-    child.expect(r"(?s)file\.write.*path +a\.txt +.*from you.*hello.*Go ahead\?.*> ")
+    child.expect(r"(?s)file\.write.*path +a\.txt.*from you.*hello.*Go ahead\?.*> ")
     child.send(keys)
     assert exit_code(child) == code
     assert (folder / "a.txt").exists() == (code == 0)

@@ -71,7 +71,7 @@ def test_value(evaluate, template, value):
         ("{{ ''.__class__.__mro__ }}", "failed", "__class__"),
         ("{{ '{0.__class__}'.format(1) }}", "failed", "format"),
         ("{{ rows.pop() }}", "failed", "pop"),
-        ("{{ code.upper }}", "failed", "not a JSON value"),
+        ("{{ (code).upper }}", "failed", "not a JSON value"),
         ("{{ 'a' * 10**9 }}", "failed", "limit"),
         ("{{ 9 ** (9 ** 9) }}", "failed", "too large"),
         ("{{ '%999999999d' | format(1) }}", "failed", "widths"),
@@ -90,6 +90,19 @@ def test_a_template_cannot_double_a_text_without_end(agent):
     result = agent.run("text.template", {"template": doubling})
     assert result.status == "failed"
     assert "limit" in result.error
+
+
+def test_a_template_written_in_place_keeps_its_braces_also_when_learned(agent):
+    template = "{% for name in names %}- {{ name }}\n{% endfor %}"
+    step = {
+        "id": "t",
+        "run": "text.template",
+        "with": {"template": template, "values": {"names": "{{ who }}"}},
+    }
+    assert agent.do("list them", {"who": ["a"]}, plan={"steps": [step]}, save="bullets").outputs == {
+        "text": "- a\n"
+    }
+    assert agent.run("bullets", {"who": ["b", "c"]}).outputs == {"text": "- b\n- c\n"}
 
 
 def test_any_text_survives_as_a_literal():

@@ -87,6 +87,14 @@ def test_resume_uses_the_recorded_folder_and_values(make_agent, folder, tmp_path
     assert (folder / "out.csv").read_text().split() == ["a,b"]
 
 
+def test_a_resumed_run_writes_the_same_file(make_agent, folder, store):
+    (folder / "in.json").write_text('[{"zip": "12345", "n": 1}]')
+    write = call("w", "table.write", rows="{{ t.rows }}", path="out.json")
+    store("job", steps=[call("t", "table.read", path="in.json"), write])
+    make_agent().resume(make_agent(channel=ScriptedChannel()).run("job").run).check()
+    assert '"12345"' in (folder / "out.json").read_text()
+
+
 @pytest.fixture
 def large(folder, store):
     (folder / "big.txt").write_text("line\n" * 200_000)

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Literal
 
 from command_agent.batch.history import refreshed
-from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, reachable, writers_of
+from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, writers_of
 from command_agent.batch.matching import match_rows
 from command_agent.batch.pool import Pool
 from command_agent.batch.report import Report, count_rows
@@ -23,6 +23,7 @@ from command_agent.core.events import Level, Message, Progress, RunFinished
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge
 from command_agent.execution.approval import Rules
+from command_agent.execution.check import reachable
 from command_agent.execution.executor import CommandExecutor
 
 Engine = Callable[[Job, Attempt, Keep], Standing]

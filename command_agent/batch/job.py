@@ -9,8 +9,6 @@ from command_agent.core.definition import Definition
 from command_agent.core.errors import Status
 from command_agent.core.result import Usage, no_usage
 from command_agent.core.values import Json, abridge
-from command_agent.execution.check import _Checker
-from command_agent.registry.registry import CommandRegistry
 
 # Of `Job`, `Attempt` and `Standing`, in the batch's state and in Temporal's history.
 FORMAT = 1
@@ -75,14 +73,6 @@ class Attempt:
     inputs: Json
     before: Standing
     settle: Settle | None = None
-
-
-def reachable(command: Command, registry: CommandRegistry, *, needs_secrets: bool) -> dict[str, Command]:
-    """The command and all that it can call, by name, once its whole plan has been checked."""
-    checker = _Checker(registry, None, {}, needs_secrets=needs_secrets)
-    if command.definition:
-        checker.definition(command.definition, (), (command.name,))
-    return {command.name: command} | checker.commands
 
 
 def definitions_of(commands: dict[str, Command]) -> dict[str, Definition]:

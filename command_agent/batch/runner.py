@@ -1,7 +1,6 @@
 """One attempt at one row, as a journaled run of the executor. Threads and workers both come here."""
 
 import re
-import time
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -18,14 +17,11 @@ from command_agent.core.events import Event, Message
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import CommandExecutor
 from command_agent.execution.flow import variables_read
-from command_agent.execution.journal import Journal
 from command_agent.execution.preparation import prepare_command
 from command_agent.execution.record import Record
 from command_agent.execution.run import Run
 
 Keep = Callable[[Standing], None]
-
-_PRUNE_SECONDS = 60
 
 
 class RowRunner:
@@ -33,7 +29,7 @@ class RowRunner:
 
     def __init__(self, executor: CommandExecutor) -> None:
         self._executor = copy(executor)
-        self._journal = self._executor.journal = _SeldomPruned(executor.registry.settings)
+        self._journal = executor.journal
 
     def attempt(self, job: Job, attempt: Attempt, keep: Keep) -> Standing:
         """`keep` is told the row's run before that run can write, so that a crash loses no trace of it."""
@@ -122,14 +118,3 @@ class _RowChannel(UnattendedChannel):
     def tell(self, event: Event) -> None:
         if isinstance(event, Message) and event.level != "info":
             self._outer.tell(event)
-
-
-class _SeldomPruned(Journal):
-    """Pruning sums over all runs, so after every row it would make each row dearer than the last."""
-
-    _next_time = 0.0
-
-    def prune(self) -> None:
-        if time.monotonic() >= self._next_time:
-            self._next_time = time.monotonic() + _PRUNE_SECONDS
-            super().prune()

@@ -235,7 +235,7 @@ def template(template: str, values: dict[str, Any] | None = None) -> Text:
     """Render a Jinja2 template, with loops.
 
     Args:
-        values: The template's variables
+        values: The template's variables; it sees no others
     """
     from command_agent.core.sandbox import render_template
 

@@ -1,6 +1,6 @@
 """What a running command can reach: the folder, the person, the model and undoable file writes."""
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
@@ -65,6 +65,12 @@ class Context(Protocol):
 
     def hand_off(self, agent: str, request: str, inputs: Json) -> Json:
         """The outputs of an agent profile that is given this request."""
+
+    def at_end(self, action: Callable[[], None]) -> None:
+        """Call `action` when the run stops, however it stops."""
+
+    def passages(self, folder: Path, query: str, limit: int) -> list[Json]:
+        """The passages of a folder's documents that are nearest in meaning, once its index is up to date."""
 
     def progress(self, label: str, done: int, total: int) -> None: ...
 

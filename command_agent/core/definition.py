@@ -1,6 +1,7 @@
 """The one format of stored commands and plans."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -9,10 +10,12 @@ from typing import Any
 
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
+from command_agent.core.expressions import Verbatim
 from command_agent.core.values import Json
 
 FORMAT = 1
 
+_ONE_EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
 _OWN_INPUT_KEYS = ("required", "secret", "value")
 _STEP_KEYS = {
     "id": "id",
@@ -47,6 +50,12 @@ class Step:
     steps: tuple["Step", ...] = ()
     outputs: Json = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # A template written in place has its own variables, such as a loop's, which the step does not know.
+        template = self.arguments.get("template") if self.run == "text.template" else None
+        if isinstance(template, str) and not _ONE_EXPRESSION.fullmatch(template):
+            object.__setattr__(self, "arguments", self.arguments | {"template": Verbatim(template)})
+
     @classmethod
     def from_dict(cls, document: Json) -> "Step":
         fields = {_STEP_KEYS[key]: value for key, value in document.items()}
@@ -57,6 +66,8 @@ class Step:
         blank = Step(id="")
         document = {key: getattr(self, name) for key, name in _STEP_KEYS.items()}
         document = {key: value for key, value in document.items() if value != getattr(blank, _STEP_KEYS[key])}
+        if isinstance(template := self.arguments.get("template"), Verbatim):
+            document["with"] = self.arguments | {"template": str(template)}
         return document | ({"steps": [step.to_dict() for step in self.steps]} if self.steps else {})
 
 

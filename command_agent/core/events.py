@@ -17,7 +17,7 @@ class Event:
 
 @dataclass(frozen=True)
 class RunStarted(Event):
-    request: str
+    """It carries no request, because which of its words are secret is known only once there is a plan."""
 
 
 @dataclass(frozen=True)

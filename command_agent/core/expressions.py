@@ -15,6 +15,10 @@ _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]""", re.DOTALL
 _REFERENCE = re.compile(r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|null)\b)[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 
 
+class Verbatim(str):
+    """A text whose braces are for the command that it is passed to, so it holds no expressions."""
+
+
 @dataclass(frozen=True)
 class Expression:
     source: str
@@ -68,8 +72,8 @@ def render(template: Any, variables: Mapping[str, Any]) -> Any:
     """Evaluate the expressions in a value. One that is a whole string keeps its type."""
 
     def render_leaf(leaf: Any) -> Any:
-        if not isinstance(leaf, str) or "{{" not in leaf:
-            return leaf
+        if not _has_braces(leaf):
+            return str(leaf) if isinstance(leaf, Verbatim) else leaf
         if expression := sole_expression(leaf):
             return expression.evaluate(variables)
         return "".join(part if isinstance(part, str) else _in_text(part, variables) for part in split(leaf))
@@ -78,12 +82,12 @@ def render(template: Any, variables: Mapping[str, Any]) -> Any:
 
 
 def sole_expression(template: Any) -> Expression | None:
-    parts = split(template) if isinstance(template, str) and "{{" in template else ()
+    parts = split(template) if _has_braces(template) else ()
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Expression) else None
 
 
 def expressions_in(template: Any) -> list[Expression]:
-    texts = (leaf for leaf in leaves(template) if isinstance(leaf, str) and "{{" in leaf)
+    texts = (leaf for leaf in leaves(template) if _has_braces(leaf))
     return [part for text in texts for part in split(text) if isinstance(part, Expression)]
 
 
@@ -101,7 +105,7 @@ def rewrite(template: Any, change: Callable[[Expression], str]) -> Any:
     """The template with each expression's source replaced."""
 
     def rewrite_leaf(leaf: Any) -> Any:
-        if not isinstance(leaf, str) or "{{" not in leaf:
+        if not _has_braces(leaf):
             return leaf
         return "".join(part if isinstance(part, str) else f"{{{{ {change(part)} }}}}" for part in split(leaf))
 
@@ -121,6 +125,10 @@ def describe_missing(owner: str, value: Any, key: Any) -> str:
         else "a single value"
     )
     return f"{owner} is {kind}, so it has no {key!r}."
+
+
+def _has_braces(leaf: Any) -> bool:
+    return isinstance(leaf, str) and "{{" in leaf and not isinstance(leaf, Verbatim)
 
 
 def _escape(text: str) -> str:

@@ -81,6 +81,8 @@ def convert(value: Any, schema: Any, today: date) -> Any:
         if not types or "string" in types:
             return value
         value = value.splitlines() if schema.get("format") == "lines" else _read_text(value, types)
+        if isinstance(value, str) and "array" in types and schema.get("format") != "table":
+            value = [value]
     elif as_decimal(value) is not None and "string" in types and not types & {"number", "integer"}:
         return as_text(value)
     if isinstance(value, list) and schema.get("items"):

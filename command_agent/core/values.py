@@ -12,11 +12,20 @@ _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d{1,300}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})
 
 
 class Table(list[Json]):
-    """Rows that know their columns, so that a table with no rows left still has a header."""
+    """Rows that know their columns, so that a table with no rows left still has a header.
 
-    def __init__(self, rows: Iterable[Json] = (), columns: Iterable[str] = ()) -> None:
+    `decimal` is the mark that its file suggests for a column that leaves it open.
+    """
+
+    def __init__(
+        self, rows: Iterable[Json] = (), columns: Iterable[str] = (), decimal: str | None = None
+    ) -> None:
         super().__init__(rows)
-        self.columns = list(columns)
+        self.columns, self.decimal = list(columns), decimal
+
+
+class Digits(str):
+    """Text that looks like a number, from a file that tells the two apart. It is written as text again."""
 
 
 def as_decimal(value: Any) -> Decimal | None:
@@ -48,7 +57,7 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
         return {key: map_leaves(change, part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         parts = [map_leaves(change, part) for part in value]
-        return Table(parts, value.columns) if isinstance(value, Table) else parts
+        return Table(parts, value.columns, value.decimal) if isinstance(value, Table) else parts
     return change(value)
 
 

@@ -1,7 +1,7 @@
 """Checking a whole plan, and every stored command it calls, before its first step."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -38,12 +38,21 @@ def check_plan(
     return checker.commands
 
 
+def reachable(command: Command, registry: CommandRegistry, *, needs_secrets: bool) -> dict[str, Command]:
+    """The command and all that it can call, by name, once its whole plan has been checked."""
+    checker = _Checker(registry, None, {}, needs_secrets=needs_secrets)
+    if command.definition:
+        checker.definition(command.definition, (), (command.name,))
+    return {command.name: command} | checker.commands
+
+
 def save_checked(registry: CommandRegistry, name: str, text: str) -> None:
     """Store a command file that a person wrote, unless it could not run. The error gives the line."""
 
     def build(document: Any) -> None:
-        definition = Definition.from_dict(document)
-        _Checker(registry, None, {}, needs_secrets=False).definition(definition, (), (name,))
+        reachable(
+            Command.stored(replace(Definition.from_dict(document), name=name)), registry, needs_secrets=False
+        )
 
     parse_document(text, f"{name}.yaml", build)
     registry.save_text(name, text)

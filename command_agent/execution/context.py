@@ -1,6 +1,6 @@
 """The `Context` that a command or a planner is given."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -50,6 +50,14 @@ class CallContext:
         if self.run.hand_off is None:
             raise Failed("Only a PlanningAgent can hand a request to an agent.")
         return self.run.hand_off(self.run, agent, request, inputs)
+
+    def at_end(self, action: Callable[[], None]) -> None:
+        self.run.cleanup.callback(action)
+
+    def passages(self, folder: Path, query: str, limit: int) -> list[Json]:
+        from command_agent.registry.knowledge import Knowledge
+
+        return Knowledge(folder, self.run.registry, self, self.run.secrets).search(query, limit)
 
     def progress(self, label: str, done: int, total: int) -> None:
         self.run.tell(Progress(label, done, total))

@@ -86,7 +86,7 @@ class CommandExecutor:
         def begin() -> None:
             _require_json(run.record.given)
             note_secrets(run.record.given, {}, run.secrets)
-            run.tell(RunStarted(run.record.request))
+            run.tell(RunStarted())
             work(run)
 
         return run.conclude(begin)
@@ -120,7 +120,7 @@ class CommandExecutor:
             run.model.usage.update(earlier.model)
 
         def resume() -> None:
-            run.tell(RunStarted(run.record.request))
+            run.tell(RunStarted())
             if settle:
                 run.ledger.settle(settle)
             run.ledger.require_settled()
@@ -160,7 +160,7 @@ class CommandExecutor:
         check_model_is_set(run)
         run.save()
         author: Origin = "the plan" if record.route == "planned" or record.revised else "the command"
-        origins: dict[str, Origin] = dict.fromkeys(record.given, "an earlier step" if record.root else "you")
+        origins: dict[str, Origin] = dict.fromkeys(record.given, "a model" if record.spoken else "you")
         origins |= dict.fromkeys(record.earlier, "an earlier step")
         scope = Scope.of(run, record.earlier | record.inputs, origins, author)
         run.handed.clear()

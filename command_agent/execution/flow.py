@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import Failed, Invalid
+from command_agent.core.errors import Failed, Invalid, ModelFailed, Unavailable
 from command_agent.core.events import Progress
-from command_agent.core.expressions import variables_in
+from command_agent.core.expressions import sole_expression, variables_in
 from command_agent.core.values import Json
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
@@ -28,7 +28,17 @@ def run_definition(definition: Definition, scope: Scope) -> Json:
 def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
     needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
     values = scope.run.crew.together([partial(_run_step, step, scope) for step in steps], parallel, needs)
-    return scope.render(outputs) if outputs else values[-1] if values else None
+    if outputs:
+        return {name: _output(template, scope) for name, template in outputs.items()}
+    return values[-1] if values else None
+
+
+def _output(template: Any, scope: Scope) -> Any:
+    """An output that is taken from a skipped step is null, like the step."""
+    expression = sole_expression(template)
+    if expression and expression.path and scope.variables.get(expression.path[0], ...) is None:
+        return None
+    return scope.render(template)
 
 
 def _run_step(step: Step, scope: Scope) -> Any:
@@ -47,9 +57,8 @@ def _run_step(step: Step, scope: Scope) -> Any:
     except (Failed, Invalid) as error:
         if isinstance(error, Failed) and error.step:
             raise
-        named = (type(error) if isinstance(error, Failed) else Failed)(
-            f"Step {address}{f' ({step.run})' if step.run else ''} failed: {error}"
-        )
+        kind = next((kind for kind in (Unavailable, ModelFailed) if isinstance(error, kind)), Failed)
+        named = kind(f"Step {address}{f' ({step.run})' if step.run else ''} failed: {error}")
         named.step = address
         raise named from error.__cause__
     statuses[step.id] = "skipped" if value is _LEFT_OUT else "done"

@@ -18,6 +18,7 @@ FORMAT = 1
 KEEP_DAYS = 90
 KEEP_MEGABYTES = 1024
 
+_PRUNE_EVERY_BYTES = 250_000
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, touched REAL, bytes INTEGER, status TEXT, result TEXT, record TEXT);
@@ -41,6 +42,7 @@ class Journal:
         self.settings = settings
         self.folder = settings.home / "journal"
         self._lock = threading.RLock()
+        self._unpruned = _PRUNE_EVERY_BYTES
 
     def read(self, query: str, *values: Any) -> list[Any]:
         with self._using():
@@ -80,8 +82,13 @@ class Journal:
             claim.release()
         return claim is None
 
-    def prune(self) -> None:
+    def prune(self, added: int) -> None:
         """Drop the runs that are too old, then the oldest until the rest fit. The newest always stays."""
+        # It sums over all runs, so doing it after each of a batch's would make each dearer than the last.
+        self._unpruned += added
+        if self._unpruned < _PRUNE_EVERY_BYTES:
+            return
+        self._unpruned = 0
         oldest = time.time() - self.settings.number("COMMAND_AGENT_KEEP_DAYS", KEEP_DAYS) * 86_400
         room = self.settings.number("COMMAND_AGENT_KEEP_MEGABYTES", KEEP_MEGABYTES) * 2**20
         [(first, total)] = self.read("SELECT min(touched), total(bytes) FROM runs")

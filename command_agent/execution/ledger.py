@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from command_agent.core.errors import Failed, Unsure
 from command_agent.core.secrets import Secrets
-from command_agent.core.values import Json, Table, is_bulky
+from command_agent.core.values import Digits, Json, Table, is_bulky
 from command_agent.execution.journal import Journal
 
 # A finished write whose step a new plan replaced is kept under this prefix, so that it is not made again.
@@ -184,11 +184,22 @@ def _stamp(path: Path) -> list[int]:
 
 
 def _encode(output: Json | None) -> str:
-    def keep_columns(value: Any) -> Any:
-        return {"$columns": value.columns, "$rows": value} if isinstance(value, Table) else value
+    """A table keeps what JSON would lose, so that a resumed run writes the same file."""
 
-    return json.dumps(output and {key: keep_columns(value) for key, value in output.items()})
+    def whole(value: Any) -> Any:
+        if not isinstance(value, Table):
+            return value
+        cells = ((n, name, cell) for n, row in enumerate(value) for name, cell in row.items())
+        digits = [(n, name) for n, name, cell in cells if type(cell) is Digits]
+        return {"$table": [value, value.columns, value.decimal], "$digits": digits}
+
+    return json.dumps(output and {key: whole(value) for key, value in output.items()})
 
 
 def _revive(value: Json) -> Any:
-    return Table(value["$rows"], value["$columns"]) if "$rows" in value and "$columns" in value else value
+    if "$table" not in value or "$digits" not in value:
+        return value
+    table = Table(*value["$table"])
+    for number, name in value["$digits"]:
+        table[number][name] = Digits(table[number][name])
+    return table

@@ -12,6 +12,8 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.execution.journal import Journal
 
+NOTHING_SPOKEN: Json = {"request": "", "inputs": {}}
+
 
 @dataclass(kw_only=True)
 class Record:
@@ -28,7 +30,7 @@ class Record:
         earlier: The variables of an earlier run that the plan reads.
         agents: The agents that this run may hand a request to; None allows all.
         root: For a run that an agent was handed, the run that the user started.
-        spoken: For such a run, what the user typed, since its own request is not theirs.
+        spoken: What the user typed, when the request and inputs of this run are not theirs.
     """
 
     folder: str

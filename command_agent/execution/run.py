@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -54,6 +54,7 @@ class Run:
         self.model: Model = ModelAccess(self.settings, model, secrets=self.secrets, tell=self.tell)
         self.ledger = Ledger(journal, id, self.secrets)
         self.crew = Crew()
+        self.cleanup = ExitStack()
         self.claim: Claim | None = None
         self.commands: dict[str, Command] = {}
         self.calls: dict[str, Call] = {}
@@ -88,7 +89,8 @@ class Run:
     def path(self, text: str) -> Path:
         return self.folder / Path(text).expanduser()
 
-    def save(self, *also: tuple[str, Sequence[Any]], result: Result | None = None) -> None:
+    def save(self, *also: tuple[str, Sequence[Any]], result: Result | None = None) -> int:
+        """Commits `also` in the same transaction. Returns the bytes that the run takes."""
         self.claim = self.claim or self.journal.claim(self.id)
         result = result or self.result("running")
         brief = {name: abridge(value) if is_bulky(value) else value for name, value in result.outputs.items()}
@@ -100,13 +102,15 @@ class Run:
         self.journal.write_together(
             [(upsert, (self.id, time.time(), size, result.status, summary, record)), *also]
         )
+        return size
 
     def conclude(self, work: Callable[[], object]) -> Result:
         """Do the run's work, and turn however it ends into a recorded result."""
         result = None
         try:
             try:
-                work()
+                with self.cleanup:
+                    work()
                 result = replace(self.result("done"), trace=self._trace())
             except KeyboardInterrupt:
                 result = self._stopped(Interrupted("Interrupted."))
@@ -115,8 +119,7 @@ class Run:
             if self.claim:
                 # The calls are recorded already; without this summary the run merely shows as interrupted.
                 with suppress(AgentError):
-                    self.save(result=result)
-                    self.journal.prune()
+                    self.journal.prune(added=self.save(result=result))
         finally:
             if self.claim:
                 self.claim.release(for_good=result is not None and result.status == "done")

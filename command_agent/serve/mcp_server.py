@@ -187,7 +187,11 @@ class _Tools:
                 profile=self._agent.profile,
                 listeners=executor.listeners,
             )
-            return agent.do(**arguments) if name == DO.name else agent.run(name, arguments)
+            return (
+                agent.do(**arguments, relayed=True)
+                if name == DO.name
+                else agent.run(name, arguments, relayed=True)
+            )
 
         if name == DO.name:
             check_names(set(arguments), DO.input_schema)

@@ -10,7 +10,6 @@ from command_agent.commands.mcp.shapes import input_schema, output_of, output_sc
 from command_agent.core.command import Command
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed, Invalid, missing_extra
-from command_agent.core.events import Event, RunFinished
 from command_agent.core.pack import Pack
 from command_agent.core.schemas import conform
 from command_agent.core.settings import Settings
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 # A password such as "postgres" is also a word, and masking it in data would spoil the data.
 _SHORTEST_MASKED_IN_DATA = 12
-_LISTENERS = threading.Lock()
 
 
 class Server:
@@ -93,7 +91,7 @@ class Server:
         with self._lock:
             if is_new := context.settings not in self._connections:
                 self._connections[context.settings] = _connect(self.config, context.settings)
-                _after_run(context, partial(self._disconnect, context.settings))
+                context.at_end(partial(self._disconnect, context.settings))
             connection = self._connections[context.settings]
         if is_new:
             self._take_tools(connection)
@@ -120,12 +118,3 @@ def _connect(config: ServerConfig, settings: Settings) -> "Connection":
 
 def _masked(connection: "Connection", value: Any) -> Any:
     return connection.config.secrets(_SHORTEST_MASKED_IN_DATA).mask(value)
-
-
-def _after_run(context: Any, action: Callable[[], None]) -> None:
-    def listen(event: Event) -> None:
-        if isinstance(event, RunFinished) and event.run == context.run.id:
-            action()
-
-    with _LISTENERS:
-        context.run.listeners = [listen, *context.run.listeners]

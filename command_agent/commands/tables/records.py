@@ -7,8 +7,9 @@ from typing import Any
 from command_agent.commands.files.content import split_lines
 from command_agent.commands.tables.layout import check_size, tabulate
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Digits, Sheet, is_blank
+from command_agent.commands.tables.sheet import Sheet, is_blank
 from command_agent.core.errors import Failed
+from command_agent.core.values import Digits
 
 
 def read_json(text: str, notes: list[str], limit: int | None) -> Sheet:

@@ -17,14 +17,8 @@ class CountedRows(TypedDict):
     count: int
 
 
-class Digits(str):
-    """Text that looks like a number, from a file that tells the two apart. It is written as text again."""
-
-
 class Sheet(Table):
-    """A table, and the decimal mark that its file suggests for a column that leaves it open."""
-
-    decimal: str | None = None
+    """A table whose rows are known to be objects, with forgiving column names."""
 
     @classmethod
     def of(cls, rows: list[Any]) -> "Sheet":
@@ -36,13 +30,11 @@ class Sheet(Table):
                     f"Row {number} is {abridge(as_text(row), 60)!r}, not an object with a value for each "
                     "column. Pass the `rows` of a table step."
                 )
-        known = rows.columns if isinstance(rows, Table) else ()
-        return cls(rows, dict.fromkeys(chain(known, chain.from_iterable(rows))))
+        known = rows if isinstance(rows, Table) else Table()
+        return cls(rows, dict.fromkeys(chain(known.columns, chain.from_iterable(rows))), known.decimal)
 
     def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
-        derived = Sheet(rows, self.columns if columns is None else columns)
-        derived.decimal = self.decimal
-        return derived
+        return Sheet(rows, self.columns if columns is None else columns, self.decimal)
 
     def counted(self) -> CountedRows:
         return {"rows": self, "count": len(self)}

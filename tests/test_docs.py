@@ -1,0 +1,74 @@
+"""The manual's examples run, and its generated pages are current."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import SAMPLES
+
+from command_agent import CommandRegistry
+from command_agent.execution.check import save_checked
+
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.fixture
+def expenses(folder):
+    shutil.copytree(SAMPLES / "expenses", folder, dirs_exist_ok=True)
+
+
+def test_generated_pages_are_current():
+    for name, write in runpy.run_path(DOCS / "generate.py")["PAGES"].items():
+        assert (DOCS / name).read_text(encoding="utf-8") == write(), f"{name} is stale: run `make docs`"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_transcripts_are_what_the_program_prints(cli, expenses, folder, page):
+    """A line of `...` stands for any lines, and run ids differ."""
+    turns = [turn for block in blocks(ROOT / page, "console") for turn in re.split(r"(?m)^\$ ", block)[1:]]
+    assert turns
+    for turn in turns:
+        typed, _, shown = turn.partition("\n")
+        program, *words = shlex.split(typed)
+        done = None if program == "cat" else cli(*words)
+        printed = done.err + done.out if done else (folder / words[0]).read_text()
+        lines = [r"(.*\n)*?" if line == "..." else re.escape(line) + "\n" for line in shown.splitlines()]
+        assert re.fullmatch(re.sub(r"\b[0-9a-f]{12}\b", "[0-9a-f]{12}", "".join(lines)), printed), (
+            typed,
+            printed,
+        )
+
+
+@pytest.mark.parametrize("code", blocks(DOCS / "python-api.md", "python"), ids=lambda code: code[26:60])
+def test_python_examples_run(expenses, code):
+    exec(compile(code, "python-api.md", "exec"), {"__name__": "__main__"})
+
+
+def test_command_file_examples_run(agent, expenses, folder):
+    for text in blocks(DOCS / "command-files.md", "yaml"):
+        save_checked(CommandRegistry(), re.search(r"^name: (.*)", text, re.M)[1], text)
+    agent.run("big-expenses", {"source": "march.csv", "target": "big.csv"}).check()
+    (folder / "app.log").write_text("ERROR one\nfine\n")
+    assert agent.run("count-errors", {"folder": "."}).check().outputs["text"].strip() == "- app.log: 1"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_sample_env_lists_every_setting():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "command_agent").rglob("*.py"))
+    listed = (ROOT / ".env.sample").read_text()
+    assert [name for name in set(re.findall(r"\bCOMMAND_AGENT_[A-Z_]+", source)) if name not in listed] == []
