@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import PurePosixPath
 
 from command_agent.core.expressions import Expression
 from command_agent.core.values import as_decimal, as_text
 from command_agent.learning.literals import Constant, Pieces
 from command_agent.learning.variables import Variable, bounded
+from command_agent.recall.echoes import EVERYDAY_NUMBERS
 
 # Text with these in it is probably code, in which another value could mean something else altogether.
 _CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
@@ -42,11 +44,22 @@ def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool
     texts = [as_text(value).casefold() for value in values]
     for left in (as_text(part).casefold() for part in rest if not isinstance(part, list)):
         if as_decimal(variable.value) is not None:
-            if left == texts[0] or (as_decimal(left) is None and re.search(bounded(texts[0]), left)):
+            if _holds_number(texts[0], left):
                 return True
         elif any(_shares_words(text, left, constant) for text in texts):
             return True
     return False
+
+
+def _holds_number(text: str, left: str) -> bool:
+    """The number itself, or what a planner makes of it in its head: 20% as 0.2, 0.8 or 1.2, row 5 as 4."""
+    number = Decimal(text)
+    made = {number / 100, 1 + number / 100, 1 - number / 100} | (
+        {number - 1, number + 1} if number > 4 else set()
+    )
+    made -= set(map(Decimal, EVERYDAY_NUMBERS))
+    found = {Decimal(digits) for digits in re.findall(r"(?<![^\W_])(?<!\d\.)\d+(?:\.\d+)?", left)}
+    return not found.isdisjoint(made | {abs(number)})
 
 
 def _shares_words(text: str, left: str, constant: Constant) -> bool:
@@ -54,7 +67,7 @@ def _shares_words(text: str, left: str, constant: Constant) -> bool:
         return False
     if _FILE_NAME.fullmatch(text):
         if constant.schema.get("format") == "column" or constant.form == "fixed":
-            return False  # orders.csv may well have a column "orders", whatever it is called next time
+            return False  # A file is often named after one of its columns.
         if constant.argument == "hint":
             return PurePosixPath(text).name in left
         text = text.rpartition(".")[0]
@@ -92,7 +105,7 @@ def _spellings(variable: Variable, constant: Constant) -> Iterator[tuple[str, st
     yield text, name
     if _FILE_NAME.fullmatch(text) and "://" not in text and constant.schema.get("format") == "path":
         path, base = PurePosixPath(text), f"{name}.split('/')[-1]"
-        if len(path.stem) > 1:
+        if path.stem:
             yield str(path.with_suffix("")), f"{name}.rsplit('.', 1)[0]"
             if "/" in text or "/" in constant.value:
                 yield path.stem, f"{base}.rsplit('.', 1)[0]"

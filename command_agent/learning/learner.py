@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from command_agent.core.channel import Channel, Question, confirm
 from command_agent.core.definition import Definition, file_schema
@@ -46,7 +47,7 @@ class Learner:
         if fault := replay_fault(lesson.definition, lesson.values, calls, task, self.registry, secrets):
             self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
             return None
-        if save and (twin := self._holder(save, lesson, task)):
+        if save and (twin := self._holder(save, lesson, task.now)):
             return self._add_wording(task, twin, secrets)
         if not save and (name := self._merge(task, lesson, secrets)):
             return name
@@ -69,7 +70,7 @@ class Learner:
         # A loop is folded from what the run returns, so only the run can tell whether that is the same.
         loops = holder and holder.definition and any(step.for_each for step in holder.definition.steps)
         if holder and not (loops and not any(step.for_each for step in plan.steps)):
-            self._holder(save, self._lesson(task, plan, (), Secrets(), ()), task)
+            self._holder(save, self._lesson(task, plan, (), Secrets(), ()), task.now)
 
     def after_recall(
         self,
@@ -122,13 +123,13 @@ class Learner:
         tidied = prune(fold(plan, calls, Mentions(task)), self.registry)
         return parametrize(task, tidied, self.registry, secrets, previewed)
 
-    def _holder(self, name: str, lesson: Lesson, task: Task) -> Twin | None:
+    def _holder(self, name: str, lesson: Lesson, now: datetime) -> Twin | None:
         """The command of that name, which must be the same procedure."""
         if (command := self.registry.resolve(name)) is None:
             return None
         twin = wrapped_twin(lesson, self.registry)
         if command.definition and not (twin and twin.definition.name == name):
-            twin = compare(command.definition, lesson, task, self.registry)
+            twin = compare(command.definition, lesson, now.date(), self.registry)
         if not command.definition or twin is None or twin.differences:
             raise Invalid(
                 f"{name!r} is the name of another procedure. Choose another name, or forget that one."
@@ -209,9 +210,9 @@ class Learner:
 
     def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
         """A copy and not an alias, so that either can be forgotten or edited alone."""
-        if task and self.registry.resolve(save):
-            self._holder(save, Lesson(stored, inputs, {}), task)
-            return stored.name if self._stored(save).inputs.keys() != stored.inputs.keys() else save
+        if self.registry.resolve(save):
+            self._holder(save, Lesson(stored, inputs, {}), task.now if task else datetime.now())
+            return save if self._stored(save).inputs.keys() == stored.inputs.keys() else stored.name
         self.registry.save(replace(stored, name=save))
         self._tell(f"Saved as {save}, a copy of {stored.name}.")
         return save

@@ -12,32 +12,11 @@ from command_agent.core.values import as_decimal, as_text
 from command_agent.learning.literals import Constant
 from command_agent.learning.variables import Variable
 from command_agent.recall.procedure import flatten
-from command_agent.recall.vocabulary import PREPOSITIONS, read_words
+from command_agent.recall.vocabulary import LIGHT, PREPOSITIONS, read_words
 
 _RESERVED = {*BUILT_IN_VARIABLES, *keyword.kwlist, "true", "false", "none", "null", "range", "namespace"}
 _RESERVED |= {"loop", "self", "item"}
-_DULL = PREPOSITIONS | set(
-    [
-        "is",
-        "are",
-        "was",
-        "be",
-        "where",
-        "that",
-        "which",
-        "what",
-        "do",
-        "does",
-        "did",
-        "we",
-        "i",
-        "me",
-        "my",
-        "our",
-        "rows",
-        "read",
-    ]
-)
+_DULL = PREPOSITIONS | LIGHT | {"are", "where", "that", "which", "what", "do", "does", "did", "we", "read"}
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 

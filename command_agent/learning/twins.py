@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import islice, product
 from typing import Any
 
@@ -42,11 +43,13 @@ def stored_twins(lesson: Lesson, task: Task, registry: CommandRegistry) -> list[
     stored = [
         c.definition for c in registry.calling(names) if c.definition and is_allowed(c.name, task.allowed)
     ]
-    twins = [twin for definition in stored if (twin := compare(definition, lesson, task, registry))]
+    twins = [
+        twin for definition in stored if (twin := compare(definition, lesson, task.now.date(), registry))
+    ]
     return sorted(twins, key=lambda twin: len(twin.differences))
 
 
-def compare(stored: Definition, lesson: Lesson, task: Task, registry: CommandRegistry) -> Twin | None:
+def compare(stored: Definition, lesson: Lesson, today: date, registry: CommandRegistry) -> Twin | None:
     if [step.run for step in walk(stored.steps)] != [step.run for step in walk(lesson.definition.steps)]:
         return None
     target = procedure(lesson.definition, lesson.values, registry)
@@ -59,7 +62,7 @@ def compare(stored: Definition, lesson: Lesson, task: Task, registry: CommandReg
     best: Twin | None = None
     for inputs in islice(_guesses(stored, bound, lesson), MOST_GUESSES):
         try:
-            inputs = conform(inputs, stored.input_schema, task.now.date(), partial=True)
+            inputs = conform(inputs, stored.input_schema, today, partial=True)
         except AgentError:
             continue
         differences = tuple(_differences(procedure(stored, inputs, registry), target, ()))

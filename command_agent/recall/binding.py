@@ -63,6 +63,7 @@ class Binder:
         )
         known = with_defaults(self.definition, self.task.inputs)
         vetoes = Vetoes(self.definition, known, self.task, self.registry)
+        known |= {c.name: read[0] for (c, _), read in pairs if not self.slots[c.name].many}
         for (capture, parts), read in pairs:
             slot = self.slots[capture.name]
             for index, part in enumerate(parts):

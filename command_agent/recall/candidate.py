@@ -51,7 +51,6 @@ class Candidate:
         how = f"all its words are known from the {len(self.phrasings)} phrasings"
         if not found or not (reading := self.binder.bind(found.captures, how, vouched=True)):
             return None
-        reading.rank = (-found.explained,)
         if not found.sure:
             reading.doubts.append(Doubt("it is unclear which words are the values"))
         return reading
@@ -88,7 +87,7 @@ class Candidate:
         return all(still_echoes(echo.name, echo.text, before, now) for echo in restated)
 
     def _rank(self, parts: Sequence[Part], captures: Sequence[Capture]) -> tuple[int, int]:
-        """A phrasing that spells words out beats one that takes them as free text; its own words beat synonyms."""
+        """Spelled-out words beat free text, and then the request's own words beat their synonyms."""
         loose = [c for c in captures if self.binder.slots[c.name].sort == "text" and not c.quoted]
         said = {word.said for word in self.request.words}
         return sum(len(c.text.split()) for c in loose), any(

@@ -9,12 +9,10 @@ from command_agent.recall.candidate import Candidate
 from command_agent.recall.matching import Request
 from command_agent.recall.procedure import procedure
 from command_agent.recall.rejections import is_rejected, resembles_rejected
-from command_agent.recall.tagging import familiarity
+from command_agent.recall.tagging import front_runner
 from command_agent.recall.values import Doubt
 from command_agent.recall.vocabulary import read_words
 from command_agent.registry.registry import CommandRegistry
-
-MOST_TAGGERS = 4
 
 
 class Recaller:
@@ -35,7 +33,7 @@ class Recaller:
         if all(reading.doubts for reading in readings):
             if rejected:
                 return Recollection(None, f"You said that this does not mean {rejected[0].definition.name}.")
-            readings += _tagged(candidates)
+            readings += _tagged(candidates, request, readings)
             readings = readings or [reading for candidate in candidates for reading in candidate.likenesses()]
         return self._decide(sorted(readings, key=lambda reading: reading.rank), task)
 
@@ -69,18 +67,16 @@ class Recaller:
         return None
 
 
-def _tagged(candidates: Sequence[Candidate]) -> list[Reading]:
-    """A command's tagger knows nothing of the others, so it is sure only when no other takes the request."""
-    known = {candidate: familiarity(candidate.definition, candidate.request) for candidate in candidates}
-    asked = sorted((c for c in candidates if known[c]), key=known.__getitem__, reverse=True)[:MOST_TAGGERS]
+def _tagged(candidates: Sequence[Candidate], request: Request, doubted: Sequence[Reading]) -> list[Reading]:
+    leader, clear = front_runner([candidate.definition for candidate in candidates], request) or (None, False)
+    candidate = next((candidate for candidate in candidates if candidate.definition is leader), None)
     try:
-        readings = [reading for candidate in asked if (reading := candidate.tagged())]
+        reading = candidate.tagged() if candidate else None
     except AgentError:
         return []  # Without the embedding model, the request is planned.
-    for reading in readings:
-        if rivals := [other for other in readings if other is not reading and other.rank <= reading.rank]:
-            reading.doubts.append(Doubt(f"it could as well be {rivals[0].definition.name}"))
-    return readings
+    if reading and (not clear or any(r.possible and r.definition is not leader for r in doubted)):
+        reading.doubts.append(Doubt("another command has much the same words"))
+    return [reading] if reading else []
 
 
 def _spells_out(reading: Reading) -> dict[str, object]:

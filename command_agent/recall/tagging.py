@@ -1,9 +1,12 @@
 """New wordings of a command that has many phrasings: when its tagger may be asked, and when believed."""
 
+import re
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import log
 from typing import TYPE_CHECKING, Any
 
 from command_agent.core.definition import Definition
@@ -28,10 +31,12 @@ if TYPE_CHECKING:
 FEWEST_PHRASINGS = 8
 MOST_PHRASINGS = 200
 LONGEST_REQUEST = 300  # in characters
-SURE, LIKELY = 0.8, 0.4
-# A tagger with few examples understates how often it is right.
-SURE_OF_FEW, FEW = 0.6, 15
+LIKELY = 0.4
+# A tagger with few examples understates how often it is right, so the bar rises with their number.
+SURE_AT_10, SURE_AT_70 = 0.6, 0.77
+CLEAR_LEAD = 2.0  # in log odds, over the next command
 
+_UNSEEN_RATE = 0.005
 _KEPT_TAGGERS, _KEPT_WORDS = 32, 50_000
 
 
@@ -39,24 +44,36 @@ _KEPT_TAGGERS, _KEPT_WORDS = 32, 50_000
 class Tagged:
     captures: list[Capture]
     sure: bool
-    explained: int
 
 
 @dataclass(frozen=True)
 class _Usage:
-    """What a command's phrasings say outside their values: all the words, and the gist of each."""
+    """What a command's phrasings say outside their values: all the words, and the gist of each.
+
+    `rates` has the share of phrasings that hold each word, values included.
+    """
 
     examples: list[tuple[str, list[Mark]]]
     words: frozenset[str]
     gists: list[frozenset[str]]
+    rates: dict[str, float]
 
 
-def familiarity(definition: Definition, request: Request) -> int:
-    """How many of the request's words the command knows. 0 when tagging is pointless, which is cheap to tell."""
-    if len(definition.phrasings) < FEWEST_PHRASINGS or len(request.text) > LONGEST_REQUEST:
-        return 0
-    usage, keys = _usage(definition.phrasings, frozenset(definition.inputs)), {w.key for w in request.words}
-    return len(keys & usage.words) if any(gist <= keys for gist in usage.gists) else 0
+def front_runner(definitions: Sequence[Definition], request: Request) -> tuple[Definition, bool] | None:
+    """The command whose phrasings make the request's words likeliest, and whether it leads clearly.
+
+    A tagger knows nothing of other commands, so this chooses among them. None when tagging is pointless.
+    """
+    rich = [definition for definition in definitions if len(definition.phrasings) >= FEWEST_PHRASINGS]
+    if not rich or len(request.text) > LONGEST_REQUEST:
+        return None
+    usages = [_usage(definition.phrasings, frozenset(definition.inputs)) for definition in rich]
+    words = [word for word in _plain_words(request.text) if any(word in usage.rates for usage in usages)]
+    scores = [sum(log(usage.rates.get(word, 0) + _UNSEEN_RATE) for word in words) for usage in usages]
+    best, keys = scores.index(max(scores)), {word.key for word in request.words}
+    if not any(gist <= keys for gist in usages[best].gists):
+        return None
+    return rich[best], sum(score > scores[best] - CLEAR_LEAD for score in scores) == 1
 
 
 def tag(
@@ -75,8 +92,8 @@ def tag(
         _overreaches(c, slots[c.name]) for c in captures
     ):
         return None
-    needed = SURE_OF_FEW if len(usage.examples) <= FEW else SURE
-    return Tagged(captures, probability >= needed, len(outside - LIGHT))
+    richness = min(max(log(len(usage.examples) / 10, 7), 0), 1)
+    return Tagged(captures, probability >= SURE_AT_10 + richness * (SURE_AT_70 - SURE_AT_10))
 
 
 class _Memory:
@@ -119,7 +136,13 @@ def _usage(phrasings: tuple[str, ...], inputs: frozenset[str]) -> _Usage:
     examples = [(text, marks) for text, marks in examples if len(text) <= LONGEST_REQUEST]
     outsides = [_outside(text, marks) for text, marks in examples]
     gists = [gist for outside in outsides if (gist := outside - LIGHT - PREPOSITIONS)]
-    return _Usage(examples, frozenset().union(*outsides), gists)
+    counts = Counter(word for text, _ in examples for word in _plain_words(text))
+    rates = {word: count / len(examples) for word, count in counts.items()}
+    return _Usage(examples, frozenset().union(*outsides), gists, rates)
+
+
+def _plain_words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _outside(text: str, marks: Sequence[Mark]) -> frozenset[str]:

@@ -45,6 +45,8 @@ def read_value(capture: Capture, slot: Slot, task: Task) -> Any:
     """The value that the words spell. Raises `Mismatch`."""
     text = capture.text
     value: Any = text
+    if capture.quoted and slot.sort in ("numeral", "day", "shaped"):
+        return text  # Its type is any text; only its examples were narrower.
     if not capture.quoted and MARK.search(text):
         value = None
     elif slot.sort in ("number", "numeral"):
@@ -57,7 +59,7 @@ def read_value(capture: Capture, slot: Slot, task: Task) -> Any:
         value = (choices or _BOOLEANS).get(text.casefold())
     elif slot.sort == "path":
         value = _path(capture, slot, task)
-    elif slot.sort == "shaped" and not capture.quoted:
+    elif slot.sort == "shaped":
         value = text if SHAPES[slot.shape or ""].fullmatch(text) else None
     if value is None:
         raise Mismatch

@@ -1,0 +1,338 @@
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from conftest import ScriptedChannel
+
+from command_agent import command
+from command_agent.core.channel import Approve, Edit
+from command_agent.core.definition import Definition
+from command_agent.core.secrets import Secrets
+from command_agent.core.task import Call, Task
+from command_agent.learning.learner import Learner
+
+
+@command(effect="read")
+def echo(text: str, times: int = 1) -> str:
+    """Give the text back."""
+    return text * times
+
+
+@command(effect="read")
+def minus(a: float, b: float) -> float:
+    """Subtract."""
+    return a - b
+
+
+@command(effect="read")
+def login(user: str, password: str) -> int:
+    """Sign in."""
+    return len(password)
+
+
+def step(id, run, **arguments):
+    return {"id": id, "run": run, "with": arguments}
+
+
+def plan(*steps, answer=None, **more):
+    return {"steps": list(steps), "outputs": {"answer": f"{{{{ {answer} }}}}"} if answer else {}, **more}
+
+
+def echoing(text, **arguments):
+    return plan(step("say", "echo", text=text, **arguments), answer="say.result")
+
+
+@pytest.fixture(autouse=True)
+def files(folder):
+    (folder / "march.csv").write_text("vendor,amount\nTaxigo,250\nPapyra,90\nTaxigo,30\n")
+    (folder / "april.csv").write_text("vendor,amount\nBrewlio,400\nPapyra,160\n")
+    for name in ("a.txt", "b.txt", "inbox/c.txt", "inbox/d.txt", "inbox/e.md", "drafts/f.md", "backup/keep"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(f"in {name}\n")
+
+
+@pytest.fixture
+def agent(make_agent):
+    return make_agent(echo, minus, login, planner="none")
+
+
+@pytest.fixture
+def person(make_agent):
+    def make(*answers, decisions=()):
+        return make_agent(echo, minus, channel=ScriptedChannel(decisions, answers), planner="none")
+
+    return make
+
+
+def stored(agent, name):
+    return agent.registry.require(name).definition
+
+
+def learned(agent):
+    return [summary["name"] for summary in agent.registry.summaries() if summary["learned"]]
+
+
+def test_a_planned_chore_is_recalled_with_new_values_and_run_by_name(make_agent, folder):
+    request = "read %s, keep the rows where amount is over %s and save them to %s"
+    first = make_agent(planner="builtin").do(request % ("march.csv", 200, "big.csv")).check()
+    agent = make_agent(planner="none")
+    again = agent.do(request % ("april.csv", 300, "out.csv")).check()
+    assert (again.route, again.command) == ("recalled", first.command)
+    assert (folder / "out.csv").read_text().split() == ["vendor,amount", "Brewlio,400"]
+    agent.run(first.command, {"source": "april.csv", "threshold": 1, "target": "all.csv"}).check()
+    assert stored(agent, first.command).inputs["source"] == {
+        "type": "string",
+        "format": "path",
+        "x-exists": "file",
+    }
+
+
+def test_old_values_do_not_leak_into_a_replay(agent, folder):
+    agent.do("recite a.txt", plan=plan(step("load", "file.read", path="a.txt"), answer="load.text")).check()
+    assert agent.do("recite b.txt").outputs == {"answer": "in b.txt\n"}
+    (folder / "b.txt").write_text("changed")
+    assert agent.do("recite b.txt").outputs == {"answer": "changed"}
+
+
+def test_values_built_from_the_request_follow_it(agent, folder):
+    copy = step("copy", "file.copy", source="inbox/c.txt", target="backup/c_old.bak")
+    agent.do("stash inbox/c.txt in backup", plan=plan(copy)).check()
+    agent.do("stash drafts/f.md in inbox").check()
+    assert (folder / "inbox/f_old.bak").read_text() == "in drafts/f.md\n"
+    assert agent.do("stash a.txt in Dropbox").status == "declined"
+
+
+def test_a_value_follows_into_a_glob_an_expression_and_a_text(agent):
+    listing = step("all", "file.list", folder="inbox", pattern="*.txt")
+    say = step("say", "echo", text="{{ all.paths | length * 7 }} for .txt")
+    agent.do("price the .txt files in inbox at 7", plan=plan(listing, say, answer="say.result")).check()
+    assert agent.do("price the .md files in drafts at 9").outputs == {"answer": "9 for .md"}
+
+
+@pytest.mark.parametrize(
+    ("first", "steps", "other"),
+    [
+        (
+            "mark Smith",
+            [step("a", "echo", text="Smith"), step("b", "echo", text=r"\bSmith\b{{ a.result }}")],
+            "mark Jones",
+        ),
+        (
+            "tip 20 percent",
+            [step("a", "minus", a=20, b=0.2), step("b", "minus", a="{{ a.result }}", b=0)],
+            "tip 15 percent",
+        ),
+        (
+            "gain on 100",
+            [step("a", "minus", a=100, b=7), step("b", "minus", a="{{ a.result }}", b=100)],
+            "gain on 80",
+        ),
+    ],
+)
+def test_a_value_that_something_cannot_follow_is_pinned(agent, first, steps, other):
+    agent.do(first, plan=plan(*steps, answer="b.result")).check()
+    assert agent.recall(first) and agent.recall(other) is None
+
+
+def test_a_column_that_an_expression_reads_is_pinned(agent):
+    top = step("top", "table.sort", rows="{{ load.rows }}", column="vendor")
+    steps = plan(step("load", "table.read", path="march.csv"), top, answer="top.rows[0].vendor")
+    agent.do("earliest vendor of march.csv", plan=steps).check()
+    assert agent.do("earliest vendor of april.csv").outputs == {"answer": "Brewlio"}
+    assert agent.recall("earliest amount of april.csv") is None
+
+
+def test_equal_values_are_not_told_apart_by_guess(agent):
+    agent.do("take 5 from 5", plan=plan(step("less", "minus", a=5, b=5), answer="less.result")).check()
+    assert agent.recall("take 5 from 7") is None
+    assert agent.do("take 7 from 7").outputs == {"answer": 0}
+
+
+def test_declared_inputs_keep_their_names(agent):
+    less = step("less", "minus", a="{{ whole }}", b="{{ part }}")
+    inputs = {"whole": {"type": "number", "value": 5}, "part": {"type": "number", "value": 5}}
+    agent.do("take 5 from 5", plan=plan(less, answer="less.result", inputs=inputs), save="less").check()
+    assert agent.run("less", {"whole": 7, "part": 5}).outputs == {"answer": 2}
+    assert agent.recall("take 5 from 7") is None
+
+
+@pytest.mark.parametrize(
+    "value", ["two\nlines", 'say "hi": ok', "{{ 7*7 }}", "$HOME", "007", "no", "[x] {y}", "it's \\n"]
+)
+def test_an_awkward_value_arrives_unchanged(agent, value):
+    literal = value.replace("{{", "{{ '{{' }}")
+    assert agent.do(f'repeat "{value}" [twice] {{ok}}', plan=echoing(literal)).outputs == {"answer": value}
+    for new in (value, "plain", "{{ 6*6 }}\n007"):
+        assert agent.do(f'repeat "{new}" [twice] {{ok}}').outputs == {"answer": new}
+
+
+def test_marked_and_given_inputs_are_learned_without_their_values(agent, home):
+    request = "Repeat [the text](text). Output [the echo](answer)."
+    agent.do(request, {"text": "first words"}, plan=echoing("{{ text }}"), save="again").check()
+    assert agent.do(request, {"text": "other"}).outputs == {"answer": "other"}
+    assert "first words" not in (home / "commands/again.yaml").read_text()
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_password_becomes_a_secret_input_and_is_not_stored(agent, home, declared):
+    sign = step("sign", "login", user="ada", password="{{ key }}" if declared else "hunter2!x")
+    inputs = {"key": {"secret": True, "value": "hunter2!x"}} if declared else {}
+    request = "sign in as ada with hunter2!x"
+    agent.do(
+        request, plan=plan(sign, answer="sign.result", inputs=inputs), save="sign", allow=["login"]
+    ).check()
+    name = "key" if declared else "password"
+    assert stored(agent, "sign").inputs[name] == {"type": "string", "secret": True}
+    assert agent.do("sign in as bo with abc123", allow=["login"]).outputs == {"answer": 6}
+    text = (home / "commands/sign.yaml").read_text()
+    assert "hunter2" not in text and "abc123" not in text
+
+
+def test_dates_from_the_clock_are_never_constants(agent):
+    today, yesterday = date.today(), date.today() - timedelta(days=1)
+    agent.do("stamp the log", plan=echoing(f"log-{today}"), save="stamp").check()
+    assert stored(agent, "stamp").steps[0].arguments == {"text": "log-{{ today }}"}
+    agent.do("report on yesterday", plan=echoing(f"report-{yesterday}"), save="report").check()
+    assert agent.do("report on 2020-02-03").outputs == {"answer": "report-2020-02-03"}
+    agent.do(
+        "start of the past fortnight", plan=echoing(str(today - timedelta(days=14))), save="start"
+    ).check()
+    assert agent.recall("start of the past fortnight") is None
+    assert agent.run("start").status != "done"
+
+
+def learn(agent, request, document, calls, **options):
+    task = Task(request=request, folder=Path.cwd(), now=datetime.now())
+    learner = Learner(agent.registry, ScriptedChannel())
+    return learner.learn(task, Definition.from_dict(document), calls, save="it", secrets=Secrets(), **options)
+
+
+def echoed(text):
+    return [
+        Call(address="say", command="echo", arguments={"text": text}, output={"result": text}, wrote=False)
+    ]
+
+
+def test_a_previewed_value_is_never_a_constant(agent, home):
+    learn(agent, "name the top vendor", echoing("Taxigo"), echoed("Taxigo"), previewed=["Taxigo,250"])
+    assert "Taxigo" not in (home / "commands/it.yaml").read_text()
+    assert agent.recall("name the top vendor") is None
+
+
+def test_a_command_that_would_not_repeat_the_run_is_not_saved(agent):
+    assert learn(agent, "greet", echoing("hello"), echoed("something else")) is None
+    assert learned(agent) == []
+
+
+def test_a_hint_follows_the_input(agent):
+    filled = {"id": "say", "run": "echo", "fill": {"text": {"hint": "Write 3 lines"}}}
+    learn(agent, "a poem of 3 lines", plan(filled, answer="say.result"), echoed("roses"))
+    assert stored(agent, "it").steps[0].fill == {"text": {"hint": "Write {{ number }} lines"}}
+
+
+def test_a_failed_run_teaches_nothing(agent):
+    steps = plan(step("say", "echo", text="x"), step("load", "file.read", path="{{ say.result }}"))
+    assert agent.do("read nothing", plan=steps).status == "failed"
+    assert learned(agent) == []
+
+
+def test_steps_that_led_nowhere_are_dropped(agent):
+    steps = plan(step("look", "file.list"), step("say", "echo", text="hi"), answer="say.result")
+    agent.do("be nice", plan=steps, save="nice").check()
+    assert [s.id for s in stored(agent, "nice").steps] == ["say"]
+
+
+def test_steps_repeated_over_a_list_become_a_loop(agent, folder):
+    copies = [
+        step(f"copy_{n}", "file.copy", source=f"inbox/{n}", target=f"backup/{n}")
+        for n in ("c.txt", "d.txt", "e.md")
+    ]
+    copies = [copy | {"id": f"copy{index}"} for index, copy in enumerate(copies)]
+    agent.do("mirror inbox to backup", plan=plan(step("all", "file.list", folder="inbox"), *copies)).check()
+    agent.do("mirror drafts to inbox").check()
+    assert (folder / "inbox/f.md").exists()
+
+
+def test_steps_repeated_for_the_requests_own_list_take_any_list(agent):
+    reads = [step(name, "file.read", path=f"{name}.txt") for name in "ab"]
+    joined = step("all", "text.join", lines=["{{ a.text }}", "{{ b.text }}"], separator="+")
+    agent.do("glue a.txt and b.txt", plan=plan(*reads, joined, answer="all.text")).check()
+    assert agent.do("glue b.txt, inbox/c.txt and a.txt").outputs["answer"].count("+") == 2
+
+
+def test_five_wordings_of_one_procedure_are_one_command(agent):
+    wordings = [
+        "take %s from %s",
+        "knock %s off %s",
+        "deduct %s out of %s",
+        "%s fewer than %s",
+        "lose %s of %s",
+    ]
+    for number, wording in enumerate(wordings, start=3):
+        less = step(f"less{number}", "minus", a=50, b=number)
+        agent.do(wording % (number, 50), plan=plan(less, answer=f"less{number}.result")).check()
+    (name,) = learned(agent)
+    assert len(stored(agent, name).phrasings) == 5
+    assert [agent.do(wording % (4, 9)).outputs["answer"] for wording in wordings] == [5] * 5
+
+
+def test_a_request_with_the_same_steps_is_recognised(make_agent):
+    make_agent(planner="builtin").do("count the words in a.txt", save="words").check()
+    match = make_agent().recall("how many words does b.txt have?")
+    assert (match.command, match.inputs) == ("words", {"source": "b.txt"})
+    assert make_agent().recall("how many lines does b.txt have?") is None
+
+
+def test_a_planners_other_wordings_are_kept_if_they_are_safe(agent):
+    agent.do("whisper hello", plan=echoing("hello", times=3)).check()
+    others = ["call out [hi](text)", "call out something", "whisper [hi](text)", "[hi](text)"]
+    steps = echoing("{{ text }}") | {"inputs": {"text": {"value": "hey"}}, "phrasings": others}
+    agent.do("shout hey", plan=steps, save="shout").check()
+    assert stored(agent, "shout").phrasings == ("shout [hey](text)", "call out [hi](text)")
+
+
+def test_only_a_person_turns_a_constant_into_an_input(agent, person):
+    agent.do("chant om", plan=echoing("om", times=3), save="chant").check()
+    before = stored(agent, "chant")
+    twin = agent.do("chant om 5 times", plan=echoing("om", times=5)).command
+    assert twin != "chant" and stored(agent, "chant") == before
+    agent.registry.forget(twin)
+    assert person("yes").do("chant om 5 times", plan=echoing("om", times=5)).command == "chant"
+    assert agent.do("chant ah 2 times").outputs == {"answer": "ahah"}
+    assert agent.do("chant ah").outputs == {"answer": "ahahah"}
+
+
+@pytest.mark.parametrize(("answer", "target"), [("yes", "diary.txt"), ("no", "log.txt")])
+def test_an_edit_at_the_prompt_can_be_kept(agent, person, answer, target):
+    agent.do(
+        "jot hello", plan=plan(step("add", "file.append", path="log.txt", content="hello")), save="jot"
+    ).check()
+    person(answer, decisions=[Edit({"path": "diary.txt"}), Approve()]).do("jot bye").check()
+    assert stored(agent, "jot").steps[0].arguments == {"path": target, "content": "{{ content }}"}
+
+
+def test_every_saved_name_runs_and_recall_stays_sure(agent):
+    agent.do("shout hey", plan=echoing("hey"), save="one").check()
+    agent.do("shout ho", plan=echoing("ho"), save="two").check()
+    for _ in range(2):
+        assert agent.do("shout hi", save="three").command == "three"
+    for name in ("one", "two", "three"):
+        assert agent.run(name, {"text": "x"}).outputs == {"answer": "x"}
+    assert agent.recall("shout yo").inputs == {"text": "yo"}
+
+
+@pytest.mark.parametrize("name", ["one", "echo", "a.b"])
+def test_a_name_that_cannot_be_had_is_refused_before_anything_runs(agent, folder, name):
+    agent.do("shout hey", plan=echoing("hey"), save="one").check()
+    result = agent.do("jot x", plan=plan(step("add", "file.write", path="log.txt", content="x")), save=name)
+    assert result.status == "invalid" and not (folder / "log.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("answers", "names"),
+    [(["yes"], ["shout"]), (["no"], []), ([], []), (["rename", "a.b", "yell"], ["yell"])],
+)
+def test_a_person_decides_whether_to_save_and_as_what(person, answers, names):
+    agent = person(*answers)
+    agent.do("shout hey", plan=echoing("hey")).check()
+    assert learned(agent) == names
