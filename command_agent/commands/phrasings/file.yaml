@@ -14,7 +14,10 @@ file.append:
   - append ["call Ada"](content) to [todo.txt](path)
   - (append|add|tack|tack on) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to) (<file>|) [a.txt](path)
   - (at|to) (end|bottom) of [a.txt](path) (,|) (add|append|write|put) (new|) (<word>|line|) ["text"](content)
-  - (add|tack) (<lines> (from|of|in)|contents of|) [b.txt](content) (to|onto|on to|at) (end|bottom) of [a.txt](path)
+  - (add|tack|<save>|paste|copy) (all|) (<lines> (from|of|in)|(contents|text) of|everything in|) [b.txt](content) (to|onto|on to|on|at) (end|bottom) of [a.txt](path)
+  - cat [b.txt](content) >> [a.txt](path)
+  - (add|append|write|put) (new|one more|another|) line (to|at|in|on) (end|bottom) of [a.txt](path) (:|,|saying) ["text"](content)
+  - "[a.txt](path) needs (new|one more|another|) line (at (end|bottom)|) (:|,|saying) [\"text\"](content)"
   - (append|add|tack|<save>) (new|) (<word>|line|entry|note|item|) (saying|that says|reading|:|) ["text"](content) ((as|on) (new|last|final|its own) line|) (to|onto|on to|on|at) (end|bottom) of [a.txt](path)
   - (append|add) (new|) line (to|at) ((end|bottom) of|) [a.txt](path) (saying|that says|reading|:) ["text"](content)
   - append (["text"](content)|)
@@ -26,7 +29,7 @@ file.append:
 file.list:
   - list the files in [inbox](folder)
   - (files|every file|file names|filenames|names of (all|) files|contents of <folder>)
-  - "([.txt](kind)) (files|file) {pattern=*$kind}"
+  - "(each|) [.txt](kind) (files|file) {pattern=*$kind}"
   - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
   - (markdown) (files|file) {pattern=*.md}
   - "[*.txt](pattern) (files|file|)"
@@ -43,7 +46,7 @@ file.copy:
   - copy [a.txt](source) to [backup/a.txt](target)
   - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over|be (copied|backed up)
   - (need|want|like) [a.txt](source) (copied|backed up|duplicated)
-  - (<make>|<save>|keep|take|drop|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
+  - (<make>|<save>|keep|take|drop|get|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
   - back [a.txt](source) up
   - (cp|copy) [a.txt](source) [b.txt](target)
   - '{@order=200 @label="copy $source to $target"}'
@@ -57,13 +60,15 @@ file.move:
   - change name of [a.txt](source) to [b.txt](target) {@renames}
   - "[a.txt](source) (should|ought to|needs to|must) be (called|named|renamed|renamed to|renamed as) [b.txt](target) (from now on|instead|) {@renames}"
   - give [a.txt](source) (new|) name [b.txt](target) {@renames}
-  - (should|needs to|must|to) be moved
+  - (should be|needs to be|must be|to be|gets) moved
   - (need|want|like) [a.txt](source) (moved|renamed) {@renames}
   - '{@order=200 @removes @label="move $source to $target"}'
 
 file.delete:
   - delete [old.txt](path)
   - (delete|remove|erase|trash|bin|rm|get rid of|throw away) (<file>|) [old.txt](path) (file|)
-  - "[old.txt](path) (can|should|needs to|must) be (deleted|removed)"
+  - "[old.txt](path) (can|should|needs to|must) be (deleted|removed|thrown away|binned)"
+  - ((don't|do not|no longer) need|(we're|i'm|we are|i am|) (done|finished) with) [old.txt](path) (any more|anymore|now|) (,|.|-|;|) (so|) (please|) (delete|remove|bin|erase|get rid of) it
+  - "[old.txt](path) is (junk|rubbish|obsolete|no longer needed|out of date) (,|.|-|;|) (so|) (please|) (delete|remove|bin|erase|get rid of) it"
   - (delete|remove|erase|get rid of) the original (file|) {@which=original}
   - '{@order=200 @removes @alone @label="delete $path"}'

@@ -8,9 +8,10 @@ math.calculate:
   - (subtract|take away) [2](b) {op=-}
   - multiply ([2](a)|) (by|and|with) [3](b) {op=*}
   - divide ([6](a)|) by [3](b) {op=/}
+  - (,|then|and then|, then) [minus](op) [15](b)
   - double [2](a) {op=* b=2}
   - halve [2](a) {op=/ b=2}
-  - '{@label="calculate $a $op $b"}'
+  - '{@order=290 @repeats @label="calculate $a $op $b"}'
 
 math.round:
   - round [3.14159](number) to [2](digits) decimals

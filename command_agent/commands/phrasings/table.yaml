@@ -19,11 +19,11 @@ table.compute:
   - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
   - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
   - ([x](a) (minus|-) [y](b)|subtract [y](b) from [x](a)) {expression="$a - $b"}
-  - "... (add|append|compute|calculate|(to|) <make>|with|into|as|in) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (=|as|:|equal to|equals|by|)"
+  - "... (add|append|compute|calculate|(to|) <make>|with|into|as|in|plus) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (=|as|:|equal to|equals|by|)"
   - "... (add|append) [value](name) (<column>|) (to|at) (end of|) [a.csv](rows)"
   - "... to [a.csv](rows)"
   - "... (new|extra) (last|final|) <column> (<called>|) [value](name) (=|as|:)"
-  - "... (that|which|) (equals|equal to|calculated as|computed as|worked out as)|<last>"
+  - "... (that|which|) (equals|equal to|calculated as|computed as|worked out as)|<last>|(in|into|as) <new> <column>"
   - "... (add|compute|calculate|work out) [value](name) (=|as|:)"
   - "... (call|name) (it|<column>) [value](name)"
   - '{@order=10 @adds=name @label="add the column $name = $expression"}'
@@ -32,8 +32,11 @@ table.filter:
   - keep the rows where [amount](column) [is over](op) [200](value)
   - "[amount](column) (<column>|) [is over](op) [200](value) (<money>|%|percent|)"
   - "[category](column) (<column>|) (of|to|as|) [food](value) {op==}"
-  - "[food](value) ((as|in|for) (their|its|)|) [category](column) (<column>|) {op==}"
-  - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|) [food](value) {op==}
+  - "[food](value) ((as|for) (their|its|)|) [category](column) (<column>|) {op==}"
+  - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|still|) [food](value) {op==}
+  - (did|does|do|has|have) ([category](column)|) [food](value) <did> {op==}
+  - (<done>|) (at|by|to|as|via|under|marked) ([category](column) (=|:|) [food](value)|[food](value) [category](column)) {op==}
+  - ([category](column) (<is>|)|) neither [food or travel](value) {op="not in"}
   - "[over](op) [10](n) (<money>|) ((in|for|of|) [units](column)|) {value=$n}"
   - (took|take|takes|taking|lasted|lasting|cost|costs|costing|weigh|weighs|weighing|ran) [over](op) [10](n) (in|) [units](column) {value=$n}
   - ([amount](column) (<column>|) (<is>|of|)|) [10](value) (<money>|) (or|and) (more|over|above|higher|greater|up) {op=>=}
@@ -44,7 +47,7 @@ table.filter:
   - ([date](column) (<is>|)|dated|<done>|) (between|from) [2024-03-01](value) (and|to|through|up to and including) [2024-03-31](end) (,|) (inclusive|) {op=>=} {run=table.filter column=$column op=<= value=$end}
   - "[notes](column) (<column>|) (that|which|) (contains|containing|contain|includes|include|mentions|mention|mentioning) (<word>|) [rain](word) {op=contains value=$word}"
   - "[notes](column) (<column>|) (that|which|) (do|does|) <not> (contain|containing|include|mention|mentioning) (<word>|) [rain](word) {op=\"not contains\" value=$word}"
-  - ((mention|mentions|mentioning|containing|contain|contains) (<word>|) [rain](word) (somewhere|anywhere|)|[rain](word) (somewhere|anywhere)) in (their|its|) [notes](column) (<column>|) {op=contains value=$word}
+  - ((mention|mentions|mentioning|containing|contain|contains) (<word>|) [rain](word) (somewhere|anywhere|)|(<word>|) [rain](word) (somewhere|anywhere|)) in (their|its|) [notes](column) (<column>|name|text|) {op=contains value=$word}
   - ([category](column) (<is>|=|of|in|)|at|by|) (either|one of|) [food or travel](value) {op=in}
   - "[category](column) (<is>|) <not> (either|) [food or travel](value) {op=\"not in\"}"
   - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
@@ -62,6 +65,7 @@ table.group:
   - (group|pivot|aggregate|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
+  - (<count>|how much) [units](column) {function=sum @holds=numbers @leaves="by column" @summary}
   - (<count>|counts|counting|row count|row counts) {function=count @leaves="by count" @summary}
   - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - "... <per> [vendor](by) (<columns>|)"
@@ -83,8 +87,12 @@ table.sort:
   - <a-z> {descending=false @holds=text}
   - <z-a> {descending=true @holds=text}
   - top [5](n) {descending=true} {run=table.take count=$n}
-  - ([5](n) (highest|largest|biggest|longest|heaviest|most expensive|priciest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
-  - ([5](n) (lowest|smallest|shortest|lightest|cheapest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (highest|largest|biggest|longest|heaviest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (lowest|smallest|shortest|lightest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
+  - "[5](n) (most expensive|priciest|dearest) {descending=true @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
+  - "[5](n) (cheapest|least expensive) {descending=false @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
+  - (most expensive|priciest|dearest) (<first>|to (cheapest|least expensive)) {descending=true @holds=numbers @about="price cost"}
+  - (cheapest|least expensive) (<first>|to (most expensive|priciest|dearest)) {descending=false @holds=numbers @about="price cost"}
   - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
   - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
   - "... (by|on|according to|based on) [amount](column) (<column>|)"
@@ -93,7 +101,7 @@ table.sort:
 
 table.take:
   - keep the first [5](count) rows {@positional}
-  - (first|top|limit|limit to) [5](count) {@positional}
+  - (first|top|limit|(cut|limit|trim) (it|them|) (down|) to|stop at) [5](count) {@positional}
   - (last|final|bottom) [5](count) {last=true @positional}
   - (first|top) row {count=1 @positional}
   - (last|final) row {count=1 last=true @positional}
@@ -101,7 +109,8 @@ table.take:
 
 table.select:
   - keep the columns [name and price](columns) {@leaves=columns}
-  - (<columns> (:|) [name](columns)|[name](columns) <columns>) {@leaves=columns}
+  - (<columns> (:|) [name and price](columns)|[name and price](columns) <columns>) {@leaves=columns}
+  - (<keep>|<save>|show|just|only) (just|only|) (<columns> [name](columns)|[name](columns) <columns>) {@leaves=columns}
   - (just|only) [name](columns) {@leaves=columns @weak}
   - "[name](columns) only {@leaves=columns @weak}"
   - "[name and price](columns) {@leaves=columns @weak}"
@@ -138,8 +147,11 @@ table.aggregate:
   - (how many|how much|(total|) number of) (total|) [units](column) {function=sum @holds=numbers}
   - (add|sum|total) (it|them) (up|) {function=sum column=?}
   - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers}"
+  - on average {function=average column=? @holds=numbers}
+  - in total|altogether {function=sum column=? @holds=numbers}
+  - "... (what|how many|how much) [amount](column) {@holds=numbers}"
   - (add|sum|total) (up|) every [amount](column) {function=sum @holds=numbers}
-  - (<count>|row count|record count|how many times) {function=count}
+  - (<count>|row count|record count|how many times|how often) {function=count}
   - "... (<not>|<without>|not counting) header (row|line|)"
   - <count> <distinct> (<column> (are there|appear|are|) (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
   - (latest|most recent|newest) [date](column) {function=max @holds=dates}

@@ -17,9 +17,11 @@ text.replace:
   - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
   - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|)
-  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new)
+  - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|should be (changed to|replaced (with|by))|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new)
   - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and (replace|swap|change) (it|them|each|) (with|for|to|by) [b](new)
   - and [a](old) (with|to) [b](new)
+  - (use|put|write|say) [b](new) (instead of|in place of|rather than|wherever it (now|) says) [a](old)
+  - "... (find|search) and replace"
   - "... (edit|update|modify|fix) [a.txt](text) (so|so that|by|to|)"
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
@@ -70,6 +72,7 @@ text.sort:
   - (<z-a>|<descending>) {descending=true}
   - put [a.txt](lines) <a-z> {descending=false}
   - put (it|them) <a-z> {descending=false}
+  - "... , (keep|keeping|leave|leaving) (any|) <duplicates> (in|)"
   - "... in reverse (order|)|reverse|reversed|backwards {descending=true}"
   - '{@order=130 @label="sort the lines" @label.descending="sort the lines in reverse"}'
 
@@ -77,6 +80,8 @@ text.take:
   - keep the first [10](count) lines
   - (first|top) [10](count)
   - (last|final|bottom) [10](count) {last=true}
+  - head (- n|) [10](count)
+  - tail (- n|) [10](count) {last=true}
   - (first|top) line {count=1}
   - (last|final) line {count=1 last=true}
   - '{@order=140 @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'

@@ -90,6 +90,8 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
 def _implied_column(call: Call, name: str, value: Value, holds: str | None, before: Call | None) -> Reading:
     """The only column of the right kind, or that of the condition before: "over 5 and under 10"."""
     fitting = [column for column, held in value.columns.items() if held == holds or len(value.columns) == 1]
+    hinted = ([c for c in fitting if word in c.lower()] for word in call.notes.get("@about", "").split())
+    fitting = next(filter(None, hinted), fitting)
     if call.tests and before and before.tests and before.known.get(name) in fitting:
         fitting = [before.known[name]]
     # "Over 200" can only be about a column of numbers. "Is one" may be about anything.

@@ -70,12 +70,12 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
 
 
 def _single_tokens(readings: Readings) -> Iterator[Fragment]:
-    """What the notation cannot say: brackets, a named output, and the "first" of "first copy, then sort"."""
+    """What the notation cannot say: brackets, a pipe, a named output, and the "first" of "first copy, then sort"."""
     for at, token in enumerate(readings.tokens):
         if (mark := MARK.fullmatch(token.text)) and mark[2] in readings.task.outputs:
             yield Fragment(at, at + 1, (Meaning("output", None, ((mark[2], Reading("quoted", mark[1])),)),))
-        elif token.text in "()":
-            yield Fragment(at, at + 1, (Meaning("pause"),), FILLER_COST)
+        elif token.text in "()|":
+            yield Fragment(at, at + 1, (Meaning("then" if token.text == "|" else "pause"),), FILLER_COST)
         elif at == 0 and token.word == "first" and {*readings.words[1:2]} <= WORDS["verbs"] | {","}:
             yield Fragment(0, 1, (), FILLER_COST)
 

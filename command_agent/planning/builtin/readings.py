@@ -41,7 +41,7 @@ _ACCEPTS = {
     "cell": ("cell", "quoted", "number", "date", "period"),
     "known": ("cell",),
 }
-_JOINTS = {"column": "(,|and|, and|&|+|/|plus) (its|their|the|)", "cell": ",|or|and|, or|, and|/"}
+_JOINTS = {"column": "(,|and|, and|&|+|/|plus) (its|their|the|)", "cell": ",|or|and|, or|, and|/|nor"}
 _BARE_TEXT = re.compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
 _ENDING = re.compile(r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)")
 
