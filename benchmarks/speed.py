@@ -6,6 +6,7 @@ Ours and the peer's runs alternate after a warm-up, and each figure is a median.
 """
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -19,6 +20,8 @@ from pathlib import Path
 
 import instant_model
 import many_commands
+
+import command_agent
 
 PROGRAM = Path(sys.executable).with_name("command-agent")
 PEERS = Path(__file__).resolve().with_name("peers")
@@ -162,6 +165,8 @@ def main():
     )
     parser.add_argument("--only", nargs="+", help="start_up, agents, steps, rows, library")
     options = parser.parse_args()
+    # An installed package has its bytecode, as the peers do; a checkout may not.
+    compileall.compile_dir(Path(command_agent.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COMMAND_AGENT_HOME"] = str(Path(scratch, "home"))
         Path(scratch, "work").mkdir()

@@ -1,10 +1,13 @@
 """The command line: parse, call the agent, present."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
+    # Imports and tables make many objects and little garbage, so frequent collections only cost time.
+    gc.set_threshold(200_000)
     from command_agent.cli.app import run_app
 
     try:
@@ -14,4 +17,5 @@ def main() -> None:
         # The reader has gone. Without this, Python complains again while it shuts down.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
+    gc.freeze()  # Spares the last collection, which would walk every module.
     sys.exit(code)

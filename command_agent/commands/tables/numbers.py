@@ -117,6 +117,9 @@ def _possible_marks(shape: str) -> list[str]:
     """The decimal marks under which digits of this shape are a well-formed number."""
     if shape.isdigit():
         return list(_LOCALES)
+    # The common amount needs no locale data: no grouping leaves one or two digits at the end.
+    if plain := re.fullmatch(r"\d+([.,])\d\d?", shape):
+        return [plain[1]]
     from babel.numbers import NumberFormatError, parse_decimal
 
     marks = []
