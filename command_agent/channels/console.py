@@ -131,16 +131,27 @@ def _fill_in(question: Question) -> str | None:
 
 
 def _choose(question: Question) -> str | None:
-    if question.choices == ("yes", "no"):
-        answer = _read(f"{question.text} [y/N] ")
-        return None if answer is None else "yes" if answer.lower() in _YES else "no"
-    say((question.text, "bold"))
-    for number, choice in enumerate(question.choices, 1):
-        say(f"  {number}. {choice}")
-    by_answer = {str(number): choice for number, choice in enumerate(question.choices, 1)}
-    by_answer |= {choice.lower(): choice for choice in question.choices}
-    while (answer := _read("> ")) is not None:
+    """Where "no" is a choice, Enter means it."""
+    choices = question.choices
+    by_answer = {choice.lower(): choice for choice in choices}
+    if "no" in choices:
+        initials = {choice[0].lower(): choice for choice in choices}
+        by_answer = (
+            initials
+            | dict.fromkeys(_NO, "no")
+            | dict.fromkeys(_YES if "yes" in choices else (), "yes")
+            | by_answer
+        )
+        prompt = f"{question.text} [{'/'.join(choices)}] "
+    else:
+        say((question.text, "bold"))
+        for number, choice in enumerate(choices, 1):
+            say(f"  {number}. {choice}")
+            by_answer.setdefault(str(number), choice)
+        prompt = "> "
+    while (answer := _read(prompt)) is not None:
         if answer.lower() in by_answer:
             return by_answer[answer.lower()]
-        say(f"Type a number from 1 to {len(question.choices)}.")
+        if "no" not in choices:
+            say(f"Type a number from 1 to {len(choices)}.")
     return None
