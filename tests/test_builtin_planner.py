@@ -97,6 +97,10 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
             {"v.csv": "item,value\nlamp,10\ndesk,120\n"},
         ),
         ("save the distinct vendors of march.csv to v.txt, Z to A", {"v.txt": "Taxigo\nPapyra\nBrewlio\n"}),
+        (
+            "group march.csv by vendor, total the amount where amount is over 100, save as v.csv",
+            {"v.csv": "vendor,amount\nTaxigo,250\nBrewlio,220\n"},
+        ),
         ("remove the duplicate lines from todo.txt", {"todo.txt": "call Ada on Monday\nbuy toner\n"}),
         ('add "buy {{ milk }}" to todo.txt', {"todo.txt": FILES["todo.txt"] + "buy {{ milk }}\n"}),
         (
@@ -161,6 +165,10 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "how many refunds are in march.csv",
         "convert march.csv to json as out.csv",
         "merge march.csv and stock.csv into m.csv",
+        "take the date column out of march.csv and save as n.csv",
+        "sum amount by vendor in march.csv, over 200 only",
+        "append todo.txt to logs/app.log and count the lines",
+        "rename logs/app.log to old.log",
         "what is 2 plus 3 times 4",
         "",
     ],

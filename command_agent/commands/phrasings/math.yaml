@@ -9,6 +9,7 @@ math.calculate:
   - multiply ([2](a)|) (by|and|with) [3](b) {op=*}
   - divide ([6](a)|) by [3](b) {op=/}
   - (,|then|and then|, then) [minus](op) [15](b)
+  - "[5](a) squared {op=power b=2}"
   - double [2](a) {op=* b=2}
   - halve [2](a) {op=/ b=2}
   - '{@order=290 @repeats @label="calculate $a $op $b"}'

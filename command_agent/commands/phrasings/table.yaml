@@ -50,6 +50,7 @@ table.filter:
   - ((mention|mentions|mentioning|containing|contain|contains) (<word>|) [rain](word) (somewhere|anywhere|)|(<word>|) [rain](word) (somewhere|anywhere|)) in (their|its|) [notes](column) (<column>|name|text|) {op=contains value=$word}
   - ([category](column) (<is>|=|of|in|)|at|by|) (either|one of|) [food or travel](value) {op=in}
   - "[category](column) (<is>|) <not> (either|) [food or travel](value) {op=\"not in\"}"
+  - "[name](column) (<column>|) (starts|start|starting|begins|begin|beginning) with [B](word) {op=\"starts with\" value=$word}"
   - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
   - (no|empty|blank|missing) [email](column) {op=empty}
   - "[email](column) (<column>|) (<is>|) (<not> (empty|blank|missing)|filled in) {op=\"not empty\"}"
@@ -66,7 +67,7 @@ table.group:
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
   - (<count>|how much) [units](column) {function=sum @holds=numbers @leaves="by column" @summary}
-  - (<count>|counts|counting|row count|row counts) {function=count @leaves="by count" @summary}
+  - (<count>|counts|counting|row count|row counts|frequency|(<count>|) occurrences) {function=count @leaves="by count" @summary}
   - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - "... <per> [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
@@ -74,7 +75,7 @@ table.group:
 
 table.sort:
   - sort by [amount](column), highest first {descending=true}
-  - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|)|)
+  - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|name|)|)
   - (in|) (order of [amount](column)|[amount](column) order)
   - (<high> ([amount](column)|ones|) <first>|(from|) <high> ([amount](column)|) (down|) to <low>|high-to-low) {descending=true @holds=numbers}
   - (<low> ([amount](column)|ones|) <first>|(from|) <low> ([amount](column)|) (up|) to <high>|low-to-high) {descending=false @holds=numbers}
@@ -93,10 +94,10 @@ table.sort:
   - "[5](n) (cheapest|least expensive) {descending=false @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
   - (most expensive|priciest|dearest) (<first>|to (cheapest|least expensive)) {descending=true @holds=numbers @about="price cost"}
   - (cheapest|least expensive) (<first>|to (most expensive|priciest|dearest)) {descending=false @holds=numbers @about="price cost"}
-  - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
-  - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
-  - "... (by|on|according to|based on) [amount](column) (<column>|)"
-  - "... in reverse (order|)|reversed {descending=true}"
+  - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
+  - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
+  - "... (by|on|according to|based on) [amount](column) (<column>|name|)"
+  - "... in reverse (order|)|reversed {descending=true @near}"
   - '{@order=40 @label="sort by $column" @label.descending="sort by $column descending"}'
 
 table.take:
@@ -116,7 +117,7 @@ table.select:
   - "[name and price](columns) {@leaves=columns @weak}"
   - <distinct> [vendor](columns) {@leaves=columns @weak} {run=table.unique}
   - <remove> (<columns> [name](columns)|[name](columns) <columns>) {drop=true @edits}
-  - (<skip>|<without>) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @drops}
+  - (<skip>|<without>) (its|) (<columns> [name](columns)|[name](columns) <columns>) {drop=true @drops}
   - (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {drop=true @drops}
   - '{@order=60 @label="keep the columns $columns" @label.drop="drop the columns $columns"}'
 

@@ -14,7 +14,7 @@ text.combine:
 text.replace:
   - replace [Monday](old) with [Friday](new) in [todo.txt](text)
   - (replace|swap|substitute|find and replace|swap out|replacing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
-  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
+  - (change|switch|update|correct|turn|changing) (every|all|each|any|) ((spelling|occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
   - (wherever|everywhere|where) (it|[a.txt](text)) says [a](old) (,|) (put|write|make it|make it say|change it to|replace it with|it should say) [b](new) (instead|)
   - (every|all|each|) [a](old) (in [a.txt](text)|) (should (be|become|say|read)|should be (changed to|replaced (with|by))|becomes|(replaced|swapped) (with|by|for)|(changed|turned) (to|into)) [b](new)
@@ -29,7 +29,7 @@ text.replace:
 
 text.find:
   - keep the lines containing [ERROR](pattern)
-  - (containing|contain|contains|mentioning|mention|mentions|including|include|includes|saying|say|says|matching|match|matches|tagged|marked|flagged) (<word>|) [ERROR](pattern)
+  - (about|containing|contain|contains|mentioning|mention|mentions|including|include|includes|saying|say|says|matching|match|matches|tagged|marked|flagged) (<word>|) [ERROR](pattern)
   - <lines> (that|which|) <containing> (<word>|) [ERROR](pattern) (in (them|it)|)
   - (with|has|have|having) (<word>|) [ERROR](pattern) (in (them|it)|on them)
   - (with|has|have|having) (<word> [ERROR](pattern)|["ERROR"](pattern))
@@ -41,6 +41,7 @@ text.find:
   - grep - v [ERROR](pattern) {invert=true}
   - <containing> (either|) [ERROR](a) or [WARN](b) {pattern="(?:$a|$b)" regex=true}
   - "[ERROR](a) or [WARN](b) <lines> {pattern=\"(?:$a|$b)\" regex=true}"
+  - <containing> both [ERROR](pattern) and [disk](also) {run=text.find pattern=$also}
   - but not [ERROR](pattern) {invert=true}
   - <lines> (without|lacking|with no) (<word>|) [ERROR](pattern) (in (them|it)|) {invert=true}
   - (starting|start|starts|beginning|begin|begins) with [ERROR](word) {pattern=^$word regex=true}
@@ -61,7 +62,7 @@ text.case:
 text.unique:
   - remove duplicate lines {@edits}
   - <dedupe> {@edits}
-  - <deduped>|<distinct> (<lines>|values|)|each (<lines>|one|name|) (only|just|) once|once each|one of each
+  - <deduped>|<distinct> (<lines>|values|)|each (<lines>|one|name|) (appears|is there|) (only|just|) once|once each|one of each
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
   - '{@order=120 @label="remove duplicate lines"}'
 
@@ -73,12 +74,12 @@ text.sort:
   - put [a.txt](lines) <a-z> {descending=false}
   - put (it|them) <a-z> {descending=false}
   - "... , (keep|keeping|leave|leaving) (any|) <duplicates> (in|)"
-  - "... in reverse (order|)|reverse|reversed|backwards {descending=true}"
+  - "... in reverse (order|)|reverse|reversed|backwards {descending=true @near}"
   - '{@order=130 @label="sort the lines" @label.descending="sort the lines in reverse"}'
 
 text.take:
   - keep the first [10](count) lines
-  - (first|top) [10](count)
+  - (first|top|opening) [10](count)
   - (last|final|bottom) [10](count) {last=true}
   - head (- n|) [10](count)
   - tail (- n|) [10](count) {last=true}
@@ -90,7 +91,7 @@ text.count:
   - count the words in [letter.txt](content) {unit=words}
   - <count>
   - <count> lines {unit=lines}
-  - <count> words|(word|words) (count|total)|wordcount|wc -w|(how long|length) (is|of) [a.txt](content) (,|) in words {unit=words @unfiltered}
+  - <count> words|(word|words) (count|total)|wordcount|wc -w|(how long|how big|length) (is|of) [a.txt](content) (,|) in words {unit=words @unfiltered}
   - (line|lines) (count|total)|wc -l|(how long|length) (is|of) [a.txt](content) (,|) in lines {unit=lines}
   - (character|char) count|<count> (characters|chars) {unit=characters @unfiltered}
   - "... add up to|come to|long"

@@ -115,12 +115,16 @@ def _clause(meanings: list[Meaning], earlier: list[Call]) -> Clause:
                 modifiers.append(call)
             elif begun := _begun(call, meaning.verb, clause, earlier):
                 begun.absorb(call)
+                if begun in earlier and begun.order == max(other.order for other in earlier):
+                    earlier.remove(begun)  # This clause's conditions come before it.
+                    clause.calls.append(begun)
             else:
                 clause.calls.append(call)
     negated = sum("@negated" in call.notes for call in clause.calls)
     refuse_if(negated != sum(m.role == "not" for m in meanings), "It is not clear what is to be left out.")
     for modifier in modifiers:
-        owners = [call for call in earlier + clause.calls if call.command is modifier.command]
+        reach = clause.calls if "@near" in modifier.notes else earlier + clause.calls
+        owners = [call for call in reach if call.command is modifier.command]
         refuse_if(not owners or not owners[-1].agrees(modifier), "Some of the words belong to no step.")
         owners[-1].absorb(modifier)
     return clause

@@ -18,6 +18,10 @@ def check_clause(clause: Clause) -> None:
         earlier, later = clause.calls[:index], clause.calls[index + 1 :]
         unclear = _needs_own_clause(call, earlier + later, clause) or _may_run_earlier(call, earlier, later)
         refuse_if(unclear, "The order of the steps is not clear. Put 'then' between them.")
+    if any("@summary" in call.notes for call in clause.calls):
+        kinds = [{reading.kind for reading in call.values.values()} for call in clause.calls if call.tests]
+        vague = any("number" in kind and "column" not in kind for kind in kinds)
+        refuse_if(vague, "It is not clear whether the limit is on the rows or on their totals.")
     _check_target(clause)
 
 

@@ -41,7 +41,11 @@ def declined(
     understood = [
         f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in telling
     ]
-    absent = [path for path in readings.everywhere("new_path") if not (readings.everywhere("file") or readings.everywhere("folder"))]
+    absent = [
+        path
+        for path in readings.everywhere("new_path")
+        if not (readings.everywhere("file") or readings.everywhere("folder"))
+    ]
     saves = any(meaning.role in ("save", "wish") for fragment in placed for meaning in fragment.meanings)
     if absent and not saves and any(("@guessed", True) in meaning.notes for _, meaning in telling):
         reason = f"There is no file {absent[0].value}."

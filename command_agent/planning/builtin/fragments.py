@@ -65,7 +65,8 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
             meanings = () if role == "filler" else (Meaning(role, None, tuple(taken.items()), notes, verb),)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
             cost = FILLER_COST if slight and not readings.of("known", start) else 1
-            if not (slight and start == 0 and yes_or_no):
+            taken_out = readings.words[start] == "out" and WORDS["either_way"] & {*readings.words[:start]}
+            if not (slight and (taken_out or (start == 0 and yes_or_no))):
                 yield Fragment(start, end, meanings, cost)
 
 

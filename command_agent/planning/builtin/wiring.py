@@ -188,14 +188,15 @@ class Wiring:
         return self.steps.convert(self._value, forms)
 
     def _wrote(self, call: Call, given: Value, result: Value) -> None:
-        """After a write, "it" is still the data. After a copy it could be either file, so it is neither."""
+        """After a write, "it" is still the data. After a copy or an append it could be either file."""
         moves, before = "file" in given.forms and not call.command.learned, len(self.written)
         for path in (call.values[name] for name in arguments_of(call.command, "path") if name in call.values):
             self.written.append(_landing(path, given.origin, call) if moves else path)
             self._columns[self.written[-1].value] = given.columns
             self.last_write = result.forms.get("file")
         self.removed += [given.origin] if "@removes" in call.notes and given.origin else []
-        self._value, self._unused, self._edits = Value() if moves else given, False, []
+        self._value = Value() if moves or "@appends" in call.notes else given
+        self._unused, self._edits = False, []
         if "@order" not in call.notes and result.forms.keys() - {"file"}:
             self._value = result
             self.results.append(result)
