@@ -142,6 +142,24 @@ def test_a_column_that_an_expression_reads_is_pinned(agent):
     assert agent.recall("earliest amount of april.csv") is None
 
 
+def test_a_cell_in_an_expression_must_be_in_the_new_table(agent):
+    spent = "load.rows | selectattr('vendor', 'equalto', 'Taxigo') | sum(attribute='amount')"
+    agent.do(
+        "spent at Taxigo in march.csv", plan=plan(step("load", "table.read", path="march.csv"), answer=spent)
+    ).check()
+    assert agent.do("spent at papyra in april.csv").outputs == {"answer": 160}
+    assert agent.recall("spent at Breakfast in april.csv") is None
+
+
+def test_a_description_is_not_taken_for_the_text_itself(agent):
+    agent.do(
+        'put "back at three" in a.txt',
+        plan=plan(step("put", "file.write", path="a.txt", content="back at three")),
+    ).check()
+    assert agent.recall('put "a poem" in b.txt')
+    assert agent.recall("put a poem in b.txt") is None and agent.recall("put summary in b.txt") is None
+
+
 def test_equal_values_are_not_told_apart_by_guess(agent):
     agent.do("take 5 from 5", plan=plan(step("less", "minus", a=5, b=5), answer="less.result")).check()
     assert agent.recall("take 5 from 7") is None

@@ -39,24 +39,34 @@ def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pie
 
 def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool:
     """Whether something of the variable's value would stay behind in what is left of the constant."""
+    written = all(
+        use.schema.get("format") == "path" and "x-exists" not in use.schema for use in variable.uses
+    )
+    if variable.uses and written and _is_about_content(constant, variable):
+        return False
     rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else [constant.value]
     values = variable.value if isinstance(variable.value, list) else [variable.value]
     texts = [as_text(value).casefold() for value in values]
     for left in (as_text(part).casefold() for part in rest if not isinstance(part, list)):
         if as_decimal(variable.value) is not None:
-            if _holds_number(texts[0], left):
+            if _holds_number(texts[0], left, constant):
                 return True
         elif any(_shares_words(text, left, constant) for text in texts):
             return True
     return False
 
 
-def _holds_number(text: str, left: str) -> bool:
-    """The number itself, or what a planner makes of it in its head: 20% as 0.2, 0.8 or 1.2, row 5 as 4."""
+def _is_about_content(constant: Constant, target: Variable) -> bool:
+    """A new file is named after what goes into it, not the other way round: report.md, titled "Report"."""
+    return constant.schema.get("format") != "path" and as_text(target.value) not in as_text(constant.value)
+
+
+def _holds_number(text: str, left: str, constant: Constant) -> bool:
+    """The number itself, or what a planner makes of it: 20% as 0.2, 0.8 or 1.2, the fifth as index 4."""
     number = Decimal(text)
-    made = {number / 100, 1 + number / 100, 1 - number / 100} | (
-        {number - 1, number + 1} if number > 4 else set()
-    )
+    made = {number / 100, 1 + number / 100, 1 - number / 100}
+    if constant.form != "whole" or constant.argument == "skip":
+        made |= {number - 1, number + 1}
     made -= set(map(Decimal, EVERYDAY_NUMBERS))
     found = {Decimal(digits) for digits in re.findall(r"(?<![^\W_])(?<!\d\.)\d+(?:\.\d+)?", left)}
     return not found.isdisjoint(made | {abs(number)})

@@ -82,7 +82,7 @@ class Learner:
         *,
         save: str | None,
     ) -> str:
-        """After a stored command ran: keep a new wording, offer to keep edits and hints, and honour `save`."""
+        """A stored command ran: keep a new wording, offer to keep edits and hints, and honour `save`."""
         stored = self._stored(name)
         revised = with_hints(with_edits(stored, calls), ran)
         if revised != stored and not Secrets(self.registry.settings).found_in(revised.to_dict()):

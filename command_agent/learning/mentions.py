@@ -14,6 +14,7 @@ from command_agent.recall.vocabulary import steady
 
 Place = tuple[int, int]
 
+_QUOTES = set("\"'“‘”’")
 _LIST_SEPARATOR = re.compile(r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'“‘]?""")
 
 
@@ -44,7 +45,7 @@ class Mentions:
 
     @cached_property
     def readings(self) -> list[Span]:
-        """ "One" is left out: it is a pronoun more often than a count."""
+        """The word "one" is left out: it is a pronoun more often than a count."""
         return [span for span in self.grounding.spans if span.text.casefold() != "one"]
 
     def is_quoted(self, place: Place) -> bool:
@@ -75,16 +76,14 @@ class Mentions:
                 for first, last in following
                 if _LIST_SEPARATOR.fullmatch(self.request[end:first])
             ]
-        quotes = "\"'“‘”’"
-        return [
-            (
-                start - (self.request[start - 1 : start] in tuple(quotes)),
-                end + (self.request[end : end + 1] in tuple(quotes)),
-            )
-            if len(items) > 1
-            else (start, end)
-            for start, end in runs
-        ]
+        return [self._with_quotes(run) for run in runs] if len(items) > 1 else runs
+
+    def _with_quotes(self, place: Place) -> Place:
+        """A list takes in the quotation marks of its first and last items."""
+        start, end = place
+        return start - (self.request[start - 1 : start] in _QUOTES), end + (
+            self.request[end : end + 1] in _QUOTES
+        )
 
 
 def contains(outer: Place, inner: Place) -> bool:

@@ -17,6 +17,7 @@ from command_agent.recall.vocabulary import LIGHT, PREPOSITIONS, read_words
 _RESERVED = {*BUILT_IN_VARIABLES, *keyword.kwlist, "true", "false", "none", "null", "range", "namespace"}
 _RESERVED |= {"loop", "self", "item"}
 _DULL = PREPOSITIONS | LIGHT | {"are", "where", "that", "which", "what", "do", "does", "did", "we", "read"}
+_ROLES = {"path": "folder", "cell": "value"}
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 
@@ -60,7 +61,7 @@ def suggest_name(phrasing: str) -> str:
 
 def _role(variable: Variable) -> str:
     use = next((use for use in variable.uses if use.form == "whole" and use.step), None)
-    role = _role_of_argument(use) if use else "folder" if variable.in_path else ""
+    role = _role_of_argument(use) if use else _ROLES.get(variable.format, "")
     if variable.needed == "secret":
         return role if is_secret(role) else "secret"
     return _role_of_value(variable) if len(role) < 3 or role.startswith("arg") or is_secret(role) else role

@@ -26,7 +26,7 @@ _INHERITED = ("format", "x-exists", "enum", "minimum", "maximum", "exclusiveMini
 
 @dataclass(frozen=True)
 class Lesson:
-    """`values` are the inputs of the run that taught it. `needed` says why an input cannot come from words."""
+    """`values` are the inputs of the run that taught it. `needed` says why one must always be given."""
 
     definition: Definition
     values: Json
@@ -139,8 +139,8 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
 
 def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:
     declared = {key: value for key, value in (variable.declared or {}).items() if key != "value"}
-    if not fed and variable.in_path:
-        fed = [{"format": "path"}]
+    if not fed and variable.format:
+        fed = [{"format": variable.format}]
     entry = (
         input_schema(variable.value, fed, [task.request[start:end] for start, end in variable.places])
         | declared

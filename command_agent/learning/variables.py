@@ -31,7 +31,7 @@ class Variable:
         declared: The plan has it as an input already.
         needed: Why it has to be given on every run, if it does: it may never be stored.
         uses: The constants that are this value.
-        in_path: It is the folder in a longer path.
+        format: What it is, where no argument says: the folder in a longer path, a cell in an expression.
     """
 
     value: Any
@@ -40,7 +40,7 @@ class Variable:
     declared: Json | None = None
     needed: str = ""
     uses: list[Constant] = field(default_factory=list)
-    in_path: bool = False
+    format: str = ""
 
     def equals(self, value: Any) -> bool:
         return not isinstance(self.value, bool) and plain(value) == plain(self.value)
@@ -97,7 +97,7 @@ class Origins:
             yield from (Variable(text, self.mentions.of(text, {}), needed="secret") for text in new)
         elif places and not (isinstance(value, str) and value.endswith("/")):
             if self._is_value(constant, places, everything):
-                yield Variable(value, places)
+                yield Variable(value, places, format="cell" if self._is_cell(value) else "")
         else:
             inner = [v for v in self._embedded(constant) if not any(known.equals(v.value) for known in found)]
             yield from inner
@@ -134,8 +134,14 @@ class Origins:
             return True
         # A planner names a new column or an output after the request's words, which are no value for that.
         is_label = any(other.step is None or "rows" in other.step.arguments for other in same) or not same
-        is_cell = any(s.kind == "cell" and s.value == value for s in self.mentions.readings)
-        return not is_label or is_cell or all(_NAMING.search(request[:start]) for start, _ in places)
+        return (
+            not is_label
+            or self._is_cell(value)
+            or all(_NAMING.search(request[:start]) for start, _ in places)
+        )
+
+    def _is_cell(self, value: Any) -> bool:
+        return any(span.kind == "cell" and span.value == value for span in self.mentions.readings)
 
     def _embedded(self, constant: Constant) -> Iterator[Variable]:
         """The request's typed values that a longer text was built from: backup/ + tags.txt, * + .txt."""
@@ -156,7 +162,8 @@ class Origins:
         values = [value.rstrip("/") if isinstance(value, str) else value for value in values]
         for value in dict.fromkeys(values):
             if value != "" and re.search(bounded(as_text(value)), text):
-                yield Variable(value, self.mentions.of(value, {}), in_path=in_path and f"{value}/" in text)
+                is_folder = in_path and f"{value}/" in text
+                yield Variable(value, self.mentions.of(value, {}), format="path" if is_folder else "")
 
     def _unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
         """Why a value that the request does not say may still not be stored."""

@@ -22,7 +22,7 @@ def replay_fault(
     registry: CommandRegistry,
     secrets: Secrets,
 ) -> str | None:
-    """How the command would depart from the run. None if its calls are the run's, with every write among them."""
+    """How the command would depart from the run. None if it makes only the run's calls, and every write."""
     replay = _Replay(calls, task, registry, secrets)
     try:
         replay.command(definition, values)

@@ -20,7 +20,7 @@ MOST_PHRASINGS = 200
 
 
 def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRegistry) -> str | None:
-    """The request as a phrasing of the command. None when it cannot be told where each input's value stands."""
+    """The request as a phrasing of the command. None when it is unclear where some value stands."""
     mentions, slots = Mentions(task), slots_of(definition, registry, task.now.date())
     variables = [
         Variable(value, mentions.of(value, {"items": slot.schema} | slot.schema), name)

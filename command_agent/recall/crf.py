@@ -22,7 +22,7 @@ class Crf:
     moves: Matrix
 
     def best(self, features: Matrix) -> tuple[list[int], float]:
-        """The likeliest labels, and the probability that all of them are right. Label 0 precedes the first."""
+        """The likeliest labels, and the probability that all are right. Label 0 precedes the first."""
         scores = (features @ self.weights).astype(np.float64)
         top = total = self.moves[0] + scores[0]
         pointers = []
@@ -63,7 +63,7 @@ def train(features: Sequence[Matrix], labels: Sequence[Sequence[int]], allowed: 
 
 
 def _expectations(scores: Matrix, moves: Matrix, present: NDArray[np.bool_]) -> tuple[Matrix, Matrix]:
-    """Forward-backward over all examples at once: each token's label probabilities, and the expected moves."""
+    """Forward-backward over all examples: each token's label probabilities, and the expected moves."""
     emit = np.ones((*present.shape, len(moves)))
     emit[present] = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
     step = np.exp(moves, dtype=np.float64)

@@ -29,7 +29,8 @@ def still_echoes(old: str, new: str, before: Mapping[str, str], now: Mapping[str
     if len(names) > MOST_NUMBERS:
         return False
     then, later = ([read_number(texts[name]) or 0 for name in names] for texts in (before, now))
-    return (read_number(old), read_number(new)) in zip(_restatements(then), _restatements(later), strict=True)
+    pairs = zip(_restatements(then), _restatements(later), strict=True)
+    return any(first == read_number(old) and second == read_number(new) for first, second in pairs)
 
 
 def fixed_numbers(definition: Definition) -> set[float]:

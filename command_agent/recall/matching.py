@@ -22,6 +22,7 @@ class Capture:
     Attributes:
         snug: No word beside them was passed over, which might have belonged to the value.
         qualifies: They describe the noun that follows, as in "the ERROR lines".
+        lost_quotes: The phrasing has quotation marks there, and the request does not.
         restated: They are a number where the phrasing has another, unmarked one, which is `name`.
     """
 
@@ -30,6 +31,7 @@ class Capture:
     quoted: bool = False
     snug: bool = True
     qualifies: bool = False
+    lost_quotes: bool = False
     restated: bool = False
 
     @property
@@ -134,7 +136,7 @@ class Request:
         noun = gap.after is not None and not gap.after.filler and gap.after.key not in PREPOSITIONS
         qualifies = noun and gap.before is not None and gap.before.said in ("the", "all", "many", "every")
         return tuple(
-            Capture(name, value, inner is not None, snug, qualifies)
+            Capture(name, value, inner is not None, snug, qualifies, gap.quoted and inner is None)
             for name, value in zip(gap.names, values, strict=True)
         )
 

@@ -96,7 +96,7 @@ def with_defaults(definition: Definition, values: Json) -> Json:
 
 
 def skeleton(definition: Definition, registry: CommandRegistry) -> Json:
-    """Steps and outputs, with steps named by their place and arguments left out where they are the default."""
+    """Steps and outputs, with steps named by their place and default arguments left out."""
     steps = list(walk(definition.steps))
     own = dict.fromkeys(name for s in steps for name in ([s.id, s.item] if s.for_each else [s.id]))
     names = {name: f"_{index}" for index, name in enumerate(own)}

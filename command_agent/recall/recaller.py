@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from command_agent.core.errors import AgentError
+from command_agent.core.secrets import is_secret
 from command_agent.core.task import Match, Recollection, Task, is_allowed
 from command_agent.recall.binding import Reading
 from command_agent.recall.candidate import Candidate
@@ -48,7 +49,7 @@ class Recaller:
             return Recollection(Match(name, best.inputs), f"This is {name}: {best.how}.")
         if not readings:
             return Recollection(None, "No stored command's phrasing accounts for all of the words.")
-        offers = [r for r in readings if r.possible and not resembles_rejected(r.definition, task)]
+        offers = [reading for reading in readings if _may_offer(reading, task)]
         best = min(offers or readings, key=lambda reading: len(reading.doubts))
         name, reason = best.definition.name, max(best.doubts, key=lambda doubt: doubt.fatal).reason
         match = Match(name, best.inputs, sure=False) if offers else None
@@ -77,6 +78,15 @@ def _tagged(candidates: Sequence[Candidate], request: Request, doubted: Sequence
     if reading and (not clear or any(r.possible and r.definition is not leader for r in doubted)):
         reading.doubts.append(Doubt("another command has much the same words"))
     return [reading] if reading else []
+
+
+def _may_offer(reading: Reading, task: Task) -> bool:
+    """A request that may hold a secret is never offered: it would be shown, and stored after a no."""
+    secret = any(
+        is_secret(name, entry) and name not in task.inputs
+        for name, entry in reading.definition.inputs.items()
+    )
+    return reading.possible and not secret and not resembles_rejected(reading.definition, task)
 
 
 def _spells_out(reading: Reading) -> dict[str, object]:

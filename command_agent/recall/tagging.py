@@ -33,7 +33,7 @@ MOST_PHRASINGS = 200
 LONGEST_REQUEST = 300  # in characters
 LIKELY = 0.4
 # A tagger with few examples understates how often it is right, so the bar rises with their number.
-SURE_AT_10, SURE_AT_70 = 0.6, 0.77
+SURE_AT_10, SURE_AT_70 = 0.65, 0.78
 CLEAR_LEAD = 2.0  # in log odds, over the next command
 
 _UNSEEN_RATE = 0.005
@@ -79,7 +79,7 @@ def front_runner(definitions: Sequence[Definition], request: Request) -> tuple[D
 def tag(
     definition: Definition, slots: dict[str, Slot], text: str, registry: CommandRegistry
 ) -> Tagged | None:
-    """The tagger only places the values. The words around them must be the command's own, and none missing."""
+    """The tagger only places the values. The other words must be the command's own, with none missing."""
     usage = _usage(definition.phrasings, frozenset(definition.inputs))
     with _lock:
         marks, probability = _memory(registry).tagger(definition, usage).tag(text)

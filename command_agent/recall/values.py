@@ -15,7 +15,7 @@ from command_agent.recall.matching import Capture
 from command_agent.recall.numbers import read_number
 from command_agent.recall.slots import SHAPES, Slot, split_list
 from command_agent.recall.tokens import tokenize
-from command_agent.recall.vocabulary import CLAUSE_WORDS, FUNCTION_WORDS
+from command_agent.recall.vocabulary import ARTICLES, CLAUSE_WORDS, FUNCTION_WORDS
 
 _SEARCHED_BYTES = 2_000_000
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -85,20 +85,25 @@ def check_text(capture: Capture, slot: Slot, task: Task) -> None:
         raise Doubt(f"{shown} is more than plain words")
     if re.search(r"[,.:!?]\s|\n|[()]", text) and not known & set(",.:!?("):
         raise Doubt(f"{shown} may hold a further instruction")
-    if not _is_like(text, words, slot.examples, capture.qualifies) and not _in_named_file(text, words, task):
+    if not _is_like(capture, words, slot.examples) and not _in_named_file(text, words, task):
         raise Doubt(f"{shown} may be more than a value of {slot.name}; quotation marks would settle it")
 
 
-def _is_like(text: str, words: set[str], examples: tuple[str, ...], qualifies: bool) -> bool:
+def _is_like(capture: Capture, words: set[str], examples: tuple[str, ...]) -> bool:
     """Whether the text has the length and the look of the examples."""
-    parts, samples = text.split(), [example.split() for example in examples]
+    text = capture.text
+    parts, samples = text.split(), [example.split() for example in examples if example.strip()]
+    # "Write a poem" describes a text where `write "hello"` gives one.
+    if parts[0].islower() and (capture.lost_quotes or parts[0] in ARTICLES - {s[0] for s in samples}):
+        return False
     longest = max(map(len, samples), default=1)
     capitals = [not word.islower() for word in parts]
-    if _mostly(not (sample[0].islower() or sample[-1].islower()) for sample in samples if sample):
+    if _mostly(not (sample[0].islower() or sample[-1].islower()) for sample in samples):
         titled = capitals[0] and capitals[-1] and not words <= FUNCTION_WORDS
         if titled and (all(capitals) or _mostly(not FUNCTION_WORDS.isdisjoint(s) for s in samples)):
             return True
-        return not (any(capitals) or qualifies or words & FUNCTION_WORDS) and len(parts) == 1
+        kind_of_thing = capture.qualifies or re.search(r"[^su]s$", text)  # "warnings", where ERROR was
+        return len(parts) == 1 and not (capitals[0] or kind_of_thing or words & FUNCTION_WORDS)
     if _mostly(len(sample) > 2 and not FUNCTION_WORDS.isdisjoint(sample) for sample in samples):
         return len(parts) <= 2 * longest + 4 and not words <= FUNCTION_WORDS
     if words & FUNCTION_WORDS or (len(parts) > 1 and text.endswith("ly") and not capitals[-1]):
@@ -141,6 +146,6 @@ def _path(capture: Capture, slot: Slot, task: Task) -> str | None:
             return None
         if kind is None and slot.examples and all("." in example for example in slot.examples):
             return None
-    if slot.schema.get("x-exists") == "folder" and kind == "folder":
+    if not slot.uses or (slot.schema.get("x-exists") == "folder" and kind == "folder"):
         return text.rstrip("/") or text
     return text

@@ -106,6 +106,8 @@ class Vetoes:
         """The distinct cells of the columns that the input is compared with, and whether those are all."""
         cells: dict[str, None] = {}
         complete = True
+        for table in () if slot.uses else ground(self.task).tables.values():  # It is used in an expression.
+            cells |= dict.fromkeys(cell for row in table for cell in row.values() if isinstance(cell, str))
         for use in slot.uses:
             named = {
                 fold(as_text(settle(value, self.values)))

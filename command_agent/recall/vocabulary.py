@@ -29,19 +29,19 @@ CLAUSE_WORDS = _listed(
 PREPOSITIONS = _listed("in into to from of on at by for with as per about via using near after before since")
 # Words that say what to do, or name a kind of thing. Standing bare, they are never taken for a value.
 OPERATIVE = _listed(
-    """all any each every some many few other others another same rest remaining both half twice double
-    first second third last next previous top bottom most least fewest more less fewer over under above below
-    between around approximately exactly equal equals like unlike highest lowest largest smallest biggest
-    longest shortest newest oldest latest earliest max min maximum minimum sum total count average avg mean
-    median ascending descending reverse reversed sorted alphabetical random unique distinct different
-    duplicate duplicates duplicated repeated blank empty missing null nonempty long short even odd matching
-    contains containing starts starting ends ending uppercase lowercase capital capitals case nothing anything
-    everything something everyone everybody anyone someone nobody whitespace space spaces tab tabs comma commas
-    newline newlines quotes punctuation digit digits number numbers letters vowels characters word words line
-    lines row rows column columns file files folder folders date dates time timestamps emails urls links
-    contents content csv tsv json jsonl xlsx markdown today yesterday tomorrow tonight now later again here
-    there this that these those my our your his her their its me us him you i we is are was were be what which
-    who where how why"""
+    """all any each every some many few other others another same rest remaining both half twice double first
+    second third last next previous top bottom most least fewest more less fewer over under above below
+    between around approximately exactly equal equals like unlike highest lowest largest smallest
+    biggest longest shortest newest oldest latest earliest max min maximum minimum sum total count
+    average avg mean median ascending descending reverse reversed sorted alphabetical random unique
+    distinct different duplicate duplicates duplicated repeated blank empty missing null nonempty long
+    short even odd matching contains containing starts starting ends ending uppercase lowercase capital
+    capitals case nothing anything everything something everyone everybody anyone someone nobody
+    whitespace space spaces tab tabs comma commas newline newlines quotes punctuation digit digits
+    number numbers letters vowels characters word words line lines row rows column columns file files
+    folder folders date dates time timestamps emails urls links contents content csv tsv json jsonl xlsx
+    markdown today yesterday tomorrow tonight now later again here there this that these those my our
+    your his her their its me us him you i we is are was were be what which who where how why"""
 )
 # A request that differs from a phrasing in one of these asks for something else.
 DECISIVE = CLAUSE_WORDS | _listed(
