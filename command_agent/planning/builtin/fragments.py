@@ -71,7 +71,7 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
 
 
 def _single_tokens(readings: Readings) -> Iterator[Fragment]:
-    """What the notation cannot say: brackets, a pipe, a named output, and the "first" of "first copy, then sort"."""
+    """What the notation cannot say: brackets, a pipe, a named output, and an opening "first"."""
     for at, token in enumerate(readings.tokens):
         if (mark := MARK.fullmatch(token.text)) and mark[2] in readings.task.outputs:
             yield Fragment(at, at + 1, (Meaning("output", None, ((mark[2], Reading("quoted", mark[1])),)),))
