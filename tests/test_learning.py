@@ -3,43 +3,13 @@ from pathlib import Path
 
 import pytest
 from conftest import ScriptedChannel
+from small_plans import echo, echoing, login, minus, plan, step
 
-from command_agent import command
 from command_agent.core.channel import Approve, Edit
 from command_agent.core.definition import Definition
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.learning.learner import Learner
-
-
-@command(effect="read")
-def echo(text: str, times: int = 1) -> str:
-    """Give the text back."""
-    return text * times
-
-
-@command(effect="read")
-def minus(a: float, b: float) -> float:
-    """Subtract."""
-    return a - b
-
-
-@command(effect="read")
-def login(user: str, password: str) -> int:
-    """Sign in."""
-    return len(password)
-
-
-def step(id, run, **arguments):
-    return {"id": id, "run": run, "with": arguments}
-
-
-def plan(*steps, answer=None, **more):
-    return {"steps": list(steps), "outputs": {"answer": f"{{{{ {answer} }}}}"} if answer else {}, **more}
-
-
-def echoing(text, **arguments):
-    return plan(step("say", "echo", text=text, **arguments), answer="say.result")
 
 
 @pytest.fixture(autouse=True)

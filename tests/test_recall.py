@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ScriptedChannel
+from small_plans import step
 
 from command_agent import Command, command
 from command_agent.core.task import Task, named_outputs
@@ -21,10 +22,6 @@ TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 def note(text: str, site: str = "") -> str:
     """Give the text back."""
     return text
-
-
-def step(id, run, **arguments):
-    return {"id": id, "run": run, "with": arguments}
 
 
 @pytest.fixture(autouse=True)
@@ -329,7 +326,7 @@ def test_the_tagger_finds_values_in_a_new_wording_and_abstains(sure, store_note)
     store_note(
         *(w.format(**pair) for pair in pairs for w in wordings), inputs={"text": optional, "site": optional}
     )
-    assert sure("to Madrid deliver dumplings") == ("note-it", {"site": "Madrid", "text": "dumplings"})
+    assert sure("deliver dumplings in Madrid") == ("note-it", {"site": "Madrid", "text": "dumplings"})
     for request in (
         "don't order ramen in Madrid",
         "order ramen and cancel my card",

@@ -62,7 +62,7 @@ def _is_about_content(constant: Constant, target: Variable) -> bool:
 
 
 def _holds_number(text: str, left: str, constant: Constant) -> bool:
-    """The number itself, or what a planner makes of it: 20% as 0.2, 0.8 or 1.2, the fifth as index 4."""
+    """The number itself, or what a planner makes of it: 20% as 0.2 or 1.2, the fifth as index 4."""
     number = Decimal(text)
     made = {number / 100, 1 + number / 100, 1 - number / 100}
     if constant.form != "whole" or constant.argument == "skip":
@@ -93,7 +93,7 @@ def _is_name(constant: Constant) -> bool:
 
 
 def _may_stand_for(variable: Variable, constant: Constant) -> bool:
-    """A value given beside the request is not every 1 in the plan, and a word is not an option of that name."""
+    """A value given beside the request is not every 1 in the plan, nor a word the option of that name."""
     if "enum" in constant.schema:
         return all("enum" in use.schema for use in variable.uses) and variable.declared is None
     if variable.declared is not None and not variable.places:

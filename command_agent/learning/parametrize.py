@@ -123,7 +123,7 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
     phrasing = write_phrasing(task.request, marks, [v.name for v in variables if v.needed == "secret"])
     description = made.description
     for variable in variables:
-        if (variable.places or variable.needed) and (text := as_text(variable.value)):
+        if (variable.places or variable.needed) and (text := _as_prose(variable.value)):
             description = re.sub(bounded(text), f"<{variable.name}>", description)
     definition = replace(
         made,
@@ -135,6 +135,10 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
     values = {variable.name: variable.value for variable in variables if variable.value is not None}
     needed = {v.name: v.needed for v in variables if v.needed not in ("", "given", "secret")}
     return Lesson(definition, values, needed)
+
+
+def _as_prose(value: Any) -> str:
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
 
 def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:
