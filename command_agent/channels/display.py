@@ -22,6 +22,7 @@ class Display:
         self._live: Progress | None = None
         self._bars: dict[str, TaskID] = {}
         self._streaming = False
+        self._planned: dict[str, list[Json]] = {}
 
     def show(self, event: events.Event) -> None:
         if self._quiet and not (isinstance(event, events.Message) and event.level != "info"):
@@ -52,10 +53,7 @@ class Display:
                     ". Nothing was planned.",
                 )
             case events.Planned(plan):
-                say(("Plan", "bold"))
-                _show_steps(
-                    plan["steps"], {k: v["value"] for k, v in plan.get("inputs", {}).items() if "value" in v}
-                )
+                self._show_plan(event.run, plan)
             case events.StepStarted(step, command) if "[" not in step:
                 self._bar(step, f"{step}  {command}")
             case events.StepFinished(step, command, status) if "[" not in step or status != "done":
@@ -72,7 +70,20 @@ class Display:
             case events.Message(str(text), level):
                 say((text, _STYLES[level]))
             case events.RunFinished():
+                self._planned.pop(event.run, None)
                 self.pause()
+
+    def _show_plan(self, run: str, plan: Json) -> None:
+        """When a planner goes on with a run, only the steps that it added are news."""
+        shown, steps = self._planned.get(run, []), plan["steps"]
+        self._planned[run] = steps
+        kept = next((n for n, step in enumerate(steps) if step not in shown[n : n + 1]), len(steps))
+        if not kept:
+            say(("Plan", "bold"))
+            values = {k: v["value"] for k, v in plan.get("inputs", {}).items() if "value" in v}
+            if values:
+                say(("  " + ", ".join(f"{k} = {one_line(v, 60)}" for k, v in values.items()), "dim"))
+        _show_steps(steps[kept:], first=kept + 1)
 
     def _bar(self, key: str, label: str, done: int = 0, total: int | None = None) -> None:
         if not is_styled():
@@ -84,7 +95,8 @@ class Display:
                 progress.SpinnerColumn(),
                 progress.TextColumn("{task.description}", markup=False),
                 progress.BarColumn(),
-                progress.TaskProgressColumn(),
+                progress.TaskProgressColumn("{task.completed:,} of {task.total:,}"),
+                progress.TimeElapsedColumn(),
                 console=console(),
                 transient=True,
                 redirect_stdout=False,
@@ -115,10 +127,8 @@ class Display:
             say()
 
 
-def _show_steps(steps: list[Json], inputs: Json, indent: str = "  ") -> None:
-    if inputs:
-        say((indent + ", ".join(f"{name} = {one_line(value, 60)}" for name, value in inputs.items()), "dim"))
-    for number, step in enumerate(steps, 1):
+def _show_steps(steps: list[Json], indent: str = "  ", first: int = 1) -> None:
+    for number, step in enumerate(steps, first):
         arguments = [f"{name}={one_line(value, 60)}" for name, value in step.get("with", {}).items()]
         arguments += [f"{path}=(a model fills it)" for path in step.get("fill", ())]
         control = [f"{key} {one_line(step[key], 60)}" for key in ("for_each", "if", "repeat") if key in step]
@@ -128,4 +138,4 @@ def _show_steps(steps: list[Json], inputs: Json, indent: str = "  ") -> None:
             " ",
             "  ".join(control + arguments),
         )
-        _show_steps(step.get("steps", []), {}, indent + "   ")
+        _show_steps(step.get("steps", []), indent + "   ")

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from command_agent.core.values import Json, abridge, as_text
+from command_agent.core.values import Json, abridge, as_decimal, as_text
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -67,10 +67,12 @@ def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None) -
     from rich.text import Text
 
     columns = columns_of(rows)
-    rest = f"… and {len(rows) - limit:,} more rows" if len(rows) > limit else None
+    rest = f"… and {len(rows) - limit:,} more rows" if len(rows) > limit else None if rows else "no rows"
     table = Table(box=box.SIMPLE_HEAD, caption=rest, show_edge=False)
     for name in columns:
-        table.add_column(Text(printable(name)), overflow="fold")
+        cells = [row[name] for row in rows[:limit] if row.get(name) not in (None, "")]
+        is_numeric = cells and all(as_decimal(cell) is not None for cell in cells)
+        table.add_column(Text(printable(name)), overflow="fold", justify="right" if is_numeric else "left")
     for row in rows[:limit]:
         table.add_row(
             *(Text("" if row.get(n) is None else printable(one_line(row[n], 200))) for n in columns)

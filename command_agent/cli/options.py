@@ -1,11 +1,14 @@
 """Options that several subcommands share, and the objects that they configure."""
 
 import sys
+from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from command_agent.cli.completion import complete_name
 from command_agent.core.errors import Invalid
 from command_agent.core.values import Json
 
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_INPUT_CHARACTERS = 50_000_000
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A command's name.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A command's name.", autocompletion=complete_name)]
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, its first characters, or 'last'.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, also on failure.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve ordinary writes and questions.")]
@@ -35,6 +38,9 @@ Conversation = Annotated[
 ]
 Continue = Annotated[bool, typer.Option("--continue", "-c", help="Continue the latest conversation.")]
 
+# In an interactive session, what gives its agent for a channel, planner, model and profile.
+SHARED_AGENT: "ContextVar[Callable[..., PlanningAgent] | None]" = ContextVar("shared_agent", default=None)
+
 
 def open_agent(
     *,
@@ -51,6 +57,8 @@ def open_agent(
     from command_agent.channels.console import ConsoleChannel
 
     channel = ConsoleChannel(yes, interactive=not no_input, quiet=quiet)
+    if shared := SHARED_AGENT.get():
+        return shared(channel, planner, model, profile)
     agent = PlanningAgent(channel=channel, planner=planner, model=model, profile=profile)
     atexit.register(agent.registry.close)
     return agent

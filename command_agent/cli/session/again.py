@@ -1,0 +1,170 @@
+"""Reading "same for april.csv": the last job again, with other values."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from command_agent.core.errors import Declined
+from command_agent.core.task import MARK
+from command_agent.core.values import Json, as_text
+from command_agent.learning.parametrize import Lesson, parametrize
+from command_agent.learning.revisions import with_edits
+from command_agent.learning.turns import Turn
+from command_agent.recall.grounding import Span, ground
+from command_agent.recall.procedure import plain
+from command_agent.registry.registry import CommandRegistry
+
+_OPENING = re.compile(
+    r"(?i)\s*(?:(?:ok|okay|now|and|then|please)\b[, ]+)*"
+    r"(?:(?:do )?(?:the )?same(?: thing| again)?|(?:do (?:it|that|this) )?again|repeat (?:that|it))"
+    r"(?![\w.-]*\w)"
+)
+_JOINTS = frozenset({"for", "with", "on", "but", "and", "using", "instead", "please", "the", "file", "again"})
+_SAVING = frozenset({"save", "write", "it", "as", "to", "into"})
+_INSTEAD_OF = re.compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
+
+# The kinds of value that words of each reading can replace, the likeliest first.
+_REPLACES = {
+    "file": ("source",),
+    "new_path": ("target", "pattern"),
+    "folder": ("folder", "target"),
+    "pattern": ("pattern",),
+    "url": ("uri",),
+    "number": ("number",),
+    "date": ("date",),
+    "column": ("column",),
+    "cell": ("cell",),
+    "quoted": ("cell", "text"),
+}
+
+
+@dataclass(frozen=True)
+class Repeat:
+    request: str
+    plan: Json
+    inputs: Json
+
+
+def asks_again(line: str) -> bool:
+    return bool(_OPENING.match(line))
+
+
+def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
+    """Raises `Declined` unless every word is accounted for and each new value has one place."""
+    lesson = parametrize(job.task, job.trace.plan, registry, job.known_secrets())
+    changes = _changes(_OPENING.sub("", line, count=1), job, lesson)
+    definition = with_edits(lesson.definition, job.trace.calls)
+
+    def worded(mark: re.Match[str]) -> str:
+        if mark[2] in job.task.described:
+            return mark[0]
+        text = as_text(changes.get(mark[2], mark[1]))
+        is_bare = mark.string[mark.start() - 1 : mark.start()] not in ('"', "'", "“", "‘")
+        return f'"{text}"' if mark[2] in changes and " " in text and is_bare else text
+
+    values = lesson.values | changes
+    return Repeat(
+        MARK.sub(worded, definition.phrasings[0]),
+        replace(definition, phrasings=()).with_values(values).to_dict(),
+        {name: values[name] for name in job.task.inputs if name in values},
+    )
+
+
+def _changes(words: str, job: Turn, lesson: Lesson) -> Json:
+    # As inputs, the job's own files lend their columns and cells to the reading.
+    grounding = ground(
+        replace(job.task, request=words, inputs=lesson.values, now=datetime.now().astimezone())
+    )
+    readings = list(_longest(grounding.spans))
+    changes: Json = {}
+    position = 0
+    while readings:
+        new, old = readings.pop(0), None
+        if readings and _INSTEAD_OF.fullmatch(words[new[0].end : readings[0][0].start]):
+            old = readings.pop(0)
+        before = _words(words[position : new[0].start])
+        name, value = _place(new, old, before, lesson)
+        if name in changes:
+            raise Declined(
+                f"Both {changes[name]} and {value} would replace one value. Ask for one at a time."
+            )
+        changes[name], position = value, (old or new)[0].end
+    _require_placed(_words(words[position:]))
+    return changes
+
+
+def _longest(spans: list[Span]) -> Iterator[list[Span]]:
+    """From left to right, the readings of each longest stretch."""
+    end = 0
+    for span in spans:
+        if span.start >= end:
+            end = span.end
+            yield [other for other in spans if (other.start, other.end) == (span.start, span.end)]
+
+
+def _place(new: list[Span], old: list[Span] | None, before: set[str], lesson: Lesson) -> tuple[str, Any]:
+    """The input that a value is for. The words before it may say which: "over 300", "save it as b.csv"."""
+    kinds = {name: _kind(lesson.definition.inputs[name], value) for name, value in lesson.values.items()}
+    found: Json = {}
+    for span in new:
+        is_path = span.kind in ("file", "new_path")
+        wanted = ("target",) if is_path and before & (_SAVING - {"it"}) else _REPLACES[span.kind]
+        if is_path and old:
+            wanted = ("source", "target")
+        elif span.kind == "new_path" and not before & _SAVING:
+            # Otherwise a mistyped source would become the file to write.
+            raise Declined(f"There is no file {span.value}. To write it, add: save it as {span.value}")
+        fitting = (name for name, kind in kinds.items() if kind in wanted)
+        found |= {name: span.value for name in fitting if _suits(span, name, lesson)}
+    if old:
+        found = {n: v for n, v in found.items() if plain(lesson.values[n]) in [plain(s.value) for s in old]}
+    if not found:
+        raise Declined(f"The last job has no value that {new[0].text} could replace.")
+    unplaced = {n: before - _lead_in(n, lesson) - (_SAVING if kinds[n] == "target" else set()) for n in found}
+    _require_placed(min(unplaced.values(), key=len))
+    first, *others = (name for name in found if not unplaced[name])
+    if others:
+        olds = [as_text(lesson.values[name]) for name in (first, *others)]
+        raise Declined(
+            f"{new[0].text} could replace {' or '.join(olds)}. "
+            f"Say which: same with {new[0].text} instead of {olds[0]}"
+        )
+    return first, found[first]
+
+
+def _kind(entry: Json, value: Any) -> str:
+    if entry.get("secret") or isinstance(value, list | dict | bool):
+        return ""
+    if isinstance(value, str) and "*" in value and entry.get("format") != "cell":
+        return "pattern"
+    if entry.get("format") == "path":
+        return {"folder": "folder", None: "target"}.get(entry.get("x-exists"), "source")
+    return "number" if entry.get("type") in ("number", "integer") else str(entry.get("format", "text"))
+
+
+def _suits(span: Span, name: str, lesson: Lesson) -> bool:
+    """A cell replaces only a value that is compared with the cell's own column."""
+    if span.kind != "cell":
+        return True
+    uses = [s.arguments for s in lesson.definition.steps if f"{{{{ {name} }}}}" in s.arguments.values()]
+    columns = [str(arguments.get("column", "")) for arguments in uses]
+    return any(lesson.values.get(column.strip("{} "), column) == span.column for column in columns)
+
+
+def _lead_in(name: str, lesson: Lesson) -> set[str]:
+    """The word that stood before the input's value in the request."""
+    pattern = rf"(\w+)\W+\[[^\[\]]*\]\({name}\)"
+    return {word.lower() for word in re.findall(pattern, lesson.definition.phrasings[0])}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+|[^\w\s.,!?]", text.lower())) - _JOINTS
+
+
+def _require_placed(words: set[str]) -> None:
+    if words:
+        raise Declined(
+            f"To repeat a job, name only its new values. Could not place: {', '.join(sorted(words))}."
+        )

@@ -1,0 +1,69 @@
+"""The agent that a session keeps, with what its runs have left."""
+
+from command_agent.agent import PlanningAgent
+from command_agent.core.secrets import Secrets
+from command_agent.core.task import Trace
+from command_agent.core.values import Json
+from command_agent.execution.preparation import read_request
+from command_agent.execution.run import Run
+from command_agent.learning.turns import Turns
+from command_agent.planning.rounds import plan_next
+from command_agent.planning.teaching import TeachingPlanner
+from command_agent.profiles.role import Role
+
+_HAS_WRITES = """SELECT 1 FROM runs WHERE id = ?1 AND NOT json_extract(record, '$.undone') AND (
+    EXISTS (SELECT 1 FROM changes WHERE run = ?1)
+    OR EXISTS (SELECT 1 FROM calls WHERE run = ?1 AND digest != ''))"""
+
+
+class SessionAgent(PlanningAgent):
+    """Each run that finishes becomes a turn, whether a request or an `@` command started it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.turns = Turns()
+        self.secrets = Secrets(self.registry.settings)
+        self._runs: list[str] = []
+
+    def enter(self, run: Run) -> None:
+        """`secrets` are from now on this run's, which include those that earlier results may hold."""
+        for turn in self.turns.all:
+            turn.known_secrets(run.secrets)
+        self.secrets = run.secrets
+        self._runs.append(run.id)
+
+    def last_writer(self) -> str | None:
+        """The session's latest run that wrote and has not been undone."""
+        return next((id for id in reversed(self._runs) if self.executor.journal.read(_HAS_WRITES, id)), None)
+
+    def drop_undone_turns(self) -> None:
+        for turn in self.turns.all[:]:
+            if turn.wrote and not self.executor.journal.read(_HAS_WRITES, turn.run):
+                self.turns.drop(turn.run)
+
+    def _role(self, run: Run) -> Role:
+        if run.record.root and isinstance(self.planner, TeachingPlanner):
+            return Role(run, "auto", self.memory)
+        if not run.record.root:
+            self.enter(run)
+        return super()._role(run)
+
+    def _do(self, run: Run, plan: Json | None = None, after: Trace | None = None) -> None:
+        if run.record.root or not isinstance(self.planner, TeachingPlanner):
+            super()._do(run, plan, after)
+            return
+        # Whoever teaches a request does not want it recalled.
+        role, run.after = self._role(run), after
+        role.begin()
+        read_request(run)
+        plan_next(run, role.planner())
+        self._carry_out(run, role)
+
+    def _carry_out(self, run: Run, role: Role) -> None:
+        record = run.record
+        if record.conversation and record.route == "recalled" and record.save is False and not record.root:
+            # A session offers to save nothing new, but a stored command still learns wordings and repairs.
+            record.save = None
+        super()._carry_out(run, role)
+        if record.plan and record.plan.steps and not (run.dry or record.root):
+            self.turns.add(run)

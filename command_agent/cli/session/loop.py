@@ -1,0 +1,112 @@
+"""Read a line, act on it, and go on whatever happened."""
+
+import os
+import re
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import ThreadedCompleter
+from prompt_toolkit.filters import Condition
+
+from command_agent.channels.terminal import one_line, printable, say
+from command_agent.cli import options
+from command_agent.cli.output import report_error
+from command_agent.cli.session.completion import SessionCompleter
+from command_agent.cli.session.history import PrivateHistory
+from command_agent.cli.session.shortcuts import run_shortcut, split_words
+from command_agent.cli.session.state import Session
+from command_agent.core.errors import AgentError, Interrupted, Invalid
+from command_agent.core.events import RunFinished
+from command_agent.core.result import Result
+from command_agent.models.providers import split_name
+from command_agent.profiles.memory import Address
+
+RECAP_MESSAGES = 6
+
+_BARE = {"help": "@help", "?": "@help", "undo": "@undo", "exit": "@quit", "quit": "@quit", "@exit": "@quit"}
+_CALL = re.compile(r"\S+(\s+[\w.-]+=.*)?", re.DOTALL)
+
+
+def run_session(profile: str | None, model: str | None, go_on: bool) -> None:
+    if model:
+        split_name(model)
+    session = Session(profile, model)
+    token = options.SHARED_AGENT.set(session.open_agent)
+    try:
+        _greet(session)
+        if go_on:
+            _go_on(session)
+        with suppress(EOFError):
+            _converse(session)
+    finally:
+        options.SHARED_AGENT.reset(token)
+        session.agent.registry.close()
+
+
+def _greet(session: Session) -> None:
+    planner = session.model_name or "the built-in planner, no model"
+    say(("command-agent", "bold"), (f"  in {session.agent.registry.settings.folder}, with {planner}", "dim"))
+    say("Ask for a chore in plain words. ", ("@help", "cyan"), " shows examples; Ctrl-D leaves.")
+
+
+def _go_on(session: Session) -> None:
+    agent = session.open_agent()
+    try:
+        session.conversation = options.last_conversation(agent)
+    except Invalid:
+        say("There is no conversation to continue, so this is a new one.")
+        return
+    say(f"Continuing {session.conversation}:")
+    messages = agent.memory.messages(Address("", session.conversation, session.profile or ""))
+    for message in messages[-RECAP_MESSAGES:]:
+        say((f"  {'›' if message['role'] == 'user' else ' '} {one_line(message['text'])}", "dim"))
+
+
+def _converse(session: Session) -> None:
+    history = PrivateHistory(session.agent.registry.home)
+    prompt: PromptSession[str] = PromptSession(
+        history=history,
+        auto_suggest=AutoSuggestFromHistory(),
+        completer=ThreadedCompleter(SessionCompleter(session)),
+        # In a sentence, a menu at every word would be in the way.
+        complete_while_typing=Condition(lambda: bool(re.fullmatch(r"@\S*", prompt.default_buffer.text))),
+        enable_suspend=True,
+    )
+    while True:
+        with suppress(KeyboardInterrupt):
+            say()
+            line = prompt.prompt([("bold ansicyan", printable(f"{session.profile or ''} › ".lstrip()))])
+            if line.strip():
+                _survive(session, line.strip())
+                history.keep(line, session.agent.secrets)
+
+
+def _survive(session: Session, line: str) -> None:
+    error: AgentError
+    try:
+        _act(session, _BARE.get(line.lower(), line))
+        return
+    except AgentError as raised:
+        error = raised
+    except KeyboardInterrupt:
+        error = Interrupted("Interrupted.")
+    except (Exception, SystemExit) as raised:
+        if isinstance(raised, EOFError) or os.environ.get("COMMAND_AGENT_DEBUG"):
+            raise
+        error = AgentError(
+            f"Unexpected {type(raised).__name__}. Set COMMAND_AGENT_DEBUG=1 for a traceback to report."
+        )
+    # A run that ended this way may have left its spinner turning.
+    session.agent.executor.channel.tell(RunFinished(Result(error.status)))
+    report_error(error, as_json=False)
+
+
+def _act(session: Session, line: str) -> None:
+    first, *rest = line.split(maxsplit=1)
+    if first.startswith("@"):
+        run_shortcut(session, first[1:].lower() or "help", "".join(rest))
+    elif _CALL.fullmatch(line) and first in session.agent.registry.names():
+        session.run(first, options.read_inputs(split_words("".join(rest)), None))
+    else:
+        session.request(line)

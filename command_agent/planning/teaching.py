@@ -1,0 +1,229 @@
+"""A planner that is a person: they pick each step, see it run, and say when the job is done."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from command_agent.channels.terminal import columns_of, one_line
+from command_agent.core.channel import Question
+from command_agent.core.command import Command
+from command_agent.core.context import Context
+from command_agent.core.definition import Definition, Step
+from command_agent.core.errors import Invalid, Refused
+from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, literal, sole_expression
+from command_agent.core.schemas import convert, split_lists, types_of
+from command_agent.core.secrets import is_secret
+from command_agent.core.task import Draft, Task, is_allowed
+from command_agent.core.values import Json, as_text
+from command_agent.execution.check import check_plan
+from command_agent.execution.context import CallContext
+from command_agent.recall.grounding import ground
+from command_agent.recall.procedure import flatten
+from command_agent.registry.registry import CommandRegistry
+
+SEARCHED, OFFERED, SHOWN_ROWS = 30, 8, 5
+
+# What an argument of each format can take from the request.
+_SAID = {"path": ("file", "new_path", "folder"), "uri": ("url",), "date": ("date",)}
+_SAID |= {"cell": ("cell", "number", "quoted", "date"), "number": ("number",), "text": ("quoted", "pattern")}
+
+# A line of a menu, and the template that choosing it gives.
+_Option = tuple[str, Any]
+
+
+class TeachingPlanner:
+    """One lesson: use a new instance for each request."""
+
+    def __init__(self) -> None:
+        self._taught: set[str] = set()
+
+    def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
+        if isinstance(context, CallContext):
+            context.run.record.rounds = 0  # The limit on rounds is for a model that cannot stop.
+        done = [step for step in task.done if step.id in self._taught]
+        lesson = _Round(task, registry, context, done)
+        if task.remaining:
+            context.tell(f"{task.setback} That step is dropped.", "warning")
+        elif done:
+            lesson.show(done[-1])
+        if step := lesson.next_step():
+            self._taught.add(step.id)
+            return Draft(Definition(steps=(step,)), unfinished=True)
+        if not done:
+            raise Refused("Nothing was taught.")
+        return Draft(Definition(steps=(), outputs=lesson.outputs()))
+
+
+class _Round:
+    def __init__(self, task: Task, registry: CommandRegistry, context: Context, done: list[Step]) -> None:
+        self.task, self.registry, self.context, self.done = task, registry, context, done
+        self.variables = dict(_variables(task))
+
+    def show(self, step: Step) -> None:
+        for name, value in self._results(step).items():
+            self.context.tell(f"{name} = {one_line(value)}")
+            if _form(value) == "table":
+                self.context.tell(value[:SHOWN_ROWS])
+
+    def next_step(self) -> Step | None:
+        while command := self._pick_command():
+            self.context.tell(f"{command.name}: {command.description}")
+            step = Step(id=self._new_id(command), run=command.name, arguments=self._arguments(command))
+            try:
+                known = [*self.task.inputs, *self.task.variables]
+                check_plan(Definition(steps=(step,)), self.registry, known, self.task.allowed)
+            except Invalid as error:
+                self.context.tell(str(error), "warning")
+            else:
+                return step
+        return None
+
+    def outputs(self) -> Json:
+        """Those that the request names, else what the last step gave."""
+        if self.task.outputs:
+            return {name: self._value(f"Output {name}", {}, {}, required=True) for name in self.task.outputs}
+        results = self._results(self.done[-1])
+        keys = {name: name.rpartition(".")[2] for name in results}
+        return {"answer" if key == "result" else key: _reference(name) for name, key in keys.items()}
+
+    def _results(self, step: Step) -> Json:
+        return {name: value for name, value in self.variables.items() if name.partition(".")[0] == step.id}
+
+    def _pick_command(self) -> Command | None:
+        commands = self._suggested()
+        while True:
+            menu = [
+                f"{n}. {c.name:18} {one_line(c.description.partition('. ')[0], 90)}"
+                for n, c in enumerate(commands, 1)
+            ]
+            ending = "done" if self.done else "stop"
+            text = f"Step {len(self.done) + 1} (a number, a name, words to search for, or {ending})"
+            answer = self.context.ask(Question(text, detail="\n".join(menu))).strip()
+            if answer.lower() in ("done", "stop", "cancel", "quit"):
+                if answer.lower() != "done":
+                    raise Refused("The lesson was stopped. Nothing was learned.")
+                return None
+            named = {c.name: c for c in self._search(answer)} if answer and not answer.isdecimal() else {}
+            if chosen := {str(n): c for n, c in enumerate(commands, 1)}.get(answer) or self._named(answer):
+                return chosen
+            commands = list(named.values())[:OFFERED] or commands
+
+    def _named(self, name: str) -> Command | None:
+        return self.registry.resolve(name) if name in self.registry.names() else None
+
+    def _search(self, text: str, count: int = SEARCHED) -> list[Command]:
+        return [c for c in self.registry.search(text, count) if is_allowed(c.name, self.task.allowed)]
+
+    def _suggested(self) -> list[Command]:
+        """Those that can run now and have not been used come first. A request seldom says "read"."""
+        files = [span.value for span in ground(self.task).spans if span.kind == "file"]
+        readers = self._search(f"read {files[0]}", 2) if files and not self.done else []
+        found = {command.name: command for command in (*readers, *self._search(self.task.request))}
+        used, forms = {step.run for step in self.done}, set(map(_form, self.variables.values()))
+
+        def rank(command: Command) -> tuple[bool, bool]:
+            needs = {_format(command.parameters.get(n, {})) for n in command.input_schema.get("required", ())}
+            return "table" in needs - forms, command.name in used
+
+        return sorted(found.values(), key=rank)[:OFFERED]
+
+    def _arguments(self, command: Command) -> Json:
+        arguments: Json = {}
+        for name, schema in command.parameters.items():
+            required = name in command.input_schema.get("required", ())
+            if (value := self._value(name, schema, arguments, required=required)) is not None:
+                arguments[name] = value
+        return arguments
+
+    def _value(self, name: str, schema: Json, chosen: Json, *, required: bool) -> Any:
+        """A template, or None to leave the argument out."""
+        options = [] if is_secret(name, schema) else self._options(flatten(schema), chosen)[: 3 * OFFERED]
+        # Where a number may be the value itself, a choice is told apart by its mark.
+        mark = "#" if types_of(schema) & {"number", "integer"} else ""
+        menu = {f"{mark}{number}": option for number, option in enumerate(options, 1)}
+        default = f"default {as_text(schema['default'])}" if schema.get("default") is not None else "optional"
+        notes = [schema.get("description", "").rstrip("."), "" if required else default]
+        question = Question(
+            f"{name} ({'; '.join(filter(None, notes))})" if any(notes) else name,
+            assumed=next(iter(menu), None) if required else None,
+            secret=is_secret(name, schema),
+            detail="\n".join(f"{key}. {label}" for key, (label, _) in menu.items()),
+        )
+        while not (answer := self.context.ask(question)) and required:
+            self.context.tell(f"{name} is needed. Type a value, or press Ctrl-C to stop.", "warning")
+        if answer in menu:
+            return menu[answer][1]
+        return literal(answer) if question.secret and answer else self._typed(answer, schema)
+
+    def _typed(self, text: str, schema: Json) -> Any:
+        if not text or "{{" in text:
+            return text or None
+        if "." in text and text in self.variables:
+            return _reference(text)
+        if len(text) > 1 and text[0] == text[-1] == '"':
+            return text[1:-1]
+        value = split_lists({"": text}, {"properties": {"": schema}})[""]
+        # A date stays in words, so that "last Monday" is worked out again on each run.
+        return value if schema.get("format") == "date" else convert(value, schema, self.task.now.date())
+
+    def _options(self, schema: Json, chosen: Json) -> list[_Option]:
+        wanted = _format(schema)
+        if "enum" in schema:
+            return [(as_text(choice), choice) for choice in schema["enum"]]
+        if wanted == "column":
+            sources = [found.source for value in chosen.values() if (found := sole_expression(value))]
+            tables = [rows for name in sources if _form(rows := self.variables.get(name)) == "table"]
+            columns = dict.fromkeys(column for rows in tables for column in columns_of(rows or []))
+            return [(c, literal(c if "string" in types_of(schema) else [c])) for c in columns]
+        spans = [span for span in ground(self.task).spans if span.kind in _SAID.get(wanted, ())]
+        used = [value for step in self.done for value in step.arguments.values()]
+        said = sorted(dict.fromkeys(span.value for span in spans), key=lambda value: value in used)
+        options = [(as_text(value), literal(value)) for value in said]
+        fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted)][:OFFERED]
+        earlier = [(f"{name}  {one_line(self.variables[name], 60)}", _reference(name)) for name in fitting]
+        return earlier + options if wanted == "text" else options + earlier
+
+    def _new_id(self, command: Command) -> str:
+        stem = re.sub(r"\W+|^(?=\d)", "_", command.name.rpartition(".")[2], flags=re.ASCII)
+        taken = {*BUILT_IN_VARIABLES, *self.task.variables, *self.task.inputs}
+        names = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 3))
+        return next(name for name in names if name not in taken and Expression(name).path)
+
+
+def _variables(task: Task) -> Iterator[tuple[str, Any]]:
+    """Each part of each step's output, the latest first, and then the inputs."""
+    for step in reversed(task.done):
+        output = task.variables.get(step.id)
+        if isinstance(output, dict) and all(Expression(key).path == [key] for key in output):
+            yield from ((f"{step.id}.{key}", part) for key, part in output.items())
+        else:
+            yield step.id, output
+    yield from task.inputs.items()
+
+
+def _reference(name: str) -> str:
+    return f"{{{{ {name} }}}}"
+
+
+def _format(schema: Json) -> str:
+    """What an argument takes, in the terms of `_form` or of its own `format`."""
+    schema, types = flatten(schema), types_of(schema)
+    if flatten(schema.get("items")).get("format") == "column":
+        return "column"
+    by_type = {"string": "text", "number": "number", "integer": "number", "array": "lines", "boolean": "flag"}
+    return str(schema.get("format") or next((by_type[kind] for kind in by_type if kind in types), "any"))
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, list):
+        return "table" if columns_of(value) else "lines"
+    return {str: "text", int: "number", float: "number", bool: "flag"}.get(type(value), "any")
+
+
+def _fits(name: str, value: Any, wanted: str) -> bool:
+    if wanted in ("path", "uri", "date"):
+        return isinstance(value, str) and (
+            "." not in name or name.endswith(("path", "url", "date", "result"))
+        )
+    taken = {"cell": ("text", "number"), "text": ("text", "number"), "lines": ("lines", "text")}
+    return wanted == "any" or _form(value) in taken.get(wanted, (wanted,))
