@@ -1,0 +1,97 @@
+"""Prompts as Slack messages, within Block Kit's limits. Users' text is always `plain_text`."""
+
+import html
+
+from command_agent.channels.terminal import printable
+from command_agent.channels.web import Prompt
+from command_agent.core.result import Result
+from command_agent.core.values import Json, abridge, as_text
+
+SECTION_LENGTH = 3_000
+BUTTON_LENGTH = 75
+MOST_BUTTONS = 25
+CUT = "\n… Cut here. The page or a terminal shows the rest."
+
+
+def describe(prompt: Prompt) -> list[Json]:
+    """The warnings come first, so that no cut can hide them."""
+    what = f"Run {prompt.command}?" if prompt.kind == "approval" else "A run has a question"
+    blocks = [{"type": "header", "text": _plain(what, 150, "…")}]
+    if prompt.title.strip():
+        blocks.append(_section(" ".join(prompt.title.split()), 500, "…"))
+    # As JSON, so that a value with line breaks cannot pass for further arguments.
+    share = max(80, 2_500 // (len(prompt.arguments) or 1))
+    values = {name: as_text([value])[1:-1] for name, value in prompt.arguments.items()}
+    parts = [
+        "\n".join(f"Careful: {caution}." for caution in prompt.cautions),
+        prompt.question,
+        "\n".join(
+            f"{name} = {abridge(text, share)}  (from {prompt.origins[name]})" for name, text in values.items()
+        ),
+        prompt.preview,
+        "Secrets are not taken through Slack. Answer on the page, or at a terminal." if prompt.secret else "",
+    ]
+    blocks += [_section(part) for part in parts if part.strip()]
+    where = f"Run {prompt.run}, step {prompt.step}" if prompt.step else f"Run {prompt.run}"
+    return [*blocks, {"type": "context", "elements": [_plain(where, 300, "…")]}]
+
+
+def buttons(prompt: Prompt) -> list[Json]:
+    def button(action: str, label: str, **style: str) -> Json:
+        text = _plain(label.strip() or "(blank)", BUTTON_LENGTH, "…")
+        return {"type": "button", "action_id": action, "value": prompt.id, "text": text, **style}
+
+    if prompt.kind == "approval":
+        row = [
+            button("approve", "Approve", style="primary"),
+            button("reject", "Reject", style="danger"),
+            button("write", "Feedback"),
+        ]
+    elif 0 < len(prompt.choices) <= MOST_BUTTONS:
+        row = [button(f"choose-{index}", choice) for index, choice in enumerate(prompt.choices)]
+    else:
+        row = [button("write", "Answer")]
+    return [] if prompt.secret else [{"type": "actions", "elements": row}]
+
+
+def form(kind: str, metadata: str) -> Json:
+    title, label = (
+        ("Feedback", "What do you want instead?") if kind == "approval" else ("Answer", "Your answer")
+    )
+    field = {"type": "plain_text_input", "action_id": "text", "multiline": True}
+    return {
+        "type": "modal",
+        "private_metadata": metadata,
+        "title": _plain(title),
+        "submit": _plain("Send"),
+        "blocks": [{"type": "input", "block_id": "text", "label": _plain(label), "element": field}],
+    }
+
+
+def signature(verb: str, user: str) -> Json:
+    """The one mention that is ever made: of a listed user, by their id."""
+    return {"type": "section", "text": {"type": "mrkdwn", "text": f"*{verb}* by <@{user}>", "verbatim": True}}
+
+
+def note(text: str) -> Json:
+    return _section(text, 1_000, "…")
+
+
+def ending(result: Result) -> Json:
+    if result.status == "waiting":
+        return note("The run is waiting again.")
+    return note(f"{result.status.capitalize()}. {result.error or ''}".strip())
+
+
+def _section(text: str, length: int = SECTION_LENGTH, mark: str = CUT) -> Json:
+    return {"type": "section", "text": _plain(text, length, mark)}
+
+
+def _plain(text: str, length: int = SECTION_LENGTH, mark: str = CUT) -> Json:
+    """Measured once escaped, and in UTF-16 units, the strictest way to count."""
+    units = html.escape(printable(text[: length + 1]), quote=False).encode("utf-16-le", "replace")
+    shown = units.decode("utf-16-le")
+    if len(units) > 2 * length or len(text) > length:
+        shown = units[: 2 * (length - len(mark))].decode("utf-16-le", "ignore")
+        shown = (shown if shown.rfind("&") <= shown.rfind(";") else shown.rpartition("&")[0]) + mark
+    return {"type": "plain_text", "text": shown, "emoji": False}

@@ -1,0 +1,67 @@
+"""What the HTTP API accepts."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from command_agent.core.channel import Approve, Decision, Edit, Reject
+from command_agent.core.errors import Invalid
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Tagged(Body):
+    tag: str = Field(
+        "", max_length=100, description="Any text. The events that this request causes carry it."
+    )
+
+
+class Do(Tagged):
+    request: str = Field(description="What to do, in plain words.")
+    inputs: dict[str, Any] = {}
+    agent: str | None = Field(None, description="The profile to act as.")
+    conversation: str | None = Field(
+        None, max_length=200, description="The conversation to start or go on with."
+    )
+    save: str | Literal[False] | None = Field(
+        None, description="The learned command's name. By default, it asks."
+    )
+    dry_run: bool = False
+
+
+class RunCommand(Tagged):
+    command: str
+    inputs: dict[str, Any] = {}
+    dry_run: bool = False
+
+
+class Resume(Tagged):
+    settle: Literal["redo", "skip"] | None = Field(
+        None, description="For an unsure write: redo if it did not happen, skip if it did."
+    )
+
+
+class Reply(Tagged):
+    action: Literal["approve", "edit", "reject", "answer"]
+    changes: dict[str, Any] = Field({}, description="With edit: the new values of some arguments.")
+    text: str = Field(
+        "", description="With answer: the answer. With reject: what you want instead, if anything."
+    )
+
+    def meaning(self) -> Decision | str:
+        if bool(self.changes) != (self.action == "edit"):
+            raise Invalid("`changes` goes with the action edit, and only with it.")
+        if self.text and self.action in ("approve", "edit"):
+            raise Invalid("`text` goes with the actions answer and reject.")
+        if self.action == "answer":
+            return self.text
+        if self.action == "reject":
+            return Reject(self.text.strip() or None)
+        return Edit(self.changes) if self.changes else Approve()
+
+
+class CommandFile(Body):
+    text: str = Field(description="The command's YAML.")
+    replaces: int | None = Field(None, description="The latest version's number, if the command exists.")

@@ -1,0 +1,61 @@
+"""One stretch of a run: from its start, or from an answer, until it next stops."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from command_agent.agent import PlanningAgent
+from command_agent.channels.web import Prompt, WebChannel
+from command_agent.core.events import Message
+from command_agent.core.result import Result
+from command_agent.core.values import Json
+from command_agent.execution.run import Run
+from command_agent.learning.lessons import learn_from
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run stopped, what it asks, and what it had to say on the way."""
+
+    result: Result
+    prompt: Prompt | None = None
+    messages: list[Any] = field(default_factory=list)
+
+    def to_dict(self) -> Json:
+        return self.result.to_dict() | {
+            "prompt": self.prompt and vars(self.prompt),
+            "messages": self.messages,
+        }
+
+
+class Turn(PlanningAgent):
+    """The served agent on a channel of its own. It keeps its run, for the run's secrets and its lesson."""
+
+    def __init__(self, served: PlanningAgent, channel: WebChannel) -> None:
+        executor = served.executor
+        super().__init__(
+            served.registry,
+            channel,
+            served.planner,
+            executor.model,
+            profile=served.profile,
+            listeners=executor.listeners,
+        )
+        self.memory, self.executor.journal = served.memory, executor.journal
+        # The registry is shared, so its warnings belong to no one run.
+        self.registry.warn = lambda text: executor.channel.tell(Message(text, "warning"))
+        self.kept: Run | None = None
+        execute = self.executor.execute
+
+        def keep_and_execute(run: Run) -> None:
+            self.kept = self.kept or run
+            execute(run)
+
+        self.executor.execute = keep_and_execute  # type: ignore[method-assign]
+
+    def learn_again(self, run: Run, result: Result) -> Result:
+        """Go over a finished run's lesson once more, now that one of its questions has an answer."""
+        self.kept, run.channel = run, self.executor.channel
+        learn_from(run)
+        result = replace(result, command=run.record.command)
+        run.save(result=result)
+        return result

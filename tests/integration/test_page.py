@@ -1,0 +1,166 @@
+"""The page in Chromium. PAGE_SCREENSHOTS names a folder to keep pictures of it in."""
+
+import os
+import shutil
+import threading
+
+import pytest
+from conftest import SAMPLES
+from playwright.sync_api import expect, sync_playwright
+from serve_fixtures import TOKEN, serving
+
+from command_agent import UnattendedChannel, command
+from command_agent.core.errors import Unsure
+
+pytestmark = pytest.mark.integration
+expect.set_options(timeout=15_000)
+
+MARKUP = "<img src=x><b>bold</b>"
+GREET = f"""\
+format: 1
+description: {MARKUP}
+inputs:
+  who: {{type: string}}
+steps:
+  - id: first
+    run: note
+    with: {{text: "hello {{{{ who }}}}"}}
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert (program := shutil.which("chromium")), "These tests need chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def release():
+    return threading.Event()
+
+
+@pytest.fixture
+def agent(make_agent, effects, release):
+    @command
+    def pay() -> str:
+        """Pay, slowly and with no receipt."""
+        release.wait(60)
+        raise Unsure("The line dropped.")
+
+    return make_agent(*effects.commands, pay, channel=UnattendedChannel())
+
+
+@pytest.fixture
+def page(browser, agent):
+    faults = []
+    with serving(agent) as client, browser.new_context(viewport={"width": 1180, "height": 860}) as context:
+        page = context.new_page()
+        page.set_default_timeout(15_000)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.goto(f"{client.base_url.join('/')}#token={TOKEN}")
+        yield page
+    assert faults == []
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def keep_picture(page, name):
+    if folder := os.environ.get("PAGE_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def test_a_chore_is_approved_saved_and_run_from_its_form(page, folder):
+    for month in ("march", "april"):
+        shutil.copy(SAMPLES / "expenses" / f"{month}.csv", folder)
+    page.get_by_label("Request").fill("read march.csv, total amount by category, write it to report.md")
+    page.keyboard.press("Enter")
+    expect(page.locator(".prompt pre")).to_contain_text("travel")
+    assert TOKEN not in page.url and not (folder / "report.md").exists()
+    page.reload()
+    page.locator(".steps summary").nth(1).click()
+    expect(page.locator(".steps table")).to_contain_text("office")
+    keep_picture(page, "chat")
+    press(page, "Edit")
+    page.get_by_label("path").fill("totals.md")
+    press(page, "Apply and review")
+    expect(page.locator(".prompt dl").first).to_contain_text("totals.md")
+    press(page, "Approve")
+    press(page, "rename")
+    page.get_by_label("Your answer").fill("totals")
+    press(page, "Answer")
+    expect(page.get_by_role("link", name="totals", exact=True)).to_be_visible()
+    keep_picture(page, "saved")
+    press(page, "totals", "link")
+    assert "travel" in (folder / "totals.md").read_text()
+    press(page, "Data flow", "tab")
+    expect(page.locator(".flow")).to_contain_text("table.read")
+    keep_picture(page, "flow")
+    press(page, "Run", "tab")
+    for field in page.locator(".fields [required]").all():
+        label = field.locator("..").inner_text()
+        field.fill("april.csv" if "source" in label else "april.md")
+    press(page, "Run")
+    expect(page.locator(".prompt")).to_be_visible()
+    keep_picture(page, "form")
+    press(page, "Approve")
+    expect(page.locator(".head .badge")).to_have_text("done")
+    assert (folder / "april.md").exists()
+
+
+def test_yaml_is_uploaded_checked_and_versioned_and_shown_as_text(page, store, home):
+    path = store("greet", GREET)
+    page.emulate_media(color_scheme="dark")
+    press(page, "Commands", "link")
+    faulty = GREET.replace("run: note", "run: noet").encode()
+    page.locator("[type=file]").set_input_files(
+        {"name": "greet.yaml", "mimeType": "text/yaml", "buffer": faulty}
+    )
+    press(page, "Check and save")
+    press(page, "Replace version 1")
+    expect(page.locator(".faulty")).to_have_text("6")
+    expect(page.get_by_role("alert")).to_contain_text("Did you mean 'note'?")
+    keep_picture(page, "editor")
+    assert path.read_text() == GREET
+    page.get_by_label("YAML").fill(GREET.replace("hello", "hi"))
+    press(page, "Check and save")
+    press(page, "Replace version 1")
+    press(page, "Versions", "tab")
+    expect(page.locator("details.card")).to_have_count(2)
+    expect(page.locator("section p.quiet")).to_have_text(MARKUP)
+    assert page.locator("main img").count() == 0
+    page.get_by_label("Search").fill("sort the rows of a table")
+    expect(page.locator(".list a").first).to_contain_text("table.sort")
+
+
+def test_waiting_runs_are_answered_in_a_narrow_window(page, agent, effects, release):
+    page.set_viewport_size({"width": 380, "height": 720})
+    agent.run("note", {"text": f"{MARKUP}\u202e"})
+    page.get_by_role("link", name="Waiting").click()
+    expect(page.locator(".prompt")).to_contain_text(f"{MARKUP}\\u202e")
+    keep_picture(page, "narrow")
+    assert page.locator("body").bounding_box()["width"] == page.evaluate("() => document.body.scrollWidth")
+    press(page, "Reject")
+    expect(page.locator(".head .badge")).to_have_text("refused")
+    agent.run("pay")
+    press(page, "Approve")
+    expect(page.locator(".steps .dot.running")).to_be_visible()
+    release.set()
+    expect(page.get_by_role("alert").last).to_contain_text("The line dropped.")
+    press(page, "Runs", "link")
+    expect(page.locator(".list a")).to_have_count(2)
+    expect(page.locator(".head .badge")).to_have_text("unsure")
+    keep_picture(page, "runs")
+    press(page, "It happened: go on")
+    expect(page.locator(".head .badge")).to_have_text("done")
+    assert effects.made == []
+
+
+def test_a_wrong_token_is_asked_for_again(page):
+    page.goto(page.url.partition("#")[0] + "#token=wrong")
+    page.get_by_label("Token").fill(TOKEN)
+    press(page, "Open")
+    expect(page.get_by_label("Request")).to_be_visible()

@@ -1,0 +1,284 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from conftest import PROGRAM, SAMPLES, ScriptedChannel
+from effects import Plans, call
+from serve_fixtures import TOKEN, eventually, serving
+
+from command_agent import UnattendedChannel, command
+from command_agent.core.channel import Approve, Reject
+from command_agent.core.errors import Unsure
+from command_agent.serve.guard import MAX_BODY_BYTES
+
+GREET = """\
+format: 1
+inputs:
+  who: {type: string}
+steps:
+  - id: first
+    run: note
+    with: {text: "hello {{ who }}"}
+"""
+
+
+@pytest.fixture
+def agent(make_agent, effects):
+    return make_agent(*effects.commands, channel=UnattendedChannel())
+
+
+@pytest.fixture
+def client(agent):
+    with serving(agent) as client:
+        yield client
+
+
+def run(client, name, **inputs):
+    return client.post("/run", json={"command": name, "inputs": inputs}).json()
+
+
+def reply(client, prompt, action="approve", **more):
+    return client.post(f"/approvals/{prompt['id']}", json={"action": action, **more})
+
+
+def answer(client, outcome, text):
+    return reply(client, outcome["prompt"], "answer", text=text).json()
+
+
+def test_every_route_needs_the_token(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    assert {"/api/do", "/api/run", "/api/commands", "/api/runs", "/api/approvals", "/api/events"} <= set(
+        paths
+    )
+    for path, methods in paths.items():
+        for method in methods:
+            refused = client.request(
+                method, path.removeprefix("/api"), headers={"Authorization": "Bearer no"}
+            )
+            assert refused.status_code == 401, path
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Host": "example.test"}, {"Host": "localhost.example.test"}, {"Origin": "http://127.0.0.1:1"}],
+)
+def test_other_hosts_and_origins_are_refused(client, headers):
+    assert client.get("/runs", headers=headers).status_code == 403
+
+
+def test_the_page_needs_no_token_and_allows_no_outside_script(client):
+    page = httpx.get(client.base_url.join("/"))
+    assert "command-agent" in page.text
+    assert "default-src 'none'; script-src 'self';" in page.headers["content-security-policy"]
+
+
+def test_large_bodies_are_refused_whole_or_chunked(client):
+    body, headers = b" " * (MAX_BODY_BYTES + 1), {"Content-Type": "application/json"}
+    assert client.post("/do", content=body, headers=headers).status_code == 413
+    assert client.post("/do", content=iter([body[:99], body[99:]]), headers=headers).status_code == 413
+
+
+@pytest.mark.parametrize(
+    "body", [b"{", b"[" * 100_000, b'{"command": 1}', b'{"command": "note", "allow": ["note"]}']
+)
+def test_bad_bodies_get_a_message(client, body):
+    refused = client.post("/run", content=body, headers={"Content-Type": "application/json"})
+    assert refused.status_code in (400, 422) and refused.json()["error"]
+
+
+def test_an_approval_covers_one_call_once(client, store, effects):
+    store("twice", steps=[call("a", "note", text="same"), call("b", "note", text="same")])
+    first = run(client, "twice")["prompt"]
+    assert (first["command"], first["arguments"], effects.made) == ("note", {"text": "same"}, [])
+    with ThreadPoolExecutor() as pool:
+        codes = sorted(pool.map(lambda _: reply(client, first).status_code, range(4)))
+    assert (codes, effects.made) == ([200, 409, 409, 409], ["same"])
+    [second] = client.get("/approvals").json()
+    assert reply(client, second).json()["status"] == "done"
+    assert (effects.made, client.get("/approvals").json()) == (["same", "same"], [])
+
+
+def test_an_approval_survives_a_restart(agent, effects):
+    with serving(agent) as client:
+        prompt = run(client, "note", text="kept")["prompt"]
+    with serving(agent) as client:
+        assert reply(client, prompt).json()["status"] == "done"
+    assert effects.made == ["kept"]
+
+
+def test_a_run_left_by_the_command_line_can_be_approved(client, cli, folder):
+    assert cli("run", "file.write", "path=a.txt", "content=hi").code == 4
+    [prompt] = client.get("/approvals").json()
+    assert "hi" in prompt["preview"] and not (folder / "a.txt").exists()
+    assert reply(client, prompt).json()["status"] == "done"
+    assert (folder / "a.txt").read_text().strip() == "hi"
+
+
+def test_a_run_refused_elsewhere_cannot_be_approved(client, make_agent, effects):
+    waiting = run(client, "note", text="no")
+    make_agent(*effects.commands, channel=ScriptedChannel([Reject()])).resume(waiting["run"])
+    assert (reply(client, waiting["prompt"]).status_code, effects.made) == (409, [])
+
+
+def test_looking_never_writes_even_under_a_newer_always_rule(client, agent, make_agent, effects):
+    old = agent.run("note", {"text": "old"})
+    make_agent(*effects.commands, channel=ScriptedChannel([Approve(always=True)])).run(
+        "note", {"text": "new"}
+    )
+    client.get("/approvals")
+    assert (client.get(f"/runs/{old.run}").json()["status"], effects.made) == ("waiting", ["new"])
+
+
+def test_an_edit_is_shown_again_and_voids_the_old_approval(client, effects):
+    before = run(client, "note", text="draft")["prompt"]
+    faulty = reply(client, before, "edit", changes={"txet": "x"}).json()["prompt"]
+    assert "txet" in faulty["problem"]
+    after = reply(client, faulty, "edit", changes={"text": "final"}).json()["prompt"]
+    assert (after["arguments"], reply(client, before).status_code) == ({"text": "final"}, 409)
+    reply(client, after)
+    assert effects.made == ["final"]
+
+
+def test_feedback_reaches_the_planner(make_agent, effects):
+    planner = Plans(*({"steps": [call("a", "note", text=text)]} for text in ("long", "short")))
+    with serving(make_agent(*effects.commands, planner=planner)) as client:
+        first = client.post("/do", json={"request": "jot it down", "save": False}).json()
+        second = reply(client, first["prompt"], "reject", text="shorter").json()
+        assert second["prompt"]["arguments"] == {"text": "short"} and "shorter" in planner.tasks[1].setback
+        assert reply(client, second["prompt"], "reject").json()["status"] == "refused"
+    assert effects.made == []
+
+
+def test_the_same_question_twice_takes_two_answers(client, store):
+    steps = [call(id, "human.ask", question="Which?", choices=["a", "b"]) for id in ("x", "y")]
+    store("pick", steps=steps, outputs={"both": "{{ x.result }}{{ y.result }}"})
+    first = run(client, "pick")
+    assert reply(client, first["prompt"], "answer", text="c").status_code == 400
+    assert reply(client, first["prompt"]).status_code == 400
+    assert answer(client, answer(client, first, "b"), "a")["outputs"] == {"both": "ba"}
+
+
+def test_a_missing_input_is_asked_for(client, store):
+    store("greet", GREET)
+    assert answer(client, run(client, "greet"), "Ada")["prompt"]["arguments"] == {"text": "hello Ada"}
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_secret_is_never_shown_and_is_asked_for_after_a_restart(agent, store, effects, restart):
+    store("greet", GREET.replace("{type: string}", "{type: string, secret: true}"))
+    with serving(agent) as first, serving(agent) as second:
+        outcome = run(first, "greet", who="hunter2-hunter2")
+        client = second if restart else first
+        if restart:
+            [asked] = client.get("/approvals").json()
+            assert asked["secret"]
+            outcome = answer(client, {"prompt": asked}, "hunter2-hunter2")
+        done = reply(client, outcome["prompt"]).json()
+        assert "hunter2" not in json.dumps([outcome, done, client.get(f"/runs/{done['run']}").json()])
+    assert effects.made == ["hello hunter2-hunter2"]
+
+
+def test_a_planned_run_is_saved_and_then_recalled(client, folder):
+    for month in ("march", "april"):
+        shutil.copy(SAMPLES / "expenses" / f"{month}.csv", folder)
+    request = "read {0}.csv, total amount by category, write it to {0}.md"
+    planned = client.post("/do", json={"request": request.format("march"), "conversation": "c"}).json()
+    done = reply(client, planned["prompt"]).json()
+    assert (done["status"], done["command"]) == ("done", None)
+    assert answer(client, answer(client, done, "rename"), "totals")["command"] == "totals"
+    again = client.post("/do", json={"request": request.format("april")}).json()
+    assert (again["route"], again["command"]) == ("recalled", "totals")
+    [kept] = client.get("/runs", params={"conversation": "c"}).json()
+    assert (kept["run"], kept["command"], kept["status"]) == (done["run"], "totals", "done")
+    assert client.get(f"/runs/{done['run']}").json()["calls"][0]["output"]["rows"][0]["item"] == "hotel"
+
+
+def test_an_unsure_write_is_settled_and_not_repeated(make_agent):
+    tries = []
+
+    @command
+    def pay() -> str:
+        """Pay."""
+        tries.append(1)
+        raise Unsure("The line dropped.")
+
+    with serving(make_agent(pay)) as client:
+        unsure = reply(client, run(client, "pay")["prompt"]).json()
+        resume = f"/runs/{unsure['run']}/resume"
+        assert (unsure["status"], client.post(resume, json={}).json()["status"]) == ("unsure", "unsure")
+        assert (client.post(resume, json={"settle": "skip"}).json()["status"], tries) == ("done", [1])
+
+
+def test_events_arrive_while_a_step_runs(make_agent):
+    seen = threading.Event()
+
+    @command(effect="read")
+    def slow() -> bool:
+        """Wait to be seen."""
+        return seen.wait(60)
+
+    with (
+        serving(make_agent(slow)) as client,
+        client.stream("GET", "/events") as stream,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(client.post, "/run", json={"command": "slow", "tag": "mine"})
+        events = (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
+        assert next(event for event in events if event["type"] == "step_started")["tag"] == "mine"
+        seen.set()
+        assert next(events)["output"] == {"result": True}
+
+
+def test_saving_checks_and_overwrites_nothing_unasked(client, home):
+    def save(text, **more):
+        return client.put("/commands/greet", json={"text": text, **more})
+
+    faulty = save(GREET.replace("run: note", "run: noet"))
+    assert (faulty.status_code, faulty.json()["line"]) == (400, 5)
+    assert not (home / "commands" / "greet.yaml").exists()
+    assert save(GREET).json()["flow"]["edges"][0]["reference"] == "who"
+    changed = GREET.replace("hello", "hi")
+    assert save(changed).status_code == 409
+    assert [v["text"] for v in save(changed, replaces=1).json()["versions"]] == [GREET, changed]
+    assert save(GREET, replaces=1).json()["version"] == 2
+    assert run(client, "greet", who="Ada")["status"] == "waiting"
+
+
+@pytest.mark.parametrize("name", ["note", "a.b", ".hidden"])
+def test_a_name_that_cannot_be_stored_is_refused(client, name):
+    assert client.put(f"/commands/{name}", json={"text": GREET}).status_code == 400
+
+
+def test_a_broken_file_can_be_opened(client, store):
+    store("greet", GREET + "colour: red\n")
+    assert client.get("/commands/greet").json()["problem"]["line"] == 8
+    assert [client.get(path).status_code for path in ("/commands/nothing", "/runs/nothing")] == [404, 404]
+
+
+def test_the_program_prints_a_link_and_stops_with_a_reader_attached():
+    with subprocess.Popen(
+        [PROGRAM, "serve", "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address, token = server.stdout.readline().strip().split("#token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.stream("GET", f"{address}api/events", headers=headers, timeout=60) as stream:
+                assert (stream.status_code, address[:17]) == (200, "http://127.0.0.1:")
+                os.kill(server.pid, signal.SIGTERM)
+                eventually(lambda: server.poll() is not None)
+            assert server.returncode == 0 and "Traceback" not in server.stderr.read()
+        finally:
+            server.kill()
+
+
+def test_a_weak_token_a_planted_token_and_a_taken_port_are_explained(client, cli, folder):
+    assert "16 or more" in cli("serve", env={"COMMAND_AGENT_SERVE_TOKEN": "short"}).err
+    assert "--port" in cli("serve", "--port", client.base_url.port).err
+    (folder / ".env").write_text(f"COMMAND_AGENT_SERVE_TOKEN={TOKEN}")
+    assert "Anyone can leave" in cli("serve").err
