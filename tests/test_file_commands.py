@@ -15,7 +15,7 @@ def inbox(folder):
     return folder / "inbox"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("finished", [True, False])
 def test_edits_keep_the_way_a_file_was_saved(chain, folder, encoding, end, finished):
@@ -91,7 +91,7 @@ def test_a_write_is_previewed_and_waits(make_agent, inbox, name, arguments, show
     ("name", "arguments", "cause"),
     [
         ("file.read", {"path": "inbox/aa.txt"}, "Did you mean 'a.txt'"),
-        ("file.read", {"path": "inbox/picture.png"}, "not text"),
+        ("file.read", {"path": "inbox/picture.png"}, "not UTF-8 text"),
         ("file.delete", {"path": "inbox"}, "folder"),
         ("file.write", {"path": "inbox", "content": "x"}, "folder"),
         ("file.move", {"source": "inbox/a.txt", "target": "inbox"}, "same file"),

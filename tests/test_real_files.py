@@ -23,7 +23,7 @@ CHORE = (IN_MARCH, step("table.filter", column="shop", value="café"), SUM)
 SAVED = {
     "mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "German Excel": GERMAN.encode("cp1252"),
+    "German Excel": GERMAN.encode("utf-8-sig"),
     "declared separator": "sep=;\r\n" + GERMAN,
     "title": "Spending, March\n\n" + CLEAN,
     "padded title": "Spending;;\r\n;;\r\n" + GERMAN,
@@ -58,6 +58,10 @@ def test_a_table_as_people_save_it_gives_the_clean_result(on_table, form):
         ("t.csv", "a,amount\nx,1\ny,1,200\nz,3\n", "Line 3 has more cells"),
         ("t.csv", "name,city\nAnn,Paris,France\nBo,Rome,Italy\n", "Line 2 has more cells"),
         ("t.csv", "a,amount\nx,1,200\n", "Line 2 has more cells"),
+        ("t.csv", "amount\n1,5\n2,25\n3,5\n", "Line 2 has more cells"),
+        ("t.csv", GERMAN.encode("cp1252"), "not UTF-8 text at line 2. If it is text, save it again as UTF-8"),
+        ("t.csv", "имя;amount\nИван;1\n".encode("cp1251"), "not UTF-8 text at line 1"),
+        ("t.csv", "a,amount\nx,1\n".encode("utf-16-le"), "not UTF-8 text"),
         ("t.csv", 'a,amount\n"x,1\ny,2\n', "quotation mark"),
         ("t.json", '[{"amount": NaN}]', "'NaN'"),
         ("t.json", '[\n{"amount": 1},\n]', "not valid JSON"),
@@ -77,7 +81,7 @@ def test_the_column_the_separator_or_an_option_settles_the_decimal_mark(on_table
     assert on_table("a;amount\nx;1.234\ny;0,5\n", SUM) == {"result": 1234.5}
     assert on_table("a;amount\nx;1.234\ny;0.5\n", SUM) == {"result": 1.734}
     assert on_table("a,amount\nx,1.234\n", SUM) == {"result": 1.234}
-    assert on_table("amount\n1,5\n2,25\n", SUM) == {"result": 3.75}
+    assert on_table("Name, first, last;amount\nLee, Ann;1,5\nEk, Bo;2,25\n", SUM) == {"result": 3.75}
     assert on_table("a;amount\nx;1.234\n", SUM, decimal=",") == {"result": 1234}
     assert on_table("a;amount\nx;1.234\n", SUM, decimal=".") == {"result": 1.234}
 
@@ -126,6 +130,13 @@ def test_what_is_left_out_is_told(make_agent, folder):
     (folder / "t.csv").write_text("Spending\n" + CLEAN + "Total,,1207.25\n", encoding="utf-8")
     make_agent(channel=(channel := ScriptedChannel())).run("table.read", {"path": "t.csv"})
     assert "above the header" in str(channel.events) and "row of totals" in str(channel.events)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.json"])
+def test_an_empty_file_is_told(make_agent, folder, name):
+    (folder / name).write_text("\n")
+    make_agent(channel=(channel := ScriptedChannel())).run("table.read", {"path": name})
+    assert f"{name}: is empty" in str(channel.events)
 
 
 def test_rewriting_a_table_keeps_its_dialect(on_table, folder):

@@ -18,18 +18,7 @@ MAX_BYTES = 200_000_000
 MAX_DIFF_LINES = 5_000
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_LEGACY_ENCODINGS = [
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-    "big5",
-    "utf_16_le",
-    "utf_16_be",
-]
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x00\x81\x8d\x8f\x90\x9d]")
+_SAVE_AGAIN = 'If it is text, save it again as UTF-8 (in Excel: "CSV UTF-8").'
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -59,8 +48,7 @@ class SavedText:
             return text.encode(self.encoding)
         except UnicodeEncodeError as error:
             raise Failed(
-                f"The file is saved as {self.encoding}, which cannot hold {text[error.start]!r}. "
-                "Write to a new file, or save this one as UTF-8 first."
+                f"The text holds {text[error.start]!r}, which is half a character. Remove it."
             ) from None
 
 
@@ -90,35 +78,19 @@ def read_text(path: Path, start: int | None = None) -> SavedText:
     """The whole file, or about its first `start` bytes."""
     data = read_bytes(path, start)
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding, body = _MARKS.get(mark, "utf-8"), data[len(mark) :]
+    encoding = _MARKS.get(mark, "utf-8")
     try:
-        text = codecs.getincrementaldecoder(encoding)().decode(body, final=len(data) != start)
-        if not _is_binary(text):
-            return SavedText(text, encoding, mark)
-    except UnicodeDecodeError:
-        pass
-    return _decode_legacy(data, path.name)
-
-
-def _is_binary(text: str) -> bool:
-    """A few NULs turn up in logs and fixed-width exports; many do not."""
-    return text.count("\0") * 20 > len(text)
-
-
-def _decode_legacy(data: bytes, name: str) -> SavedText:
-    # Scattered accents and currency signs give detection too little to go on. Other scripts come in runs.
-    if not _NOT_WESTERN.search(data):
-        return SavedText(data.decode("cp1252"), "cp1252")
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
-    if match is None or _is_binary(str(match)):
-        raise Failed(f"{name} is not text in a known encoding. Save it as UTF-8.")
-    return SavedText(str(match), match.encoding)
+        text = codecs.getincrementaldecoder(encoding)().decode(data[len(mark) :], final=len(data) != start)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Failed(f"{path.name} is not UTF-8 text at line {line}. {_SAVE_AGAIN}") from None
+    if text.count("\0") * 20 > len(text):  # a few turn up in logs and fixed-width exports
+        raise Failed(f"{path.name} is not UTF-8 text. {_SAVE_AGAIN}")
+    return SavedText(text, encoding, mark)
 
 
 def replaced_text(path: Path) -> SavedText:
-    """What a write to this path would replace: nothing, for a new file or one that is not text."""
+    """What a write to this path would replace: nothing, for a new file or one that is not Unicode text."""
     if path.is_dir():
         raise Failed(f"{path.name} is a folder. Name a file in it.")
     try:

@@ -38,17 +38,9 @@ def find_delimiter(text: str) -> str:
     """The separator that gives most lines one width. Titles and decimal commas mislead `csv.Sniffer`."""
     if declaration := _DECLARATION.match(text):
         return declaration[1]
-    sample = text[:_SAMPLE_CHARACTERS]
-    header, *below = sample.strip().splitlines()[:SAMPLE_LINES] or [""]
-    if (
-        "," not in header
-        and any("," in line for line in below)
-        and all(read_amount(n).readings for n in below)
-    ):
-        return ";"  # a single column of decimal commas
-    scores = {delimiter: _regularity(sample, delimiter) for delimiter in "\t;,|"}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] else ","
+    # A tie goes to the earlier one, since commas also turn up in names and amounts.
+    scores = {delimiter: _regular_lines(text[:_SAMPLE_CHARACTERS], delimiter) for delimiter in "\t;,|"}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
 def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
@@ -66,15 +58,15 @@ def _defused(text: str) -> str:
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not read_amount(text).readings else text
 
 
-def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
-    """How many lines share a width above one, and that width."""
+def _regular_lines(sample: str, delimiter: str) -> int:
+    """How many lines share a width above one."""
     widths: Counter[int] = Counter()
     with suppress(csv.Error):
         lines = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
         widths.update(map(len, islice(filter(None, lines), SAMPLE_LINES)))
     times, width = max(((times, width) for width, times in widths.items() if width > 1), default=(0, 0))
     stray = times < widths[1] and width == 2
-    return (0, 0) if stray else (times, width)
+    return 0 if stray else times
 
 
 def _lines(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:

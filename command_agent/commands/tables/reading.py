@@ -64,8 +64,8 @@ def _load(path: Path, notes: list[str], title: str | None = None, limit: int | N
 def _text(path: Path, notes: list[str], start_only: bool) -> str:
     cut = start_only and path.suffix.lower() != ".json"
     saved = read_text(path, _PEEK_BYTES if cut else None)
-    if not saved.encoding.startswith("utf"):
-        notes.append(f"read as {saved.encoding}; if letters look wrong, save it as UTF-8")
+    if not saved.text.strip():
+        notes.append("is empty, so it counts as a table with no rows")
     if cut and path.stat().st_size > _PEEK_BYTES:
         return saved.text.rpartition("\n")[0] or saved.text
     return saved.text
