@@ -1,6 +1,5 @@
 """A real llama.cpp server with a model too small to plan: it takes our schemas, and nothing invalid runs."""
 
-import shutil
 import socket
 import subprocess
 import time
@@ -9,6 +8,7 @@ from contextlib import suppress
 import httpx
 import pytest
 from platformdirs import user_cache_path
+from programs import program
 
 from command_agent import command
 from command_agent.core.settings import Settings
@@ -40,13 +40,12 @@ def wait_until_ready(url, server):
 
 @pytest.fixture(scope="module")
 def url():
-    if not (program := shutil.which("llama-server")):
-        pytest.skip("llama-server is not on PATH")
+    llama = program("llama-server")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = ["--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1", "-np", "1", "--seed", "1"]
-    with subprocess.Popen([program, "-m", model_file(), *options], stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([llama, "-m", model_file(), *options], stderr=subprocess.DEVNULL) as server:
         try:
             wait_until_ready(f"http://127.0.0.1:{port}", server)
             yield f"http://127.0.0.1:{port}"

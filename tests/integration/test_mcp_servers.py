@@ -1,17 +1,16 @@
 """The reference servers: mcp-server-git and -time from PyPI, server-filesystem and -everything from npm."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import psutil
 import pytest
 from mcp_fixtures import configure, eventually
 from model_server import ModelServer, plan, step
+from programs import program
 
 pytestmark = pytest.mark.integration
 
@@ -33,11 +32,6 @@ async def app(scope, receive, send):
     let_in = scope["type"] != "http" or (b"authorization", b"Bearer open-sesame") in scope["headers"]
     await (inner if let_in else Response(status_code=401))(scope, receive, send)
 uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), log_level="error")"""
-
-
-def program(name):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture

@@ -1,0 +1,15 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def program(name):
+    """The path of an installed program. A missing one skips the test, but fails it in CI."""
+    found = shutil.which(name, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    if not found:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{name} is not on PATH. `make test-all` installs it.")
+    return found
