@@ -21,7 +21,7 @@ from command_agent.recall.grounding import ground
 from command_agent.recall.procedure import flatten
 from command_agent.registry.registry import CommandRegistry
 
-SEARCHED, OFFERED, SHOWN_ROWS = 30, 8, 5
+SEARCHED, OFFERED, SHOWN_ROWS = 60, 8, 5
 
 # What an argument of each format can take from the request.
 _SAID = {"path": ("file", "new_path", "folder"), "uri": ("url",), "date": ("date",)}
@@ -90,42 +90,42 @@ class _Round:
         return {name: value for name, value in self.variables.items() if name.partition(".")[0] == step.id}
 
     def _pick_command(self) -> Command | None:
-        commands = self._suggested()
+        """None once the job is done."""
+        ending = "done" if self.done else "stop"
+        text = f"Step {len(self.done) + 1} (a number, a name, words to search for, or {ending})"
+        commands, is_new = self._suggested(), True
         while True:
-            menu = [
-                f"{n}. {c.name:18} {one_line(c.description.partition('. ')[0], 90)}"
-                for n, c in enumerate(commands, 1)
-            ]
-            ending = "done" if self.done else "stop"
-            text = f"Step {len(self.done) + 1} (a number, a name, words to search for, or {ending})"
-            answer = self.context.ask(Question(text, detail="\n".join(menu))).strip()
-            if answer.lower() in ("done", "stop", "cancel", "quit"):
-                if answer.lower() != "done":
-                    raise Refused("The lesson was stopped. Nothing was learned.")
+            menu = {str(number): command for number, command in enumerate(commands, 1)}
+            lines = [f"{n}. {c.name:18} {c.description.partition('. ')[0][:120]}" for n, c in menu.items()]
+            answer = self.context.ask(Question(text, detail="\n".join(lines) if is_new else "")).strip()
+            if answer.lower() == "done":
                 return None
-            named = {c.name: c for c in self._search(answer)} if answer and not answer.isdecimal() else {}
-            if chosen := {str(n): c for n, c in enumerate(commands, 1)}.get(answer) or self._named(answer):
-                return chosen
-            commands = list(named.values())[:OFFERED] or commands
+            if answer.lower() in ("stop", "cancel", "quit"):
+                raise Refused("The lesson was stopped. Nothing was learned.")
+            if answer in menu or answer in self.registry.names():
+                return menu.get(answer) or self.registry.require(answer)
+            if is_new := bool(answer) and not answer.isdecimal():
+                commands = self._search(answer)[:OFFERED]
 
-    def _named(self, name: str) -> Command | None:
-        return self.registry.resolve(name) if name in self.registry.names() else None
-
-    def _search(self, text: str, count: int = SEARCHED) -> list[Command]:
-        return [c for c in self.registry.search(text, count) if is_allowed(c.name, self.task.allowed)]
+    def _search(self, text: str) -> list[Command]:
+        return [c for c in self.registry.search(text, SEARCHED) if is_allowed(c.name, self.task.allowed)]
 
     def _suggested(self) -> list[Command]:
-        """Those that can run now and have not been used come first. A request seldom says "read"."""
-        files = [span.value for span in ground(self.task).spans if span.kind == "file"]
-        readers = self._search(f"read {files[0]}", 2) if files and not self.done else []
-        found = {command.name: command for command in (*readers, *self._search(self.task.request))}
+        """Unused commands that fit the latest result come first. A request seldom says "read"."""
+        grounding = ground(self.task)
+        files = [span.value for span in grounding.spans if span.kind == "file"]
+        readers: list[Command] = []
+        if files and not self.done:
+            readers = self._search("read a table" if files[0] in grounding.tables else "read a text file")[:1]
         used, forms = {step.run for step in self.done}, set(map(_form, self.variables.values()))
+        latest = {_form(value) for step in self.task.done[-1:] for value in self._results(step).values()}
 
-        def rank(command: Command) -> tuple[bool, bool]:
+        def rank(command: Command) -> tuple[bool, ...]:
             needs = {_format(command.parameters.get(n, {})) for n in command.input_schema.get("required", ())}
-            return "table" in needs - forms, command.name in used
+            return "table" in needs - forms, not needs & latest & {"table", "lines"}, command.name in used
 
-        return sorted(found.values(), key=rank)[:OFFERED]
+        ranked = readers + sorted(self._search(self.task.request), key=rank)
+        return list({command.name: command for command in ranked}.values())[:OFFERED]
 
     def _arguments(self, command: Command) -> Json:
         arguments: Json = {}

@@ -17,7 +17,7 @@ from command_agent.core.result import Result
 from command_agent.core.task import Trace
 from command_agent.core.values import Json
 from command_agent.learning.turns import as_job, join
-from command_agent.models.access import MODEL
+from command_agent.models.providers import MODEL
 from command_agent.planning.planner import Planner, check_choice
 from command_agent.planning.teaching import TeachingPlanner
 from command_agent.profiles.profile import load_profile
@@ -113,7 +113,7 @@ class Session:
             say()
         report(replace(result, error=error), as_json=False)
         if result.run or result.model["calls"]:
-            route = " ".join(filter(None, [result.route, result.route == "recalled" and result.command]))
+            route = f"recalled {result.command}" if result.route == "recalled" else result.route
             parts = [route, f"{time.monotonic() - started:.1f} s", describe_cost(result)]
             say((" · ".join(filter(None, [*parts, result.run and f"run {result.run}"])), "dim"))
         return result
