@@ -1,4 +1,4 @@
-"""Slack on loopback: the Web API methods that we call, with Block Kit's limits, and a Socket Mode WebSocket."""
+"""Slack on loopback: the Web API methods that we call, Block Kit's limits, and a Socket Mode WebSocket."""
 
 import itertools
 import json
@@ -39,7 +39,8 @@ class Slack:
         self.messages, self.whispers, self.views, self.faults = [], [], [], []
         self.sockets, self.acknowledged, self._numbers = [], set(), itertools.count(1)
         self._web = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
-        self._socket_server = serve(self._talk, "127.0.0.1", 0)
+        # The SDK can close only between reads, which the pings keep short.
+        self._socket_server = serve(self._talk, "127.0.0.1", 0, ping_interval=0.1, ping_timeout=None)
         self.url = f"http://127.0.0.1:{self._web.server_port}/api"
         threading.Thread(target=self._web.serve_forever, args=[0.02], daemon=True).start()
         threading.Thread(target=self._socket_server.serve_forever, daemon=True).start()

@@ -282,3 +282,27 @@ def test_a_weak_token_a_planted_token_and_a_taken_port_are_explained(client, cli
     assert "--port" in cli("serve", "--port", client.base_url.port).err
     (folder / ".env").write_text(f"COMMAND_AGENT_SERVE_TOKEN={TOKEN}")
     assert "Anyone can leave" in cli("serve").err
+
+
+def test_each_approval_in_a_parallel_loop_makes_its_own_call(client, store, effects):
+    items = list("abcdefgh")
+    store("many", steps=[call("each", "note", text="{{ item }}") | {"for_each": items, "parallel": 4}])
+    outcome, approved = run(client, "many"), []
+    for _ in items:
+        approved.append(outcome["prompt"]["arguments"]["text"])
+        outcome = reply(client, outcome["prompt"]).json()
+        assert effects.made == approved
+    assert outcome["status"] == "done"
+
+
+def test_a_write_by_an_agent_that_was_handed_the_request_is_one_approval(make_agent, effects, home):
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "scribe.yaml").write_text("description: Takes notes\ncommands: [note]\n")
+    agent = make_agent(*effects.commands, planner=Plans({"steps": [call("a", "note", text="x")]}))
+    with serving(agent) as client:
+        assert client.get("/agents").json() == [{"name": "scribe", "description": "Takes notes"}]
+        waiting = run(client, "agent.ask", agent="scribe", request="jot it down")
+    with serving(agent) as client:
+        [prompt] = client.get("/approvals").json()
+        assert (prompt["run"], prompt["command"]) == (waiting["run"], "note")
+        assert (reply(client, prompt).json()["status"], effects.made) == ("done", ["x"])

@@ -33,7 +33,7 @@ def describe(prompt: Prompt) -> list[Json]:
     ]
     blocks += [_section(part) for part in parts if part.strip()]
     where = f"Run {prompt.run}, step {prompt.step}" if prompt.step else f"Run {prompt.run}"
-    return [*blocks, {"type": "context", "elements": [_plain(where, 300, "…")]}]
+    return [*blocks, {"type": "context", "elements": [_plain(f"{where}, in {prompt.folder}", 500, "…")]}]
 
 
 def buttons(prompt: Prompt) -> list[Json]:

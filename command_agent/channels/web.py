@@ -23,6 +23,7 @@ class Prompt:
     kind: Literal["approval", "question"]
     run: str | None = None
     title: str = ""
+    folder: str = ""
     step: str = ""
     command: str = ""
     arguments: Json = field(default_factory=dict)
@@ -52,9 +53,13 @@ class WebChannel:
         self._step = ""
         self._asked: Counter[str] = Counter()
 
+    @property
+    def has_answers(self) -> bool:
+        return bool(self._decisions or self._answers)
+
     def approve(self, proposal: Proposal) -> Decision | None:
         if (decision := self._decisions.pop(proposal.fingerprint, None)) is None:
-            self.open = self.open if self.open and self.open.kind == "approval" else _approval(proposal)
+            self.open = _approval(proposal)
         return decision
 
     def ask(self, question: Question) -> str | None:

@@ -14,6 +14,7 @@ from command_agent.core import events
 from command_agent.core.channel import Decision
 from command_agent.core.errors import Invalid, Unavailable, Waiting
 from command_agent.core.result import Result
+from command_agent.core.values import Json
 from command_agent.serve.feed import Feed
 from command_agent.serve.turn import Outcome, Turn
 
@@ -29,6 +30,9 @@ _STAMP = """result || (SELECT count(*) FROM calls WHERE run = id)
 _WAITING = """SELECT id FROM runs WHERE status = 'waiting'
     AND json_extract(record, '$.root') IS NULL AND NOT json_extract(record, '$.undone')
     ORDER BY rowid DESC LIMIT ?"""
+_ABOUT = """SELECT coalesce(json_extract(result, '$.request'), json_extract(result, '$.command'),
+    json_extract(result, '$.steps[0].run'), ''), json_extract(record, '$.folder') FROM runs WHERE id = ?"""
+_GONE = "That was answered already, or the run has moved on."
 
 
 class Conflict(Invalid):
@@ -89,13 +93,13 @@ class Desk:
         if self._find(id) is None:
             self.waiting()
         if (found := self._find(id)) is None:
-            raise Conflict("That was answered already, or the run has moved on.")
+            raise Conflict(_GONE)
         name, stop = found
         assert stop.prompt is not None
         _check_reply(stop.prompt, reply)
         with self._holding(name):
             if self._stops.get(name) is not stop or stop.stamp != self._state(name)[1]:
-                raise Conflict("That was answered already, or the run has moved on.")
+                raise Conflict(_GONE)
             accepted()
             decisions = {} if isinstance(reply, str) else {stop.key: reply}
             stop.answers |= {stop.key: reply} if isinstance(reply, str) else {}
@@ -106,13 +110,14 @@ class Desk:
 
         def forbid_writes(event: events.Event) -> None:
             # An "always" rule made since the run stopped would let its write through.
-            if isinstance(event, events.StepStarted):
+            # `agent.ask` writes nothing itself, and its agent's steps come by here too.
+            if isinstance(event, events.StepStarted) and event.command != "agent.ask":
                 command = self.agent.registry.resolve(event.command)
                 if command is None or command.effect == "write":
                     raise Waiting(f"Step {event.step} ({event.command}) is ready to run.")
 
         with self._holding(id):
-            stop = _Stop(None, lambda turn: turn.resume(id), answers=self._answers(id))
+            stop = _Stop(None, lambda turn: turn.resume_in_order(id), answers=self._answers(id))
             return self._turn(id, stop, {}, forbid_writes).prompt
 
     def _turn(self, name: str, stop: _Stop, decisions: dict[str, Decision], tell: events.Listener) -> Outcome:
@@ -127,16 +132,22 @@ class Desk:
         turn = Turn(self.agent, channel)
         result = replace(stop.go_on(turn), trace=None)
         answers = stop.answers | secret_answers(turn.kept.secrets.values if turn.kept else {})
+        if turn.raced and result.status == "waiting" and result.run:
+            channel = WebChannel(listen, {}, answers)
+            turn = Turn(self.agent, channel)
+            result = replace(turn.resume_in_order(result.run), trace=None)
         following = _Stop(None, _way_on(turn, result, stop.go_on), answers=answers)
-        following.waits, following.stamp = result.status == "waiting", self._state(result.run or name)[1]
-        if (asked := channel.open) and (following.waits or asked.kind == "question"):
+        return Outcome(result, self._note_stop(name, following, result, channel.open), messages[-100:])
+
+    def _note_stop(self, name: str, stop: _Stop, result: Result, asked: Prompt | None) -> Prompt | None:
+        # By the journal, where a run that cannot be restored still waits: it is looked at only once.
+        status, stop.stamp = self._state(result.run or "")
+        stop.waits = status == "waiting"
+        if asked and (stop.waits or asked.kind == "question"):
             id = hashlib.sha256(f"{result.run or name}{asked.id}".encode()).hexdigest()[:32]
-            following.key = asked.id
-            following.prompt = replace(asked, id=id, run=result.run, title=self._title(result))
-        # A run that cannot be restored here is remembered too, or it would be looked at again and again.
-        following.waits = following.waits or self._state(name)[0] == "waiting"
-        self._keep(name, result.run or name, following)
-        return Outcome(result, following.prompt, messages[-100:])
+            stop.key, stop.prompt = asked.id, replace(asked, id=id, run=result.run, **self._about(result.run))
+        self._keep(name, result.run or name, stop)
+        return stop.prompt
 
     def _keep(self, old: str, new: str, stop: _Stop) -> None:
         with self._lock:
@@ -161,9 +172,10 @@ class Desk:
             return status, hash(stamp)
         return None, 0
 
-    def _title(self, result: Result) -> str:
-        recorded = self.agent.executor.runs(result.run)[0] if result.run else result
-        return recorded.request or recorded.command or next((s["run"] or "" for s in recorded.steps), "")
+    def _about(self, id: str | None) -> Json:
+        return next(
+            ({"title": title, "folder": folder} for title, folder in self.journal.read(_ABOUT, id)), {}
+        )
 
     @contextmanager
     def _holding(self, name: str) -> Iterator[None]:

@@ -31,7 +31,7 @@ class SlackApprovals:
         self._desk, self._app = desk, SlackApp(desk.agent.registry.settings)
         self._posts = Storage(desk.journal, "command-agent/slack-posts/1")
         self._lock, self._stop = threading.Lock(), threading.Event()
-        self._warned = ""
+        self._warned = self._last_tried = ""
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -77,8 +77,11 @@ class SlackApprovals:
             posted = set(self._posts)
             for id in posted - set(prompts):
                 self._retire(id)
-        for id in [id for id in reversed(prompts) if id not in posted and not self._stop.is_set()]:
-            self._post(prompts[id])
+        # A message that Slack refused goes last, so that it does not hold up the others.
+        for id in sorted([*prompts][::-1], key=lambda id: id == self._last_tried):
+            if id not in posted and not self._stop.is_set():
+                self._last_tried = id
+                self._post(prompts[id])
 
     def _post(self, prompt: Prompt) -> None:
         blocks = layout.describe(prompt)

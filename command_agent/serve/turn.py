@@ -1,5 +1,6 @@
 """One stretch of a run: from its start, or from an answer, until it next stops."""
 
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from command_agent.core.events import Message
 from command_agent.core.result import Result
 from command_agent.core.values import Json
 from command_agent.execution.run import Run
+from command_agent.execution.threads import Crew
 from command_agent.learning.lessons import learn_from
 
 
@@ -25,6 +27,21 @@ class Outcome:
             "prompt": self.prompt and vars(self.prompt),
             "messages": self.messages,
         }
+
+
+class _OrderlyCrew(Crew):
+    """Steps side by side ask in any order, and the first that gets no answer stops the one that has one."""
+
+    def __init__(self, in_order: Callable[[], bool]) -> None:
+        super().__init__()
+        self._in_order, self.raced = in_order, False
+
+    def together(
+        self, jobs: Sequence[Callable[[], Any]], limit: int, needs: Sequence[Collection[int]] = ()
+    ) -> list[Any]:
+        limit = 1 if self._in_order() else limit
+        self.raced = self.raced or limit > 1
+        return super().together(jobs, limit, needs)
 
 
 class Turn(PlanningAgent):
@@ -44,13 +61,24 @@ class Turn(PlanningAgent):
         # The registry is shared, so its warnings belong to no one run.
         self.registry.warn = lambda text: executor.channel.tell(Message(text, "warning"))
         self.kept: Run | None = None
+        self.in_order = False
+        self._crew = _OrderlyCrew(lambda: self.in_order or channel.has_answers)
         execute = self.executor.execute
 
         def keep_and_execute(run: Run) -> None:
-            self.kept = self.kept or run
+            self.kept, run.crew = self.kept or run, self._crew
             execute(run)
 
         self.executor.execute = keep_and_execute  # type: ignore[method-assign]
+
+    @property
+    def raced(self) -> bool:
+        return self._crew.raced
+
+    def resume_in_order(self, id: str) -> Result:
+        """The run then stops at what it will also ask first when it is given the answer."""
+        self.in_order = True
+        return self.resume(id)
 
     def learn_again(self, run: Run, result: Result) -> Result:
         """Go over a finished run's lesson once more, now that one of its questions has an answer."""

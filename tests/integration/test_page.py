@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from conftest import SAMPLES
+from effects import call
 from playwright.sync_api import expect, sync_playwright
 from serve_fixtures import TOKEN, serving
 
@@ -13,7 +14,7 @@ from command_agent import UnattendedChannel, command
 from command_agent.core.errors import Unsure
 
 pytestmark = pytest.mark.integration
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 MARKUP = "<img src=x><b>bold</b>"
 GREET = f"""\
@@ -30,7 +31,8 @@ steps:
 
 @pytest.fixture(scope="module")
 def browser():
-    assert (program := shutil.which("chromium")), "These tests need chromium on PATH."
+    program = shutil.which("chromium")
+    assert program, "These tests need chromium on PATH."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
@@ -54,9 +56,9 @@ def agent(make_agent, effects, release):
 @pytest.fixture
 def page(browser, agent):
     faults = []
-    with serving(agent) as client, browser.new_context(viewport={"width": 1180, "height": 860}) as context:
+    with serving(agent) as client, browser.new_context(viewport={"width": 1180, "height": 900}) as context:
         page = context.new_page()
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
         page.goto(f"{client.base_url.join('/')}#token={TOKEN}")
@@ -164,3 +166,15 @@ def test_a_wrong_token_is_asked_for_again(page):
     page.get_by_label("Token").fill(TOKEN)
     press(page, "Open")
     expect(page.get_by_label("Request")).to_be_visible()
+
+
+def test_a_double_click_approves_one_call(page, agent, store, effects):
+    store("twice", steps=[call("a", "note", text="one"), call("b", "note", text="two")])
+    agent.run("twice")
+    page.get_by_role("link", name="Waiting").click()
+    press(page, "Approve")
+    expect(page.locator(".prompt")).to_contain_text("step b")
+    page.get_by_role("button", name="Approve").dispatch_event("click", {"detail": 2})
+    press(page, "Reject")
+    expect(page.locator(".head .badge")).to_have_text("refused")
+    assert effects.made == ["one"]

@@ -25,7 +25,9 @@ async function runsView(id) {
   card.load(run.run);
   const inputs = run.route !== "recalled" && showValue(run.inputs);
   const detail = el("section.stack", el("h2", titleOf(run)), inputs, card.node);
-  return el("div.split", el("aside", el("div.list", runs.map(entry))), detail);
+  const list = el("div.list", runs.map(entry));
+  card.node.addEventListener("shown", ({ detail }) => list.querySelector("[aria-current]")?.replaceWith(entry(detail)));
+  return el("div.split", el("aside", list), detail);
 }
 
 // A card stays once it is answered, to show how its run went on.
@@ -68,6 +70,7 @@ async function draw() {
     error.status === 401 ? tokenView() : alert(error.message),
   );
   if (address !== location.hash) return;
+  count();
   const scrolled = document.querySelector(".list")?.scrollTop;
   fill(document.querySelector("main"), content).querySelector(".list")?.scrollTo(0, scrolled);
 }
@@ -84,5 +87,4 @@ addEventListener("hashchange", draw);
 bus.addEventListener("changed", count);
 setInterval(count, POLL_MILLISECONDS);
 draw();
-count();
 listen();

@@ -9,7 +9,7 @@ const EXAMPLE = "read march.csv, total amount by category, write it to report.md
 export async function chatView(_, redraw) {
   const conversation = (sessionStorage.conversation ??= `page-${crypto.randomUUID().slice(0, 8)}`);
   const [agents, earlier] = await Promise.all([api("agents"), api(`runs?limit=20&conversation=${conversation}`)]);
-  const welcome = el("div.empty", el("h1", "Ask for a chore"), el("p", "Nothing is written until you approve it."));
+  const welcome = el("div.empty", el("h1", "Ask for a chore"), el("p", `For example: ${EXAMPLE}`));
   const log = el("div.stack.log", !earlier.length && welcome);
   function addTurn(request) {
     const card = new RunCard();
@@ -23,7 +23,7 @@ export async function chatView(_, redraw) {
   const agent = el("select", { ariaLabel: "Agent" }, el("option", { value: "" }, "Default agent"), agents.map(option));
   agent.value = agents.some(({ name }) => name === sessionStorage.agent) ? sessionStorage.agent : "";
   agent.onchange = () => (sessionStorage.agent = agent.value);
-  const input = el("textarea", { rows: 2, required: true, ariaLabel: "Request", placeholder: EXAMPLE });
+  const input = el("textarea", { rows: 1, required: true, ariaLabel: "Request", placeholder: "What should be done?" });
   async function send() {
     const request = input.value;
     const reveal = () => scrollTo(0, document.body.scrollHeight);

@@ -21,7 +21,9 @@ export function el(selector, ...rest) {
   return fill(node, ...rest);
 }
 
-export const button = (label, onclick, kind = "plain") => el(`button.${kind}`, { type: "button", onclick }, label);
+// The second half of a double click could land on the next call's Approve, which nobody has read.
+export const button = (label, act, kind = "plain") =>
+  el(`button.${kind}`, { type: "button", onclick: (event) => event.detail > 1 || act() }, label);
 export const submit = (label) => el("button.primary", { type: "submit" }, label);
 export const badge = (status) => el(`span.badge.${status}`, status);
 export const alert = (text) => el("p.alert", { role: "alert" }, text);
@@ -41,7 +43,6 @@ export function form(selector, onsubmit, ...children) {
 const isRecord = (value) => value?.constructor === Object;
 
 export function showValue(value) {
-  if (value instanceof Node) return value;
   if (Array.isArray(value) && isRecord(value[0])) return table(value);
   if (isRecord(value)) return pairs(Object.entries(value).map(([name, part]) => [name, showValue(part)]));
   const text = asText(value);

@@ -11,7 +11,18 @@ function svg(tag, attributes) {
   return node;
 }
 
-export function showFlow({ nodes, edges }) {
+// An input stands just above its first reader, which keeps the arcs short.
+function arranged(nodes, edges) {
+  const places = new Map(nodes.map((node, index) => [node.id, index]));
+  const place = ({ id, kind }) => {
+    const first = kind === "input" && edges.find((edge) => edge.source === id);
+    return first ? places.get(first.target) - 0.5 : places.get(id);
+  };
+  return nodes.toSorted((one, other) => place(one) - place(other));
+}
+
+export function showFlow({ nodes: inFileOrder, edges }) {
+  const nodes = arranged(inFileOrder, edges);
   const heights = new Map(nodes.map((node, index) => [node.id, (index + 0.5) * ROW]));
   const picture = svg("svg", { width: GUTTER + 8, height: nodes.length * ROW, "aria-hidden": true });
   const arcs = edges.map(({ source, target }) => {
@@ -26,7 +37,7 @@ export function showFlow({ nodes, edges }) {
     edges.forEach((edge, index) => arcs[index].classList.toggle("lit", [edge.source, edge.target].includes(id)));
   const readBy = Map.groupBy(edges, (edge) => edge.target);
   const lines = nodes.map((node) => {
-    const reads = (readBy.get(node.id) ?? []).map((edge) => `${edge.label} ← ${edge.reference}`).join(",  ");
+    const reads = (readBy.get(node.id) ?? []).map((edge) => `${edge.label} ← ${edge.reference}`.trim()).join(",  ");
     return el(
       node.group ? "li.inner" : "li",
       { onmouseenter: () => light(node.id), onmouseleave: () => light(null) },

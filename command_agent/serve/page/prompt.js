@@ -22,12 +22,13 @@ function question(prompt, send) {
 
 function approval(prompt, send) {
   const body = el("div.stack");
-  const feedback = el("input", { placeholder: "Or say what you want instead", ariaLabel: "Feedback", required: true });
-  const argument = ([name, value]) => [name, showValue(value), el("small", `from ${prompt.origins[name]}`)];
+  const feedback = el("input", { placeholder: "Or what to change", ariaLabel: "Feedback", required: true });
+  const brief = (value) => (prompt.preview && value?.[0]?.constructor === Object ? folded(value) : showValue(value));
+  const argument = ([name, value]) => [name, brief(value), el("small", `from ${prompt.origins[name]}`)];
   const review = () =>
     fill(
       body,
-      pairs(Object.entries(prompt.arguments).map(([name, value]) => argument([name, brief(value)]))),
+      pairs(Object.entries(prompt.arguments).map(argument)),
       prompt.preview && showPreview(prompt.preview),
       form(
         "row",
@@ -39,9 +40,8 @@ function approval(prompt, send) {
         el("button.plain", { type: "submit" }, "Send back"),
       ),
     );
-  const brief = (value) => (prompt.preview && value?.[0]?.constructor === Object ? folded(value) : value);
   return [
-    el("h3", "Run ", el("code", prompt.command), "?", el("small", `step ${prompt.step}`)),
+    el("h3", "Run ", el("code", prompt.command), "?", el("small", `step ${prompt.step}, in ${prompt.folder}`)),
     prompt.cautions.map((caution) => el("p.caution", `Careful: ${caution}.`)),
     prompt.problem && alert(`That edit was not made. ${prompt.problem}`),
     review(),

@@ -7,6 +7,9 @@ import { promptBox } from "./prompt.js";
 const MOST_STEPS = 500;
 const TERMINAL_ADVICE = /\n(To go on|To try that step again|If it did).*| Answer at a terminal.*/g;
 
+const message = ({ level, content }) =>
+  el(level === "info" ? "div.quiet" : "div.caution", typeof content === "string" ? content : showValue(content));
+
 export const titleOf = (run) => run.request || run.command || run.steps[0]?.run || "A run";
 
 export class RunCard {
@@ -76,12 +79,14 @@ export class RunCard {
   #show(run) {
     this.#id = run.run;
     this.#showSteps(run);
+    this.node.dispatchEvent(new CustomEvent("shown", { detail: run }));
     const route = { recalled: "Recalled ", planned: run.command ? "Planned, and saved as " : "Planned", named: "" };
+    const how = [route[run.route], run.command && el("a", { href: `#/commands/${run.command}` }, run.command)];
     const calls = run.model.calls;
     fill(
       this.#head,
       badge(run.prompt && run.status !== "done" ? "waiting" : run.status),
-      el("span", route[run.route], run.command && el("a", { href: `#/commands/${run.command}` }, run.command)),
+      how.some(Boolean) && el("span", how),
       el("small", `${calls || "no"} model call${calls > 1 ? "s" : ""}`),
       run.run && el("a.id", { href: `#/runs/${run.run}` }, run.run),
     );
@@ -89,7 +94,8 @@ export class RunCard {
       this.#foot,
       run.route === "recalled" && el("div.quiet", showValue(run.inputs)),
       Object.keys(run.outputs).length > 0 && el("div.outputs", showValue(run.outputs)),
-      run.messages.map(({ level, content }) => el(level === "info" ? "div.quiet" : "div.caution", showValue(content))),
+      run.status === "done" && !run.run && el("div.stack", "A dry run: nothing ran.", showValue(run.inputs)),
+      run.messages.map(message),
       run.error && (!run.prompt || run.status === "failed") && alert(run.error.replace(TERMINAL_ADVICE, "")),
       run.prompt ? promptBox(run.prompt, (reply) => this.act(`approvals/${run.prompt.id}`, reply)) : this.#waysOn(run),
     );
