@@ -71,7 +71,7 @@ table.group:
   - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - "... <per> [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
-  - '{@order=30 @label="work out the $function $column per $by"}'
+  - '{@order=30 @label="count the rows per $by" @label.column="work out the $function of $column per $by"}'
 
 table.sort:
   - sort by [amount](column), highest first {descending=true}
@@ -157,4 +157,4 @@ table.aggregate:
   - <count> <distinct> (<column> (are there|appear|are|) (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
   - (latest|most recent|newest) [date](column) {function=max @holds=dates}
   - (earliest|oldest) [date](column) {function=min @holds=dates}
-  - '{@order=70 @figure @label="work out the $function $column"}'
+  - '{@order=70 @figure @label="count the rows" @label.column="work out the $function of $column"}'

@@ -66,7 +66,7 @@ def _label(step: Step, command: Command) -> str:
         return re.sub(r"\{\{ (\w+) }}", r"<\1>", re.sub(r"\{\{ (\w+\.\w+|path) }}", "that", text))
 
     noted = traits(command)
-    flagged = [noted.get(f"@label.{name}") for name, value in step.arguments.items() if value is True]
+    flagged = [noted.get(f"@label.{name}") for name, value in step.arguments.items() if value]
     if label := next(filter(None, flagged), noted.get("@label")):
         values = defaultdict(str, {name: said(value) for name, value in step.arguments.items()})
         return " ".join(Template(label).safe_substitute(values).split())
