@@ -92,6 +92,12 @@ def test_bad_bodies_get_a_message(client, body):
     assert refused.status_code in (400, 422) and refused.json()["error"]
 
 
+@pytest.mark.parametrize("value", ["NaN", '"\\ud800"', "[" * 500 + "]" * 500])
+def test_values_that_no_run_could_keep_are_refused(client, value):
+    body = f'{{"command": "echo", "inputs": {{"a": {value}}}}}'
+    assert client.post("/run", content=body, headers={"Content-Type": "application/json"}).status_code == 422
+
+
 def test_an_approval_covers_one_call_once(client, store, effects):
     store("twice", steps=[call("a", "note", text="same"), call("b", "note", text="same")])
     first = run(client, "twice")["prompt"]

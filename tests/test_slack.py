@@ -7,7 +7,7 @@ from effects import Plans, call
 from serve_fixtures import eventually
 from slack_server import APP_TOKEN, BOT_TOKEN, CHANNEL, Slack, is_valid, parts
 
-from command_agent import AgentError
+from command_agent import AgentError, CommandRegistry, PlanningAgent
 from command_agent.channels import slack as layout
 from command_agent.channels.web import Prompt
 from command_agent.serve.desk import Desk
@@ -88,10 +88,13 @@ def test_feedback_brings_a_new_proposal(slack, make_agent, effects):
     assert says(posted(slack), "Sent back")
 
 
-def test_a_question_is_answered_with_a_button(slack, agent):
-    waiting = agent.run("human.ask", {"question": "Which?", "choices": ["tea", "coffee"]})
+@pytest.mark.parametrize("choices", [["tea", "coffee"], []])
+def test_a_question_is_answered_with_a_button_or_a_form(slack, agent, choices):
+    waiting = agent.run("human.ask", {"question": "Which?", "choices": choices})
     with SlackApprovals(Desk(agent)):
-        slack.click(posted(slack), "coffee", FIRST)
+        slack.click(posted(slack), "coffee" if choices else "Answer", FIRST)
+        if not choices:
+            slack.submit(eventually(lambda: slack.views)[0], "coffee", FIRST)
         says(posted(slack), "Done.")
     assert agent.executor.runs(waiting.run)[0].outputs == {"result": "coffee"}
 
@@ -109,8 +112,6 @@ def test_a_post_outlasts_outages_and_closes_when_answered_elsewhere(slack, agent
 
 
 def test_a_click_that_reaches_another_home_is_not_swallowed(slack, agent, effects, tmp_path):
-    from command_agent import CommandRegistry, PlanningAgent
-
     other = PlanningAgent(CommandRegistry(tmp_path / "other"), ScriptedChannel())
     agent.run("note", {"text": "x"})
     with SlackApprovals(Desk(agent)):

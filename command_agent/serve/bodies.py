@@ -1,15 +1,34 @@
 """What the HTTP API accepts."""
 
+import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from command_agent.core.channel import Approve, Decision, Edit, Reject
+from command_agent.core.documents import MAX_DEPTH
 from command_agent.core.errors import Invalid
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_json(cls, body: Any) -> Any:
+        level = [body]
+        for _ in range(MAX_DEPTH):
+            nested = (value for value in level if isinstance(value, dict | list))
+            level = [
+                part for value in nested for part in (value.values() if isinstance(value, dict) else value)
+            ]
+        if level:
+            raise ValueError(f"it nests over {MAX_DEPTH} deep")
+        try:
+            json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError):
+            raise ValueError("send valid JSON text, as application/json") from None
+        return body
 
 
 class Tagged(Body):

@@ -15,6 +15,7 @@ from command_agent.channels.web import Prompt
 from command_agent.core.channel import Approve, Decision, Reject
 from command_agent.core.errors import AgentError, Invalid, Unavailable
 from command_agent.core.values import Json
+from command_agent.execution.faults import as_agent_error
 from command_agent.execution.journal import Storage
 from command_agent.serve.desk import MAX_AT_ONCE, Conflict, Desk
 from command_agent.serve.slack_app import SlackApp
@@ -166,7 +167,8 @@ class SlackApprovals:
 
     def _try(self, work: Callable[[], object]) -> bool:
         try:
-            work()
+            with as_agent_error():
+                work()
         except AgentError as error:
             self._warn(str(error))
             return False
