@@ -74,12 +74,12 @@ class SlackApprovals:
 
     def _sweep(self) -> None:
         with self._lock:
-            prompts = {prompt.id: prompt for prompt in self._desk.waiting()}
+            prompts = {prompt.id: prompt for prompt in reversed(self._desk.waiting())}
             posted = set(self._posts)
             for id in posted - set(prompts):
                 self._retire(id)
         # A message that Slack refused goes last, so that it does not hold up the others.
-        for id in sorted([*prompts][::-1], key=lambda id: id == self._last_tried):
+        for id in sorted(prompts, key=lambda id: id == self._last_tried):
             if id not in posted and not self._stop.is_set():
                 self._last_tried = id
                 self._post(prompts[id])
