@@ -128,11 +128,23 @@ class _Round:
         return list({command.name: command for command in ranked}.values())[:OFFERED]
 
     def _arguments(self, command: Command) -> Json:
+        """Those that say what the step does are asked for in turn, and the others on request."""
         arguments: Json = {}
-        for name, schema in command.parameters.items():
-            required = name in command.input_schema.get("required", ())
-            if (value := self._value(name, schema, arguments, required=required)) is not None:
+        parameters, required = command.parameters, command.input_schema.get("required", ())
+
+        def give(name: str) -> None:
+            if (
+                value := self._value(name, parameters[name], arguments, required=name in required)
+            ) is not None:
                 arguments[name] = value
+
+        others = [name for name, schema in parameters.items() if name not in required and _is_detail(schema)]
+        for name in (name for name in parameters if name not in others):
+            give(name)
+        question = Question(f"Enter runs it. Or name another argument to set ({', '.join(others)})")
+        while others and (name := self.context.ask(question)):
+            if name in others:
+                give(name)
         return arguments
 
     def _value(self, name: str, schema: Json, chosen: Json, *, required: bool) -> Any:
@@ -212,6 +224,11 @@ def _format(schema: Json) -> str:
         return "column"
     by_type = {"string": "text", "number": "number", "integer": "number", "array": "lines", "boolean": "flag"}
     return str(schema.get("format") or next((by_type[kind] for kind in by_type if kind in types), "any"))
+
+
+def _is_detail(schema: Json) -> bool:
+    is_operation = "enum" in schema and schema.get("default") is not None
+    return not is_operation and _format(schema) not in ("column", "cell")
 
 
 def _form(value: Any) -> str:

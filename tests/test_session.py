@@ -1,0 +1,217 @@
+import re
+import shutil
+
+import pytest
+from conftest import SAMPLES, exit_code
+
+from command_agent.cli.session.state import Session
+
+READY = "\x1b[?2004h"  # The prompt switches on bracketed paste whenever it starts to read.
+FILTER = "keep the rows of march.csv where amount is over 400"
+PLUGIN = '''
+import time
+from command_agent import command
+from command_agent.core.pack import Pack
+
+@command(effect="read")
+def nap(seconds: float) -> str:
+    """Wait."""
+    print("napping", flush=True)
+    time.sleep(seconds)
+    return "rested"
+
+def tally(rest, context):
+    """Count the calls."""
+    kept = context.storage("toys", lasting=False)
+    kept["n"] = kept.get("n", 0) + 1
+    context.tell(f"{rest} number {kept['n']}")
+
+def crash(rest, context):
+    raise SystemExit(3)
+
+pack = Pack(name="toys", description="Toys", commands=[nap], shortcuts={"tally": tally, "crash": crash})
+'''
+
+
+@pytest.fixture(autouse=True)
+def expenses(folder):
+    shutil.copytree(SAMPLES / "expenses", folder, dirs_exist_ok=True)
+
+
+class Person:
+    def __init__(self, child):
+        self.child, child.timeout = child, 20
+        self.greeting = self.wait()
+
+    def wait(self, until=READY):
+        self.child.expect_exact(until)
+        return re.sub(r"\x1b\[[\d;?]*\w", "", self.child.before)
+
+    def type(self, line, until=READY):
+        self.child.send(line + "\r")
+        return self.wait(until)
+
+    def approve(self, line):
+        return self.type(line, "Go ahead?") + self.type("y")
+
+
+@pytest.fixture
+def sit_down(terminal):
+    return lambda *words, **options: Person(terminal(*words, **options))
+
+
+def amounts(path):
+    return [float(line.split(",")[-1]) for line in path.read_text().splitlines()[1:]]
+
+
+def over(limit, path):
+    return sorted(amount for amount in amounts(path) if amount > limit)
+
+
+def test_turns_build_on_each_other_and_are_saved_repeated_and_undone(sit_down, folder, cli):
+    person = sit_down()
+    person.type("how many rows are in may.csv")
+    shown = person.type("keep the rows of march.csv where amount is over 200")
+    assert "478.80" in shown and re.search(r"planned · [\d.]+ s · no model call", shown)
+    assert "@save" not in person.type("now sort that by amount")
+    person.approve("save it as top.csv")
+    assert amounts(folder / "top.csv") == over(200, folder / "march.csv")
+
+    assert "Saved as top" in person.type("@save top")
+    assert cli("run", "top", "source=may.csv", "threshold=400", "target=m.csv", "--yes").code == 0
+    assert amounts(folder / "m.csv") == over(400, folder / "may.csv")
+    assert [step["id"] for step in cli("show", "top", "--json").json["steps"]] == [
+        "read",
+        "filter",
+        "sort",
+        "write",
+    ]
+
+    person.approve("same for april.csv")
+    assert amounts(folder / "top.csv") == over(200, folder / "april.csv")
+    person.type("how many rows are in may.csv")
+    assert "Restored" in person.type("@undo")
+    assert amounts(folder / "top.csv") == over(200, folder / "march.csv")
+    person.type("@undo")
+    assert not (folder / "top.csv").exists() and (folder / "m.csv").exists()
+    assert "no writes to undo" in person.type("@undo")
+    person.child.sendeof()
+    assert exit_code(person.child) == 0
+
+
+def test_a_declined_request_is_taught_and_then_recalled(sit_down, cli, folder):
+    person = sit_down()
+    assert "@teach" in person.type("zhuzh up march.csv")
+    assert "table.read" in person.type("@teach", "Step 1 ")
+
+    def step(command, number, **answers):
+        person.type(command, f"{command}: ")
+        prompts = [f"Step {number + 1} ", r"\x1b\[1m(?!Step)(\w+)[^\r]*: \x1b\[0m$"]
+        while person.child.expect(prompts):
+            person.child.send(answers.get(person.child.match[1], "") + "\r")
+
+    step("table.read", 1)
+    for number in range(2, 9):  # More steps than a model is allowed rounds.
+        step("table.sort", number, column="amount")
+    person.type("done", "Save this as")
+    assert "Saved as" in person.type("yes")
+    result = cli("do", "zhuzh up april.csv", "--json", "--planner", "none").json
+    assert [float(row["amount"]) for row in result["outputs"]["rows"]] == over(0, folder / "april.csv")
+
+
+def test_nothing_but_leaving_ends_the_session(sit_down, home):
+    (home / "plugins").mkdir(parents=True)
+    (home / "plugins" / "toys.py").write_text(PLUGIN)
+    person = sit_down()
+    person.type("nap seconds=60", "napping")
+    person.child.sendintr()
+    assert "@resume" in person.wait()
+    person.child.send("half a line\x03")
+    person.wait()
+    person.type("@crash")
+    assert "Did you mean 'list'" in person.type("@lst")
+    assert "quote is not closed" in person.type("@show 'x")
+    assert "provider:name" in person.type("@model nonsense")
+    assert "Invalid" in person.type("@agent nobody")
+    assert "no result to save" in person.type("@save x")
+    person.type("@tally sheep")
+    assert "sheep number 2" in person.type("@tally sheep")
+    assert "Count the calls." in person.type("@help")
+    assert "rested" in person.type("@run nap seconds=0")
+    person.child.send("exit\r")
+    assert exit_code(person.child) == 0
+
+
+def test_history_and_conversation_outlast_the_session_and_hold_no_secret(sit_down, home, store):
+    step = {"id": "sum", "run": "text.template", "with": {"template": "open"}}
+    store("unlock", inputs={"pin": {"secret": True}}, steps=[step])
+    person = sit_down(env={"COMMAND_AGENT_SECRET_DOOR": "open-sesame"})
+    for line in (FILTER, "unlock pin=739151", "say open-sesame", "my password is hunter2", " @runs"):
+        person.type(line)
+    history = home / "session-history"
+    assert re.findall(r"(?m)^\+(.*)", history.read_text()) == [FILTER]
+    assert history.stat().st_mode & 0o077 == 0
+
+    person = sit_down("--continue")
+    assert FILTER in person.greeting
+    person.child.send("\x1b[A")
+    person.wait("400")
+
+
+def test_tab_completes_and_a_profile_limits_the_commands(sit_down, home, folder):
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "clerk.yaml").write_text("name: clerk\ndescription: Reads\ncommands: [file.read]\n")
+    (folder / "june costs.csv").write_text("item\nstamps\n")
+    person = sit_down()
+    for typed, completed in (("@rollb", "ack"), ("\x15@run table.rea", "d"), (" pat", "h="), ("jun", 'sv"')):
+        person.child.send(typed)
+        person.wait(typed[-3:])
+        person.child.send("\t")
+        person.wait(completed)
+    assert "stamps" in person.type("")
+    person.type("@agent clerk")
+    assert "may not use table.read" in person.type("@run table.read path=may.csv")
+    person.type("@agent none")
+    assert "rail fare" in person.type("table.read path=may.csv")
+
+
+@pytest.mark.parametrize(
+    ("job", "line", "expected"),
+    [
+        ([FILTER], "now do the same with 300", "march.csv where amount is over 300"),
+        ([FILTER], "same for may.csv but over 450", "may.csv where amount is over 450"),
+        ([FILTER], "again", FILTER),
+        ([FILTER], "same but under 300", "Could not place: under"),
+        ([FILTER], "same for aprl.csv", "There is no file aprl.csv"),
+        ([FILTER], "same for april.csv and may.csv", "one at a time"),
+        ([FILTER], "same for april.csv, then delete it", "Could not place"),
+        ([FILTER, "keep the first 2 rows"], "same with 3", "could replace 400 or 2"),
+        ([FILTER, "keep the first 2 rows"], "same with 3 instead of 2", "keep the first 3 rows"),
+        (["keep the rows of may.csv where category is food"], "same for travel", "category is travel"),
+        (["keep the rows of may.csv where category is food"], "same for toner", "no value that toner"),
+        ([], "same for april.csv", "no job to repeat"),
+    ],
+)
+def test_same_replaces_a_value_only_when_it_is_clear_which(job, line, expected, capsys):
+    session = Session(None, None)
+    for request in job:
+        session.request(request)
+    assert len(session.agent.turns.chain()) == len(job)
+    capsys.readouterr()
+    session.request(line)
+    assert expected in capsys.readouterr().err
+
+
+def test_turns_whose_names_collide_are_kept_apart(store, folder, capsys):
+    from command_agent.cli.session.shortcuts import save
+
+    read = {"id": "load", "run": "table.read", "with": {"path": "{{ source }}"}}
+    store("load", inputs={"source": {"format": "path"}}, steps=[read], outputs={"rows": "{{ load.rows }}"})
+    session = Session(None, None)
+    session.run("load", {"source": "march.csv"})
+    session.run("load", {"source": "may.csv"})
+    session.request("sort that by amount")
+    save(session, "sorted")
+    assert "may.csv" in capsys.readouterr().err
+    rows = session.agent.run("sorted", {"source": "april.csv"}).check().outputs["rows"]
+    assert [float(row["amount"]) for row in rows] == over(0, folder / "april.csv")
