@@ -130,6 +130,12 @@ def test_a_description_is_not_taken_for_the_text_itself(agent):
     assert agent.recall("put a poem in b.txt") is None and agent.recall("put summary in b.txt") is None
 
 
+def test_a_value_may_open_a_later_clause(agent):
+    steps = step("a", "echo", text="butter"), step("b", "echo", text="milk")
+    agent.do("fetch butter and milk too", plan=plan(*steps, answer="a.result ~ b.result")).check()
+    assert agent.do("fetch jam and bread too").outputs == {"answer": "jambread"}
+
+
 def test_equal_values_are_not_told_apart_by_guess(agent):
     agent.do("take 5 from 5", plan=plan(step("less", "minus", a=5, b=5), answer="less.result")).check()
     assert agent.recall("take 5 from 7") is None

@@ -96,7 +96,10 @@ class _Builder:
 
 def _is_coincidence(variable: Variable, references: int) -> bool:
     """Used more often than it is said, a column or an everyday number may be playing two parts."""
-    steps = {use.step.id if use.step else "" for use in variable.uses}
+    users = [use.step for use in variable.uses if use.step]
+    # An aggregate keeps its column's name, so a step that reads it on means that same column.
+    sums = {step.id for step in users if "function" in step.arguments}
+    steps = {step.id for step in users if sums.isdisjoint(variables_read(step))}
     if variable.needed or len(variable.uses) + bool(references) <= len(variable.places):
         return False
     is_column = any(use.schema.get("format") == "column" for use in variable.uses)

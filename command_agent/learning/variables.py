@@ -19,6 +19,7 @@ _RELATIVE_TIME = re.compile(
     r"(?i)\b(to(day|night|morrow)|yesterday|now|ago|current|recent\w*|(week|month|quarter|year|day)s?"
     r"|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|\w+[mo]ber)\b(?![.-]\w)"
 )
+_ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
 _NAMING = re.compile(r"(?i)\b(called|named|titled|as|to|call it|name it)\s+$")
 
 
@@ -121,13 +122,16 @@ class Origins:
         if schema.get("format") in ("path", "date", "uri") or _DATE.fullmatch(value):
             return True
         request = self.mentions.request
+        if schema.get("format") == "cell" and self._is_cell(value):
+            return True
         if set(value.casefold().split()) <= FUNCTION_WORDS or not re.search(r"\w", value):
             return False
         if schema.get("format") == "cell":
             return True
-        words = read_words(request)
-        verbs = [w.start for w in words if w.opens_clause and w.said.isalpha()]
-        if any(start in verbs and request[:start].rstrip()[-1:] not in (":", ",") for start, _ in places):
+        # A later clause may open with a value: "change butter to oil and milk to water".
+        openings = [w.start for w in read_words(request) if w.opens_clause and not w.filler]
+        verbs = openings if "enum" in schema or constant.argument in _ACTION_ARGUMENTS else openings[:1]
+        if any(start in verbs for start, _ in places):
             return False
         same = [other for other in everything if other.value == value and other.form == "whole"]
         if schema.get("format") == "column" and all(o.schema.get("format") == "column" for o in same):
