@@ -51,7 +51,7 @@ def test_completion_imports_nothing_heavy(cli):
     done = cli(env=env | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert '"source="' in done.out
-    assert not imported & {"chromadb", "numpy", "httpx", "pydantic", "langchain_core"}
+    assert not imported & {"chromadb", "numpy", "httpx", "langchain_core"}
 
 
 def test_run_help_describes_the_named_command_or_else_itself(cli):

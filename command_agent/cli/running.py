@@ -6,8 +6,9 @@ import typer
 
 from command_agent.channels.terminal import say
 from command_agent.cli import options
+from command_agent.cli.completion import complete_input, complete_name
 from command_agent.cli.options import open_agent, read_inputs, read_text
-from command_agent.cli.output import describe_cost, print_json, report
+from command_agent.cli.output import describe_cost, print_json, print_text, report
 from command_agent.core.errors import Invalid
 from command_agent.core.values import Json
 
@@ -67,8 +68,14 @@ def do(
 
 
 def run(
-    name: options.Name,
-    inputs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Its inputs.")] = None,
+    context: typer.Context,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A command's name.", autocompletion=complete_name)
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME=VALUE]...", help="Its inputs.", autocompletion=complete_input),
+    ] = None,
     files: options.Files = None,
     model: options.Model = None,
     yes: options.Yes = False,
@@ -77,8 +84,18 @@ def run(
     as_json: options.AsJson = False,
     quiet: options.Quiet = False,
     no_input: options.NoInput = False,
+    explain: Annotated[
+        bool, typer.Option("--help", "-h", help="Describe the named command, or else show this message.")
+    ] = False,
 ) -> int:
     """Run any command by name, with no planning."""
+    if explain:
+        from command_agent.cli.library import describe
+
+        print_text(describe(open_agent().registry.require(name)) if name else context.get_help())
+        return 0
+    if name is None:
+        raise Invalid("Give the NAME of a command to run. `command-agent list` shows them.")
     agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
     result = agent.run(name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run)
     return _finish(result, as_json=as_json, quiet=quiet)

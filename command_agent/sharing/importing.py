@@ -112,7 +112,7 @@ def _arrival(definition: Definition, registry: CommandRegistry, overwrite: bool)
         if not overwrite:
             raise Invalid(f"Another command is named {name!r}. {rename}, or overwrite yours with --replace.")
         return Arrival(definition, replaces=path)
-    for folder in (registry.settings.folder, *registry.trusted()):
+    for folder in [str(registry.settings.folder), *registry.trusted()]:
         if (hidden := Path(folder, PROJECT_COMMANDS, f"{name}{files.SUFFIX}")).is_file():
             raise Invalid(f"{name!r} would hide {hidden}. {rename}.")
     return Arrival(definition)

@@ -1,10 +1,10 @@
-import shutil
 import socket
 import subprocess
 import time
 
 import pytest
 from model_server import ModelServer
+from programs import program
 
 pytestmark = [pytest.mark.integration, pytest.mark.filterwarnings("ignore:.*langchain-community")]
 
@@ -14,7 +14,7 @@ def server(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    words = [shutil.which("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    words = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert any("Ready to accept connections" in line for line in process.stdout)
@@ -65,7 +65,7 @@ def test_a_conversation_survives_a_restart_within_its_limits_and_can_be_deleted(
 def test_old_messages_are_dropped_and_secrets_never_arrive(server, restart, model, monkeypatch):
     monkeypatch.setenv("COMMAND_AGENT_SECRET_PIN", "s3cret-value")
     model.script("fine", "fine")
-    restart().do("my old pin is s3cret-value", conversation="chat").check()
+    restart().do("my old pin is s3cret-value", conversation="chat", allow=["language.write"]).check()
     assert ("old pin" in str(held(server)), "s3cret" in str(held(server))) == (True, False)
     later = time.time() + 2 * 86_400
     monkeypatch.setattr(time, "time", lambda: later)
