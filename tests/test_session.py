@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 from conftest import SAMPLES, exit_code
+from model_server import ModelServer, plan, step
 
+from command_agent.cli.session.shortcuts import save
 from command_agent.cli.session.state import Session
 
 READY = "\x1b[?2004h"  # The prompt switches on bracketed paste whenever it starts to read.
@@ -104,15 +106,15 @@ def test_a_declined_request_is_taught_and_then_recalled(sit_down, cli, folder):
     assert "@teach" in person.type("zhuzh up march.csv")
     assert "table.read" in person.type("@teach", "Step 1 ")
 
-    def step(command, number, **answers):
+    def pick(command, number, **answers):
         person.type(command, f"{command}: ")
         prompts = [f"Step {number + 1} ", r"\x1b\[1m(?!Step)(\w+)[^\r]*: \x1b\[0m$"]
         while person.child.expect(prompts):
             person.child.send(answers.get(person.child.match[1], "") + "\r")
 
-    step("table.read", 1)
+    pick("table.read", 1)
     for number in range(2, 9):  # More steps than a model is allowed rounds.
-        step("table.sort", number, column="amount")
+        pick("table.sort", number, column="amount")
     person.type("done", "Save this as")
     assert "Saved as" in person.type("yes")
     result = cli("do", "zhuzh up april.csv", "--json", "--planner", "none").json
@@ -203,8 +205,6 @@ def test_same_replaces_a_value_only_when_it_is_clear_which(job, line, expected, 
 
 
 def test_turns_whose_names_collide_are_kept_apart(store, folder, capsys):
-    from command_agent.cli.session.shortcuts import save
-
     read = {"id": "load", "run": "table.read", "with": {"path": "{{ source }}"}}
     store("load", inputs={"source": {"format": "path"}}, steps=[read], outputs={"rows": "{{ load.rows }}"})
     session = Session(None, None)
@@ -215,3 +215,33 @@ def test_turns_whose_names_collide_are_kept_apart(store, folder, capsys):
     assert "may.csv" in capsys.readouterr().err
     rows = session.agent.run("sorted", {"source": "april.csv"}).check().outputs["rows"]
     assert [float(row["amount"]) for row in rows] == over(0, folder / "april.csv")
+
+
+def test_a_model_builds_on_earlier_turns_and_is_told_the_conversation(monkeypatch, folder, capsys):
+    load = step("load", "table.read", path="march.csv")
+    few = step("few", "table.take", rows="{{ load.rows }}", count=3)
+    with ModelServer(plan(load, outputs={"rows": "{{ load.rows }}"})) as server:
+        server.configure(monkeypatch)
+        session = Session(None, None)
+        session.request("let me peek at march.csv")
+        server.script(plan(few, outputs={"rows": "{{ few.rows }}"}))
+        session.request("trim to 3")
+        assert "let me peek" in server.requests[-1].prompt
+        assert re.search(r"1 model call, [\d,]+ tokens", capsys.readouterr().err)
+        save(session, "peek")
+        session.request("same for may.csv")
+        assert len(server.requests) == 2
+    assert "toner" in capsys.readouterr().out
+    assert set(session.agent.registry.require("peek").parameters) == {"source", "count"}
+
+
+def test_a_secret_in_an_earlier_result_stays_masked(store, home, capsys):
+    say = {"id": "say", "run": "text.replace", "with": {"text": "pin {{ pin }}", "old": "p", "new": "t"}}
+    store("echo", inputs={"pin": {"secret": True}}, steps=[say])
+    session = Session(None, None)
+    session.open_agent().run("echo", {"pin": "739151"}, allow=["text.replace"]).check()
+    session.request("make that upper case")
+    shown = capsys.readouterr()
+    assert "passed a secret" in shown.err
+    assert "739151" not in shown.out + shown.err
+    assert not any(b"739151" in path.read_bytes() for path in (home / "journal").glob("runs*"))
