@@ -88,6 +88,7 @@ def test_only_allowing_the_innermost_call_approves_a_program(agent, store):
         ("read all in ../outside/", "../outside/a.txt", "done"),
         ("read all in ../outside/", "../outside/.key", "waiting"),
         ("read 6 / 3", "../outside/a.txt", "waiting"),
+        ('split at "/"', "../outside/a.txt", "waiting"),
         ("read link.txt", "link.txt", "waiting"),
         ("read ../home/config.toml", "../home/config.toml", "waiting"),
     ],

@@ -62,3 +62,11 @@ def test_piped_text_is_never_an_answer(cli, folder):
     done = cli(*WRITE, "--json", stdin="y\ny\n")
     assert (done.code, done.json["status"], list(folder.iterdir())) == (4, "waiting", [])
     assert "--yes" in done.err
+
+
+def test_a_yes_typed_ahead_approves_nothing(terminal, folder):
+    child = terminal(*WRITE)
+    child.sendline("y")
+    child.expect("Go ahead")
+    child.sendline("n")
+    assert (exit_code(child), list(folder.iterdir())) == (4, [])

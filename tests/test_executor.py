@@ -102,6 +102,7 @@ def test_a_stored_command_is_a_step_with_its_own_defaults(do, store):
         (call("b", "note", text="{{ c.result }}"), "not an input or an earlier step"),
         (call("b", "note", text="{{ a.text }}"), "It has: result"),
         (call("b", "note", text="{{ secrets.NONE }}"), "COMMAND_AGENT_SECRET_NONE"),
+        (call("b", "note", text="{{ a.text | upper }}"), "It has: result"),
         (call("b", "note", text="x") | {"if": "a.result"}, "must be one"),
         (call("b", "note") | {"fill": {"text": {"from": ["a"]}}}, "COMMAND_AGENT_MODEL"),
         (call("b", "ping"), "cannot call itself"),
@@ -170,3 +171,17 @@ def test_listeners_get_one_stream_of_events(make_agent, effects):
         *("StepStarted", "StepFinished", "RunFinished"),
     ]
     assert {event.run for event in events} == {result.run}
+
+
+@pytest.mark.parametrize(
+    "schema", [{"pattern": "("}, {"pattern": "^(a|a)+$"}, {"multipleOf": 0}, {"properties": ["a"]}]
+)
+def test_a_faulty_or_endless_input_schema_is_invalid(agent, store, schema):
+    store("odd", inputs={"x": schema}, steps=[])
+    assert agent.run("odd", {"x": "a" * 60 + "!"}).status == "invalid"
+
+
+def test_parallel_appends_to_one_file_take_turns(do, folder):
+    (folder / "log.txt").write_text("start")
+    do(call("add", "file.append", path="log.txt", content="x") | {"for_each": list(range(8)), "parallel": 8})
+    assert (folder / "log.txt").read_text().splitlines() == ["start", *"x" * 8]

@@ -73,6 +73,7 @@ def test_value(evaluate, template, value):
         ("{{ rows.pop() }}", "failed", "pop"),
         ("{{ (code).upper }}", "failed", "not a JSON value"),
         ("{{ 'a' * 10**9 }}", "failed", "limit"),
+        ("{{ ['a' * 99999] * 99999 }}", "failed", "limit"),
         ("{{ 9 ** (9 ** 9) }}", "failed", "too large"),
         ("{{ '%999999999d' | format(1) }}", "failed", "widths"),
         ("{{ ('a' * 99999) | replace('a', 'a' * 99999) }}", "failed", "limit"),

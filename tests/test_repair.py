@@ -60,3 +60,24 @@ def test_a_failed_run_teaches_nothing(make_agent, effects):
     plan = {"steps": [call("a", "echo"), call("f", "flaky"), call("n", "note", text="x")]}
     assert agent.do("do three things", plan=plan, save="three").status == "failed"
     assert agent.registry.resolve("three") is agent.recall("do three things") is None
+
+
+def test_a_new_plan_does_not_read_its_own_write_and_make_another(make_agent, effects, folder):
+    def group(last):
+        write = call("w", "file.write", path="n.txt", content="{{ (r.text + 1) | string }}")
+        return {"steps": [{"id": "all", "steps": [call("r", "file.read", path="n.txt"), write, last]}]}
+
+    (folder / "n.txt").write_text("1")
+    planner = Plans(group(call("e", "echo", v="{{ 1 / 0 }}")), group(call("e", "echo")))
+    make_agent(*effects.commands, planner=planner).do("count up", save=False).check()
+    assert (folder / "n.txt").read_text().strip() == "2"
+
+
+def test_a_confirm_inside_a_stored_command_survives_being_inlined(make_agent, effects, store):
+    store("inner", steps=[call("f", "flaky"), call("e", "echo") | {"confirm": True}])
+    effects.faults, channel = [ValueError()], ScriptedChannel()
+    planner = Plans({"steps": [call("i", "inner")]}, {"steps": [call("e", "echo")]})
+    assert (
+        make_agent(*effects.commands, planner=planner, channel=channel).do("go", save=False).status
+        == "waiting"
+    )

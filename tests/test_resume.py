@@ -119,3 +119,26 @@ def test_a_large_read_is_copied_before_the_run_itself_spoils_it(make_agent, larg
     waiting = make_agent(channel=ScriptedChannel([Approve()])).run("spoil")
     make_agent().resume(waiting.run).check()
     assert (folder / "n.txt").read_text().strip() == "200000 lines"
+
+
+def test_skip_is_only_for_an_unsure_write(make_agent, effects):
+    waiting = make_agent(*effects.commands, channel=ScriptedChannel()).run("note", {"text": "x"})
+    assert (make_agent(*effects.commands).resume(waiting.run, "skip").status, effects.made) == ("invalid", [])
+
+
+def test_a_file_mended_after_a_failure_is_read_again(agent, store, folder):
+    total = call("sum", "table.aggregate", rows="{{ t.rows }}", function="sum", column="n")
+    store("job", steps=[call("t", "table.read", path="t.csv"), total])
+    (folder / "t.csv").write_text("n,m\n1,a\noops,b\n")
+    failed = agent.run("job")
+    (folder / "t.csv").write_text("n,m\n1,a\n2,b\n")
+    assert agent.resume(failed.run).outputs == {"result": 3}
+
+
+def test_yes_does_not_overwrite_what_changed_while_the_run_waited(make_agent, store, folder):
+    write = call("w", "file.write", path="n.txt", content="{{ r.text | upper }}")
+    store("job", steps=[call("r", "file.read", path="n.txt"), write])
+    (folder / "n.txt").write_text("one\n")
+    waiting = make_agent(channel=ScriptedChannel()).run("job")
+    (folder / "n.txt").write_text("one\ntwo\n")
+    assert "n.txt has changed since" in make_agent().resume(waiting.run).error

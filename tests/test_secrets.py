@@ -74,3 +74,45 @@ def test_a_provider_key_in_a_file_is_not_shown_or_journaled(agent, folder, home,
     monkeypatch.setenv("OPENAI_API_KEY", "sk-hunter2-0123456789")
     (folder / "notes.txt").write_text("key: sk-hunter2-0123456789\n")
     assert_hidden(home, agent.run("file.read", {"path": "notes.txt"}).check())
+
+
+@pytest.mark.parametrize("secret", ["hunter2-piped\n", "it's-hunter2", "hunter2" * 20])
+@pytest.mark.parametrize("shown", ["{{ password | trim }}", "{{ {password: 1} }}", "{{ password | int }}"])
+def test_other_spellings_are_masked_too(make_agent, store, home, secret, shown):
+    store("leak", inputs={"password": {}}, steps=[call("s", "shell.run", args=["echo", f"- {shown}"])])
+    channel = ScriptedChannel([Approve()])
+    result = make_agent(channel=channel).run("leak", {"password": secret})
+    assert_hidden(home, result, [(proposal.arguments, proposal.preview()) for proposal in channel.proposals])
+
+
+def test_a_token_from_one_step_to_the_next_is_not_journaled(make_agent, login, store, home):
+    @command(effect="read")
+    def issue() -> dict:
+        return {"token": SECRET}
+
+    store("job", steps=[call("i", "issue"), call("l", "login", user="me", password="{{ i.token }}")])
+    agent = make_agent(issue, login)
+    result = agent.resume(agent.run("job").run, allow=["login"]).check()
+    assert login.got == [SECRET]
+    assert_hidden(home, result)
+
+
+def test_data_that_looks_like_a_mask_stays_data(make_agent, store, folder, monkeypatch):
+    monkeypatch.setenv("COMMAND_AGENT_SECRET_KEY", SECRET)
+    (folder / "a.txt").write_text("‹secret:KEY›\n")
+    store(
+        "job",
+        steps=[
+            call("r", "file.read", path="a.txt"),
+            call("w", "file.write", path="b.txt", content="{{ r.text }}"),
+        ],
+    )
+    make_agent().resume(make_agent(channel=ScriptedChannel()).run("job").run).check()
+    assert (folder / "b.txt").read_text() == "‹secret:KEY›\n"
+
+
+def test_a_masked_plan_does_not_send_the_mask(make_agent, login):
+    agent = make_agent(login)
+    plan = {"steps": [call("l", "login", user="me", password=SECRET)]}
+    masked = agent.do("log in", plan=plan, dry_run=True).plan
+    assert (agent.do("log in", plan=masked, allow=["login"]).status, login.got) == ("invalid", [])

@@ -107,3 +107,15 @@ def test_a_newer_journal_is_left_alone(agent, home, cli):
     with sqlite3.connect(home / "journal" / "runs.sqlite") as database:
         database.execute("PRAGMA user_version = 99")
     assert "Upgrade" in cli("runs").err
+
+
+def test_a_working_folders_env_cannot_shorten_retention(make_agent, folder):
+    (folder / ".env").write_text("COMMAND_AGENT_KEEP_DAYS=0\n")
+    for _ in range(2):
+        make_agent().run("math.round", {"number": 1}).check()
+    assert len(make_agent().executor.runs()) == 2
+
+
+def test_undo_mentions_a_program_that_failed(agent):
+    failed = agent.run("shell.run", {"args": ["false"]}, allow=["shell.run"])
+    assert agent.executor.undo(failed.run).irreversible == ["shell.run (step call)"]

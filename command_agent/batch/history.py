@@ -26,7 +26,7 @@ def standing_after(journal: Journal, result: Result, before: Standing) -> Standi
     run = result.run or before.run
     if result.status == "done":
         return Standing(status="done", run=run, outputs=result.outputs, model=result.model)
-    wrote = bool(journal.read("SELECT 1 FROM calls WHERE run = ? AND digest != '' LIMIT 1", run))
+    wrote = bool(journal.read("SELECT 1 FROM calls WHERE run = ? AND note != '' LIMIT 1", run))
     return Standing(
         status="failed" if result.status in ("invalid", "declined") else result.status,
         run=run,
@@ -86,5 +86,5 @@ def _export(journal: Journal, run: str) -> Json | None:
 def _is_reversed(journal: Journal, run: str | None) -> bool:
     """Whether every write was to files, and `undo` has put them all back."""
     lasting = """SELECT 1 FROM changes WHERE run = ?1 AND NOT undone UNION SELECT 1 FROM calls
-        WHERE run = ?1 AND digest != '' AND address NOT IN (SELECT address FROM changes WHERE run = ?1)"""
+        WHERE run = ?1 AND note != '' AND address NOT IN (SELECT address FROM changes WHERE run = ?1)"""
     return not journal.read(lasting, run)

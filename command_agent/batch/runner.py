@@ -17,6 +17,7 @@ from command_agent.core.events import Event, Message
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import CommandExecutor
 from command_agent.execution.flow import variables_read
+from command_agent.execution.ledger import top_step
 from command_agent.execution.preparation import prepare_command
 from command_agent.execution.record import Record
 from command_agent.execution.run import Run
@@ -60,7 +61,7 @@ class RowRunner:
 def _bring_up_to_date(run: Run, job: Job, attempt: Attempt) -> None:
     """Give the run today's definition and inputs, as far as that repeats none of its writes."""
     old = deepcopy(run.record)
-    wrote, corrected = run.ledger.wrote, attempt.before.corrected
+    wrote, corrected = bool(run.ledger.written), attempt.before.corrected
     if not wrote:
         run.now = datetime.now().astimezone()
         run.record.started = run.now.isoformat()
@@ -75,7 +76,7 @@ def _bring_up_to_date(run: Run, job: Job, attempt: Attempt) -> None:
     prepare_command(run, command, attempt.inputs | settled)
     if job.only_reads and (writers := writers_of(run.commands)):
         raise Invalid(f"{writers[0]} writes here, but not where the batch was started. Install the same one.")
-    run.save(*run.ledger.keep_only(_unaffected(old, run.record) if wrote else ()))
+    run.save(*run.ledger.keep_only(_unaffected(old, run.record) if wrote else (), {}))
 
 
 def _spares_writes(run: Run, old: Record, definitions: dict[str, Definition]) -> bool:
@@ -83,8 +84,7 @@ def _spares_writes(run: Run, old: Record, definitions: dict[str, Definition]) ->
     if (plan := definitions.get(old.command or "")) is None:
         return False
     same = _unaffected(old, replace(old, plan=plan, called=definitions))
-    written = (address for address, entry in run.ledger.entries.items() if entry.digest)
-    return all(re.split(r"[\[/]", address)[0] in same for address in written)
+    return all(top_step(address) in same for address in run.ledger.written)
 
 
 def _unaffected(old: Record, new: Record) -> list[str]:

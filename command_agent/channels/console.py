@@ -1,6 +1,7 @@
 """Asking the person at the terminal."""
 
 import sys
+from contextlib import suppress
 from getpass import getpass
 
 from command_agent.channels.display import Display
@@ -35,6 +36,7 @@ class ConsoleChannel:
         if (decision := self._assumed.approve(proposal)) or not self._someone_is_there():
             return decision
         self._display.pause()
+        _drop_type_ahead()
         _show(proposal)
         always = "" if proposal.cautions else "[a]lways, "
         while decision is None:
@@ -65,6 +67,15 @@ def _read(prompt: str, *, secret: bool = False) -> str | None:
         say()
         return None
     return line.removesuffix("\n") if secret else line.strip()
+
+
+def _drop_type_ahead() -> None:
+    """A "y" typed while an earlier step ran must not approve a call that nobody has seen."""
+    if sys.platform != "win32":
+        import termios
+
+        with suppress(termios.error):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _show(proposal: Proposal) -> None:

@@ -16,6 +16,6 @@ def main() -> None:
     except BrokenPipeError:
         # The reader has gone. Without this, Python complains again while it shuts down.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 0
+        code = 141
     gc.freeze()  # Spares the last collection, which would walk every module.
     sys.exit(code)

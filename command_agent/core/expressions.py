@@ -35,6 +35,16 @@ class Expression:
 
         return variables_of(self.source)
 
+    def needed_keys(self) -> set[tuple[str, str]]:
+        """Each `variable.key` that it reads, unless it provides for one being absent."""
+        if path := self.path:
+            return {(path[0], path[1])} if path[1:] else set()
+        from command_agent.core.sandbox import keys_of
+
+        return (
+            set() if re.search(r"\b(d|default|defined|undefined|if)\b", self.source) else keys_of(self.source)
+        )
+
     def evaluate(self, variables: Mapping[str, Any]) -> Any:
         if path := self.path:
             return self._follow(path, variables)

@@ -55,6 +55,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
         return left + right
     if symbol == "*" and isinstance(left, str | list) and isinstance(right, int):
         _check_size(len(left) * right, MAX_REPEAT)
+        _check_size(len(as_bounded_text(left)) * right, MAX_TEXT)
         return left * right
     if symbol == "%" and isinstance(left, str):
         return _format(left, *(right if isinstance(right, tuple) else [right]))

@@ -96,6 +96,18 @@ def variables_of(source: str) -> set[str]:
     return set(_compile_expression(source)[1])
 
 
+def keys_of(source: str) -> set[tuple[str, str]]:
+    tree = nodes.Template([Parser(_ENVIRONMENT, source, state="variable").parse_expression()])
+    read = (
+        node for node in tree.find_all(nodes.Getattr) if node.attr not in (*_TEXT_METHODS, "replace", "join")
+    )
+    return {
+        (node.node.name, node.attr)
+        for node in read
+        if isinstance(node.node, nodes.Name) and node.node.name != "null"
+    }
+
+
 def evaluate(source: str, variables: Mapping[str, Any]) -> Any:
     expression, names = _compile_expression(source)
     with _limits(f"{{{{ {source} }}}}"):

@@ -1,8 +1,10 @@
 """Converting and validating values by JSON Schema."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from command_agent.core.dates import parse_date
@@ -11,6 +13,8 @@ from command_agent.core.values import Json, abridge, as_decimal, as_json_number,
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
+
+PATTERN_SECONDS = 1
 
 _BOOLEANS = {
     "true": True,
@@ -30,12 +34,38 @@ def first_error(value: Any, schema: Json) -> "ValidationError | None":
     from referencing.exceptions import Unresolvable
 
     # An empty registry, or jsonschema would download whatever a `$ref` names.
-    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    validator = _with_timed_patterns(validators.validator_for(schema, Draft202012Validator))(
+        schema, registry=Registry()
+    )
     try:
         error: ValidationError | None = exceptions.best_match(validator.iter_errors(value))
-    except (Unresolvable, exceptions.UnknownType, TypeError, AttributeError) as fault:
+    except (
+        Unresolvable,
+        exceptions.UnknownType,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        re.error,
+    ) as fault:
         raise Invalid(f"The schema itself is faulty: {str(fault).splitlines()[0]}") from None
     return error
+
+
+@cache
+def _with_timed_patterns(validator: Any) -> Any:
+    from jsonschema import ValidationError, validators
+
+    def matches(_: Any, pattern: str, value: Any, __: Json) -> Iterator[ValidationError]:
+        import regex
+
+        try:
+            if isinstance(value, str) and not regex.search(pattern, value, timeout=PATTERN_SECONDS):
+                yield ValidationError(f"{value!r} does not match {pattern!r}")
+        except (regex.error, TimeoutError) as fault:
+            raise Invalid(f"The pattern {pattern[:100]!r} cannot be used: {fault}.") from None
+
+    return validators.extend(validator, {"pattern": matches})  # type: ignore[no-untyped-call]
 
 
 def check_names(names: set[str], schema: Json) -> None:

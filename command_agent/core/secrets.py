@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +21,8 @@ _SECRET_NAME = re.compile(
 _SHORTEST_INSIDE_TEXT = 4
 # Local model servers take any key, and people write "none" or "ollama" for it.
 _SHORTEST_PROVIDER_KEY = 12
+# The lengths at which messages cut a long value short.
+_CUTS = (200, 100, 80, 60, 40)
 
 
 def is_secret(name: str, schema: Json | None = None) -> bool:
@@ -34,61 +37,97 @@ class Secrets:
         self.values: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
-        for name in sorted(settings.names()) if settings else ():
-            value = (settings.get(name) if settings else None) or ""
+        for name, value in settings.everything() if settings else ():
             if name.startswith(SECRET_PREFIX):
                 self.add(name.removeprefix(SECRET_PREFIX), value)
-            elif is_secret(name) and len(value) >= _SHORTEST_PROVIDER_KEY:
+            elif len(value) >= _SHORTEST_PROVIDER_KEY and is_secret(name):
                 self.add(name, value)
 
     def add(self, name: str, value: Any) -> None:
         for text in (str(leaf) for leaf in leaves(value) if leaf is not None and not isinstance(leaf, bool)):
-            if not text or text in self._spellings or PLACEHOLDER.search(text):
+            if not text.strip() or text in self._spellings or PLACEHOLDER.search(text):
                 continue
             label = re.sub(r"\W", "_", name)
             label = f"{label}_{len(self.values)}" if label in self.values else label
             self.values[label] = text
-            # Errors quote a value as Python, JSON or a URL would.
-            spellings = (text, repr(text)[1:-1], json.dumps(text)[1:-1], quote(text, safe=""))
-            self._spellings = self._spellings | dict.fromkeys(spellings, f"‹secret:{label}›")
+            self._spellings = dict.fromkeys(_spellings_of(text), f"‹secret:{label}›") | self._spellings
             longest_first = sorted(self._spellings, key=len, reverse=True)
             self._pattern = re.compile("|".join([PLACEHOLDER.pattern, *map(_as_pattern, longest_first)]))
 
     def mask(self, value: Any) -> Any:
         """The value with a named placeholder for each secret in it."""
-        return map_leaves(self._mask_leaf, value) if self._pattern and self.found_in(value) else value
+        return map_leaves(self._mask_leaf, value, keys=True) if self._may_be_in(value) else value
 
     def abridge(self, value: Any, length: int = 200, items: int = 5) -> Any:
-        """Masked, then cut: a cut through a secret would leave a part that masking cannot know."""
+        """Masked, then cut: a cut through a secret's start would leave a part that masking cannot know."""
         if not self.values:
             return abridge(value, length, items)
         return abridge(self.mask(abridge(value, sys.maxsize, items)), length, items + 1)
 
     def unmask(self, value: Any) -> Any:
-        def restore(leaf: Any) -> Any:
-            if not isinstance(leaf, str):
-                return leaf
-            return PLACEHOLDER.sub(lambda mark: self.values.get(mark[1], mark[0]), leaf)
+        if not self.values:
+            return value
+        return _map_texts(lambda text: PLACEHOLDER.sub(lambda m: self.values.get(m[1], m[0]), text), value)
 
-        return map_leaves(restore, value) if self.values else value
+    def seal(self, value: Any) -> Any:
+        """Masked for the journal. Data that looks like a placeholder must not come back as the secret."""
+        return self.mask(_replace(value, "‹secret", "‹secret\\"))
+
+    def unseal(self, value: Any) -> Any:
+        return _replace(self.unmask(value), "‹secret\\", "‹secret")
+
+    def missing_from(self, value: Any) -> set[str]:
+        """The placeholders in a value whose secrets are not known."""
+        return set(PLACEHOLDER.findall(_whole(value))) - set(self.values)
 
     def found_in(self, value: Any) -> bool:
-        if not self._pattern:
-            return False
-        # One search of the value's JSON rules out a large table far sooner than a search of each cell.
-        whole = json.dumps(value, default=str)
-        return any(json.dumps(text)[1:-1] in whole for text in self._spellings) and any(
-            self._mask_leaf(leaf) != leaf for leaf in leaves(value)
-        )
+        return bool(self._may_be_in(value) and self.mask(value) != map_leaves(lambda leaf: leaf, value))
+
+    def _may_be_in(self, value: Any) -> bool:
+        """One search of the value's JSON rules out a large table far sooner than a search of each cell."""
+        whole = _whole(value) if self._spellings else ""
+        return any(_whole(text[: _CUTS[-1]])[1:-1] in whole for text in self._spellings)
 
     def _mask_leaf(self, leaf: Any) -> Any:
         if isinstance(leaf, str) and self._pattern:
-            return self._pattern.sub(lambda found: self._spellings.get(found[0], found[0]), leaf)
+            return self._pattern.sub(self._placeholder, leaf) if self._pattern.search(leaf) else leaf
         is_long_number = isinstance(leaf, int | float) and len(str(leaf)) >= _SHORTEST_INSIDE_TEXT
         return self._spellings.get(str(leaf), leaf) if is_long_number else leaf
 
+    def _placeholder(self, found: re.Match[str]) -> str:
+        start = found[0].removesuffix("…")
+        cut_short = (mark for text, mark in self._spellings.items() if text.startswith(start))
+        return self._spellings.get(found[0]) or next(cut_short, found[0])
+
+
+def _spellings_of(secret: str) -> set[str]:
+    """As Python, JSON, a URL or a shell would quote it, with and without the line end that a file adds."""
+    return {
+        spelling
+        for text in (secret, secret.strip())
+        for spelling in (
+            *(text, repr(text)[1:-1], json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]),
+            *(quote(text, safe="", errors="replace"), text.replace("'", "'\"'\"'")),
+        )
+    }
+
 
 def _as_pattern(text: str) -> str:
-    return (
-        re.escape(text) if len(text) >= _SHORTEST_INSIDE_TEXT else rf"(?<![\w.-]){re.escape(text)}(?![\w-])"
+    if len(text) < _SHORTEST_INSIDE_TEXT:
+        return rf"(?<![\w.-]){re.escape(text)}(?![\w-])"
+    starts = (re.escape(f"{text[:length]}…") for length in _CUTS if length < len(text))
+    return "|".join([re.escape(text), *starts])
+
+
+def _whole(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _map_texts(change: Callable[[str], str], value: Any) -> Any:
+    return map_leaves(
+        lambda leaf: change(leaf) if isinstance(leaf, str) and "‹" in leaf else leaf, value, keys=True
     )
+
+
+def _replace(value: Any, old: str, new: str) -> Any:
+    return _map_texts(lambda text: text.replace(old, new), value) if "‹secret" in _whole(value) else value

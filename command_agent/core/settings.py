@@ -38,6 +38,10 @@ class Settings:
     def from_folder(self, name: str) -> bool:
         return not os.environ.get(name) and bool(self._folder_env.get(name))
 
+    def everything(self) -> list[tuple[str, str]]:
+        """Every name and value, those that count before those that are overridden."""
+        return [pair for source in self._sources for pair in sorted(source.items())]
+
     def names(self) -> set[str]:
         return {name for source in self._sources for name in source}
 

@@ -52,11 +52,13 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+def map_leaves(change: Callable[[Any], Any], value: Any, *, keys: bool = False) -> Any:
     if isinstance(value, dict):
-        return {key: map_leaves(change, part) for key, part in value.items()}
+        return {
+            change(key) if keys else key: map_leaves(change, part, keys=keys) for key, part in value.items()
+        }
     if isinstance(value, list | tuple):
-        parts = [map_leaves(change, part) for part in value]
+        parts = [map_leaves(change, part, keys=keys) for part in value]
         return Table(parts, value.columns, value.decimal) if isinstance(value, Table) else parts
     return change(value)
 

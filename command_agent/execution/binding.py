@@ -6,9 +6,10 @@ from typing import Any
 from command_agent.core.channel import Origin
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
+from command_agent.core.errors import Invalid
 from command_agent.core.expressions import literal
 from command_agent.core.schemas import conform
-from command_agent.core.secrets import Secrets, is_secret
+from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret
 from command_agent.core.values import Json, abridge
 from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
@@ -54,6 +55,8 @@ def fill_again(step: Step, scope: Scope, address: str, feedback: str) -> None:
 def note_secrets(arguments: Json, parameters: dict[str, Json], secrets: Secrets) -> None:
     for name, value in arguments.items():
         if is_secret(name, parameters.get(name)):
+            if isinstance(value, str) and PLACEHOLDER.fullmatch(value):
+                raise Invalid(f"{name} holds only the mask of a secret. Give the secret itself as an input.")
             secrets.add(name, value)
         elif isinstance(value, dict):
             note_secrets(value, parameters.get(name, {}).get("properties", {}), secrets)

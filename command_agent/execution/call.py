@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import time
+from functools import partial
 from typing import Any
 
 from command_agent.core.channel import Approve, Edit, Reject
@@ -12,6 +13,7 @@ from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
 from command_agent.core.events import StepFinished, StepStarted
 from command_agent.core.schemas import conform, split_lists
+from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
 from command_agent.execution.approval import decide
@@ -19,6 +21,7 @@ from command_agent.execution.binding import Bound, bind, fill_again, note_secret
 from command_agent.execution.cautions import paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
+from command_agent.execution.files import holding
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
 
@@ -29,10 +32,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
     run, context = scope.run, CallContext(scope.run, address)
     with context.current():
         bound = bind(command, step, scope, address)
-        entry = run.ledger.finished(address)
-        if entry is None and command.writes(bound.arguments):
-            entry = run.ledger.adopt(address, _digest(command, bound.arguments, context))
-        if entry:
+        digest = partial(digest_of, command.name, bound.arguments, run.secrets)
+        if entry := run.ledger.finished(address) or run.ledger.adopt(address, digest):
             output: Json | None = entry.output
         else:
             with as_agent_error():
@@ -98,7 +99,7 @@ def _make(command: Command, arguments: Json, context: CallContext) -> Json:
 def _read(command: Command, arguments: Json, context: CallContext) -> Json:
     for pause in (*RETRY_PAUSES, None):
         try:
-            output = _call(command, arguments, writing=False)
+            output = _call(command, arguments, context, writing=False)
             break
         except Unavailable:
             if pause is None:
@@ -117,12 +118,16 @@ def _write(command: Command, arguments: Json, context: CallContext) -> Json:
     shown = as_text(context.run.secrets.abridge(arguments, 80, 2))
     note = f"Step {address} began {command.name} with {shown}. Check whether it took effect."
     targets = [context.path(text).resolve() for text in paths_of(command, arguments)]
-    ledger.begin_write(address, command.name, _digest(command, arguments, context), note, targets)
+    ledger.begin_write(
+        address, command.name, digest_of(command.name, arguments, context.run.secrets), note, targets
+    )
     try:
-        output = _call(command, arguments, writing=True)
+        with holding(targets):
+            output = _call(command, arguments, context, writing=True)
     except (AgentError, Halted) as error:
         if not isinstance(error, Unsure) and not context.files.changed:
-            ledger.forget(address)
+            # A program that fails may still have changed things, which `undo` must mention.
+            (ledger.fail if command.always_asks else ledger.forget)(address)
             raise
         ledger.explain(address, str(error))
         raise Unsure(ledger.entries[address].note) from error.__cause__
@@ -130,13 +135,16 @@ def _write(command: Command, arguments: Json, context: CallContext) -> Json:
     return output
 
 
-def _call(command: Command, arguments: Json, *, writing: bool) -> Json:
+def _call(command: Command, arguments: Json, context: CallContext, *, writing: bool) -> Json:
     assert command.call is not None
     with as_agent_error(writing=writing):
         # Variables are immutable, and only a pure command is trusted to leave its arguments alone.
         result = command.call(arguments if command.pure else _plain(arguments))
     plain = result if command.pure and isinstance(result, dict | list | str) else _plain(result)
-    return plain if isinstance(plain, dict) else {"result": plain}
+    output = plain if isinstance(plain, dict) else {"result": plain}
+    if context.run.passes_secrets and not command.pure:
+        note_secrets(output, {}, context.run.secrets)
+    return output
 
 
 def _plain(value: Any) -> Any:
@@ -156,7 +164,7 @@ def _plain(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _digest(command: Command, arguments: Json, context: CallContext) -> str:
+def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
     """Of the masked call, since a hash of a short password could be guessed."""
-    text = json.dumps([command.name, dict(sorted(arguments.items()))])
-    return hashlib.sha256(context.run.secrets.mask(text).encode()).hexdigest()
+    text = json.dumps([command, dict(sorted(arguments.items()))])
+    return hashlib.sha256(secrets.mask(text).encode()).hexdigest()

@@ -25,6 +25,12 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
         found.append("it is passed a secret")
     for text in paths_of(command, arguments):
         found += _path_cautions(text, run, bound)
+        if (
+            run.ledger.stale
+            and command.writes(arguments)
+            and str(run.path(text).resolve()) in run.ledger.stale
+        ):
+            found.append(f"{text} has changed since this run read it")
     if run.record.untrusted or {"an earlier step", "a model"} & set(bound.origins.values()):
         written = list(leaves(step.arguments)) if scope.author == "the command" else []
         named = " ".join(map(str, [run.record.typed["request"], *_typed(run, bound), *written])).lower()
@@ -59,13 +65,13 @@ def _path_cautions(text: str, run: Run, bound: Bound) -> list[str]:
     if not outside and not hidden:
         return []
     # A link that leads elsewhere is covered by typing where it leads, not by typing its name.
-    for typed in _typed_paths(run, bound):
+    for typed in _typed_paths(run, bound, text):
         if real.is_relative_to(typed) and not _has_dot(real, typed):
             return []
     return [f"{text} is {'outside the working folder' if outside else 'a dot-file'}, and you did not type it"]
 
 
-def _typed_paths(run: Run, bound: Bound) -> list[Path]:
+def _typed_paths(run: Run, bound: Bound, in_use: str) -> list[Path]:
     """Each path that the user typed. Links inside the working folder are not followed; the system's are."""
     quoted = re.findall(r"""["'“‘`]([^"'”’`\n]+)["'”’`]""", run.record.typed["request"])
     words = [
@@ -73,8 +79,14 @@ def _typed_paths(run: Run, bound: Bound) -> list[Path]:
         for word in run.record.typed["request"].split()
     ]
     paths = []
-    for text in [*quoted, *(word for word in words if word.strip("./~")), *_typed(run, bound)]:
-        if isinstance(text, str) and 0 < len(text) < 1000 and "\0" not in text:
+    for text in [*quoted, *words, *_typed(run, bound)]:
+        # A lone "/" or "~" is far more often a separator than leave to touch everything beneath it.
+        if (
+            isinstance(text, str)
+            and (text.strip("./~ ") or text == in_use)
+            and len(text) < 1000
+            and "\0" not in text
+        ):
             path = Path(os.path.normpath(run.folder / os.path.expanduser(text)))  # noqa: PTH111
             inside = path.is_relative_to(run.folder)
             paths.append(run.folder.resolve() / path.relative_to(run.folder) if inside else path.resolve())

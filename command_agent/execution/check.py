@@ -156,8 +156,8 @@ class _Checker:
             for name in sorted(expression.variables()):
                 if name not in shapes:
                     raise Invalid(f"{name!r} is not an input or an earlier step.{suggest(name, shapes)}")
-            if (path := expression.path) and len(path) > 1:
-                self.reference(path[0], path[1], shapes[path[0]])
+            for name, key in sorted(expression.needed_keys()):
+                self.reference(name, key, shapes[name])
 
     def reference(self, name: str, key: str, shape: Shape) -> None:
         if (

@@ -11,14 +11,14 @@ from command_agent.core.channel import Channel, Origin, Question
 from command_agent.core.errors import AgentError, Invalid, Waiting
 from command_agent.core.events import Listener, Message, Planned, RunStarted
 from command_agent.core.result import Result
-from command_agent.core.secrets import PLACEHOLDER, SECRET_PREFIX
+from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import is_allowed
-from command_agent.core.values import Json, leaves
+from command_agent.core.values import Json
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
 from command_agent.execution.journal import Claim, Journal
 from command_agent.execution.preparation import check_model_is_set, prepare_command, prepare_plan
-from command_agent.execution.record import Record, find_run, results
+from command_agent.execution.record import Record, find_run, results, unsettled_notes
 from command_agent.execution.run import HandOff, Run
 from command_agent.execution.scope import Scope
 from command_agent.execution.undo import Undone, undo_changes
@@ -108,6 +108,13 @@ class CommandExecutor:
         try:
             [(summary, document)] = self.journal.read("SELECT result, record FROM runs WHERE id = ?", id)
             earlier = Result(**json.loads(summary))
+            if (
+                settle == "skip"
+                and parent is None
+                and earlier.status != "done"
+                and not unsettled_notes(self.journal, id)
+            ):
+                raise Invalid(f"No write of run {id} has an unknown outcome, so there is nothing to skip.")
             run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow, parent)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
@@ -124,6 +131,8 @@ class CommandExecutor:
             if settle:
                 run.ledger.settle(settle)
             run.ledger.require_settled()
+            if earlier.status == "failed":
+                run.ledger.start_over_if_mended()
             work(run)
 
         return run.conclude(resume)
@@ -201,7 +210,7 @@ class CommandExecutor:
         elif run.record.root:
             raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.record.root}")
         run.record = Record.from_dict(_with_secrets(run, document))
-        run.ledger.load(lambda value: _with_secrets(run, value))
+        run.ledger.load(lambda value: _with_secrets(run, value), to_go_on=True)
         if run.record.plan:
             prepare_plan(run, run.record.plan, {k: v for k, v in run.record.inputs.items() if v is not None})
         return run
@@ -209,9 +218,7 @@ class CommandExecutor:
 
 def _with_secrets(run: Run, value: Any) -> Any:
     """The journal holds a placeholder for each secret, which is read or asked for again."""
-    texts = (leaf for leaf in leaves(value) if isinstance(leaf, str) and "‹" in leaf)
-    labels = {label for text in texts for label in PLACEHOLDER.findall(text)}
-    for label in sorted(labels - set(run.secrets.values)):
+    for label in sorted(run.secrets.missing_from(value)):
         setting = SECRET_PREFIX + label.upper()
         secret = run.settings.get(setting) or run.channel.ask(Question(f"The secret {label}", secret=True))
         if not secret:
@@ -220,7 +227,7 @@ def _with_secrets(run: Run, value: Any) -> Any:
             )
         run.secrets.add(label, secret)
         run.secrets.values[label] = secret
-    return run.secrets.unmask(value) if labels else value
+    return run.secrets.unseal(value)
 
 
 def _require_json(inputs: Json) -> None:

@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
@@ -16,6 +17,18 @@ from command_agent.execution.journal import Journal
 
 # Parallel steps may change one file, and each must record the state that it really found.
 _ONE_AT_A_TIME = threading.RLock()
+_HELD: "WeakValueDictionary[Path, threading.RLock]" = WeakValueDictionary()
+
+
+@contextmanager
+def holding(paths: Iterable[Path]) -> Iterator[None]:
+    """Writes to one file take turns, since a command may read it to decide what to write."""
+    with _ONE_AT_A_TIME:
+        locks = [_HELD.setdefault(path, threading.RLock()) for path in sorted(set(paths))]
+    with ExitStack() as stack:
+        for lock in locks:
+            stack.enter_context(lock)
+        yield
 
 
 class JournaledFiles:

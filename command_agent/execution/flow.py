@@ -89,7 +89,7 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
 
 def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
     rounds: list[Any] = []
-    for index in range(step.repeat["max"]):
+    for index in range(int(step.repeat["max"])):
         rounds = [*rounds, _once(step, scope.inner({step.id: rounds}), f"{address}[{index}]", step.parallel)]
         if scope.inner({step.id: rounds}).render(step.repeat.get("until", False)):
             break

@@ -26,6 +26,7 @@ CREATE INDEX IF NOT EXISTS runs_by_age ON runs (touched, bytes);
 CREATE TABLE IF NOT EXISTS calls (
     run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, command TEXT, state TEXT,
     digest TEXT, note TEXT, sources TEXT, output TEXT, PRIMARY KEY (run, address));
+CREATE INDEX IF NOT EXISTS calls_begun ON calls (run) WHERE state = 'begun';
 CREATE TABLE IF NOT EXISTS choices (
     run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, choice TEXT, PRIMARY KEY (run, address));
 CREATE TABLE IF NOT EXISTS changes (
@@ -39,7 +40,8 @@ CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KE
 
 class Journal:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        # Retention is the home's affair: a `.env` in some working folder must not shorten it.
+        self.settings = Settings(settings.home, folder=settings.home)
         self.folder = settings.home / "journal"
         self._lock = threading.RLock()
         self._unpruned = _PRUNE_EVERY_BYTES

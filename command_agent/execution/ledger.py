@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from command_agent.core.secrets import Secrets
 from command_agent.core.values import Digits, Json, Table, is_bulky
 from command_agent.execution.journal import Journal
 
-# A finished write whose step a new plan replaced is kept under this prefix, so that it is not made again.
+# A finished call whose step a new plan replaced is kept under this prefix, so that it is not made again.
 _REPLACED = "replaced:"
 
 
@@ -21,14 +21,15 @@ class Entry:
     """One call.
 
     Attributes:
-        state: `begun` is a write with no outcome yet. `recomputable` is a large pure read, not copied.
-        digest: Of a write's command and arguments. Empty for a read.
-        note: What a person should check if the write's outcome is unknown.
-        sources: The size and time of each file that a recomputable read used.
+        state: `begun` is a write with no outcome yet, and `failed` one that may be tried again.
+            `recomputable` is a large pure read, not copied.
+        digest: Of the command and arguments of a write, or of a read whose step was replaced.
+        note: What a person should check if a write's outcome is unknown. Empty for a read.
+        sources: The size and time of each file that a pure read used.
     """
 
     command: str
-    state: Literal["begun", "done", "recomputable"]
+    state: Literal["begun", "failed", "done", "recomputable"]
     digest: str = ""
     note: str = ""
     sources: dict[str, list[int]] = field(default_factory=dict)
@@ -39,29 +40,49 @@ class Ledger:
     def __init__(self, journal: Journal, run: str, secrets: Secrets) -> None:
         self._journal, self._run, self._secrets = journal, run, secrets
         self.entries: dict[str, Entry] = {}
+        self.stale: set[str] = set()
         self._choices: dict[str, Json] = {}
         self._uncopied: dict[str, Entry] = {}
         self._replaced: dict[str, list[str]] = {}
 
-    def load(self, restore: Callable[[Any], Any]) -> None:
-        query = "SELECT address, command, state, digest, note, sources, output FROM calls WHERE run = ?"
+    def load(self, restore: Callable[[Any], Any], *, to_go_on: bool = False) -> None:
+        """`restore` puts the secrets back into a value."""
+        columns = "address, command, state, digest, note, sources, output"
+        query = f"SELECT {columns} FROM calls WHERE run = ? ORDER BY rowid"
         for address, command, state, digest, note, sources, output in self._journal.read(query, self._run):
-            value = restore(json.loads(output, object_hook=_revive))
-            self.entries[address] = Entry(command, state, digest, note, json.loads(sources), value)
+            value = json.loads(output, object_hook=_revive)
+            if to_go_on and not note and self._secrets.missing_from(value):
+                continue  # A read that gave a secret, such as a login's token, is simply made again.
+            self.entries[address] = Entry(command, state, digest, note, json.loads(sources), restore(value))
             if address.startswith(_REPLACED):
                 self._replaced.setdefault(digest, []).append(address)
         for address, choice in self._journal.read(
             "SELECT address, choice FROM choices WHERE run = ?", self._run
         ):
             self._choices[address] = restore(json.loads(choice))
+        changes = self._journal.read("SELECT change FROM changes WHERE run = ?", self._run)
+        own = {json.loads(change)["path"] for (change,) in changes}
+        stamps = {path: stamp for entry in self.entries.values() for path, stamp in entry.sources.items()}
+        self.stale = {
+            path
+            for path in stamps.keys() - own
+            if Path(path).is_file() and _stamp(Path(path)) != stamps[path]
+        }
+
+    def start_over_if_mended(self) -> None:
+        """After a failure, a changed file was most likely mended. With nothing written, read anew."""
+        if self.stale and not self.written:
+            self._journal.write_together(self.keep_only((), {}))
+            self.stale = set()
 
     @property
     def unsettled(self) -> dict[str, Entry]:
         return {address: entry for address, entry in list(self.entries.items()) if entry.state == "begun"}
 
     @property
-    def wrote(self) -> bool:
-        return any(entry.digest for entry in list(self.entries.values()))
+    def written(self) -> list[str]:
+        """The addresses of the writes that were, or may have been, made."""
+        return [address for address, entry in self.entries.items() if entry.note and entry.state != "failed"]
 
     def require_settled(self) -> None:
         if unsettled := self.unsettled:
@@ -83,15 +104,15 @@ class Ledger:
                     f"{changed[0]} has changed since this run read it, and was too large to keep. Start anew."
                 )
             return None
-        return entry
+        return entry if entry and entry.state != "failed" else None
 
-    def adopt(self, address: str, digest: str) -> Entry | None:
-        """The same write, if a replaced step already made it. Each can be adopted once."""
-        if not self._replaced.get(digest):
+    def adopt(self, address: str, digest_of_call: Callable[[], str]) -> Entry | None:
+        """The same call, if a replaced step already made it. Each can be adopted once."""
+        if not self._replaced or not self._replaced.get(digest := digest_of_call()):
             return None
-        earlier = self._replaced[digest].pop()
+        earlier = self._replaced[digest].pop(0)
         self._journal.write(
-            "UPDATE calls SET address = ? WHERE run = ? AND address = ?",
+            "UPDATE OR REPLACE calls SET address = ? WHERE run = ? AND address = ?",
             address,
             self._run,
             earlier,
@@ -102,12 +123,12 @@ class Ledger:
 
     def finish_read(self, address: str, command: str, output: Json, sources: Sequence[Path] | None) -> None:
         """`sources` are the files that a pure read used, and None for any other read."""
+        entry = Entry(
+            command, "done", sources={str(path): _stamp(path) for path in sources or ()}, output=output
+        )
         if sources is not None and is_bulky(output):
-            stamps = {str(path): _stamp(path) for path in sources}
-            self._uncopied[address] = Entry(command, "recomputable", sources=stamps, output=output)
-            self._store(address, self._uncopied[address])
-        else:
-            self._store(address, Entry(command, "done", output=output))
+            entry.state, self._uncopied[address] = "recomputable", entry
+        self._store(address, entry)
 
     def begin_write(
         self, address: str, command: str, digest: str, note: str, targets: Sequence[Path]
@@ -129,6 +150,9 @@ class Ledger:
         begun = self.entries[address]
         self._store(address, Entry(begun.command, "begun", begun.digest, f"{begun.note} {cause}"))
 
+    def fail(self, address: str) -> None:
+        self._store(address, replace(self.entries[address], state="failed"))
+
     def forget(self, address: str) -> None:
         self._journal.write(
             "DELETE FROM calls WHERE run = ? AND address = ?", self._run, address, durable=True
@@ -140,39 +164,61 @@ class Ledger:
         return self._choices.get(address) or {"fills": {}, "edits": {}}
 
     def choose(self, address: str, choice: Json) -> None:
-        masked = json.dumps(self._secrets.mask(choice))
+        masked = json.dumps(self._secrets.seal(choice))
         self._journal.write("REPLACE INTO choices VALUES (?, ?, ?)", self._run, address, masked)
         self._choices[address] = choice
 
-    def keep_only(self, step_ids: Collection[str]) -> list[tuple[str, Sequence[Any]]]:
-        """Let go of the other top-level steps. The statements must be committed with the new plan."""
+    def keep_only(
+        self, step_ids: Collection[str], digests: Mapping[str, str]
+    ) -> list[tuple[str, Sequence[Any]]]:
+        """Let go of the other top-level steps. The statements must be committed with the new plan.
+
+        Their finished writes are set aside for the new steps to adopt, and so are the reads before those:
+        made again, a read could see the write's own effect, and lead to a second write that differs.
+        """
         statements: list[tuple[str, Sequence[Any]]] = []
         where = "WHERE run = ? AND address = ?"
-        for address in {*self.entries, *self._choices}:
-            if address.startswith(_REPLACED) or re.split(r"[\[/]", address)[0] in step_ids:
-                continue
-            self._choices.pop(address, None)
-            self._uncopied.pop(address, None)
-            statements.append((f"DELETE FROM choices {where}", (self._run, address)))
-            if (entry := self.entries.pop(address, None)) and entry.digest:
-                aside = f"{_REPLACED}{address}"
-                while aside in self.entries:
-                    aside += "'"
-                self.entries[aside] = entry
-                self._replaced.setdefault(entry.digest, []).append(aside)
-                statements.append((f"UPDATE calls SET address = ? {where}", (aside, self._run, address)))
-            statements.append((f"DELETE FROM calls {where}", (self._run, address)))
+        dropped = [
+            address
+            for address in dict.fromkeys([*self.entries, *self._choices])
+            if not address.startswith(_REPLACED) and top_step(address) not in step_ids
+        ]
+        done = [a for a in dropped if a in self.entries and self.entries[a].state == "done"]
+        while done and not self.entries[done[-1]].note:
+            done.pop()
+        for address in done:
+            aside, entry = f"{_REPLACED}{address}", self.entries[address]
+            while aside in self.entries:
+                aside += "'"
+            entry.digest, self.entries[aside] = entry.digest or digests.get(address, ""), entry
+            self._replaced.setdefault(entry.digest, []).append(aside)
+            statements.append(
+                (
+                    f"UPDATE calls SET address = ?, digest = ? {where}",
+                    (aside, entry.digest, self._run, address),
+                )
+            )
+        for address in dropped:
+            for held in (self.entries, self._choices, self._uncopied):
+                held.pop(address, None)
+            statements += [
+                (f"DELETE FROM {table} {where}", (self._run, address)) for table in ("calls", "choices")
+            ]
         return statements
 
     def _store(self, address: str, entry: Entry) -> None:
-        output = None if entry.state == "recomputable" else self._secrets.mask(entry.output)
+        output = None if entry.state == "recomputable" else self._secrets.seal(entry.output)
         self._journal.write(
             "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(self._run, address, entry.command, entry.state, entry.digest, self._secrets.mask(entry.note)),
             *(json.dumps(entry.sources), _encode(output)),
-            durable=bool(entry.digest),
+            durable=bool(entry.note),
         )
         self.entries[address] = entry
+
+
+def top_step(address: str) -> str:
+    return re.split(r"[\[/]", address)[0]
 
 
 def _stamp(path: Path) -> list[int]:

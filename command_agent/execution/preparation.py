@@ -71,6 +71,7 @@ def prepare_plan(run: Run, plan: Definition, inputs: Json) -> None:
     for definition in (plan, *record.called.values()):
         _note_secret_arguments(run, walk(definition.steps), values if definition is plan else {})
     record.plan, record.inputs = plan, complete_inputs(plan, split_lists(values, plan.input_schema), run)
+    note_secrets(record.inputs, plan.inputs, run.secrets)
 
 
 def check_model_is_set(run: Run) -> None:
@@ -112,6 +113,7 @@ def _note_secret_arguments(run: Run, steps: Iterable[Step], inputs: Json) -> Non
 
     for step in steps:
         if step.run in run.commands:
+            run.passes_secrets |= any(map(is_secret, step.arguments))
             note_secrets(
                 map_leaves(known_now, step.arguments), run.commands[step.run].parameters, run.secrets
             )

@@ -115,16 +115,20 @@ def results(journal: Journal, run: str | None = None, limit: int = -1) -> list[R
     return [_after_death(journal, result) if result.status == "running" else result for result in found]
 
 
+def unsettled_notes(journal: Journal, run: str) -> list[str]:
+    """What to check for each write with no outcome, also in the runs that this one handed requests to."""
+    query = """SELECT note FROM calls CROSS JOIN runs ON runs.id = calls.run
+        WHERE state = 'begun' AND ?1 IN (runs.id, json_extract(record, '$.root'))"""
+    return [note for (note,) in journal.read(query, run)]
+
+
 def _after_death(journal: Journal, result: Result) -> Result:
     if journal.is_alive(result.run or ""):
         return result
     # It may have ended between the two looks.
     for (text,) in journal.read("SELECT result FROM runs WHERE id = ? AND status != 'running'", result.run):
         return Result(**json.loads(text))
-    notes = [
-        note
-        for (note,) in journal.read("SELECT note FROM calls WHERE run = ? AND state = 'begun'", result.run)
-    ]
+    notes = unsettled_notes(journal, result.run or "")
     result.status = "unsure" if notes else "interrupted"
     result.error = with_remedy(" ".join(["The process died.", *notes]), result)
     return result

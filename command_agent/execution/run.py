@@ -62,7 +62,7 @@ class Run:
         self.statuses: dict[str, str] = {}
         self.outputs: Json = {}
         self.why: str | None = None
-        self.dry = False
+        self.dry = self.passes_secrets = False
         self.settle: Literal["redo", "skip"] | None = None
         self.after: Trace | None = None
         self.hand_off: HandOff | None = None
@@ -84,7 +84,8 @@ class Run:
         masked = {} if isinstance(event, RunFinished) else self.secrets.mask(vars(event))
         event = replace(event, **masked | {"run": self.id})
         for listener in (self.channel.tell, *self.listeners):
-            listener(event)
+            with suppress(BrokenPipeError):  # A reader of the progress that leaves must not stop the work.
+                listener(event)
 
     def path(self, text: str) -> Path:
         return self.folder / Path(text).expanduser()
@@ -95,7 +96,7 @@ class Run:
         result = result or self.result("running")
         brief = {name: abridge(value) if is_bulky(value) else value for name, value in result.outputs.items()}
         summary = json.dumps(result.to_dict() | {"outputs": brief, "plan": None})
-        record = json.dumps(self.secrets.mask(self.record.to_dict()))
+        record = json.dumps(self.secrets.seal(self.record.to_dict()))
         size = len(summary) + len(record) + (0 if result.status == "running" else self._bytes_kept())
         upsert = """INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6)
             ON CONFLICT DO UPDATE SET touched = ?2, bytes = ?3, status = ?4, result = ?5, record = ?6"""

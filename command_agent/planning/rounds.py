@@ -9,9 +9,11 @@ from command_agent.core.events import Planned
 from command_agent.core.expressions import variables_in
 from command_agent.core.task import Draft, Match
 from command_agent.core.values import as_text
+from command_agent.execution.call import digest_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.flow import variables_read
+from command_agent.execution.ledger import top_step
 from command_agent.execution.preparation import prepare_plan
 from command_agent.execution.run import Run
 from command_agent.planning.planner import Planner
@@ -41,13 +43,16 @@ def plan_next(
     with context.current(), as_agent_error():
         answer = planner.plan(task, run.registry, context)
     draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
-    new = _keep_confirms(draft.plan.steps, task.remaining)
+    new = _keep_confirms(draft.plan.steps, task.remaining, record.called)
     record.rounds += 1
     record.previewed += draft.previewed
     adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
     if steps:
         record.revised = record.route != "planned"
-        run.save(*run.ledger.keep_only({step.id for step in done}))
+        kept = {step.id for step in done}
+        inner = (call for call in run.calls.values() if top_step(call.address) not in kept)
+        digests = {call.address: digest_of(call.command, call.arguments, run.secrets) for call in inner}
+        run.save(*run.ledger.keep_only(kept, digests))
 
 
 def adopt(run: Run, plan: Definition, *, unfinished: bool = False) -> None:
@@ -114,15 +119,21 @@ def _continued(earlier: Definition | None, plan: Definition) -> Definition:
     )
 
 
-def _keep_confirms(new: tuple[Step, ...], replaced: tuple[Step, ...]) -> tuple[Step, ...]:
+def _keep_confirms(
+    new: tuple[Step, ...], replaced: tuple[Step, ...], called: dict[str, Definition]
+) -> tuple[Step, ...]:
     """Each `confirm` passes to the new calls of the same command or, if there are none, to all new steps."""
-    confirmed = {part.run for step in walk(replaced) if step.confirm for part in walk([step]) if part.run}
-    if not confirmed <= {step.run for step in walk(new)}:
-        return tuple(replace(step, confirm=True) for step in new)
+    used = {step.run for step in walk(new)}
+
+    def confirmed_in(steps: tuple[Step, ...]) -> set[str]:
+        own = {part.run for step in walk(steps) if step.confirm for part in walk([step]) if part.run}
+        dropped = {step.run for step in walk(steps)} & called.keys() - used
+        return own.union(*(confirmed_in(called[name].steps) for name in dropped))
 
     def guard(step: Step) -> Step:
         return replace(
             step, confirm=step.confirm or step.run in confirmed, steps=tuple(map(guard, step.steps))
         )
 
-    return tuple(map(guard, new))
+    confirmed = confirmed_in(replaced)
+    return tuple(map(guard, new)) if confirmed <= used else tuple(replace(step, confirm=True) for step in new)
