@@ -33,7 +33,7 @@ class Pool:
                 _wait_for(ends)
             except KeyboardInterrupt:
                 raise Interrupted("Interrupted, with rows still under way.") from None
-            raise Interrupted("Interrupted.") from None
+            raise Interrupted() from None
         if self._faults:
             raise self._faults[0]
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from command_agent.batch.history import has_run, import_run, lose, standing_after
 from command_agent.batch.job import Attempt, Job, Standing, writers_of
 from command_agent.channels.unattended import UnattendedChannel
-from command_agent.core.channel import Channel, Question
+from command_agent.core.channel import Channel, Question, secret_question
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid
@@ -111,7 +111,7 @@ class _RowChannel(UnattendedChannel):
 
     def ask(self, question: Question) -> str | None:
         for name, value in self._inputs.items() if question.secret else ():
-            if question.text == "The secret " + re.sub(r"\W", "_", name):
+            if question == secret_question(re.sub(r"\W", "_", name)):
                 return as_text(value)
         return super().ask(question)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from command_agent.core import events
-from command_agent.core.channel import Decision, Proposal, Question
+from command_agent.core.channel import Decision, Proposal, Question, secret_question
 from command_agent.core.values import Json, abridge
 
 MAX_PREVIEW_CHARACTERS = 200_000
@@ -87,7 +87,7 @@ class WebChannel:
 
 def secret_answers(secrets: dict[str, str]) -> dict[str, str]:
     """The answers to what a resumed run asks, since the journal holds no secret."""
-    questions = {label: Question(f"The secret {label}", secret=True) for label in secrets}
+    questions = {label: secret_question(label) for label in secrets}
     return {_key(_place(question, ""), 1): secrets[label] for label, question in questions.items()}
 
 

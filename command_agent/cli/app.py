@@ -110,7 +110,7 @@ def run_app(words: list[str]) -> int:
     except AgentError as raised:
         error = raised
     except (typer.Abort, KeyboardInterrupt):
-        error = Interrupted("Interrupted.")
+        error = Interrupted()
     except typer.TyperException as raised:
         usage = getattr(getattr(raised, "ctx", None), "command_path", "command-agent")
         error = Invalid(f"{getattr(raised, 'format_message', raised.__str__)()}\nSee `{usage} --help`.")

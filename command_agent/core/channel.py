@@ -64,6 +64,11 @@ class Question:
     detail: str = ""
 
 
+def secret_question(label: str) -> Question:
+    """What a resumed run asks, since the journal holds no secret."""
+    return Question(f"The secret {label}", secret=True)
+
+
 class Channel(Protocol):
     def approve(self, proposal: Proposal) -> Decision | None:
         """None when there is nobody to ask."""

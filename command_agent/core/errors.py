@@ -70,6 +70,9 @@ class Unsure(AgentError):
 class Interrupted(AgentError):
     status: Status = "interrupted"
 
+    def __init__(self, message: str = "It was stopped by Ctrl-C or a signal.") -> None:
+        super().__init__(message)
+
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message when `word` looks like a typo, else nothing."""

@@ -79,7 +79,7 @@ def _typed_paths(run: Run, bound: Bound, in_use: str) -> list[Path]:
         for word in run.record.typed["request"].split()
     ]
     paths = []
-    for text in [*quoted, *words, *_typed(run, bound)]:
+    for text in [*quoted, *words, *run.record.knowledge, *_typed(run, bound)]:
         # A lone "/" or "~" is far more often a separator than leave to touch everything beneath it.
         if (
             isinstance(text, str)

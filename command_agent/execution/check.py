@@ -28,12 +28,14 @@ def check_plan(
     known: Iterable[str] = (),
     allowed: tuple[str, ...] | None = None,
     recorded: dict[str, Definition] | None = None,
+    *,
+    needs_secrets: bool = True,
 ) -> dict[str, Command]:
     """Raises `Invalid`, or returns every command that the plan can reach, by name.
 
     `known` are variables that exist already. `recorded` definitions stand in for today's files.
     """
-    checker = _Checker(registry, allowed, recorded or {})
+    checker = _Checker(registry, allowed, recorded or {}, needs_secrets)
     checker.definition(plan, known, ())
     return checker.commands
 

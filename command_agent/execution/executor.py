@@ -3,12 +3,12 @@
 import json
 import os
 from collections.abc import Callable, Collection, Iterable
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from command_agent.core.channel import Channel, Origin, Question
-from command_agent.core.errors import AgentError, Invalid, Waiting
+from command_agent.core.channel import Channel, Origin, secret_question
+from command_agent.core.errors import AgentError, Interrupted, Invalid, Waiting
 from command_agent.core.events import Listener, Message, Planned, RunStarted
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
@@ -17,7 +17,12 @@ from command_agent.core.values import Json
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
 from command_agent.execution.journal import Claim, Journal
-from command_agent.execution.preparation import check_model_is_set, prepare_command, prepare_plan
+from command_agent.execution.preparation import (
+    check_model_is_set,
+    prepare_command,
+    prepare_plan,
+    require_json,
+)
 from command_agent.execution.record import Record, find_run, results, unsettled_notes
 from command_agent.execution.run import HandOff, Run
 from command_agent.execution.scope import Scope
@@ -84,7 +89,7 @@ class CommandExecutor:
         run.dry = dry_run
 
         def begin() -> None:
-            _require_json(run.record.given)
+            require_json(run.record.given)
             note_secrets(run.record.given, {}, run.secrets)
             run.tell(RunStarted())
             work(run)
@@ -118,7 +123,9 @@ class CommandExecutor:
             run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow, parent)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
-            return Result(getattr(error, "status", "interrupted"), run=id, error=str(error) or "Interrupted.")
+            return Result(
+                getattr(error, "status", "interrupted"), run=id, error=str(error) or str(Interrupted())
+            )
         if run is None:
             claim.release(for_good=True)
             return earlier
@@ -220,7 +227,7 @@ def _with_secrets(run: Run, value: Any) -> Any:
     """The journal holds a placeholder for each secret, which is read or asked for again."""
     for label in sorted(run.secrets.missing_from(value)):
         setting = SECRET_PREFIX + label.upper()
-        secret = run.settings.get(setting) or run.channel.ask(Question(f"The secret {label}", secret=True))
+        secret = run.settings.get(setting) or run.channel.ask(secret_question(label))
         if not secret:
             raise Waiting(
                 f"Secrets are not stored, so this run needs {label} again. Set {setting}, or use a terminal."
@@ -228,14 +235,3 @@ def _with_secrets(run: Run, value: Any) -> Any:
         run.secrets.add(label, secret)
         run.secrets.values[label] = secret
     return run.secrets.unseal(value)
-
-
-def _require_json(inputs: Json) -> None:
-    for name, value in inputs.items():
-        if isinstance(value, os.PathLike | date):
-            inputs[name] = value.isoformat() if isinstance(value, date) else os.fspath(value)
-        try:
-            json.dumps(inputs[name], allow_nan=False, ensure_ascii=False).encode()
-        except (TypeError, ValueError, RecursionError):
-            inputs.clear()
-            raise Invalid(f"The input {name} is not a JSON value, or not valid text.") from None

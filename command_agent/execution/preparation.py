@@ -1,12 +1,17 @@
 """Giving a run its plan and inputs, all checked before the first step."""
 
+import json
+import os
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
+from datetime import date
+from typing import Any
 
 from command_agent.core.channel import Question
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.documents import MAX_DEPTH
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import (
     BUILT_IN_VARIABLES,
@@ -117,3 +122,25 @@ def _note_secret_arguments(run: Run, steps: Iterable[Step], inputs: Json) -> Non
             note_secrets(
                 map_leaves(known_now, step.arguments), run.commands[step.run].parameters, run.secrets
             )
+
+
+def require_json(inputs: Json) -> None:
+    """Paths and dates become text, in place. Any other value that JSON cannot hold is refused."""
+    for name, value in inputs.items():
+        if isinstance(value, os.PathLike | date):
+            inputs[name] = value.isoformat() if isinstance(value, date) else os.fspath(value)
+        try:
+            json.dumps(inputs[name], allow_nan=False, ensure_ascii=False).encode()
+            if _depth(inputs[name]) > MAX_DEPTH:
+                raise RecursionError
+        except (TypeError, ValueError, RecursionError):
+            inputs.clear()
+            raise Invalid(
+                f"The input {name} must be JSON of valid text, at most {MAX_DEPTH} levels deep."
+            ) from None
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list | tuple):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)

@@ -27,6 +27,7 @@ class Record:
         rounds: How often the planner has been asked.
         revised: The planner changed a stored command's steps in this run.
         hinted: Feedback changed a `fill`'s hint.
+        knowledge: The folders that the agent's profile names, which count as typed.
         earlier: The variables of an earlier run that the plan reads.
         agents: The agents that this run may hand a request to; None allows all.
         root: For a run that an agent was handed, the run that the user started.
@@ -53,6 +54,7 @@ class Record:
     earlier: Json = field(default_factory=dict)
     agent: str | None = None
     agents: list[str] | None = None
+    knowledge: list[str] = field(default_factory=list)
     conversation: str | None = None
     user: str = ""
     root: str | None = None

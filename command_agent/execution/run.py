@@ -114,7 +114,7 @@ class Run:
                     work()
                 result = replace(self.result("done"), trace=self._trace())
             except KeyboardInterrupt:
-                result = self._stopped(Interrupted("Interrupted."))
+                result = self._stopped(Interrupted())
             except AgentError as error:
                 result = self._stopped(error)
             if self.claim:

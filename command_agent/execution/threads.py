@@ -76,7 +76,7 @@ class Crew:
                 # Calls under way may finish, so that their outcome is known. A second Ctrl-C leaves them.
                 if isinstance(self._failure, Interrupted):
                     raise
-                self._failure = Interrupted("Interrupted.")
+                self._failure = Interrupted()
         self._raise_failure()
         return [results[index] for index in range(len(jobs))]
 
@@ -86,7 +86,7 @@ class Crew:
 
     def _fail(self, error: BaseException) -> None:
         if self._failure is None and not isinstance(error, Halted):
-            self._failure = Interrupted("Interrupted.") if isinstance(error, KeyboardInterrupt) else error
+            self._failure = Interrupted() if isinstance(error, KeyboardInterrupt) else error
 
     def _raise_failure(self) -> None:
         if self._is_worker:

@@ -44,7 +44,7 @@ def plan_next(
         answer = planner.plan(task, run.registry, context)
     draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
     new = _keep_confirms(draft.plan.steps, task.remaining, record.called)
-    record.rounds += 1
+    record.rounds += not getattr(planner, "is_person", False)  # The limit is for a model that cannot stop.
     record.previewed += draft.previewed
     adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
     if steps:

@@ -16,7 +16,6 @@ from command_agent.core.secrets import is_secret
 from command_agent.core.task import Draft, Task, is_allowed
 from command_agent.core.values import Json, as_text
 from command_agent.execution.check import check_plan
-from command_agent.execution.context import CallContext
 from command_agent.recall.grounding import ground
 from command_agent.recall.procedure import flatten
 from command_agent.registry.registry import CommandRegistry
@@ -34,12 +33,12 @@ _Option = tuple[str, Any]
 class TeachingPlanner:
     """One lesson: use a new instance for each request."""
 
+    is_person = True
+
     def __init__(self) -> None:
         self._taught: set[str] = set()
 
     def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
-        if isinstance(context, CallContext):
-            context.run.record.rounds = 0  # The limit on rounds is for a model that cannot stop.
         done = [step for step in task.done if step.id in self._taught]
         lesson = _Round(task, registry, context, done)
         if task.remaining:

@@ -24,7 +24,8 @@ class AnsweringPlanner:
     profile: Profile
 
     def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
-        if task.setback or not (context.model.configured or self.profile.knowledge):
+        passages_suffice = self.profile.knowledge and not task.outputs
+        if task.setback or not (context.model.configured or passages_suffice):
             raise Declined(
                 task.setback or f"{self.profile.name} needs a model. Set COMMAND_AGENT_MODEL and its key."
             )

@@ -18,6 +18,7 @@ class Role:
         )
         if record.agent:
             record.allowed, record.agents = self._profile.allowed, self._profile.agents
+            record.knowledge = self._profile.knowledge
         if self._profile.model:
             run.use_model(self._profile.model)
         choice = self._profile.planner if self._profile.planner and planner == "auto" else planner

@@ -38,7 +38,7 @@ class Knowledge:
 
     def __init__(self, folder: Path, registry: CommandRegistry, context: Context, secrets: Secrets) -> None:
         self._folder, self._context, self._secrets = folder.resolve(), context, secrets
-        self._embedder = registry._get_embedder()
+        self._embedder = registry.embedder()
         name = f"knowledge-{sha256(bytes(self._folder)).hexdigest()[:12]}"
         self._index = ChromaIndex(registry.settings, name)
 

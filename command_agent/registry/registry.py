@@ -123,7 +123,7 @@ class CommandRegistry:
             return []
         with self._lock:
             if self._search is None:
-                embedder = self._get_embedder()
+                embedder = self.embedder()
                 self._search = Search(open_vectors(self.settings, embedder, self._vector_store), self._store)
             packed = [pair for pair in self._packs.phrased() if pair[0].name not in self._given]
             native = [*((command, False) for command in self._given.values()), *packed]
@@ -131,7 +131,7 @@ class CommandRegistry:
 
     def embed(self, texts: Sequence[str]) -> "Vectors":
         """A row of length 1 for each text."""
-        return self._get_embedder().embed(texts)
+        return self.embedder().embed(texts)
 
     def worded_like(self, text: str, n: int = 50) -> list[Command]:
         """The stored commands whose phrasings best overlap the text, with all that are wholly in it."""
@@ -201,7 +201,7 @@ class CommandRegistry:
                 commands.append(self.resolve(name))
         return [command for command in commands if command]
 
-    def _get_embedder(self) -> "Embedder":
+    def embedder(self) -> "Embedder":
         from command_agent.registry.embedder import choose_embedder
 
         with self._lock:

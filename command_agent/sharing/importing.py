@@ -8,8 +8,6 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.documents import dump_document
 from command_agent.core.errors import Invalid, suggest
-from command_agent.core.secrets import SECRET_PREFIX
-from command_agent.core.settings import Settings
 from command_agent.execution.check import check_plan
 from command_agent.recall.phrasing import outline
 from command_agent.registry import files
@@ -49,10 +47,9 @@ def check_runnable(definitions: list[Definition], registry: CommandRegistry) -> 
     by_name = {definition.name: definition for definition in definitions}
     called = {name for definition in definitions for name in callees(definition)} - by_name.keys()
     trial = CommandRegistry(registry.home, [_stand_in(name, registry) for name in called], standard=False)
-    trial.settings = _WithEverySecret(registry.home)
     for definition in definitions:
         try:
-            check_plan(definition, trial, recorded=by_name)
+            check_plan(definition, trial, recorded=by_name, needs_secrets=False)
         except Invalid as error:
             raise Invalid(f"{definition.name} could not run, so nothing was imported. {error}") from None
 
@@ -147,8 +144,3 @@ def _stand_in(name: str, registry: CommandRegistry) -> Command:
     if command is None:
         return Command(name=name, call=dict)
     return replace(command, definition=None, call=dict) if command.definition else command
-
-
-class _WithEverySecret(Settings):
-    def get(self, name: str) -> str | None:
-        return "set" if name.startswith(SECRET_PREFIX) else super().get(name)

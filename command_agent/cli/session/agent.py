@@ -13,7 +13,7 @@ from command_agent.profiles.role import Role
 
 _HAS_WRITES = """SELECT 1 FROM runs WHERE id = ?1 AND NOT json_extract(record, '$.undone') AND (
     EXISTS (SELECT 1 FROM changes WHERE run = ?1)
-    OR EXISTS (SELECT 1 FROM calls WHERE run = ?1 AND digest != ''))"""
+    OR EXISTS (SELECT 1 FROM calls WHERE run = ?1 AND note != ''))"""
 
 
 class SessionAgent(PlanningAgent):

@@ -90,7 +90,7 @@ def _survive(session: Session, line: str) -> None:
     except AgentError as raised:
         error = raised
     except KeyboardInterrupt:
-        error = Interrupted("Interrupted.")
+        error = Interrupted()
     except (Exception, SystemExit) as raised:
         if isinstance(raised, EOFError) or os.environ.get("COMMAND_AGENT_DEBUG"):
             raise
