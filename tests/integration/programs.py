@@ -11,5 +11,5 @@ def program(name):
     found = shutil.which(name, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     if not found:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"{name} is not on PATH. `make test-all` installs it.")
+        stop(f"{name} is not on PATH. Run .ci/tools, then `make test-integration`.")
     return found

@@ -92,6 +92,16 @@ def _matches(path: Path, pattern: str) -> bool:
     return any(fnmatchcase(name.casefold(), pattern.casefold()) for name in (path.name, path.as_posix()))
 
 
+def file_to_write(path: str) -> Path:
+    """Checked before the approval, so that nobody is asked for a write that cannot be made."""
+    target = current_context().path(path)
+    if path.endswith(("/", os.sep)) or target.is_dir():
+        raise Failed(f"{path or '.'} is a folder. Name a file in it.")
+    if blocking := next(filter(Path.is_file, target.parents), None):
+        raise Failed(f"{blocking.name} is a file, so {path} cannot be inside it. Choose another folder.")
+    return target
+
+
 def _replacement(old: SavedText, content: Content) -> str:
     if isinstance(content, str):
         return old.with_line_ends(content)
@@ -100,7 +110,7 @@ def _replacement(old: SavedText, content: Content) -> str:
 
 
 def _preview_write(arguments: Json) -> str:
-    target = current_context().path(arguments["path"])
+    target = file_to_write(arguments["path"])
     old = replaced_text(target)
     return describe_write(target, old.text, _replacement(old, arguments["content"]))
 
@@ -108,12 +118,13 @@ def _preview_write(arguments: Json) -> str:
 @command(name="file.write", preview=_preview_write)
 def write(context: Context, path: FilePath, content: Content) -> Written:
     """Write a text or lines to a file, replacing what it held."""
-    old = replaced_text(context.path(path))
-    context.files.write(context.path(path), old.mark + old.encode(_replacement(old, content)))
+    old = replaced_text(target := file_to_write(path))
+    context.files.write(target, old.mark + old.encode(_replacement(old, content)))
     return {"path": path}
 
 
 def _preview_append(arguments: Json) -> str:
+    file_to_write(arguments["path"])
     added = (f"+{line}" for line in as_lines(arguments["content"]))
     return "\n".join([f"At the end of {arguments['path']}:", *added])
 
@@ -121,7 +132,7 @@ def _preview_append(arguments: Json) -> str:
 @command(name="file.append", preview=_preview_append)
 def append(context: Context, path: FilePath, content: Content) -> Written:
     """Add a text or lines to the end of a file, on a new line."""
-    target = context.path(path)
+    target = file_to_write(path)
     old = read_text(target) if target.exists() else SavedText()
     lines = as_lines(content)
     start = old.line_end if old.unfinished and lines else ""
@@ -136,10 +147,8 @@ def _destination(source: str, target: str) -> str:
 
 def _checked_destination(source: str, target: str) -> str:
     destination = _destination(source, target)
-    origin, landing = map(current_context().path, (source, destination))
-    require_file(origin)
-    if landing.is_dir():
-        raise Failed(f"{destination} is a folder, which a file cannot replace. Choose another target.")
+    require_file(origin := current_context().path(source))
+    landing = file_to_write(destination)
     if origin.resolve() == landing.resolve():
         raise Failed(f"{source} and {destination} are the same file. Choose another target.")
     return destination

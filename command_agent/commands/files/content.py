@@ -91,8 +91,6 @@ def read_text(path: Path, start: int | None = None) -> SavedText:
 
 def replaced_text(path: Path) -> SavedText:
     """What a write to this path would replace: nothing, for a new file or one that is not Unicode text."""
-    if path.is_dir():
-        raise Failed(f"{path.name} is a folder. Name a file in it.")
     try:
         return read_text(path) if path.exists() else SavedText()
     except Failed:

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from command_agent.commands.files import Written
+from command_agent.commands.files import Written, file_to_write
 from command_agent.commands.files.content import SavedText, describe_write, replaced_text
 from command_agent.commands.tables.delimited import find_delimiter, write_delimited
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.commands.tables.workbook import check_fits, write_workbook
-from command_agent.core.context import Context, current_context
+from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import FilePath, Rows
@@ -56,7 +56,7 @@ def _is_workbook(target: Path) -> bool:
 
 
 def _preview(arguments: Json) -> str:
-    sheet, target = Sheet.of(arguments["rows"]), current_context().path(arguments["path"])
+    sheet, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     old = replaced_text(target)
     if not _is_workbook(target):
         return describe_write(target, old.text, _render(sheet, target, old))
@@ -68,7 +68,7 @@ def _preview(arguments: Json) -> str:
 @command(name="table.write", preview=_preview)
 def write(context: Context, rows: Rows, path: FilePath) -> Written:
     """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending."""
-    sheet, target = Sheet.of(rows), context.path(path)
+    sheet, target = Sheet.of(rows), file_to_write(path)
     old = replaced_text(target)
     content = (
         write_workbook(sheet) if _is_workbook(target) else old.mark + old.encode(_render(sheet, target, old))
