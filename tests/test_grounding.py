@@ -95,3 +95,7 @@ def test_tokens_hold_every_character_but_spaces_once(readings):
         tokens = tokenize(text)
         assert "".join("".join(token.text for token in tokens).split()) == "".join(text.split())
         readings(text)
+
+
+def test_apostrophes_that_stand_apart_quote_nothing():
+    assert [token.quoted for token in tokenize("Tim ' s 5 and Al ' s '7'") if token.quoted] == ["7"]

@@ -5,6 +5,7 @@ import pytest
 from conftest import ScriptedChannel
 from small_plans import echo, echoing, login, minus, plan, step
 
+from command_agent import command
 from command_agent.core.channel import Approve, Edit
 from command_agent.core.definition import Definition
 from command_agent.core.secrets import Secrets
@@ -330,3 +331,94 @@ def test_a_person_decides_whether_to_save_and_as_what(person, answers, names):
     agent = person(*answers)
     agent.do("shout hey", plan=echoing("hey")).check()
     assert learned(agent) == names
+
+
+@pytest.mark.parametrize(
+    ("first", "value", "derived", "other"),
+    [
+        ("wait 3 hours", "3", "180 minutes", "wait 4 hours"),
+        ("bill 5 items", "5", "five in all", "bill 6 items"),
+        ("raise by 300%", "300", "times 4", "raise by 500%"),
+        ("greet Mary Ann", "Mary Ann", "dear Mary", "greet Bo Peep"),
+        ("greet acme", "acme", "AcmeCorp", "greet zeta"),
+    ],
+)
+def test_a_value_that_a_constant_was_derived_from_is_pinned(agent, first, value, derived, other):
+    steps = step("a", "echo", text=value), step("b", "echo", text=derived)
+    agent.do(first, plan=plan(*steps, answer="a.result ~ b.result")).check()
+    assert agent.recall(first) and agent.recall(other) is None
+
+
+def test_a_constant_that_only_looks_derived_pins_nothing(agent):
+    agent.do("dock 400", plan=plan(step("less", "minus", a=400, b=4), answer="less.result")).check()
+    assert agent.do("dock 600").outputs == {"answer": 596}
+    steps = step("load", "file.read", path="a.txt"), step("say", "echo", text="Add a note {{ load.text }}")
+    agent.do("annotate a.txt", plan=plan(*steps, answer="say.result")).check()
+    assert agent.do("annotate b.txt").outputs == {"answer": "Add a note in b.txt\n"}
+
+
+def test_equal_numbers_are_told_apart_only_by_their_neighbours(agent):
+    def teach(request, first, second):
+        steps = step("x", "minus", a=first[0], b=first[1]), step("y", "minus", a=second[0], b=second[1])
+        agent.do(request, plan=plan(*steps, answer="[x.result, y.result]")).check()
+
+    teach("compare 9 less 4 with 30 less 9", (9, 4), (30, 9))
+    assert agent.do("compare 8 less 1 with 20 less 5").outputs == {"answer": [7, 15]}
+    teach("knock 9 and 9 off 30", (30, 9), ("{{ x.result }}", 9))
+    assert agent.recall("knock 1 and 2 off 30") is None
+
+
+def test_nothing_is_put_inside_a_template_that_its_command_renders(agent):
+    template = "Dear Ada, {% for n in names %}{{ n }}{% endfor %}"
+    steps = (
+        step("say", "echo", text="Ada"),
+        step("load", "file.read", path="a.txt"),
+        step("fill", "text.template", template=template, values={"names": "{{ load.lines }}"}),
+    )
+    agent.do('write to "Ada" from a.txt', plan=plan(*steps, answer="say.result ~ fill.text")).check()
+    assert agent.do('write to "Ada" from b.txt').outputs == {"answer": "AdaDear Ada, in b.txt"}
+    assert agent.recall('write to "Bo" from b.txt') is None
+
+
+def test_todays_date_does_not_stay_in_such_a_template(agent, home):
+    stamp = step("fill", "text.template", template=f"Made {date.today()}")
+    agent.do("stamp it", plan=plan(stamp, answer="fill.text"), save="stamp").check()
+    assert str(date.today()) not in (home / "commands/stamp.yaml").read_text()
+
+
+def test_a_description_names_a_list_and_not_its_items(agent):
+    pick = step("pick", "table.select", rows="{{ load.rows }}", columns=["vendor", "amount"])
+    steps = plan(step("load", "table.read", path="march.csv"), pick, description="Pick vendor and amount")
+    agent.do("pick vendor and amount of march.csv", plan=steps, save="pick").check()
+    assert stored(agent, "pick").description == "Pick <columns>"
+
+
+def test_a_column_with_an_everyday_name_is_an_input(agent, folder):
+    (folder / "log.csv").write_text("date,hours\n2026-02-01,1\n2026-01-01,2\n")
+    order = step("order", "table.sort", rows="{{ load.rows }}", column="date")
+    agent.do("line up log.csv by date", plan=plan(step("load", "table.read", path="log.csv"), order)).check()
+    assert agent.recall("line up log.csv by hours").inputs["column"] == "hours"
+
+
+def test_a_timeout_during_a_replay_leaves_the_command_as_it_is(make_agent, home):
+    @command(effect="read")
+    def fetch(host: str) -> str:
+        """Fetch a page."""
+        if host == "slow":
+            raise TimeoutError
+        return host
+
+    agent = make_agent(fetch, planner="builtin")
+    agent.do("poll quick", plan=plan(step("get", "fetch", host="quick")), save="poll").check()
+    before = (home / "commands/poll.yaml").read_text()
+    assert agent.do("please poll slow").status == "failed"
+    assert (home / "commands/poll.yaml").read_text() == before
+
+
+def test_two_learned_commands_make_up_a_request_of_two_clauses(make_agent, folder):
+    agent = make_agent(planner="builtin")
+    copy = step("copy", "file.copy", source="a.txt", target="x.txt")
+    agent.do("stash a.txt as x.txt", plan=plan(copy, answer="copy.path")).check()
+    agent.do("bin x.txt", plan=plan(step("bin", "file.delete", path="x.txt"), answer="bin.path")).check()
+    agent.do("stash b.txt as y.txt, then bin a.txt").check()
+    assert (folder / "y.txt").exists() and not (folder / "a.txt").exists()

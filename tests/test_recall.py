@@ -343,3 +343,38 @@ def test_any_text_survives_marking_and_none_breaks_recall(recall):
         request, mark = f"say {value} {rest} now", Mark(4, 4 + len(value), "text")
         assert unmark(write_phrasing(request, [mark]), ["text"]) == (request, [mark])
         assert recall(f"copy {value} to {rest}").why
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "read march.csv, keep the rows where amount is over 200",
+        "read march.csv, keep the rows where amount is over 200, sort them and save them to big.csv",
+        "read march.csv, keep the 3 rows where amount is over 200 and save them to big.csv",
+        "count the rows of march.csv whose vendor is Taxigo",
+        "copy d.txt from a.txt",
+    ],
+)
+def test_a_request_with_other_clauses_values_or_roles_is_not_even_offered(recall, request_):
+    assert recall(request_).match is None
+
+
+def test_a_threshold_typed_as_text_reaches_its_step_in_the_examples_form(sure, store):
+    keep = step("keep", "table.filter", rows="{{ load.rows }}", column="amount", op=">", value="{{ least }}")
+    for name, example in (("dearer", "200"), ("later", "2026-01-05")):
+        store(
+            name,
+            phrasings=[f"{name} than [{example}](least) in [march.csv](source)"],
+            inputs={"source": TEXT, "least": TEXT},
+            steps=[step("load", "table.read", path="{{ source }}"), keep],
+        )
+    for said, value in (("150", "150"), ("$1,200", "1200"), ("two hundred", "200")):
+        assert sure(f"dearer than {said} in april.csv")[1]["least"] == value
+    assert sure("later than today in april.csv")[1]["least"] == datetime.now().date().isoformat()
+
+
+def test_a_path_needs_no_example(sure, store):
+    save = step("save", "file.write", path="{{ target }}", content="")
+    store("blank", phrasings=["blank out […](target)"], inputs={"target": TEXT}, steps=[save])
+    assert sure("blank out new.txt") == ("blank", {"target": "new.txt"})
+    assert sure("blank out quickly") is None

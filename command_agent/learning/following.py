@@ -10,7 +10,10 @@ from command_agent.core.values import as_decimal, as_text
 from command_agent.learning.literals import Constant, Pieces
 from command_agent.learning.variables import Variable, bounded
 from command_agent.recall.echoes import EVERYDAY_NUMBERS
+from command_agent.recall.numbers import read_number
+from command_agent.recall.vocabulary import FUNCTION_WORDS
 
+_SMALLER_UNITS = {"minute": (60,), "hour": (60, 3600), "day": (24,), "week": (7,), "year": (12, 365)}
 # Text with these in it is probably code, in which another value could mean something else altogether.
 _CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
 _FILE_NAME = re.compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
@@ -21,6 +24,10 @@ def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pie
     if constant.form == "fixed":
         return None
     equal = [variable for variable in variables if variable.equals(constant.value)]
+    if constant.form == "verbatim":
+        return [Expression(variable.name) for variable in equal if variable.needed][:1] or None
+    if len(equal) > 1:
+        equal = [variable for variable in equal if constant in variable.uses] or equal
     if equal and _may_stand_for(equal[0], constant) and (len(equal) == 1 or equal[0].needed):
         return [Expression(equal[0].name)]
     if said or not isinstance(constant.value, str) or _is_name(constant):
@@ -49,7 +56,7 @@ def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool
     texts = [as_text(value).casefold() for value in values]
     for left in (as_text(part).casefold() for part in rest if not isinstance(part, list)):
         if as_decimal(variable.value) is not None:
-            if _holds_number(texts[0], left, constant):
+            if _holds_number(variable, left, constant):
                 return True
         elif any(_shares_words(text, left, constant) for text in texts):
             return True
@@ -61,31 +68,41 @@ def _is_about_content(constant: Constant, target: Variable) -> bool:
     return constant.schema.get("format") != "path" and as_text(target.value) not in as_text(constant.value)
 
 
-def _holds_number(text: str, left: str, constant: Constant) -> bool:
-    """The number itself, or what a planner makes of it: 20% as 0.2 or 1.2, the fifth as index 4."""
-    number = Decimal(text)
-    made = {number / 100, 1 + number / 100, 1 - number / 100}
+def _holds_number(variable: Variable, left: str, constant: Constant) -> bool:
+    """The number itself, or what a planner makes of it: 20% as 0.2 or 1.2, 3 hours as 180, a fifth as 4."""
+    number = Decimal(as_text(variable.value))
+    made = {number * factor for factor in _SMALLER_UNITS.get(variable.unit.removesuffix("s"), ())}
+    if number % 100 or variable.unit in ("%", "percent", "per"):
+        made |= {number / 100, 1 + number / 100, 1 - number / 100}
     if constant.form != "whole" or constant.argument == "skip":
         made |= {number - 1, number + 1}
     made -= set(map(Decimal, EVERYDAY_NUMBERS))
     found = {Decimal(digits) for digits in re.findall(r"(?<![^\W_])(?<!\d\.)\d+(?:\.\d+)?", left)}
-    return not found.isdisjoint(made | {abs(number)})
+    in_words = number > 2 and any(read_number(word) == number for word in re.findall(r"[a-z-]+", left))
+    return in_words or not found.isdisjoint(made | {abs(number)})
 
 
 def _shares_words(text: str, left: str, constant: Constant) -> bool:
     if "enum" in constant.schema:
         return False
+    is_key = constant.schema.get("format") == "column" or constant.form == "fixed"
     if _FILE_NAME.fullmatch(text):
-        if constant.schema.get("format") == "column" or constant.form == "fixed":
+        if is_key:
             return False  # A file is often named after one of its columns.
         if constant.argument == "hint":
             return PurePosixPath(text).name in left
         text = text.rpartition(".")[0]
-    elif len(text.split()) > 1 or constant.argument == "hint":
+        if text in FUNCTION_WORDS and len(text) < 3 and constant.schema.get("format") != "path":
+            return False  # The "a" of "Add a note" is not a.txt.
+        left = re.sub(r"\{[{%].*?[}%]\}", " ", left)  # nor is a template's variable
+    elif constant.argument == "hint" or (is_key and " " in text):
         return re.search(bounded(text).replace(r"\ ", "[ _-]"), left) is not None
-    words = {word for word in re.findall(r"[^\W_]+", text) if len(word) > 2} or {text}
+    words = {word for word in re.findall(r"[^\W_]+", text) if len(word) > 2}
+    words = (words - FUNCTION_WORDS if " " in text else words) or {text}
     # A backslash and a letter are a regular expression's own: \bERROR\b.
-    return not words.isdisjoint(re.findall(r"[^\W_]+", re.sub(r"\\\w", " ", left)))
+    others = re.findall(r"[^\W_]+", re.sub(r"\\\w", " ", left))
+    stems = () if is_key else tuple(word for word in words if len(word) > 3)  # acme, in AcmeCorp
+    return any(other in words or other.startswith(stems) for other in others)
 
 
 def _is_name(constant: Constant) -> bool:

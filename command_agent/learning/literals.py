@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import Expression, literal, render, split, variables_in
+from command_agent.core.expressions import Expression, Verbatim, literal, render, split, variables_in
 from command_agent.core.values import Json
 from command_agent.recall.procedure import EXPRESSION_PART, command_of, flatten
 from command_agent.registry.registry import CommandRegistry
@@ -21,10 +21,11 @@ class Constant:
 
     whole: all of an argument. part: text beside an expression. operand: inside an expression.
     fixed: a key or an index, which no input can take the place of.
+    verbatim: a template that its command renders, so no input can stand inside it.
     """
 
     value: Any
-    form: Literal["whole", "part", "operand", "fixed"] = "whole"
+    form: Literal["whole", "part", "operand", "fixed", "verbatim"] = "whole"
     step: Step | None = None
     argument: str = ""
     schema: Json = field(default_factory=dict)
@@ -98,6 +99,7 @@ class _Walker:
             return value
         if isinstance(value, str) and variables_in(value):
             return "".join(self._part(part, place) for part in split(value))
+        place = replace(place, form="verbatim") if isinstance(value, Verbatim) else place
         pieces = self.change(replace(place, value=render(value, {})))
         return _as_template(pieces) if pieces else value
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +9,16 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.recall.grounding import Span, fold, ground
 from command_agent.recall.tokens import Token
-from command_agent.recall.vocabulary import steady
 
 Place = tuple[int, int]
 
 _QUOTES = set("\"'“‘”’")
-_LIST_SEPARATOR = re.compile(r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'“‘]?""")
+LIST_SEPARATOR = r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'“‘]?"""
 
 
 class Mentions:
     def __init__(self, task: Task) -> None:
-        self.request, text = task.request, steady(task.request)
-        self.grounding = ground(task if text == task.request else replace(task, request=text))
+        self.request, self.grounding = task.request, ground(task)
         self._starts = {token.start for token in self.grounding.tokens}
         self._ends = {token.end for token in self.grounding.tokens}
 
@@ -52,6 +49,9 @@ class Mentions:
         start, end = place
         return start > 0 and Token(self.request[start - 1 : end + 1], 0, 0).quoted == self.request[start:end]
 
+    def word_after(self, place: Place) -> str:
+        return next((token.word for token in self.grounding.tokens if token.start >= place[1]), "")
+
     def _inside(self, span: Span) -> Place:
         quoted = Token(span.text, 0, 0).quoted is not None
         return span.start + quoted, span.end - quoted
@@ -74,7 +74,7 @@ class Mentions:
                 (start, last)
                 for start, end in runs
                 for first, last in following
-                if _LIST_SEPARATOR.fullmatch(self.request[end:first])
+                if re.fullmatch(LIST_SEPARATOR, self.request[end:first])
             ]
         return [self._with_quotes(run) for run in runs] if len(items) > 1 else runs
 

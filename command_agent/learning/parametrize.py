@@ -13,7 +13,7 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text
 from command_agent.learning.following import follow, leaks
 from command_agent.learning.literals import Constant, Pieces, constants_of, replace_constants
-from command_agent.learning.mentions import Mentions
+from command_agent.learning.mentions import LIST_SEPARATOR, Mentions
 from command_agent.learning.naming import describe, name_inputs
 from command_agent.learning.variables import Origins, Variable, bounded
 from command_agent.recall.echoes import EVERYDAY_NUMBERS
@@ -126,8 +126,10 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
     phrasing = write_phrasing(task.request, marks, [v.name for v in variables if v.needed == "secret"])
     description = made.description
     for variable in variables:
-        if (variable.places or variable.needed) and (text := _as_prose(variable.value)):
-            description = re.sub(bounded(text), f"<{variable.name}>", description)
+        if (variable.places or variable.needed) and variable.value not in (None, "", []):
+            items = variable.value if isinstance(variable.value, list) else [variable.value]
+            pattern = LIST_SEPARATOR.join(bounded(as_text(item)) for item in items)
+            description = re.sub(pattern, f"<{variable.name}>", description)
     definition = replace(
         made,
         inputs=inputs,
@@ -138,10 +140,6 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
     values = {variable.name: variable.value for variable in variables if variable.value is not None}
     needed = {v.name: v.needed for v in variables if v.needed not in ("", "given", "secret")}
     return Lesson(definition, values, needed)
-
-
-def _as_prose(value: Any) -> str:
-    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
 
 def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:

@@ -7,7 +7,7 @@ from difflib import unified_diff
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.documents import dump_document
-from command_agent.core.expressions import literal, sole_expression, variables_in
+from command_agent.core.expressions import Verbatim, literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK, Call
 from command_agent.core.values import Json
@@ -31,7 +31,8 @@ def widened(twin: Twin, registry: CommandRegistry) -> tuple[Twin, str] | None:
     command = command_of(step, registry)
     schema = flatten(command.parameters.get(argument)) if command else {}
     old = step.arguments.get(argument, schema.get("default"))
-    if old is None or "{{" in str([old, new]) or variables_in([s.arguments.get(a) for s, a in places]):
+    is_template = isinstance(old, Verbatim) or "{{" in str([old, new])
+    if old is None or is_template or variables_in([s.arguments.get(a) for s, a in places]):
         return None
     variable = Variable(old, uses=[Constant(value=old, step=step, argument=argument, schema=schema)])
     name_inputs([variable], {*stored.inputs, *(name for s in walk(stored.steps) for name in (s.id, s.item))})

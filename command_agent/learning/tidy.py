@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import sole_expression, variables_in
+from command_agent.core.expressions import Verbatim, sole_expression, variables_in
 from command_agent.core.task import Call
 from command_agent.core.values import Json, leaves, map_leaves
 from command_agent.learning.mentions import Mentions
@@ -90,7 +90,8 @@ def _repeats(steps: Sequence[Step], size: int) -> list[Sequence[Step]]:
 def _as_first(block: Sequence[Step], first: Sequence[Step]) -> list[Json]:
     """The block's steps under the ids of the first block's."""
     names = {step.id: model.id for step, model in zip(block, first, strict=True)}
-    return [replace_variables(step.to_dict(), names) | {"id": names[step.id]} for step in block]
+    documents = (step.to_dict() | {"with": step.arguments, "id": names[step.id]} for step in block)
+    return [replace_variables(document, names) for document in documents]
 
 
 def _lists(
@@ -115,6 +116,8 @@ def _abstract(document: list[Json], source: str, index: int, value: Any, item: s
         known[f"{item}.split('/')[-1]"] = value.rpartition("/")[2]
 
     def abstract(leaf: Any) -> Any:
+        if isinstance(leaf, Verbatim):
+            return leaf
         if isinstance(leaf, str) and "{{" in leaf:
             return leaf.replace(f"{source}[{index}]", item) if source else leaf
         for expression, part in known.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from command_agent.core.definition import Definition
@@ -20,6 +20,7 @@ _RELATIVE_TIME = re.compile(
     r"|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|\w+[mo]ber)\b(?![.-]\w)"
 )
 _ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
+_COLUMN_CUE = re.compile(r"(?i)\b(by|where|whose|column)\s+(the\s+)?$")
 _NAMING = re.compile(r"(?i)\b(called|named|titled|as|to|call it|name it)\s+$")
 
 
@@ -33,6 +34,7 @@ class Variable:
         needed: Why it has to be given on every run, if it does: it may never be stored.
         uses: The constants that are this value.
         format: What it is, where no argument says: the folder in a longer path, a cell in an expression.
+        unit: The word that follows it in the request.
     """
 
     value: Any
@@ -42,6 +44,7 @@ class Variable:
     needed: str = ""
     uses: list[Constant] = field(default_factory=list)
     format: str = ""
+    unit: str = ""
 
     def equals(self, value: Any) -> bool:
         return not isinstance(self.value, bool) and plain(value) == plain(self.value)
@@ -67,6 +70,9 @@ class Origins:
         for variable in found:
             variable.uses = [constant for constant in constants if variable.equals(constant.value)]
         share_out_places(found)
+        found = [part for variable in found for part in _told_apart(variable, found)]
+        for variable in (variable for variable in found if variable.places):
+            variable.unit = self.mentions.word_after(variable.places[0])
         return [v for v in found if v.places or v.needed or v.declared is not None]
 
     def is_said(self, constant: Constant, marked: Sequence[Place]) -> bool:
@@ -124,6 +130,8 @@ class Origins:
         request = self.mentions.request
         if schema.get("format") == "cell" and self._is_cell(value):
             return True
+        if schema.get("format") == "column" and all(map(self._is_called_column, places)):
+            return all(other.schema.get("format") == "column" for other in everything if other.value == value)
         if set(value.casefold().split()) <= FUNCTION_WORDS or not re.search(r"\w", value):
             return False
         if schema.get("format") == "cell":
@@ -143,6 +151,12 @@ class Origins:
             or self._is_cell(value)
             or all(_NAMING.search(request[:start]) for start, _ in places)
         )
+
+    def _is_called_column(self, place: Place) -> bool:
+        """Even an everyday word is a value in "by date" or "the total column", if the table has it."""
+        in_table = any(s.kind == "column" and (s.start, s.end) == place for s in self.mentions.readings)
+        cued = _COLUMN_CUE.search(self.mentions.request[: place[0]])
+        return in_table and (cued is not None or self.mentions.word_after(place) == "column")
 
     def _is_cell(self, value: Any) -> bool:
         return any(span.kind == "cell" and span.value == value for span in self.mentions.readings)
@@ -180,9 +194,8 @@ class Origins:
         text, request, today = as_text(constant.value), self.task.request, self.task.now.date()
         for variable in (variable for variable in known if variable.places):
             text = re.sub(bounded(as_text(variable.value)), "", text)
-        for found in _DATE.finditer(
-            text.replace(today.isoformat(), "") if known or "T" not in text else text
-        ):
+        follows_today = constant.form != "verbatim" and (known or "T" not in text)
+        for found in _DATE.finditer(text.replace(today.isoformat(), "") if follows_today else text):
             near = abs(int(found[0][:4]) - today.year) <= 1
             relative = _RELATIVE_TIME.search(request) and (near or "-" in found[0])
             if found[0][:4] not in request and (relative or (near and "-" in found[0])):
@@ -213,3 +226,24 @@ def share_out_places(variables: list[Variable]) -> None:
         own = [place for place in variable.places if not any(contains(other, place) for other in others)]
         clash = any(overlap(place, other) and not contains(place, other) for place in own for other in others)
         variable.places = [] if clash else own
+
+
+def _told_apart(variable: Variable, variables: list[Variable]) -> list[Variable]:
+    """A number said twice and used twice is two inputs only if its neighbours show which use is which.
+
+    In "10 / 20 + 3 / 10" the first step pairs it with the 20 and the second with the 3, as the request does.
+    """
+    uses, places = variable.uses, variable.places
+    steps = {use.step.id for use in uses if use.step and use.form == "whole"}
+    is_plain_number = as_decimal(variable.value) is not None and variable.declared is None
+    if variable.needed or not is_plain_number or not len(steps) == len(uses) == len(places) == 2:
+        return [variable]
+    order = sorted(place for other in variables for place in other.places)
+
+    def support(use: Constant, place: Place) -> int:
+        partners = [v for v in variables if len(v.places) == 1 and any(u.step is use.step for u in v.uses)]
+        return sum(abs(order.index(v.places[0]) - order.index(place)) == 1 for v in partners)
+
+    if sum(map(support, uses, places)) <= sum(map(support, uses, places[::-1])):
+        return [variable]
+    return [replace(variable, uses=[use], places=[place]) for use, place in zip(uses, places, strict=True)]

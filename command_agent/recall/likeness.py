@@ -1,13 +1,13 @@
 """Requests that resemble a phrasing without fitting it. These are only ever offered, never run unasked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from command_agent.core.task import Task
 from command_agent.recall.grounding import Span, ground
 from command_agent.recall.matching import Capture, Part, Request
 from command_agent.recall.phrasing import Gap
 from command_agent.recall.slots import Slot
-from command_agent.recall.vocabulary import DECISIVE, Word, telling
+from command_agent.recall.vocabulary import DECISIVE, LIGHT, Word, telling
 
 LEAST_OVERLAP = 0.6
 
@@ -25,26 +25,52 @@ _SPAN_KINDS = {
 def resemble(
     request: Request, parts: Sequence[Part], slots: Mapping[str, Slot], task: Task
 ) -> tuple[float, list[Capture]] | None:
-    """How far the words overlap, and for each marked input the first free value of its type."""
+    """How far the words overlap, and the values. Only the wording may differ: no value, and no clause."""
     expected = telling([part for part in parts if isinstance(part, Word)])
     if not expected or len(expected & request.telling) < LEAST_OVERLAP * len(expected):
         return None
-    taken: list[Span] = []
-    captures: dict[str, Capture] = {}
-    for gap in (part for part in parts if isinstance(part, Gap) and part.names[0] not in task.inputs):
-        slot = slots[gap.names[0]]
-        free = [s for s in ground(task).spans if not any(s.start < t.end and t.start < s.end for t in taken)]
-        fitting = [span for span in free if span.kind in _kinds(slot)]
-        cued = [span for span in fitting if gap.before and _key_before(span, request) == gap.before.key]
-        if slot.name not in captures and (span := next(iter(cued + fitting), None)):
-            taken.append(span)
-            quoted = span.text[0] in "\"'“‘`«"
-            captures[slot.name] = Capture(slot.name, span.text[1:-1] if quoted else span.text, quoted)
-    rest = telling([w for w in request.words if not any(s.start <= w.start < s.end for s in taken)])
-    overlap = len(expected & rest) / len(expected | rest)
-    if overlap < LEAST_OVERLAP or (expected ^ rest) & DECISIVE:
+    if (taken := _values(request, parts, slots, task)) is None:
         return None
-    return overlap, list(captures.values())
+    words = [word for word in request.words if not _within(word, taken.values())]
+    rest = telling(words)
+    overlap = len(expected & rest) / len(expected | rest)
+    values = [span for span in ground(task).spans if span.kind != "folder"]
+    new_value = any(word.key in rest - expected and _within(word, values) for word in words)
+    dropped = expected - rest and not rest - expected - LIGHT and _clauses(request.words) < _clauses(parts)
+    added = rest - expected - LIGHT and not expected - rest and _clauses(request.words) > _clauses(parts)
+    if overlap < LEAST_OVERLAP or (expected ^ rest) & DECISIVE or new_value or dropped or added:
+        return None
+    return overlap, [Capture.of(name, span.text) for name, span in taken.items()]
+
+
+def _values(
+    request: Request, parts: Sequence[Part], slots: Mapping[str, Slot], task: Task
+) -> dict[str, Span] | None:
+    """For each marked input a free value of its type, best after the same word. None if one has none."""
+    taken: dict[str, Span] = {}
+    for gap in (part for part in parts if isinstance(part, Gap)):
+        name, cue = gap.names[0], gap.before and gap.before.key
+        if name in taken or name in task.inputs:
+            continue
+        fitting = [
+            span
+            for span in ground(task).spans
+            if span.kind in _kinds(slots[name])
+            and not _within(span, taken.values())
+            and {cue, _key_before(span, request)} != {"from", "to"}
+        ]
+        if not fitting:
+            return None
+        taken[name] = next((span for span in fitting if _key_before(span, request) == cue), fitting[0])
+    return taken
+
+
+def _within(stretch: Word | Span, spans: Iterable[Span]) -> bool:
+    return any(stretch.start < span.end and span.start < stretch.end for span in spans)
+
+
+def _clauses(parts: Sequence[Part]) -> int:
+    return sum(isinstance(part, Word) and part.opens_clause and not part.filler for part in parts)
 
 
 def _key_before(span: Span, request: Request) -> str | None:

@@ -34,6 +34,12 @@ class Capture:
     lost_quotes: bool = False
     restated: bool = False
 
+    @classmethod
+    def of(cls, name: str, text: str) -> "Capture":
+        """Words that may be a quotation."""
+        inner = _unquoted(text)
+        return cls(name, text if inner is None else inner, inner is not None)
+
     @property
     def names_input(self) -> bool:
         """The request has `[a description](name)` there, and the value comes beside it."""

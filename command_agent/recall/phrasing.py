@@ -9,6 +9,7 @@ from command_agent.core.task import MARK
 from command_agent.recall.tokens import Token
 from command_agent.recall.vocabulary import Word, read_words
 
+NO_EXAMPLE = "…"
 # A mark cannot hold square brackets, so those of a value are written as their wide twins.
 _WIDEN, _NARROW = str.maketrans("[]", "［］"), str.maketrans("［］", "[]")
 
@@ -36,7 +37,7 @@ class Gap:
 def write_phrasing(request: str, marks: Iterable[Mark], hidden: Collection[str] = ()) -> str:
     """The request with its values marked. Those of the `hidden` inputs are left out."""
     for mark in sorted(marks, key=lambda mark: -mark.start):
-        example = "…" if mark.name in hidden else request[mark.start : mark.end].translate(_WIDEN)
+        example = NO_EXAMPLE if mark.name in hidden else request[mark.start : mark.end].translate(_WIDEN)
         request = f"{request[: mark.start]}[{example}]({mark.name}){request[mark.end :]}"
     return request.strip()
 
@@ -47,7 +48,7 @@ def unmark(phrasing: str, inputs: Collection[str]) -> tuple[str, list[Mark]]:
     for found in MARK.finditer(phrasing):
         if found[2] in inputs:
             text += phrasing[position : found.start()]
-            example = found[1].translate(_NARROW) or "…"
+            example = found[1].translate(_NARROW) or NO_EXAMPLE
             marks.append(Mark(len(text), len(text) + len(example), found[2]))
             text, position = text + example, found.end()
     return text + phrasing[position:], marks

@@ -9,7 +9,15 @@ from typing import Any
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Invalid
-from command_agent.core.expressions import Expression, literal, rewrite, sole_expression, split, variables_in
+from command_agent.core.expressions import (
+    Expression,
+    expressions_in,
+    literal,
+    rewrite,
+    sole_expression,
+    split,
+    variables_in,
+)
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text, map_leaves
 from command_agent.registry.registry import CommandRegistry
 
@@ -82,7 +90,7 @@ def settle(template: Any, values: Json) -> Any:
         return replace_variables(f"{{{{ {part.source} }}}}", known)
 
     def settle_leaf(leaf: Any) -> Any:
-        if not isinstance(leaf, str) or "{{" not in leaf:
+        if not expressions_in(leaf):
             return leaf
         if sole := sole_expression(leaf):
             return settle_part(sole, lambda value: value)

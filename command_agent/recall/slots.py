@@ -14,7 +14,7 @@ from command_agent.core.schemas import types_of
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import Json
 from command_agent.recall.numbers import read_number
-from command_agent.recall.phrasing import unmark
+from command_agent.recall.phrasing import NO_EXAMPLE, unmark
 from command_agent.recall.procedure import arguments_of, flatten
 from command_agent.registry.registry import CommandRegistry
 
@@ -43,7 +43,7 @@ class Use:
 class Slot:
     """An input as recall sees it. For a list (`many`), `sort` and `schema` are those of its items.
 
-    A numeral and a day are text that reads as a number or a date, and is passed on as it was typed.
+    A numeral and a day are text that reads as a number or a date, and is passed on as text.
     """
 
     name: str
@@ -89,7 +89,8 @@ def _examples(phrasings: tuple[str, ...], inputs: frozenset[str]) -> dict[str, l
     for phrasing in phrasings:
         text, marks = unmark(phrasing, inputs)
         for mark in marks:
-            examples[mark.name].append(text[mark.start : mark.end])
+            if (example := text[mark.start : mark.end]) != NO_EXAMPLE:
+                examples[mark.name].append(example)
     return examples
 
 
@@ -107,7 +108,9 @@ def _slot(name: str, entry: Json, uses: list[Use], examples: list[str], today: d
         schema = flatten(fed.get("items")) | flatten(schema.get("items"))
         types, examples = types_of(schema), [item for example in examples for item in split_list(example)]
     secret = is_secret(name, entry)
-    sort = "text" if secret else _stated_sort(schema, types) or _seen_sort(schema, examples, today)
+    stated, seen = _stated_sort(schema, types), _seen_sort(schema, examples, today)
+    is_threshold = stated == "cell" and seen in ("numeral", "day")  # which no row need hold
+    sort = "text" if secret else seen if is_threshold else stated or seen
     return Slot(
         name=name, sort=sort, schema=schema, examples=(*examples,), uses=(*uses,), many=many, secret=secret
     )

@@ -13,7 +13,7 @@ from command_agent.core.definition import Definition
 from command_agent.recall.matching import Capture, Request
 from command_agent.recall.phrasing import Mark, unmark
 from command_agent.recall.slots import Slot
-from command_agent.recall.tokens import Token, tokenize
+from command_agent.recall.tokens import tokenize
 from command_agent.recall.vocabulary import (
     CLAUSE_WORDS,
     DECISIVE,
@@ -87,7 +87,7 @@ def tag(
     complete = any(gist <= outside and gist & DECISIVE == outside & DECISIVE for gist in usage.gists)
     if probability < LIKELY or not complete or not outside <= usage.words | LIGHT:
         return None
-    captures = [_capture(text, mark) for mark in marks]
+    captures = [Capture.of(mark.name, text[mark.start : mark.end]) for mark in marks]
     if len({mark.name for mark in marks}) < len(marks) or any(
         _overreaches(c, slots[c.name]) for c in captures
     ):
@@ -149,12 +149,6 @@ def _outside(text: str, marks: Sequence[Mark]) -> frozenset[str]:
     for mark in reversed(marks):
         text = f"{text[: mark.start]} the {text[mark.end :]}"
     return frozenset(meaning(text))
-
-
-def _capture(text: str, mark: Mark) -> Capture:
-    value = text[mark.start : mark.end]
-    inner = Token(value, mark.start, mark.end).quoted
-    return Capture(mark.name, value if inner is None else inner, inner is not None)
 
 
 def _overreaches(capture: Capture, slot: Slot) -> bool:

@@ -4,7 +4,11 @@ import re
 from dataclasses import dataclass
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "`": "`", "«": "»"}
-_QUOTED = "|".join(rf"(?<!\w){start}[^\n]{{0,2000}}?{end}(?!\w)" for start, end in _QUOTES.items())
+# The apostrophes of "Tim ' s and Al ' s" open no quotation.
+_NO_APOSTROPHE = r"(?!(?<=\w\s)'\s(?:s|t|re|ll|ve)\b)"
+_QUOTED = "|".join(
+    rf"(?<!\w){_NO_APOSTROPHE}{start}[^\n]{{0,2000}}?{end}(?!\w)" for start, end in _QUOTES.items()
+)
 _TOKEN = re.compile(
     rf"""{_QUOTED}
     | \[[^\[\]]{{0,500}}\]\([A-Za-z_]\w*\)                    # a marked input or output

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from command_agent.core.dates import parse_date
@@ -18,6 +18,7 @@ from command_agent.recall.tokens import tokenize
 from command_agent.recall.vocabulary import ARTICLES, CLAUSE_WORDS, FUNCTION_WORDS
 
 _SEARCHED_BYTES = 2_000_000
+_DIGITS = re.compile(r"-?[\d.]+")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -36,9 +37,8 @@ class Mismatch(Exception):
 def items_of(capture: Capture, slot: Slot) -> list[Capture]:
     if not slot.many:
         return [capture]
-    tokens = [(item, tokenize(item)) for item in split_list(capture.text)]
-    quoted = [(item, parts[0].quoted if len(parts) == 1 else None) for item, parts in tokens]
-    return [Capture(slot.name, inner or item, capture.quoted or bool(inner)) for item, inner in quoted]
+    items = [Capture.of(slot.name, item) for item in split_list(capture.text)]
+    return [replace(item, quoted=item.quoted or capture.quoted) for item in items]
 
 
 def read_value(capture: Capture, slot: Slot, task: Task) -> Any:
@@ -53,7 +53,8 @@ def read_value(capture: Capture, slot: Slot, task: Task) -> Any:
         value = _number(text, slot)
     elif slot.sort in ("date", "day"):
         day = parse_date(text, task.now.date())
-        value = day and (day.isoformat() if slot.sort == "date" else text)
+        as_iso = slot.sort == "date" or all(re.fullmatch(r"\d{4}-\d\d-\d\d", e) for e in slot.examples)
+        value = day and (day.isoformat() if as_iso else text)
     elif slot.sort == "choice":
         choices = {as_text(choice).casefold(): choice for choice in slot.schema.get("enum", ())}
         value = (choices or _BOOLEANS).get(text.casefold())
@@ -131,8 +132,12 @@ def _in_named_file(text: str, words: set[str], task: Task) -> bool:
 
 def _number(text: str, slot: Slot) -> Any:
     number = read_number(text)
-    if number is None or slot.sort == "numeral":
-        return None if number is None else text
+    if number is None:
+        return None
+    if slot.sort == "numeral":
+        # Steps that have only met digits could make nothing of "two hundred" or "$1,200".
+        in_digits = all(map(_DIGITS.fullmatch, slot.examples))
+        return as_text(number) if in_digits and not _DIGITS.fullmatch(text) else text
     # 007 is a code, and 2.5 is no count of rows.
     whole_only = "number" not in types_of(slot.schema) and "integer" in types_of(slot.schema)
     return None if re.match(r"0\d", text) or (whole_only and not isinstance(number, int)) else number
@@ -144,7 +149,7 @@ def _path(capture: Capture, slot: Slot, task: Task) -> str | None:
     if not capture.quoted and kind not in ("file", "folder"):
         if len(tokenize(text)) > 1 or text.casefold() in FUNCTION_WORDS:
             return None
-        if kind is None and slot.examples and all("." in example for example in slot.examples):
+        if kind is None and all("." in example for example in slot.examples):
             return None
     if not slot.uses or (slot.schema.get("x-exists") == "folder" and kind == "folder"):
         return text.rstrip("/") or text

@@ -1,6 +1,5 @@
 """The English that recall knows: which words say nothing, which say the same, and which change a job."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -124,13 +123,8 @@ class Word:
         return self.filler and (not self.said[0].isalpha() or self.said in POLITE)
 
 
-def steady(text: str) -> str:
-    """The text, as long as before, in which the apostrophes of "Tim ' s and Al ' s" quote nothing."""
-    return re.sub(r"(?<=\w )['’](?= (s|t|re|ll|ve)\b)", "′", text)
-
-
 def read_words(text: str) -> list[Word]:
-    tokens = tokenize(steady(text))
+    tokens = tokenize(text)
     words: list[Word] = []
     index, opening = 0, True
     while index < len(tokens):
