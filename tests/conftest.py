@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from command_agent.core.secrets import is_secret
 
 PROGRAM = str(Path(sys.executable).with_name("command-agent"))
 SAMPLES = Path(__file__).parent.parent / "samples"
+
+# A shell's background job ignores Ctrl-C, and so would every program that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -326,3 +326,13 @@ def test_a_table_with_no_rows_says_so(program, effects):
     write_table("order")
     ended = program(*SHIP)
     assert (ended["code"], ended["rows"], "has no rows" in ended["err"]) == (0, [], True)
+
+
+def test_a_new_input_does_not_make_finished_rows_new(program, effects, store):
+    write_table("order,note", "a,x")
+    program(*SHIP)
+    before = effects()
+    store("ship", TWO_WRITES.replace("inputs:", "inputs:\n  note: {type: string}"))
+    ended = program(*SHIP)
+    assert (ended["status"], effects()) == ("invalid", before)
+    assert "--afresh" in ended["error"]

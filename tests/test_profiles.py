@@ -78,7 +78,7 @@ def test_a_hand_off_resumes_and_undoes_with_the_run_that_made_it(profile, model,
     agent = make_agent()
     assert agent.resume(waiting.run).check().model["calls"] == 1
     assert (folder / "log.txt").read_text().split() == ["a", "b"]
-    agent.executor.undo(waiting.run)
+    assert agent.executor.undo("last").irreversible == []
     assert list(folder.iterdir()) == []
 
 

@@ -1,5 +1,7 @@
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from conftest import ScriptedChannel
@@ -142,3 +144,16 @@ def test_yes_does_not_overwrite_what_changed_while_the_run_waited(make_agent, st
     waiting = make_agent(channel=ScriptedChannel()).run("job")
     (folder / "n.txt").write_text("one\ntwo\n")
     assert "n.txt has changed since" in make_agent().resume(waiting.run).error
+
+
+def test_a_users_own_command_resumes_in_the_recorded_folder(make_agent, folder, tmp_path, monkeypatch):
+    @command
+    def stamp(path: Path) -> None:
+        path.write_text("stamped")
+
+    waiting = make_agent(stamp, channel=ScriptedChannel()).run("stamp", {"path": "out.txt"})
+    monkeypatch.chdir(tmp_path)
+    with ThreadPoolExecutor(1) as pool:
+        assert "relative path" in pool.submit(make_agent(stamp).resume, waiting.run).result().error
+    make_agent(stamp).resume(waiting.run).check()
+    assert (list(tmp_path.rglob("out.txt")), Path.cwd()) == ([folder / "out.txt"], tmp_path)

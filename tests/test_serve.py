@@ -312,3 +312,8 @@ def test_a_write_by_an_agent_that_was_handed_the_request_is_one_approval(make_ag
         [prompt] = client.get("/approvals").json()
         assert (prompt["run"], prompt["command"]) == (waiting["run"], "note")
         assert (reply(client, prompt).json()["status"], effects.made) == ("done", ["x"])
+
+
+def test_an_export_of_one_command_can_be_uploaded(client, store, cli):
+    store("greet", GREET.replace("run: note", "run: human.ask").replace("text:", "question:"))
+    assert client.put("/commands/copy", json={"text": cli("export", "greet").out}).json()["name"] == "copy"

@@ -148,7 +148,14 @@ def test_history_and_conversation_outlast_the_session_and_hold_no_secret(sit_dow
     step = {"id": "sum", "run": "text.template", "with": {"template": "open"}}
     store("unlock", inputs={"pin": {"secret": True}}, steps=[step])
     person = sit_down(env={"COMMAND_AGENT_SECRET_DOOR": "open-sesame"})
-    for line in (FILTER, "unlock pin=739151", "say open-sesame", "my password is hunter2", " @runs"):
+    for line in (
+        FILTER,
+        "unlock pin=739151",
+        "unlok pin=5521",
+        "say open-sesame",
+        "my password is hunter2",
+        " @runs",
+    ):
         person.type(line)
     history = home / "session-history"
     assert re.findall(r"(?m)^\+(.*)", history.read_text()) == [FILTER]

@@ -186,3 +186,38 @@ def test_peek_reads_only_the_start(folder):
         csv.writer(file).writerows([["n", "name"], *([n, "é" * 50] for n in range(20_000)), [1, 2, 3]])
     start = peek(folder / "big.csv", 2)
     assert (start.columns, [row["n"] for row in start]) == (["n", "name"], ["0", "1"])
+
+
+MONEY = "shop,amount\na,995.60\na,12.50\nb,7\nc,0.01\nc,0.02\n"
+TOTALS = step("table.group", by=["shop"], function="sum", column="amount")
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("o.csv", "a,1008.10\nb,7.00\n"), ("o.md", "| a | 1008.10 |\n| b | 7.00 |"), ("o.json", ": 1008.1},")],
+)
+def test_totals_have_their_columns_decimals_in_a_report(on_table, folder, name, shown):
+    renamed = step("table.rename", column="amount", to="spent")
+    on_table(MONEY, TOTALS, renamed, step("table.take", count=2), step("table.write", path=name))
+    assert shown in (folder / name).read_text()
+    assert on_table(MONEY, TOTALS)["rows"][0] == {"shop": "a", "amount": 1008.1}
+
+
+def test_a_report_rounds_nothing_and_pads_no_count(on_table, folder):
+    more = [{"function": "count", "name": "n"}]
+    averages = step("table.group", by=["shop"], function="average", column="amount", more=more)
+    on_table(MONEY, averages, step("table.write", path="o.csv"))
+    assert (folder / "o.csv").read_text() == "shop,amount,n\na,504.05,2\nb,7.00,1\nc,0.015,2\n"
+
+
+def test_totals_keep_their_decimals_after_a_resume(cli, store, folder):
+    (folder / "t.csv").write_text(MONEY)
+    steps = [
+        {"id": "load", "run": "table.read", "with": {"path": "t.csv"}},
+        {"id": "totals", "run": "table.group", "with": TOTALS[1] | {"rows": "{{ load.rows }}"}},
+        {"id": "save", "run": "table.write", "with": {"rows": "{{ totals.rows }}", "path": "o.csv"}},
+    ]
+    store("report", description="Total by shop", steps=steps)
+    waiting = cli("run", "report", "--json").json
+    assert waiting["status"] == "waiting" and cli("resume", waiting["run"], "--yes").code == 0
+    assert (folder / "o.csv").read_text() == "shop,amount\na,1008.10\nb,7.00\nc,0.03\n"

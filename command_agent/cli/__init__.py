@@ -1,6 +1,7 @@
 """The command line: parse, call the agent, present."""
 
 import gc
+import io
 import os
 import sys
 
@@ -10,6 +11,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     from command_agent.cli.app import run_app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = run_app(sys.argv[1:])
         sys.stdout.flush()

@@ -35,7 +35,7 @@ def conversations(
             raise Invalid(f"There is no conversation {delete!r}. `command-agent conversations` lists them.")
         for address in named:
             memory.delete(address)
-        say(f"Deleted {delete}.")
+        say(f"Deleted {delete}. Its runs stay in the journal, for `undo`, until they expire.")
     print_rows([vars(address) for address in memory.addresses()], as_json=as_json, empty="No conversations.")
 
 

@@ -76,7 +76,10 @@ def batch(
         afresh=afresh,
         dry_run=dry_run,
     )
-    executor = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model).executor
+    agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
+    if agent.profile:
+        raise Invalid(f"A batch cannot run as the agent {agent.profile}. Leave that agent first.")
+    executor = agent.executor
     report = Batch(executor, name, table, chosen).run()
     ran = not dry_run and any(row["run"] or row["status"] in ("done", "unsure") for row in report.rows)
     if output and ran:

@@ -1,5 +1,6 @@
 """The subcommands that run things: do, run, resume, undo."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -126,7 +127,7 @@ def undo(id: options.RunId, yes: options.Yes = False, as_json: options.AsJson = 
     """Reverse a run's file writes, newest first."""
     undone = open_agent(yes=yes).executor.undo(id)
     for path in undone.restored:
-        say(("Restored ", "green"), path)
+        say(("Restored " if os.path.lexists(path) else "Removed ", "green"), path)
     for line in undone.left:
         say(("Left ", "yellow"), line)
     for line in undone.irreversible:

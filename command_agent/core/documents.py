@@ -41,11 +41,7 @@ def parse_document(text: str, source: str, build: Callable[[Any], Built]) -> Bui
     except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        hint = (
-            ' Put quotes around a value that starts with "{{" or "[".'
-            if mark and _needs_quotes(text, mark.line)
-            else ""
-        )
+        hint = _remedy(text, mark.line) if mark else ""
         raise Invalid(f"{source}{f', line {mark.line + 1}' if mark else ''}: {problem}.{hint}") from None
     try:
         check_size(document)
@@ -118,7 +114,11 @@ def check_size(document: Any) -> None:
 
 
 def check_format(document: Any, newest: int) -> None:
-    version = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(document, dict):
+        raise Invalid("It must hold keys and values, starting with `format: 1`.")
+    version = document.get("format")
+    if isinstance(version, str):
+        raise Invalid("Write the format as a bare number: `format: 1`.", ["format"])
     if isinstance(version, int) and version > newest:
         raise Invalid(
             f"It has format {version}, and this version reads up to {newest}. Upgrade command-agent.",
@@ -139,5 +139,9 @@ def check_document(document: Any, schema: Json) -> None:
     raise Invalid(f"{where}{error.message[:300]}.", location)
 
 
-def _needs_quotes(text: str, line: int) -> bool:
-    return any(opening in "".join(text.splitlines()[line : line + 1]) for opening in (": {{", "- [", ": ["))
+def _remedy(text: str, number: int) -> str:
+    line = "".join(text.splitlines()[number : number + 1])
+    if line.lstrip(" ").startswith("\t"):
+        return " Indent with spaces, not tabs."
+    needs_quotes = any(opening in line for opening in (": {{", "- [", ": ["))
+    return ' Put quotes around a value that starts with "{{" or "[".' if needs_quotes else ""

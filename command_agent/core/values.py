@@ -14,14 +14,19 @@ _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d{1,300}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})
 class Table(list[Json]):
     """Rows that know their columns, so that a table with no rows left still has a header.
 
-    `decimal` is the mark that its file suggests for a column that leaves it open.
+    `decimal` is the mark that its file suggests for a column that leaves it open. `places` holds, for a
+    column of totals, the decimal places of the column that was totalled.
     """
 
     def __init__(
-        self, rows: Iterable[Json] = (), columns: Iterable[str] = (), decimal: str | None = None
+        self,
+        rows: Iterable[Json] = (),
+        columns: Iterable[str] = (),
+        decimal: str | None = None,
+        places: dict[str, int] | None = None,
     ) -> None:
         super().__init__(rows)
-        self.columns, self.decimal = list(columns), decimal
+        self.columns, self.decimal, self.places = list(columns), decimal, dict(places or {})
 
 
 class Digits(str):
@@ -59,7 +64,7 @@ def map_leaves(change: Callable[[Any], Any], value: Any, *, keys: bool = False) 
         }
     if isinstance(value, list | tuple):
         parts = [map_leaves(change, part, keys=keys) for part in value]
-        return Table(parts, value.columns, value.decimal) if isinstance(value, Table) else parts
+        return Table(parts, value.columns, value.decimal, value.places) if isinstance(value, Table) else parts
     return change(value)
 
 

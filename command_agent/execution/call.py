@@ -152,7 +152,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, Table):
-        return Table(map(dict, value), value.columns, value.decimal)
+        return Table(map(dict, value), value.columns, value.decimal, value.places)
     if isinstance(value, dict):
         return {str(key): _plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

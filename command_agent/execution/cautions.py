@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
+from command_agent.core.errors import Failed
 from command_agent.core.schemas import with_format
 from command_agent.core.values import Json, is_bulky, leaves
 from command_agent.execution.binding import Bound
@@ -23,6 +24,8 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
         [value for value in arguments.values() if not (command.pure and is_bulky(value))]
     ):
         found.append("it is passed a secret")
+    if command.writes(arguments) and not _is_ours(command) and Path.cwd() != run.folder:
+        found.append(f"it would take a relative path from {Path.cwd()}, not from the run's folder")
     for text in paths_of(command, arguments):
         found += _path_cautions(text, run, bound)
         if (
@@ -54,7 +57,14 @@ def is_typed(text: str, request: str) -> bool:
     return bool(text) and bool(re.search(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request))
 
 
+def _is_ours(command: Command) -> bool:
+    module = getattr(getattr(command, "function", command.call), "__module__", None) or ""
+    return module.startswith("command_agent.commands.")
+
+
 def _path_cautions(text: str, run: Run, bound: Bound) -> list[str]:
+    if "\0" in text:
+        raise Failed(f"The path {text!r} holds a NUL character, which no file name can.")
     with as_agent_error():
         spelled = Path(os.path.normpath(run.path(text)))
         real, folder = run.path(text).resolve(), run.folder.resolve()

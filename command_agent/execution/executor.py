@@ -2,7 +2,9 @@
 
 import json
 import os
+import threading
 from collections.abc import Callable, Collection, Iterable
+from contextlib import chdir, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -71,6 +73,9 @@ class CommandExecutor:
         """Reverse a run's file writes, newest first. The run can no longer be resumed."""
         id, claim = self._claim(id)
         try:
+            [(root,)] = self.journal.read("SELECT json_extract(record, '$.root') FROM runs WHERE id = ?", id)
+            if root:
+                raise Invalid(f"Run {id} is part of another. Use: command-agent undo {root}")
             mark = "UPDATE runs SET record = json_set(record, '$.undone', json('true')) WHERE id = ?"
             self.journal.write(mark, id, durable=True)
             return undo_changes(self.journal, id)
@@ -142,7 +147,10 @@ class CommandExecutor:
                 run.ledger.start_over_if_mended()
             work(run)
 
-        return run.conclude(resume)
+        # A user's own command may open relative paths. Other threads ask instead of moving.
+        can_move = threading.current_thread() is threading.main_thread() and run.folder.is_dir()
+        with chdir(run.folder) if can_move else nullcontext():
+            return run.conclude(resume)
 
     def branch(self, parent: Run, id: str, begin: Work, resume: Work, **fields: Any) -> Result:
         """Start, or go on with, a run inside another. Its model use is added to the other's."""

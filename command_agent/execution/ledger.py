@@ -237,7 +237,7 @@ def _encode(output: Json | None) -> str:
             return value
         cells = ((n, name, cell) for n, row in enumerate(value) for name, cell in row.items())
         digits = [(n, name) for n, name, cell in cells if type(cell) is Digits]
-        return {"$table": [value, value.columns, value.decimal], "$digits": digits}
+        return {"$table": [value, value.columns, value.decimal, value.places], "$digits": digits}
 
     return json.dumps(output and {key: whole(value) for key, value in output.items()})
 

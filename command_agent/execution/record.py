@@ -99,7 +99,9 @@ class Record:
 def find_run(journal: Journal, prefix: str) -> str:
     """The id of the one run that starts with `prefix`; "last" is the newest."""
     if prefix == "last":
-        found = journal.read("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")
+        found = journal.read(
+            "SELECT id FROM runs WHERE json_extract(record, '$.root') IS NULL ORDER BY rowid DESC LIMIT 1"
+        )
     else:
         found = journal.read(
             "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 2", prefix

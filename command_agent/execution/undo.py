@@ -44,7 +44,8 @@ def undo_changes(journal: Journal, run: str) -> Undone:
             undone.left.append(
                 f"{change['path']}: {getattr(error, 'strerror', None) or 'it has changed since'}"
             )
-    others = """SELECT address, command FROM calls WHERE run = ?1 AND note != ''
+    others = """SELECT address, command FROM calls WHERE note != ''
+        AND run IN (SELECT id FROM runs WHERE ?1 IN (id, json_extract(record, '$.root')))
         AND rtrim(replace(address, 'replaced:', ''), '''')
         NOT IN (SELECT address FROM changes WHERE run = ?1)"""
     undone.irreversible = [f"{command} (step {address})" for address, command in journal.read(others, run)]

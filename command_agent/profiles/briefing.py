@@ -1,5 +1,6 @@
 """What a profile does to a run: before it is planned, and after it has finished."""
 
+import json
 from typing import Any
 
 from command_agent.core.definition import Definition
@@ -77,4 +78,9 @@ def _planning_notes(run: Run, profile: Profile) -> list[str]:
 def _call_hook(run: Run, path: str, *arguments: Any) -> Any:
     hook = import_object(path, run.registry.home)
     with as_agent_error():
-        return hook(*arguments)
+        result = hook(*arguments)
+    try:
+        json.dumps(result)
+    except (TypeError, ValueError):
+        raise Invalid(f"{path} returned something that is not JSON.") from None
+    return result

@@ -16,6 +16,7 @@ from command_agent.registry.disk import locked
 from command_agent.serve import bodies, views
 from command_agent.serve.desk import Desk
 from command_agent.serve.turn import Outcome, Turn
+from command_agent.sharing.bundle import sole_command
 
 SECONDS_BETWEEN_LOOKS = 0.05
 
@@ -75,7 +76,7 @@ def command_routes(desk: Desk) -> APIRouter:
                 return document(
                     {"error": f"{name} exists, and is at version {latest}.", "version": latest}, 409
                 )
-            save_checked(registry, name, body.text)
+            save_checked(registry, name, sole_command(body.text, name))
         return document(views.command_view(registry, name))
 
     return router

@@ -1,5 +1,6 @@
 """The export file: a command, followed by the stored commands that it runs."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -55,6 +56,16 @@ def read_bundle(text: str, source: str, name: str) -> list[Definition]:
         return [replace(definition, name=definition.name or name)]
 
     return parse_document(text, source, build)
+
+
+def sole_command(text: str, name: str) -> str:
+    """A command file as it is, or the file of an export's only command."""
+    if not re.search(r"(?m)^commands:", text):
+        return text
+    first, *others = read_bundle(text, f"{name}.yaml", name)
+    if others:
+        raise Invalid("This export holds several commands. Use: command-agent import FILE")
+    return dump_document(replace(first, name=name).to_dict())
 
 
 def _from_bundle(document: Any) -> list[Definition]:

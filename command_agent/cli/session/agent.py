@@ -1,6 +1,9 @@
 """The agent that a session keeps, with what its runs have left."""
 
+from contextlib import suppress
+
 from command_agent.agent import PlanningAgent
+from command_agent.core.errors import AgentError
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Trace
 from command_agent.core.values import Json
@@ -31,6 +34,13 @@ class SessionAgent(PlanningAgent):
             turn.known_secrets(run.secrets)
         self.secrets = run.secrets
         self._runs.append(run.id)
+
+    def last_started(self) -> str | None:
+        """The session's latest run that got as far as its first step."""
+        query = "SELECT 1 FROM runs WHERE id = ?"
+        with suppress(AgentError):
+            return next((id for id in reversed(self._runs) if self.executor.journal.read(query, id)), None)
+        return None
 
     def last_writer(self) -> str | None:
         """The session's latest run that wrote and has not been undone."""

@@ -78,8 +78,11 @@ def _converse(session: Session) -> None:
             say()
             line = prompt.prompt([("bold ansicyan", printable(f"{session.profile or ''} › ".lstrip()))])
             if line.strip():
+                latest = session.agent.last_started()
                 _survive(session, line.strip())
-                history.keep(line, session.agent.secrets)
+                # Only a run that started has shown which of the line's inputs are secret.
+                if not re.search(r"\w=", line) or session.agent.last_started() != latest:
+                    history.keep(line, session.agent.secrets)
 
 
 def _survive(session: Session, line: str) -> None:
@@ -106,7 +109,7 @@ def _act(session: Session, line: str) -> None:
     first, *rest = line.split(maxsplit=1)
     if first.startswith("@"):
         run_shortcut(session, first[1:].lower() or "help", "".join(rest))
-    elif _CALL.fullmatch(line) and first in session.agent.registry.names():
+    elif _CALL.fullmatch(line) and (rest or first in session.agent.registry.names()):
         session.run(first, options.read_inputs(split_words("".join(rest)), None))
     else:
         session.request(line)

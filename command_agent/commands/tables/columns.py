@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from command_agent.commands.tables.numbers import NotNumbers, read_numbers
-from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts, is_blank
+from command_agent.commands.tables.sheet import CountedRows, Sheet, is_blank
 from command_agent.commands.text import CountedLines
 from command_agent.core.context import Context
 from command_agent.core.errors import AgentError, Failed
@@ -42,14 +42,15 @@ def rename(rows: Rows, column: Column, to: str) -> CountedRows:
         raise Failed(f"There is a column {to!r} already. Choose another name, or drop that one first.")
     names = {name: to if name == column else name for name in sheet.columns}
     renamed = ({new: row.get(old) for old, new in names.items()} for row in sheet)
-    return sheet.having(renamed, names.values()).counted()
+    places = {new: sheet.places[old] for old, new in names.items() if old in sheet.places}
+    return Sheet(renamed, names.values(), sheet.decimal, places).counted()
 
 
 @command(name="table.values", effect="read", pure=True)
 def values(rows: Rows, column: Column) -> CountedLines:
     """One column's cells, as lines."""
     sheet = Sheet.of(rows)
-    return {"lines": cell_texts(sheet.cells(sheet.column(column))), "count": len(sheet)}
+    return {"lines": sheet.texts(sheet.column(column)), "count": len(sheet)}
 
 
 @command(name="table.compute", effect="read", pure=True)
@@ -73,7 +74,9 @@ def compute(context: Context, rows: Rows, name: str, expression: str) -> Counted
         except AgentError as error:
             held = ", ".join(f"{column} is {row.get(column)!r}" for column in used.values())
             raise Failed(f"Cannot compute {expression} for row {index + 1} ({held}). {error}") from None
-    return sheet.having(computed, dict.fromkeys([*sheet.columns, name])).counted()
+    result = sheet.having(computed, dict.fromkeys([*sheet.columns, name]))
+    result.places.pop(name, None)
+    return result.counted()
 
 
 def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, dict[str, str]]:

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from command_agent.commands.files.content import MAX_BYTES
 from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_texts
+from command_agent.commands.tables.sheet import Sheet
 from command_agent.core.errors import Failed
 
 _SAMPLE_CHARACTERS = 65_536
@@ -46,7 +46,7 @@ def find_delimiter(text: str) -> str:
 def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
     if not sheet.columns:
         return ""
-    columns = [map(_defused, [column, *cell_texts(sheet.cells(column))]) for column in sheet.columns]
+    columns = [map(_defused, [column, *sheet.texts(column)]) for column in sheet.columns]
     lines: list[str] = []
     # The writer quotes only the line breaks in its own terminator, so it keeps the one that has both.
     csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter).writerows(zip(*columns, strict=True))

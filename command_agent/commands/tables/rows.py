@@ -63,6 +63,9 @@ def stack(rows: Rows, other: Rows | None = None) -> CountedRows:
             for c in sheet.columns
         }
         stacked.columns += [name for name in names.values() if name not in stacked.columns]
+        for column, places in sheet.places.items():
+            name = names.get(column, column)
+            stacked.places[name] = max(places, stacked.places.get(name, 0))
         renamed.append({name: column for column, name in names.items()})
     for sheet, sources in zip(sheets, renamed, strict=True):
         stacked.extend({name: row.get(sources.get(name, name)) for name in stacked.columns} for row in sheet)
@@ -97,6 +100,7 @@ def join(
     if sum(map(len, partners)) > MAX_JOINED_ROWS:
         raise Failed(f"The join would give over {MAX_JOINED_ROWS:,} rows. Join on a key that repeats less.")
     joined = _merged([left, right], [*left.columns, *added.values()])
+    joined.places = left.places | {name: right.places.get(column, 0) for column, name in added.items()}
     joined.extend(row | match for row, found in zip(left, partners, strict=True) for match in found)
     return joined.counted()
 

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from command_agent.core.errors import Failed, suggest
 from command_agent.core.kinds import Rows
-from command_agent.core.values import Json, Table, abridge, as_text
+from command_agent.core.values import Json, Table, abridge, as_decimal, as_text
 
 _LOOKALIKES = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff\u00ad")
 
@@ -31,10 +31,11 @@ class Sheet(Table):
                     "column. Pass the `rows` of a table step."
                 )
         known = rows if isinstance(rows, Table) else Table()
-        return cls(rows, dict.fromkeys(chain(known.columns, chain.from_iterable(rows))), known.decimal)
+        columns = dict.fromkeys(chain(known.columns, chain.from_iterable(rows)))
+        return cls(rows, columns, known.decimal, known.places)
 
     def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
-        return Sheet(rows, self.columns if columns is None else columns, self.decimal)
+        return Sheet(rows, self.columns if columns is None else columns, self.decimal, self.places)
 
     def counted(self) -> CountedRows:
         return {"rows": self, "count": len(self)}
@@ -60,6 +61,11 @@ class Sheet(Table):
 
     def cells(self, column: str) -> list[Any]:
         return [row.get(column) for row in self]
+
+    def texts(self, column: str) -> list[str]:
+        """The cells as a report shows them: a total of 12.50 and 7.60 is 20.10."""
+        cells, places = self.cells(column), self.places.get(column)
+        return cell_texts([_padded(cell, places) for cell in cells] if places else cells)
 
     def keys(self, columns: Sequence[str]) -> list[tuple[str, ...]]:
         """For each row, what it must share with another to count as the same in these columns."""
@@ -109,6 +115,13 @@ def free_name(name: str, taken: set[str]) -> str:
         free = f"{name}_{(number := number + 1)}"
     taken.add(free)
     return free
+
+
+def _padded(cell: Any, places: int) -> Any:
+    """A number with zeros added up to these places. It is never rounded."""
+    if type(cell) in (int, float) and round(cell, places) == cell:
+        return f"{as_decimal(cell):.{places}f}"
+    return cell
 
 
 def _loosely(name: str) -> str:

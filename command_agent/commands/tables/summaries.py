@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired, TypedDict
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from command_agent.commands.tables.numbers import NotNumbers, read_numbers, statistic
 from command_agent.commands.tables.ordering import read_dates
@@ -13,6 +14,13 @@ from command_agent.core.kinds import Column, Rows
 
 Function = Literal["sum", "average", "median", "min", "max", "count", "count distinct", "first", "last"]
 Groups = Sequence[Sequence[int]]
+
+_MOST_PLACES = 4
+
+
+class Summary(NamedTuple):
+    cells: list[Any]
+    places: int = 0
 
 
 class Aggregate(TypedDict):
@@ -25,7 +33,7 @@ class Aggregate(TypedDict):
 def aggregate(rows: Rows, function: Function, column: Column | None = None) -> float | str:
     """Reduce a column to one value. Counting rows needs no column."""
     sheet = Sheet.of(rows)
-    result: float | str | None = _summarize(sheet, function, column, [range(len(sheet))])[0]
+    result: float | str | None = _summarize(sheet, function, column, [range(len(sheet))]).cells[0]
     if result is None:
         raise Failed(f"There is no {function} of {column!r}: it has no values in the {len(sheet)} rows left.")
     return result
@@ -52,33 +60,34 @@ def group(
     for position, key in enumerate(sheet.keys(by) if len(by) > 1 else cell_keys(sheet.cells(by[0]))):
         members[key].append(position)
     groups = list(members.values())
-    results = {name: [sheet[positions[0]].get(name) for positions in groups] for name in by}
+    results = {name: Summary([sheet[positions[0]].get(name) for positions in groups]) for name in by}
     taken = set(by)
     name = "count" if column is None or function.startswith("count") else sheet.column(column)
     results[free_name(name, taken)] = _summarize(sheet, function, column, groups)
     for extra in more or []:
         name = extra.get("name") or "_".join(filter(None, [*extra["function"].split(), extra.get("column")]))
         results[free_name(name, taken)] = _summarize(sheet, extra["function"], extra.get("column"), groups)
-    grouped = (dict(zip(results, cells, strict=True)) for cells in zip(*results.values(), strict=True))
-    return sheet.having(grouped, results).counted()
+    lines = zip(*(summary.cells for summary in results.values()), strict=True)
+    grouped = (dict(zip(results, cells, strict=True)) for cells in lines)
+    places = {name: summary.places for name, summary in results.items()}
+    return Sheet(grouped, results, sheet.decimal, places).counted()
 
 
-def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Groups) -> list[Any]:
+def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Groups) -> Summary:
     if column is None:
         if function != "count":
             raise Failed(f"Name the column to take the {function} of: {', '.join(sheet.columns)}.")
-        return [len(positions) for positions in groups]
+        return Summary([len(positions) for positions in groups])
     column = sheet.column(column)
     cells = sheet.cells(column)
     if function == "count":
-        return [sum(not is_blank(cells[i]) for i in positions) for positions in groups]
+        return Summary([sum(not is_blank(cells[i]) for i in positions) for positions in groups])
     if function == "count distinct":
         keys = cell_keys(cells)
-        return [len({keys[i] for i in positions} - {""}) for positions in groups]
+        return Summary([len({keys[i] for i in positions} - {""}) for positions in groups])
     if function == "first" or function == "last":
-        return [
-            cells[positions[0 if function == "first" else -1]] if positions else None for positions in groups
-        ]
+        at = 0 if function == "first" else -1
+        return Summary([cells[positions[at]] if positions else None for positions in groups])
     try:
         numbers = read_numbers(cells, column, sheet.decimal)
     except NotNumbers:
@@ -86,7 +95,13 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
             raise
         pick = min if function == "min" else max
         dated = ([(day, i) for i in positions if (day := dates[i])] for positions in groups)
-        return [cells[pick(days)[1]] if days else None for days in dated]
-    return [
-        statistic(function, [n for i in positions if (n := numbers[i]) is not None]) for positions in groups
-    ]
+        return Summary([cells[pick(days)[1]] if days else None for days in dated])
+    present = ([n for i in positions if (n := numbers[i]) is not None] for positions in groups)
+    places = max(_places(numbers), sheet.places.get(column, 0))
+    return Summary([statistic(function, group) for group in present], places)
+
+
+def _places(numbers: list[Decimal | None]) -> int:
+    """The most decimal places of any, which an exact sum keeps. Very many are a float's noise."""
+    places = -int(sum((n for n in numbers if n is not None), Decimal()).as_tuple().exponent)
+    return places if places <= _MOST_PLACES else 0

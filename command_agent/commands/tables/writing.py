@@ -1,13 +1,14 @@
 """Writing a table in the format that its file name asks for."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from command_agent.commands.files import Written, file_to_write
 from command_agent.commands.files.content import SavedText, describe_write, replaced_text
 from command_agent.commands.tables.delimited import find_delimiter, write_delimited
 from command_agent.commands.tables.records import write_json, write_json_lines
-from command_agent.commands.tables.sheet import Sheet, cell_text
+from command_agent.commands.tables.sheet import Sheet
 from command_agent.commands.tables.workbook import check_fits, write_workbook
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
@@ -20,14 +21,14 @@ _MARKUP = re.compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
 
 
 def _markdown(sheet: Sheet) -> str:
-    def line(cells: list[object]) -> str:
-        escaped = (_MARKUP.sub(r"\\\g<0>", cell_text(cell)) for cell in cells)
+    def line(cells: Iterable[str]) -> str:
+        escaped = (_MARKUP.sub(r"\\\g<0>", cell) for cell in cells)
         return "| " + " | ".join("<br>".join(text.splitlines()) for text in escaped) + " |\n"
 
     if not sheet.columns:
         return ""
-    body = (line([row.get(column) for column in sheet.columns]) for row in sheet)
-    return "".join([line([*sheet.columns]), line(["---"] * len(sheet.columns)), *body])
+    body = map(line, zip(*map(sheet.texts, sheet.columns), strict=True))
+    return "".join([line(sheet.columns), line(["---"] * len(sheet.columns)), *body])
 
 
 _WRITERS = {
