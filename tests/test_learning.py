@@ -422,3 +422,41 @@ def test_two_learned_commands_make_up_a_request_of_two_clauses(make_agent, folde
     agent.do("bin x.txt", plan=plan(step("bin", "file.delete", path="x.txt"), answer="bin.path")).check()
     agent.do("stash b.txt as y.txt, then bin a.txt").check()
     assert (folder / "y.txt").exists() and not (folder / "a.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("first", "other", "answer"),
+    [
+        ("count the lines containing ERROR in a.txt", "grep WARN b.txt | wc -l", 0),
+        (
+            "read march.csv, keep the Taxigo rows, keep rows where amount is over 50, count them",
+            "read april.csv, keep rows where amount is over 100, keep the Papyra rows, count them",
+            1,
+        ),
+    ],
+)
+def test_the_same_steps_are_recognised_in_other_words_or_another_order(make_agent, first, other, answer):
+    make_agent(planner="builtin").do(first).check()
+    assert make_agent(planner="none").do(other).outputs == {"answer": answer}
+
+
+def test_a_folder_that_the_request_calls_one_need_not_exist(agent, folder):
+    copy = step("copy", "file.copy", source="a.txt", target="shelf/a.txt")
+    agent.do("file a.txt in a new folder called shelf", plan=plan(copy)).check()
+    agent.do("file b.txt in a new folder called attic").check()
+    assert (folder / "attic/b.txt").exists()
+
+
+@pytest.mark.parametrize("spelling", ["log_%Y%m%d", "%d/%m/%Y", "%A, %b %d", "%d %B"])
+def test_today_is_no_constant_in_another_spelling_either(agent, home, spelling):
+    today = date.today().strftime(spelling)
+    agent.do("stamp the log", plan=echoing(today), save="stamp").check()
+    assert today not in (home / "commands/stamp.yaml").read_text()
+
+
+def test_a_column_beside_one_of_two_equal_numbers_does_not_tell_them_apart(agent):
+    over = step("over", "table.filter", rows="{{ load.rows }}", column="amount", op=">", value=5)
+    top = step("top", "table.take", rows="{{ over.rows }}", count=5)
+    steps = plan(step("load", "table.read", path="march.csv"), over, top)
+    agent.do("sample 5 amount figures of march.csv beyond 5", plan=steps).check()
+    assert agent.recall("sample 3 amount figures of march.csv beyond 100") is None

@@ -145,6 +145,7 @@ def test_a_file_name_with_a_space_needs_no_quotes(sure):
         "read march.csv, keep the rows where amount is over 200 and save them to big.png",
         "read a.txt, keep the rows where amount is over 200 and save them to big.csv",
         "count the rows of march.csv whose status is not closed",
+        "count the rows of march.csv whose status is -closed",
         "count the rows of march.csv whose status is open or closed",
         "count the rows of march.csv whose status is unknown",
         "count the rows of people.csv whose status is open",
@@ -378,3 +379,17 @@ def test_a_path_needs_no_example(sure, store):
     store("blank", phrasings=["blank out […](target)"], inputs={"target": TEXT}, steps=[save])
     assert sure("blank out new.txt") == ("blank", {"target": "new.txt"})
     assert sure("blank out quickly") is None
+
+
+@pytest.mark.parametrize(
+    ("phrasing", "other"),
+    [
+        ("show the weekly sales rows after [5](text)", "show the weekly sales rows before 6"),
+        ("pack [5](text) and delete it", "pack 6 and delete the result"),
+        ("give grade A to [5](text)", "give the grade to 6"),
+    ],
+)
+def test_a_small_word_can_change_the_job(recall, store_note, phrasing, other):
+    store_note(phrasing)
+    match = recall(other).match
+    assert match is None or (not match.sure and "before" not in other)

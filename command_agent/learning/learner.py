@@ -16,7 +16,7 @@ from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import diff, widened, with_edits, with_hints
-from command_agent.learning.tidy import fold, prune
+from command_agent.learning.tidy import tidy
 from command_agent.learning.twins import Twin, compare, stored_twins, wrapped_twin
 from command_agent.learning.verify import replay_fault
 from command_agent.learning.wordings import phrase, with_phrasing, with_suggestions
@@ -120,8 +120,7 @@ class Learner:
     def _lesson(
         self, task: Task, plan: Definition, calls: Sequence[Call], secrets: Secrets, previewed: Sequence[str]
     ) -> Lesson:
-        tidied = prune(fold(plan, calls, Mentions(task)), self.registry)
-        return parametrize(task, tidied, self.registry, secrets, previewed)
+        return parametrize(task, tidy(plan, calls, task, self.registry), self.registry, secrets, previewed)
 
     def _holder(self, name: str, lesson: Lesson, now: datetime) -> Twin | None:
         """The command of that name, which must be the same procedure."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Verbatim, sole_expression, variables_in
-from command_agent.core.task import Call
+from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, leaves, map_leaves
 from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered
@@ -18,7 +18,11 @@ from command_agent.registry.registry import CommandRegistry
 LONGEST_BLOCK = 4
 
 
-def prune(plan: Definition, registry: CommandRegistry) -> Definition:
+def tidy(plan: Definition, calls: Sequence[Call], task: Task, registry: CommandRegistry) -> Definition:
+    return _prune(_fold(plan, calls, Mentions(task)), registry)
+
+
+def _prune(plan: Definition, registry: CommandRegistry) -> Definition:
     """Without the steps that feed no output and can change nothing."""
     wanted = variables_in(plan.outputs) if plan.outputs else {step.id for step in plan.steps[-1:]}
     kept: list[Step] = []
@@ -29,7 +33,7 @@ def prune(plan: Definition, registry: CommandRegistry) -> Definition:
     return replace(plan, steps=tuple(kept))
 
 
-def fold(plan: Definition, calls: Sequence[Call], mentions: Mentions) -> Definition:
+def _fold(plan: Definition, calls: Sequence[Call], mentions: Mentions) -> Definition:
     """With a `for_each` wherever the same steps were spelled out for each item of a list."""
     outputs = {call.address: call.output for call in calls}
     start = 0

@@ -9,19 +9,15 @@ from command_agent.core.definition import Definition
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
+from command_agent.learning.clock import ISO_DATE, is_from_clock
 from command_agent.learning.literals import Constant
 from command_agent.learning.mentions import Mentions, Place, contains, overlap
 from command_agent.recall.procedure import flatten, plain
 from command_agent.recall.vocabulary import FUNCTION_WORDS, read_words
 
-_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:-[01]\d(?:-[0-3]\d(?:T[\d:.+Z-]+)?)?)?(?!\d)")
-_RELATIVE_TIME = re.compile(
-    r"(?i)\b(to(day|night|morrow)|yesterday|now|ago|current|recent\w*|(week|month|quarter|year|day)s?"
-    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august|\w+[mo]ber)\b(?![.-]\w)"
-)
 _ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
 _COLUMN_CUE = re.compile(r"(?i)\b(by|where|whose|column)\s+(the\s+)?$")
-_NAMING = re.compile(r"(?i)\b(called|named|titled|as|to|call it|name it)\s+$")
+_NAMING = re.compile(r"(?i)\b(called|named|titled|column|as|to|call it|name it)\s+$")
 
 
 @dataclass(eq=False)
@@ -125,7 +121,7 @@ class Origins:
             return len(value) > 1 or flatten(schema.get("items")).get("format") in ("column", "path")
         if as_decimal(value) is not None or all(map(self.mentions.is_quoted, places)):
             return True
-        if schema.get("format") in ("path", "date", "uri") or _DATE.fullmatch(value):
+        if schema.get("format") in ("path", "date", "uri") or ISO_DATE.fullmatch(value):
             return True
         request = self.mentions.request
         if schema.get("format") == "cell" and self._is_cell(value):
@@ -191,15 +187,13 @@ class Origins:
             or isinstance(constant.value, list)
         ):
             return ""
-        text, request, today = as_text(constant.value), self.task.request, self.task.now.date()
+        text = as_text(constant.value)
         for variable in (variable for variable in known if variable.places):
             text = re.sub(bounded(as_text(variable.value)), "", text)
         follows_today = constant.form != "verbatim" and (known or "T" not in text)
-        for found in _DATE.finditer(text.replace(today.isoformat(), "") if follows_today else text):
-            near = abs(int(found[0][:4]) - today.year) <= 1
-            relative = _RELATIVE_TIME.search(request) and (near or "-" in found[0])
-            if found[0][:4] not in request and (relative or (near and "-" in found[0])):
-                return "worked out from the clock"
+        dated = text.replace(self.task.now.date().isoformat(), "") if follows_today else text
+        if is_from_clock(dated, self.task):
+            return "worked out from the clock"
         trivial = len(text) < 2 if as_decimal(text) is not None else len(text.strip()) < 3
         if (
             not trivial
@@ -235,13 +229,13 @@ def _told_apart(variable: Variable, variables: list[Variable]) -> list[Variable]
     """
     uses, places = variable.uses, variable.places
     steps = {use.step.id for use in uses if use.step and use.form == "whole"}
-    is_plain_number = as_decimal(variable.value) is not None and variable.declared is None
-    if variable.needed or not is_plain_number or not len(steps) == len(uses) == len(places) == 2:
+    numbers = [v for v in variables if as_decimal(v.value) is not None and v.declared is None]
+    if variable.needed or variable not in numbers or not len(steps) == len(uses) == len(places) == 2:
         return [variable]
-    order = sorted(place for other in variables for place in other.places)
+    order = sorted(place for other in numbers for place in other.places)
 
     def support(use: Constant, place: Place) -> int:
-        partners = [v for v in variables if len(v.places) == 1 and any(u.step is use.step for u in v.uses)]
+        partners = [v for v in numbers if len(v.places) == 1 and any(u.step is use.step for u in v.uses)]
         return sum(abs(order.index(v.places[0]) - order.index(place)) == 1 for v in partners)
 
     if sum(map(support, uses, places)) <= sum(map(support, uses, places[::-1])):

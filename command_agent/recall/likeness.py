@@ -7,10 +7,11 @@ from command_agent.recall.grounding import Span, ground
 from command_agent.recall.matching import Capture, Part, Request
 from command_agent.recall.phrasing import Gap
 from command_agent.recall.slots import Slot
-from command_agent.recall.vocabulary import DECISIVE, LIGHT, Word, telling
+from command_agent.recall.vocabulary import DECISIVE, LIGHT, PREPOSITIONS, Word
 
 LEAST_OVERLAP = 0.6
 
+_TIMES = {"before", "after", "since"}
 _SPAN_KINDS = {
     "number": ("number",),
     "numeral": ("number",),
@@ -26,19 +27,19 @@ def resemble(
     request: Request, parts: Sequence[Part], slots: Mapping[str, Slot], task: Task
 ) -> tuple[float, list[Capture]] | None:
     """How far the words overlap, and the values. Only the wording may differ: no value, and no clause."""
-    expected = telling([part for part in parts if isinstance(part, Word)])
-    if not expected or len(expected & request.telling) < LEAST_OVERLAP * len(expected):
+    expected = _telling(parts)
+    if not expected or len(expected & _telling(request.words)) < LEAST_OVERLAP * len(expected):
         return None
     if (taken := _values(request, parts, slots, task)) is None:
         return None
     words = [word for word in request.words if not _within(word, taken.values())]
-    rest = telling(words)
+    rest = _telling(words)
     overlap = len(expected & rest) / len(expected | rest)
     values = [span for span in ground(task).spans if span.kind != "folder"]
     new_value = any(word.key in rest - expected and _within(word, values) for word in words)
     dropped = expected - rest and not rest - expected - LIGHT and _clauses(request.words) < _clauses(parts)
     added = rest - expected - LIGHT and not expected - rest and _clauses(request.words) > _clauses(parts)
-    if overlap < LEAST_OVERLAP or (expected ^ rest) & DECISIVE or new_value or dropped or added:
+    if overlap < LEAST_OVERLAP or (expected ^ rest) & (DECISIVE | _TIMES) or new_value or dropped or added:
         return None
     return overlap, [Capture.of(name, span.text) for name, span in taken.items()]
 
@@ -63,6 +64,12 @@ def _values(
             return None
         taken[name] = next((span for span in fitting if _key_before(span, request) == cue), fitting[0])
     return taken
+
+
+def _telling(parts: Sequence[Part]) -> set[str]:
+    return {part.key for part in parts if isinstance(part, Word) and not part.filler} - (
+        PREPOSITIONS - _TIMES
+    )
 
 
 def _within(stretch: Word | Span, spans: Iterable[Span]) -> bool:

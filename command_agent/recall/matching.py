@@ -7,7 +7,7 @@ from command_agent.core.task import MARK
 from command_agent.recall.phrasing import Gap
 from command_agent.recall.slots import Slot
 from command_agent.recall.tokens import Token
-from command_agent.recall.vocabulary import PREPOSITIONS, Word, telling
+from command_agent.recall.vocabulary import PREPOSITIONS, Word
 
 LONGEST_VALUE = 60  # in words, unless it is quoted
 MOST_READINGS = 32
@@ -51,7 +51,6 @@ class Request:
     def __init__(self, text: str, words: Sequence[Word]) -> None:
         self.text, self.words = text, words
         self.keys = {_singular(word.key) for word in words}
-        self.telling = telling(words)
         # For each place, the first word from there on that is no filler.
         self.next = [len(words)] * (len(words) + 1)
         for index in reversed(range(len(words))):

@@ -1,5 +1,6 @@
 """Holding captured values against the world: the files that exist, their columns and their cells."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
@@ -34,7 +35,8 @@ class Vetoes:
             return
         if ("*" in text) != any("*" in example for example in slot.examples) and not wanted:
             raise Doubt(f"{text!r} and {slot.examples[0]!r} are not both patterns")
-        called_folder = any(f"{text}{after}" in self.task.request for after in ("/", " folder", " directory"))
+        name, noun = re.escape(text), "(folder|directory)"
+        called_folder = re.search(rf"{name}(/|\W+{noun})|{noun}( called| named)?\W+{name}", self.task.request)
         is_folder = (
             kind == "folder" or text.endswith("/") or (kind != "file" and called_folder and not slot.uses)
         )
@@ -97,6 +99,8 @@ class Vetoes:
     def _spelled(self, capture: Capture, kind: str, choices: list[str]) -> str | None:
         if capture.text in choices:
             return capture.text
+        if capture.text.startswith("-"):
+            return None  # It may mean "not", and `fold` would drop it.
         # Grounding also knows plurals: "the amounts" are the column `amount`.
         spans = ground(self.task).spans
         forms = [capture.text, *(s.value for s in spans if s.kind == kind and s.text == capture.text)]

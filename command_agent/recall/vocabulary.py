@@ -1,6 +1,6 @@
 """The English that recall knows: which words say nothing, which say the same, and which change a job."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from command_agent.recall.tokens import Token, tokenize
@@ -140,7 +140,11 @@ def read_words(text: str) -> list[Word]:
             key = key.replace(",", "")
         if first.quoted is not None:
             key = f'"{first.quoted}"'
-        filler = breaks or preamble or said in ARTICLES or said in _LINKS
+        is_name = first.text == "A" and not opening  # "plan A"
+        is_object = bool(words) and words[-1].key in ("delete", "move", "rename")  # it, or the result?
+        filler = (
+            breaks or preamble or (said in ARTICLES and not is_name) or (said in _LINKS and not is_object)
+        )
         words.append(Word(said, key, first.start, last.end, filler, breaks, opening))
         opening = breaks or (opening and preamble)
     return words
@@ -149,10 +153,6 @@ def read_words(text: str) -> list[Word]:
 def meaning(text: str) -> list[str]:
     """The keys of the words that matter."""
     return [word.key for word in read_words(text) if not word.filler]
-
-
-def telling(words: Iterable[Word]) -> set[str]:
-    return {word.key for word in words if not word.filler and word.key not in PREPOSITIONS}
 
 
 def _phrase_at(tokens: Sequence[Token], index: int) -> tuple[str, int]:
