@@ -102,22 +102,24 @@ def run_app(words: list[str]) -> int:
     if threading.current_thread() is threading.main_thread():
         # A scheduler's SIGTERM stops a run as cleanly as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-    error: AgentError
     try:
         # Building only the subcommand that was named keeps start-up flat as they multiply.
         app = build_app(words[:1] if words[:1] and words[0] in SUBCOMMANDS else SUBCOMMANDS)
         return app(words, standalone_mode=False) or 0
-    except AgentError as raised:
-        error = raised
-    except (typer.Abort, KeyboardInterrupt):
-        error = Interrupted()
-    except typer.TyperException as raised:
+    except (Exception, KeyboardInterrupt) as raised:
+        return report_error(as_error(raised), as_json="--json" in words)
+
+
+def as_error(raised: BaseException) -> AgentError:
+    if isinstance(raised, AgentError):
+        return raised
+    if isinstance(raised, typer.Abort | KeyboardInterrupt):
+        return Interrupted()
+    if isinstance(raised, typer.TyperException):
         usage = getattr(getattr(raised, "ctx", None), "command_path", "command-agent")
-        error = Invalid(f"{getattr(raised, 'format_message', raised.__str__)()}\nSee `{usage} --help`.")
-    except Exception as raised:
-        if isinstance(raised, BrokenPipeError) or os.environ.get("COMMAND_AGENT_DEBUG"):
-            raise
-        error = AgentError(
-            f"Unexpected {type(raised).__name__}. Set COMMAND_AGENT_DEBUG=1 for a traceback to report."
-        )
-    return report_error(error, as_json="--json" in words)
+        return Invalid(f"{getattr(raised, 'format_message', raised.__str__)()}\nSee `{usage} --help`.")
+    if isinstance(raised, BrokenPipeError) or os.environ.get("COMMAND_AGENT_DEBUG"):
+        raise raised
+    return AgentError(
+        f"Unexpected {type(raised).__name__}. Set COMMAND_AGENT_DEBUG=1 for a traceback to report."
+    )

@@ -43,7 +43,8 @@ class Task:
         done: Steps that have run and stay. A planner returns only the steps that follow them.
         variables: The values of the plan's inputs and of the steps that have run.
         remaining: The steps that did not finish, starting with the one that stopped the run.
-        setback: Why the planner is asked again: a failure, or the user's feedback and edits.
+        setback: Why the planner is asked again: the user's feedback and edits, then any failure.
+        feedback: The start of `setback` that is the user's own words. The rest may quote untrusted text.
     """
 
     request: str
@@ -58,6 +59,7 @@ class Task:
     variables: Json = field(default_factory=dict)
     remaining: tuple[Step, ...] = ()
     setback: str | None = None
+    feedback: str = ""
 
     @property
     def described(self) -> dict[str, str]:

@@ -31,13 +31,17 @@ def plan_next(
     if record.plan is None:
         record.route, record.unfinished = "planned", True
     done = tuple(step for step in steps if step.id in run.variables)
+    feedback, failure = run.secrets.mask(
+        [_feedback(run, stop), str(stop) if isinstance(stop, Failed) else ""]
+    )
     task = replace(
         record.task,
         likely=likely,
         done=(*run.after.plan.steps, *done) if run.after else done,
         variables=(run.after.variables if run.after else {}) | run.variables,
         remaining=steps[len(done) :],
-        setback=run.secrets.mask(_setback(run, stop)),
+        setback=f"{feedback} {failure}".strip() or None,
+        feedback=feedback,
     )
     context = CallContext(run)
     with context.current(), as_agent_error():
@@ -98,13 +102,11 @@ def _another_plan_may_help(stop: AgentError) -> bool:
     return not isinstance(stop, Unavailable | ModelFailed)
 
 
-def _setback(run: Run, stop: AgentError | None) -> str | None:
+def _feedback(run: Run, stop: AgentError | None) -> str:
     notes = [f"The user changed step {c.address}: {as_text(c.edits)}." for c in run.calls.values() if c.edits]
     if isinstance(stop, Refused):
         notes.append(f"{stop} The user wants: {stop.feedback}")
-    elif stop:
-        notes.append(str(stop))
-    return " ".join(notes) or None
+    return " ".join(notes)
 
 
 def _continued(earlier: Definition | None, plan: Definition) -> Definition:

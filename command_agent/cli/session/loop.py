@@ -1,6 +1,5 @@
 """Read a line, act on it, and go on whatever happened."""
 
-import os
 import re
 from contextlib import suppress
 
@@ -11,12 +10,13 @@ from prompt_toolkit.filters import Condition
 
 from command_agent.channels.terminal import one_line, printable, say
 from command_agent.cli import options
+from command_agent.cli.app import as_error
 from command_agent.cli.output import report_error
 from command_agent.cli.session.completion import SessionCompleter
 from command_agent.cli.session.history import PrivateHistory
 from command_agent.cli.session.shortcuts import run_shortcut, split_words
 from command_agent.cli.session.state import Session
-from command_agent.core.errors import AgentError, Interrupted, Invalid
+from command_agent.core.errors import Invalid
 from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
@@ -86,23 +86,15 @@ def _converse(session: Session) -> None:
 
 
 def _survive(session: Session, line: str) -> None:
-    error: AgentError
     try:
         _act(session, _BARE.get(line.lower(), line))
-        return
-    except AgentError as raised:
-        error = raised
-    except KeyboardInterrupt:
-        error = Interrupted()
-    except (Exception, SystemExit) as raised:
-        if isinstance(raised, EOFError) or os.environ.get("COMMAND_AGENT_DEBUG"):
-            raise
-        error = AgentError(
-            f"Unexpected {type(raised).__name__}. Set COMMAND_AGENT_DEBUG=1 for a traceback to report."
-        )
-    # A run that ended this way may have left its spinner turning.
-    session.agent.executor.channel.tell(RunFinished(Result(error.status)))
-    report_error(error, as_json=False)
+    except EOFError:
+        raise
+    except (Exception, KeyboardInterrupt, SystemExit) as raised:
+        error = as_error(raised)
+        # A run that ended this way may have left its spinner turning.
+        session.agent.executor.channel.tell(RunFinished(Result(error.status)))
+        report_error(error, as_json=False)
 
 
 def _act(session: Session, line: str) -> None:

@@ -23,7 +23,6 @@ WITHHELD = "‹content›"
 _LONGEST_FAILURE = 500
 _SHORTEST_CONTENT = 4
 _MOST_LEAVES = 200_000
-_USERS_WORDS = re.compile(r"(The user changed step \S+: \{.*?\}\.( |$))*(You said no to step .*)?", re.DOTALL)
 _QUOTATION = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")(?!\w)""")
 
 
@@ -42,12 +41,6 @@ def preview(name: str, task: Task, settings: Settings) -> Any:
     # Masked before it is cut, or half of a secret would pass.
     start = Secrets(settings).mask(value[:5] if isinstance(value, list) else value)
     return abridge(start, PREVIEW_CHARACTERS if isinstance(start, str) else 300)
-
-
-def split_setback(setback: str) -> tuple[str, str]:
-    """The user's own edits and feedback, and then the message of a failure."""
-    end = found.end() if (found := _USERS_WORDS.match(setback)) else 0
-    return setback[:end], setback[end:]
 
 
 def without_contents(message: str, task: Task) -> str:

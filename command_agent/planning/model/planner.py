@@ -9,7 +9,7 @@ from command_agent.core.values import Json, as_text, leaves
 from command_agent.execution.check import check_plan
 from command_agent.models.access import MAX_PLANNING_CALLS
 from command_agent.planning.model.briefing import brief
-from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, split_setback, without_contents
+from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, without_contents
 from command_agent.planning.model.prompts import prompt
 from command_agent.planning.model.reply import SCHEMA, as_plan, read_reply
 from command_agent.planning.model.shortlist import Shortlist
@@ -83,10 +83,12 @@ class _Conversation:
         return plan
 
     def _setback(self) -> str:
-        users_words, failure = split_setback(self.task.setback or "")
+        users_words = self.task.feedback
+        failure = (self.task.setback or "").removeprefix(users_words).strip()
         if not failure:
             return users_words
         message = without_contents(failure, self.task)
         if not all(step.run.startswith(_OWN_WORDS) for step in walk(self.task.remaining[:1]) if step.run):
             self.previewed.append(message)
-        return users_words + (message if message == failure else prompt("withheld", message=message))
+        shown = message if message == failure else prompt("withheld", message=message)
+        return f"{users_words} {shown}".strip()
