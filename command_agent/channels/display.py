@@ -129,7 +129,7 @@ class Display:
 
 def _show_steps(steps: list[Json], indent: str = "  ", first: int = 1) -> None:
     for number, step in enumerate(steps, first):
-        arguments = [f"{name}={one_line(value, 60)}" for name, value in step.get("with", {}).items()]
+        arguments = [_as_typed(name, value) for name, value in step.get("with", {}).items()]
         arguments += [f"{path}=(a model fills it)" for path in step.get("fill", ())]
         control = [f"{key} {one_line(step[key], 60)}" for key in ("for_each", "if", "repeat") if key in step]
         say(
@@ -139,3 +139,11 @@ def _show_steps(steps: list[Json], indent: str = "  ", first: int = 1) -> None:
             "  ".join(control + arguments),
         )
         _show_steps(step.get("steps", []), indent + "   ")
+
+
+def _as_typed(name: str, value: object) -> str:
+    """Signs and blanks go in quotes, or `op=>` and `separator= ` could not be read."""
+    text = one_line(value, 60)
+    return (
+        f"{name}={text}" if not isinstance(value, str) or any(map(str.isalnum, text)) else f'{name}="{text}"'
+    )
