@@ -226,8 +226,8 @@ def test_a_plain_file_keeps_its_comments(app, folder, home):
         ("name: a\nsteps: [{id: s, run: a}]", "cannot call itself"),
         ("steps: [{id: s, run: file.read, with: {pth: a}}]", "pth"),
         ("steps: [{id: s, run: file.read, with: {path: '{{ a'}}]", "no closing"),
-        ("just words", "object"),
-        ("", "object"),
+        ("just words", "keys and values"),
+        ("", "keys and values"),
     ],
 )
 def test_a_faulty_file_imports_nothing(app, folder, text, cause):
