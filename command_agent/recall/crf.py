@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
 
-ROUNDS = 60
+ROUNDS = 120
 STEP = 0.1
 PENALTY = 0.05
 FORBIDDEN = -30.0

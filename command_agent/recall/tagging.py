@@ -33,7 +33,7 @@ MOST_PHRASINGS = 200
 LONGEST_REQUEST = 300  # in characters
 LIKELY = 0.4
 # A tagger with few examples understates how often it is right, so the bar rises with their number.
-SURE_AT_10, SURE_AT_70 = 0.65, 0.76
+SURE_AT_10, SURE_AT_70 = 0.66, 0.81
 CLEAR_LEAD = 2.0  # in log odds, over the next command
 
 _UNSEEN_RATE = 0.005
