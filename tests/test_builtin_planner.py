@@ -71,6 +71,10 @@ def changes(folder):
         ("average amount in march.csv after 2024-03-04, rounded", 160),
         ("how many different vendors are in march.csv", 3),
         ("the highest price in stock.csv", 40),
+        ("Would you mind counting the lines in todo.txt?", 3),
+        ("which item in stock.csv has the highest qty", "desk"),
+        ("what is the vendor for date 2024-03-05 in march.csv", "Taxigo"),
+        ("head -2 logs/app.log | wc -l", 2),
         ("subtract 2 from 10, then multiply it by 4", 32),
         ("how many days from 2024-01-01 to 2024-03-01", 60),
     ],
@@ -119,6 +123,11 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
             "move the files in logs except app.log to backup",
             {"logs/sync.log": None, "backup/sync.log": FILES["logs/sync.log"]},
         ),
+        ('overwrite todo.txt with "rest"', {"todo.txt": "rest"}),
+        ('add "wake up" to the top of todo.txt', {"todo.txt": "wake up\n" + FILES["todo.txt"]}),
+        ("sort -u todo.txt > t.txt", {"t.txt": "buy toner\ncall Ada on Monday\n"}),
+        ("delete todo.txt, but first copy it to t.txt", {"todo.txt": None, "t.txt": FILES["todo.txt"]}),
+        ("copy todo.txt into a new folder called spare", {"spare/todo.txt": FILES["todo.txt"]}),
         ("delete todo.txt", {"todo.txt": None}),
     ],
 )
@@ -169,6 +178,20 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "sum amount by vendor in march.csv, over 200 only",
         "append todo.txt to logs/app.log and count the lines",
         "rename logs/app.log to old.log",
+        'put "x" into todo.txt',
+        "also save the ERROR lines of logs/app.log to todo.txt",
+        "copy logs/sync.log into todo.txt",
+        "change amount to 5 in march.csv in place",
+        "change the vendor to Taxigo in march.csv",
+        "replace Monday with toner and toner with ink in todo.txt",
+        "sort march.csv by vendor, then amount descending",
+        "total amount in march.csv from 2024-03-05",
+        "how many lamps do we have in stock.csv",
+        "which vendor in march.csv has the highest amount",
+        "remove todo.txt from the list",
+        "sort -i todo.txt",
+        "sort typo.txt and todo.txt",
+        "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
         "",
     ],
@@ -230,18 +253,29 @@ def test_marked_inputs_and_outputs_keep_their_names(do):
     assert result.outputs == {"n": 2}
 
 
-def test_a_session_goes_on_from_the_latest_value_that_fits(plan):
-    session = {
-        "done": (Step(id="sort", run="table.sort"), Step(id="total", run="table.aggregate")),
-        "variables": {"sort": {"rows": Table([{"amount": 3}], ["amount"])}, "total": {"result": 3}},
+def session(*steps):
+    outputs = {
+        "sort": {"rows": Table([{"amount": 3}], ["amount"])},
+        "aggregate": {"result": 3},
+        "write": {"path": "top.csv"},
     }
-    (step,) = plan("now sort that by amount", **session).steps
+    done = tuple(Step(id=name, run=f"table.{name}", arguments={"rows": "{{ sort.rows }}"}) for name in steps)
+    return {"done": done, "variables": {name: outputs[name] for name in steps}}
+
+
+def test_that_is_the_latest_result_even_after_it_is_saved(plan):
+    (step,) = plan("now sort that by amount", **session("sort", "write")).steps
     assert (step.id, step.arguments) == ("sort_2", {"rows": "{{ sort.rows }}", "column": "amount"})
-    assert plan("save it as top.csv", **session).steps[0].arguments["rows"] == "{{ sort.rows }}"
-    assert plan("double it", **session).steps[0].arguments["a"] == "{{ total.result }}"
+    (step,) = plan("double it", **session("sort", "aggregate")).steps
+    assert step.arguments["a"] == "{{ aggregate.result }}"
 
 
-def test_a_command_with_plain_phrasings_chains_with_the_standard_ones(do, folder):
+def test_that_is_never_an_older_result(plan):
+    with pytest.raises(Declined):
+        plan("now sort that by amount", **session("sort", "aggregate"))
+
+
+def test_a_command_with_plain_phrasings_chains_with_the_standard_ones(do, make_agent, folder):
     raise_to = Command(
         name="raise", effect="read", phrasings=["raise [2](a) to [3](b)"], call=lambda x: x["a"] ** x["b"]
     )
@@ -257,6 +291,8 @@ def test_a_command_with_plain_phrasings_chains_with_the_standard_ones(do, folder
     assert do("please raise two to 5", raise_to).outputs == {"answer": 32}
     assert do("count the lines in todo.txt, then raise it to 2", raise_to).outputs == {"answer": 9}
     assert do("keep the food rows of march.csv, then the spread of amount", spread).outputs == {"answer": 190}
+    assert do("shout hello", shout).outputs == {"answer": "HELLO"}
+    assert "put it in quotes" in str(make_agent(shout, planner="builtin").do("shout report").error)
     do("shout logs/sync.log and save it to loud.txt", shout)
     assert changes(folder)["loud.txt"].strip() == "ERROR LOST"
 
@@ -272,6 +308,16 @@ def test_two_clauses_can_be_two_learned_commands(make_agent, folder):
     result = agent.do(
         "save the WARN lines of logs/app.log to w.txt, then count the words in w.txt", save=False
     )
+    assert result.outputs["answer"] == 2
+
+
+def test_learned_commands_that_share_a_wording_leave_it_to_the_standard_steps(make_agent):
+    agent = make_agent(planner="builtin")
+    agent.do("copy todo.txt to t.txt", save="copy").check()
+    agent.do("count the words in todo.txt", save="words").check()
+    twin = agent.registry.path("words").read_text().replace("name: words", "name: twin")
+    agent.registry.save_text("twin", twin)
+    result = agent.do("count the words in logs/sync.log, then copy todo.txt to u.txt", save=False)
     assert result.outputs["answer"] == 2
 
 

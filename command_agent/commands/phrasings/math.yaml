@@ -12,6 +12,11 @@ math.calculate:
   - "[5](a) squared {op=power b=2}"
   - double [2](a) {op=* b=2}
   - halve [2](a) {op=/ b=2}
+  - (add|add up|sum|(sum|total) of) [2](a) , [3](b) (,|) and [4](c) {op=+} {run=math.calculate op=+ b=$c}
+  - product of [2](a) and [3](b) {op=*}
+  - (add up|sum|add together) [2](a) and [3](b) {op=+}
+  - half of [2](a) {op=/ b=2}
+  - (deduct|knock) [2](b) (from|off) [3](a) {op=-}
   - '{@order=290 @repeats @label="calculate $a $op $b"}'
 
 math.round:

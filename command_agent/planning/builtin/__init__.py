@@ -18,15 +18,15 @@ from command_agent.planning.builtin.columns import contents
 from command_agent.planning.builtin.covers import cheapest_covers
 from command_agent.planning.builtin.explaining import MODEL_ADVICE, declined, describe
 from command_agent.planning.builtin.flow import Value, earlier_value
-from command_agent.planning.builtin.fragments import Fragment, Meaning, find_fragments
+from command_agent.planning.builtin.fragments import Fragment, doubtful_wordings, find_fragments
 from command_agent.planning.builtin.readings import Readings
+from command_agent.planning.builtin.schemas import traits
 from command_agent.planning.builtin.steps import Steps
 from command_agent.planning.builtin.wiring import Wiring
 from command_agent.recall.tokens import tokenize
 from command_agent.registry.registry import CommandRegistry
 
 MAX_WORDS = 100
-EARLIER_RESULTS = 6
 CLOSE_COST = 0.8  # Another plan that costs no more than this above the best makes a request ambiguous.
 
 
@@ -47,16 +47,16 @@ class BuiltinPlanner:
         ]
         readings = Readings(task)
         fragments = find_fragments(readings, commands)
-        reason = ""
+        if reason := next(doubtful_wordings(readings, fragments), ""):
+            raise declined(reason, readings, fragments, commands)
         for usable, fewest_steps in _attempts(fragments):
-            covers = cheapest_covers(usable, len(readings.words))
-            for start in _starts(readings):
-                plans, fault = _best_plans(covers, readings, commands, start)
-                if len(plans) > 1:
-                    raise declined("It can be read in two ways. Say more.", readings, fragments, commands)
-                if plans and len(plans[0].steps) >= fewest_steps:
-                    return Draft(replace(plans[0], description=describe(plans[0].steps, commands)))
-                reason = reason or fault
+            plans, fault = _best_plans(usable, readings, commands)
+            # Two learned commands may share a wording. The standard steps can still settle it.
+            if len(plans) > 1 and fewest_steps == 1:
+                raise declined("It can be read in two ways. Say more.", readings, fragments, commands)
+            if len(plans) == 1 and len(plans[0].steps) >= fewest_steps:
+                return Draft(replace(plans[0], description=describe(plans[0].steps, commands)))
+            reason = reason or fault
         raise declined(reason, readings, fragments, commands)
 
 
@@ -68,36 +68,34 @@ def _attempts(fragments: list[Fragment]) -> Iterator[tuple[list[Fragment], int]]
     """
     learned = {f for f in fragments if any(m.command and m.command.learned for m in f.meanings)}
     if learned:
-        yield (
-            [f for f in fragments if f in learned or all(m.role in ("pause", "then") for m in f.meanings)],
-            2,
-        )
+        joints = {f for f in fragments if all(m.role in ("pause", "then") for m in f.meanings)}
+        yield [f for f in fragments if f in learned or f in joints], 2
     yield [fragment for fragment in fragments if fragment not in learned], 1
     if learned:
         yield fragments, 2
 
 
-def _starts(readings: Readings) -> list[Value]:
-    """What "that" may be: the results of a session's earlier steps, the latest first."""
+def _latest_result(readings: Readings, commands: Sequence[Command]) -> Value:
+    """What "that" is in a session. Saving a result leaves it the latest."""
     task = readings.task
-    values = [
-        earlier_value(step.id, task.variables.get(step.id), readings.tables) for step in task.done[::-1]
-    ]
-    return [value for value in values if value.forms][:EARLIER_RESULTS] or [Value()]
+    writers = {c.name for c in commands if c.effect == "write" and "@implicit" in traits(c)}
+    for step, later in zip(task.done[::-1], (None, *task.done[::-1]), strict=False):
+        if later and f"{{{{ {step.id}." not in str(later.arguments):
+            break
+        if step.run not in writers:
+            return earlier_value(step.id, task.variables.get(step.id), readings.tables)
+    return Value()
 
 
 def _best_plans(
-    covers: list[tuple[float, tuple[Meaning, ...]]],
-    readings: Readings,
-    commands: Sequence[Command],
-    start: Value,
+    fragments: Sequence[Fragment], readings: Readings, commands: Sequence[Command]
 ) -> tuple[list[Definition], str]:
     """The cheapest plan and any rival to it; or why the cover that got furthest is no plan."""
-    task, tables = readings.task, readings.tables
+    task, tables, start = readings.task, readings.tables, _latest_result(readings, commands)
     columns = {name: contents(table) for name, table in tables.items()}
     plans: list[Definition] = []
     limit, faults = float("inf"), [(-1, "")]
-    for cost, cover in covers:
+    for cost, cover in cheapest_covers(fragments, len(readings.words)):
         if cost > limit or len(plans) > 1:
             break
         wiring = Wiring(task, Steps(task, commands), columns, start)

@@ -26,6 +26,10 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
         _find_source(clause)
         for call in clause.calls if roles & {"unsaved", "untouched", "show"} else ():
             call.notes |= {"@edits": None} if "@edits" in call.notes else {}
+    if "sooner" in roles:
+        refuse_if(len(clauses) != 2, "It is not clear what comes first.")
+        clauses[1].source = clauses[1].source or clauses[0].source
+        clauses.reverse()
     _bring_source_forward(clauses, wiring)
     _put_target_last(clauses)
     for clause in clauses:
@@ -34,6 +38,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
     refuse_if(not wiring.steps, "It names no step.")
     doubts.check_pairs(wiring.calls)
     doubts.check_gaps(wiring.calls, tables)
+    doubts.check_overwrites(wiring.calls, wiring.original, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
 
@@ -41,6 +46,8 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
 def _find_source(clause: Clause) -> None:
     """A file in the place of a step's first input is the source of its whole clause."""
     for call in clause.calls:
+        if "@target" in call.notes:
+            clause.target = Reading(call.notes["@target"], None)
         name = next((n for n, schema in call.command.parameters.items() if accepted_forms(n, schema)), "")
         reading = Reading(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
         if reading and reading.kind in ("file", "written", "original"):
@@ -53,12 +60,8 @@ def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
     task = wiring.task
     if not clauses or clauses[0].source or task.done or any("@lists" in c.notes for c in clauses[0].calls):
         return
-    if not any(
-        accepted_forms(n, s)
-        for c in clauses[0].calls
-        for n, s in c.command.parameters.items()
-        if n not in c.values
-    ):
+    gaps = [(n, s) for c in clauses[0].calls for n, s in c.command.parameters.items() if n not in c.values]
+    if not any(accepted_forms(name, schema) for name, schema in gaps):
         return
     given = [n for n, v in task.inputs.items() if isinstance(v, str) and path_kind(v, task.folder) == "file"]
     if named := next((clause for clause in clauses if clause.source), None):
@@ -110,7 +113,6 @@ def _named(outputs: Json, cover: Sequence[Meaning], names: Sequence[str]) -> Jso
     refuse_if(len({*names}) > 1 or not outputs, "It names outputs that the steps do not give.")
     key, source = next(iter(outputs.items()))
     for description in (meaning.values[0][1].value for meaning in cover if meaning.role == "output"):
-        refuse_if(
-            not re.search(_DESCRIBED_AS.get(key, ""), description.lower()), f"No step gives {description}."
-        )
+        fits = re.search(_DESCRIBED_AS.get(key, ""), description.lower())
+        refuse_if(not fits, f"No step gives {description}.")
     return {names[0]: source}

@@ -89,11 +89,11 @@ def _split(cover: Sequence[Meaning]) -> list[list[Meaning]]:
     """The word "then" always ends a clause. A comma or "and" does so only between two verbs."""
     parts: list[list[Meaning]] = [[]]
     for meaning in cover:
-        parts += [[]] if meaning.role in ("pause", "then") else []
+        parts += [[]] if meaning.role in ("pause", "then", "sooner") else []
         parts[-1].append(meaning)
     clauses = [parts[0]]
     for part in parts[1:]:
-        if part[0].role == "then" or all(any(m.verb for m in words) for words in (clauses[-1], part)):
+        if part[0].role != "pause" or all(any(m.verb for m in words) for words in (clauses[-1], part)):
             clauses.append(part[1:])
         else:
             clauses[-1] += part
@@ -105,7 +105,7 @@ def _clause(meanings: list[Meaning], earlier: list[Call]) -> Clause:
     for index, meaning in enumerate(meanings):
         part += meaning.role == "pause" or meaning.verb
         if meaning.role in ("source", "target"):
-            path = meaning.values[0][1] if meaning.values else Reading(dict(meaning.notes)["@which"], None)
+            path = meaning.values[-1][1] if meaning.values else Reading(dict(meaning.notes)["@which"], None)
             refuse_if(getattr(clause, meaning.role) not in (None, path), f"A step has two {meaning.role}s.")
             setattr(clause, meaning.role, path)
         elif meaning.command:

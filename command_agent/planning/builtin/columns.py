@@ -1,6 +1,7 @@
 """What a table's columns hold, and what else people call them and its rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from command_agent.core.values import Table, as_text
@@ -30,6 +31,10 @@ def has_gaps(table: Table, column: str) -> bool:
     return column in table.columns and any(row.get(column) in (None, "") for row in table)
 
 
+def is_key(table: Table, column: str) -> bool:
+    return len({as_text(row.get(column)) for row in table}) == len(table)
+
+
 def flags(table: Table) -> Iterator[tuple[str, dict[bool, str]]]:
     """Each column of yes and no, with how it spells them."""
     for column in table.columns:
@@ -41,9 +46,7 @@ def flags(table: Table) -> Iterator[tuple[str, dict[bool, str]]]:
 def short_names(columns: list[str]) -> Iterator[tuple[str, str]]:
     """Such as "weight" for `weight_kg` and "price" for `Unit Price`, where no other column has that word."""
     parts = {column: re.findall(r"[^\W_]+", column.casefold()) for column in columns}
-    users: dict[str, int] = {}
-    for word in (word for words in parts.values() for word in set(words)):
-        users[word] = users.get(word, 0) + 1
+    users = Counter(word for words in parts.values() for word in set(words))
     for column, words in parts.items():
         bare = words[:-1] if len(words) > 1 and words[-1] in WORDS["units"] else words
         for short in (bare, bare[-1:]):
@@ -56,14 +59,14 @@ def short_names(columns: list[str]) -> Iterator[tuple[str, str]]:
 def row_names(table: Table) -> list[str]:
     """What a row is: an order if the key is `order_id`, a boat if no two rows have the same `boat`."""
     key = re.fullmatch(r"(.+?)[ _]?(id|no|number|ref)", "".join(table.columns[:1]), re.IGNORECASE)
-    held = contents(table)
-    unique = [
-        column
-        for column in table.columns[:2]
-        if column.isalpha() and column.lower() not in WORDS["labels"] and held[column] == "text"
-        if len({as_text(row.get(column)) for row in table}) == len(table)
-    ]
-    return [*WORDS["row_nouns"], *unique, key[1] if key else ""]
+    header, held = " ".join(table.columns).lower(), contents(table)
+    names = [*WORDS["row_nouns"]]
+    own = [key[1]] if key else []
+    for column in table.columns[:2]:
+        if held[column] == "text" and is_key(table, column):
+            names += next((WORDS[label] for label in ("name", "title") if label in column.lower()), ())
+            own += [column] if column.isalpha() and column.lower() not in WORDS["labels"] else []
+    return own + [name for name in names if name.removesuffix("s") not in header]
 
 
 def _cells(table: Table, column: str) -> list[str]:

@@ -1,13 +1,16 @@
 """Wordings whose words are all known, and which may still mean something else than their steps."""
 
+import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from command_agent.core.values import Table
 from command_agent.planning.builtin.clauses import Call, Clause, refuse_if, since
 from command_agent.planning.builtin.columns import has_gaps
 from command_agent.planning.builtin.fragments import Meaning
+from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import arguments_of
+from command_agent.planning.builtin.vocabulary import WORDS
 
 
 def check_clause(clause: Clause) -> None:
@@ -34,11 +37,13 @@ def check_pairs(calls: Sequence[Call]) -> None:
             limits = {str(test.get("option"))[0]: float(test.get("number", "nan")) for test in (one, other)}
             empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
             refuse_if(empty, "It has two conditions on one column that exclude each other.")
-        swapped = {*first.known.values()} - {None} == {*second.known.values()} - {None}
-        refuse_if(
-            "@edits" in first.notes and "@repeats" in first.notes and swapped,
-            "The second change undoes the first.",
-        )
+        chained = "@edits" in first.notes and second.known.get(second.notes.get("@seen", ""))
+        refuse_if(chained and chained in first.known.values(), "The second change would act on the first.")
+    for first, second in pairwise(calls):
+        nowhere = "@lists" in second.notes and "folder" not in {r.kind for r in second.values.values()}
+        refuse_if(nowhere, "It does not say which folder is meant.")
+        twice = first.command is second.command and "@once" in first.notes
+        refuse_if(twice, f"It is not clear which {first.command.name} step counts most.")
 
 
 def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
@@ -50,15 +55,23 @@ def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
             refuse_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
 
 
+def check_overwrites(calls: Sequence[Call], source: Reading | None, request: str) -> None:
+    """To put a text into a file that exists may be to add it."""
+    adding = WORDS["adding"] & {*re.findall(r"\w+", request.lower())}
+    for values in ([*call.values.values()] for call in calls if call.notes.get("@overwrites")):
+        kinds = {reading.kind for reading in values}
+        unclear = "file" in kinds and (kinds & {"quoted", "code"} or (adding and source not in values))
+        refuse_if(unclear, "That file exists, and may be added to or replaced. Say 'append' or 'overwrite'.")
+
+
 def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: Sequence[Meaning]) -> None:
     notes, kinds = dict(meaning.notes), {reading.kind for _, reading in meaning.values}
     before = [other.role for other in since(("pause", "ask", "show", "verb"), earlier)]
     after = [other.role for other in following]
     if "@figure" in notes and not meaning.verb:
         about_rows = "@holds" in notes and ("link" in before or "them" in before + after)
-        refuse_if(
-            about_rows or before[-1:] == ["link"], "For the row that has a figure, sort and take the first."
-        )
+        linked = about_rows or before[-1:] == ["link"]
+        refuse_if(linked, "For the row that has a figure, sort and take the first.")
     if "@negates" in notes and meaning.role == "step":
         counts_rows = after == ["them"] and "number" in kinds and "column" not in kinds
         refuse_if(counts_rows, "It compares a number of rows. Count them per group first.")
@@ -91,12 +104,16 @@ def _may_run_earlier(call: Call, earlier: list[Call], later: list[Call]) -> bool
 def _check_target(clause: Clause) -> None:
     target, roles = clause.target, clause.roles
     refuse_if("copy" in roles and (clause.writes or not target), "It does not say where the copy goes.")
-    if target and any(("@guessed", True) in meaning.notes for meaning in clause.meanings):
+    notes = {note for meaning in clause.meanings for note, _ in meaning.notes}
+    if target and "@guessed" in notes:
         # Otherwise a mistyped source would be taken for the file to write.
         named = clause.source or any(
             call.values for call in clause.calls if "@order" in call.notes and not call.tests
         )
-        asked = "save" in roles or clause.writes or (named and roles & {"copy", "wish", "show", "format"})
+        signs = {"copy", "wish", "show", "format"}
+        if "@placed" in notes and not notes & {"@figure", "@negates"}:
+            signs |= {"verb", "pause"}
+        asked = "save" in roles or clause.writes or (named and roles & signs)
         refuse_if(not asked, f"There is no file {target.value}.")
     if target and target.kind == "original" and len(clause.calls) > 1:
         drops_others = any(call.tests and "@negated" not in call.notes for call in clause.calls)

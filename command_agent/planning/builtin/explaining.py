@@ -41,15 +41,14 @@ def declined(
     understood = [
         f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in telling
     ]
-    absent = [
-        path
-        for path in readings.everywhere("new_path")
-        if not (readings.everywhere("file") or readings.everywhere("folder"))
-    ]
+    present = readings.everywhere("file") or readings.everywhere("folder")
+    absent = [] if present else readings.everywhere("new_path")
     saves = any(meaning.role in ("save", "wish") for fragment in placed for meaning in fragment.meanings)
     if absent and not saves and any(("@guessed", True) in meaning.notes for _, meaning in telling):
         reason = f"There is no file {absent[0].value}."
     wordings = _wordings(readings, [meaning.command for _, meaning in telling], commands)
+    if not understood and any(wording.split()[0] in unplaced for wording in wordings):
+        reason = "A value is missing. If it is a text, put it in quotes."
     lines = [
         f"The built-in planner cannot plan this. {reason}".strip(),
         understood and f"Understood: {', '.join(understood)}",
@@ -62,15 +61,16 @@ def declined(
 
 def _label(step: Step, command: Command) -> str:
     def said(value: Any) -> str:
-        text = " and ".join(map(str, value)) if isinstance(value, list) else str(value)
+        text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         return re.sub(r"\{\{ (\w+) }}", r"<\1>", re.sub(r"\{\{ (\w+\.\w+|path) }}", "that", text))
 
     noted = traits(command)
     flagged = [noted.get(f"@label.{name}") for name, value in step.arguments.items() if value]
+    values = defaultdict(str, {name: said(value) for name, value in step.arguments.items()})
     if label := next(filter(None, flagged), noted.get("@label")):
-        values = defaultdict(str, {name: said(value) for name, value in step.arguments.items()})
         return " ".join(Template(label).safe_substitute(values).split())
     text = command.description.partition(". ")[0].rstrip(".") or command.name
+    text = re.sub(r"<(\w+)>", lambda name: values.get(name[1], name[0]), text)
     return text[0].lower() + text[1:]
 
 

@@ -81,7 +81,8 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
                 call.values[name] = _summary_column(call.known[name], value)
             column = call.known[name]
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
-            refuse_if(holds not in (None, value.columns[column]), f"{column!r} does not hold {holds}.")
+            held = (value.columns[column], "dates" if column.lower() == "year" else None)
+            refuse_if(holds and holds not in held, f"{column!r} does not hold {holds}.")
     for name in arguments_of(call.command, "columns"):
         for column in call.known.get(name, ()):
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
@@ -92,7 +93,7 @@ def _implied_column(call: Call, name: str, value: Value, holds: str | None, befo
     fitting = [column for column, held in value.columns.items() if held == holds or len(value.columns) == 1]
     hinted = ([c for c in fitting if word in c.lower()] for word in call.notes.get("@about", "").split())
     fitting = next(filter(None, hinted), fitting)
-    if call.tests and before and before.tests and before.known.get(name) in fitting:
+    if "@follows" in call.notes and before and before.tests and before.known.get(name) in fitting:
         fitting = [before.known[name]]
     # "Over 200" can only be about a column of numbers. "Is one" may be about anything.
     if len(fitting) != 1 or (holds == "numbers" and {"=", "!="} & {*call.known.values()}):

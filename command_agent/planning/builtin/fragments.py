@@ -14,7 +14,7 @@ from command_agent.planning.builtin.columns import row_names
 from command_agent.planning.builtin.phrasing import Mark, Phrasing, ReadMark, parse, verbatim
 from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import arguments_of, mark_kind, traits
-from command_agent.planning.builtin.vocabulary import ROLES, WORDS, YES_OR_NO
+from command_agent.planning.builtin.vocabulary import DOUBTS, ROLES, WORDS
 
 FILLER_COST = 0.25
 
@@ -49,6 +49,19 @@ def find_fragments(readings: Readings, commands: Sequence[Command]) -> list[Frag
     return list(dict.fromkeys([*found, *_role_fragments(readings), *_single_tokens(readings)]))
 
 
+def doubtful_wordings(readings: Readings, fragments: Sequence[Fragment]) -> Iterator[str]:
+    """The reason for each of the vocabulary's doubts that the request meets."""
+    spans = {
+        (start, end)
+        for start, end, meanings, _ in fragments
+        if any(m.command and all(r.kind != "previous" for _, r in m.values) for m in meanings)
+    }
+    for reason, texts in DOUBTS.items():
+        for start, end, _ in (way for t in texts for way in _matches(readings, parse(t), readings.by_name)):
+            if not any(a <= start and end <= b for a, b in spans - {(start, end)}):
+                yield reason
+
+
 def _matches(readings: Readings, phrasing: Phrasing, read: ReadMark) -> Iterator[tuple[int, int, Json]]:
     pattern = readings.matcher.possible(phrasing.pattern)
     for start in range(len(readings.words) if pattern.options else 0):
@@ -57,17 +70,14 @@ def _matches(readings: Readings, phrasing: Phrasing, read: ReadMark) -> Iterator
 
 
 def _role_fragments(readings: Readings) -> Iterator[Fragment]:
-    yes_or_no = readings.ends(YES_OR_NO, 0)
     for role, text in [*ROLES, ("them", _row_nouns(readings))]:
         phrasing, slight = parse(text), role in ("filler", "link", "wish", "pause")
-        for start, end, taken in _matches(readings, phrasing, lambda mark, at: readings.of(mark.name, at)):
-            notes, verb = tuple(phrasing.settings[0].items()), readings.words[start] in WORDS["verbs"]
+        for start, end, taken in _matches(readings, phrasing, readings.by_name):
+            notes, verb = tuple(phrasing.settings[0].items()), readings.is_verb(start)
             meanings = () if role == "filler" else (Meaning(role, None, tuple(taken.items()), notes, verb),)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
             cost = FILLER_COST if slight and not readings.of("known", start) else 1
-            taken_out = readings.words[start] == "out" and WORDS["either_way"] & {*readings.words[:start]}
-            if not (slight and (taken_out or (start == 0 and yes_or_no))):
-                yield Fragment(start, end, meanings, cost)
+            yield Fragment(start, end, meanings, cost)
 
 
 def _single_tokens(readings: Readings) -> Iterator[Fragment]:
@@ -98,13 +108,14 @@ def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Itera
         for text in command.phrasings:
             phrasing = verbatim(text) if command.learned else parse(text)
             for start, end, taken in _matches(readings, phrasing, read):
-                verb = readings.words[start] in WORDS["verbs"] or "@order" not in traits(command)
+                verb = readings.is_verb(start) or "@order" not in traits(command)
                 meanings = [
                     _meaning(by_name.get(settings.get("run", command.name)), phrasing, settings, taken, verb)
                     for settings in phrasing.settings
                 ]
                 if all(meanings):
-                    yield Fragment(start, end, tuple(filter(None, meanings)))
+                    cost = 2 if "@rare" in phrasing.settings[0] else 1
+                    yield Fragment(start, end, tuple(filter(None, meanings)), cost)
 
 
 def _mark_reader(readings: Readings, command: Command) -> ReadMark:
@@ -116,14 +127,14 @@ def _mark_reader(readings: Readings, command: Command) -> ReadMark:
         if kind != "words":
             return kind
         if parameters and mark.name not in parameters:  # It is there for a `$name` in the braces.
-            return "seen" if "@seen" in noted else "operand"
+            return mark.name if mark.name in ("key", "cell") else "seen" if "@seen" in noted else "operand"
         return {noted.get("@seen"): "seen", noted.get("@adds"): "name"}.get(mark.name, kind)
 
     def read(mark: Mark, at: int) -> Iterable[tuple[int, Reading]]:
         kind = kind_of(mark)
-        return (
-            readings.options(parameters[mark.name]["enum"], at) if kind == "option" else readings.of(kind, at)
-        )
+        if kind == "option":
+            return readings.options(parameters[mark.name]["enum"], at)
+        return readings.of(kind, at)
 
     return read
 
@@ -151,11 +162,8 @@ def _place_beside(command: Command, values: dict[str, Reading]) -> bool:
     for name, reading in [(name, reading) for name, reading in values.items() if reading.beside]:
         kind = "column" if reading.kind == "cell" else "folder"
         if command.definition:
-            known = [
-                *leaves([step.arguments for step in command.definition.steps]),
-                *leaves([*values.values()]),
-            ]
-            if known.count(reading.beside) < 2:
+            known = leaves([[step.arguments for step in command.definition.steps], [*values.values()]])
+            if [*known].count(reading.beside) < 2:
                 return False
         for place in [] if command.learned else arguments_of(command, kind)[:1]:
             if values.setdefault(place, Reading(kind, reading.beside)).value != reading.beside:

@@ -68,9 +68,10 @@ def verbatim(text: str) -> Phrasing:
     return Phrasing(Choice((tuple(sequence),)))
 
 
-def words_in(choice: Choice) -> Iterator[str]:
-    for part in (part for option in choice.options for part in option):
-        yield from [part] if isinstance(part, str) else words_in(part) if isinstance(part, Choice) else ()
+def lone_words(choice: Choice) -> Iterator[str]:
+    """The words that fit a pattern by themselves."""
+    for part in (option[0] for option in choice.options if len(option) == 1):
+        yield from [part] if isinstance(part, str) else lone_words(part) if isinstance(part, Choice) else ()
 
 
 def _settings(text: str) -> Json:
@@ -122,9 +123,7 @@ class Matcher:
                 if all(part in self._present for part in option if isinstance(part, str)):
                     parts = [self.possible(part) if isinstance(part, Choice) else part for part in option]
                     if all(part.options for part in parts if isinstance(part, Choice)):
-                        options.append(
-                            tuple(p for p in parts if not (isinstance(p, Choice) and p.options == ((),)))
-                        )
+                        options.append(tuple(p for p in parts if getattr(p, "options", None) != ((),)))
             self._possible[choice] = Choice(tuple(options))
         return self._possible[choice]
 

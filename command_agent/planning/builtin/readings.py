@@ -15,8 +15,8 @@ from command_agent.core.dates import parse_period
 from command_agent.core.errors import AgentError
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import as_text, leaves
-from command_agent.planning.builtin.columns import NO, YES, flags, short_names
-from command_agent.planning.builtin.phrasing import ARTICLES, Matcher, parse, words_in
+from command_agent.planning.builtin.columns import NO, YES, flags, is_key, short_names
+from command_agent.planning.builtin.phrasing import ARTICLES, Mark, Matcher, lone_words, parse
 from command_agent.planning.builtin.vocabulary import CLASSES, OPTIONS, ROLES, WORDS
 from command_agent.recall.grounding import LONGEST_SPAN, Span, fold, ground, path_kind
 
@@ -39,10 +39,18 @@ _ACCEPTS = {
     "column": ("column", "computed"),
     "operand": ("column", "number"),
     "cell": ("cell", "quoted", "number", "date", "period"),
+    "quoted": ("quoted", "code"),
     "known": ("cell",),
+    "day": ("date",),
 }
-_JOINTS = {"column": "(,|and|, and|&|+|/|plus) (its|their|the|)", "cell": ",|or|and|, or|, and|/|nor"}
+_JOINTS = {
+    "column": "(,|and|, and|&|+|/|plus|(,|) then) (its|their|the|)",
+    "cell": ",|or|and|, or|, and|/|nor",
+}
 _BARE_TEXT = re.compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
+_NO_CELLS = (*ARTICLES, "in", "me")  # unless the table spells them just so
+_CODE = re.compile(r"[A-Z]+-?\d\d+[A-Z]*")
+_FLAG = re.compile(r"(?<=\s)-[A-Za-z]\b")
 _ENDING = re.compile(r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)")
 
 
@@ -62,7 +70,13 @@ Found = tuple[int, Reading]  # with the token after it
 def _reserved() -> frozenset[str]:
     """Words that mean something to the planner, and so are no value unless they are quoted."""
     patterns = [*CLASSES.values(), *(text for _, text in ROLES)]
-    return WORDS["descriptive"].union(*(words_in(parse(text).pattern) for text in patterns))
+    known = WORDS["descriptive"].union(*(lone_words(parse(text).pattern) for text in patterns))
+    return known - WORDS["greetings"]
+
+
+def _plain_verb(word: str) -> str:
+    stem = word.removesuffix("ing")
+    return next((v for v in (stem, f"{stem}e", stem[:-1]) if v in WORDS["verbs"] and stem != word), word)
 
 
 class Readings:
@@ -72,6 +86,8 @@ class Readings:
         grounding = ground(task)
         self.task, self.tokens, self.tables = task, grounding.tokens, grounding.tables
         self.words = [token.word for token in self.tokens]
+        if "mind" in self.words:  # "Would you mind sorting it" asks to sort it.
+            self.words = [_plain_verb(word) for word in self.words]
         self._at: defaultdict[int, list[Found]] = defaultdict(list)
         starts = {token.start: index for index, token in enumerate(self.tokens)}
         ends = {token.end: index + 1 for index, token in enumerate(self.tokens)}
@@ -90,6 +106,9 @@ class Readings:
     def text(self, start: int, end: int) -> str:
         return self.task.request[self.tokens[start].start : self.tokens[end - 1].end]
 
+    def is_verb(self, at: int) -> bool:
+        return self.words[at] in WORDS["verbs"] and self.words[max(at - 2, 0) : at] != ["with", "the"]
+
     def ends(self, pattern: str, at: int) -> list[int]:
         """Where a pattern with no marks can end that starts here."""
         possible = self.matcher.possible(parse(pattern).pattern)
@@ -99,13 +118,18 @@ class Readings:
         if kind in ("columns", "several", "cells"):
             lists = self._lists("cell" if kind == "cells" else "column", at)
             return [(end, reading) for end, reading in lists if kind == "columns" or len(reading.value) > 1]
+        if kind == "text" and (files := self.of("file", at)):  # A name in quotes is still the file.
+            return files
         accepted = _ACCEPTS.get(kind, (kind,))
         return [(end, reading) for end, reading in self._at[at] if reading.kind in accepted]
 
+    def by_name(self, mark: Mark, at: int) -> list[Found]:
+        """In the vocabulary, a mark's name is its kind. Two kinds stand for places, not values."""
+        places = {"start": range(at, 1), "anything": range(at, len(self.words))}.get(mark.name, ())
+        return [*self.of(mark.name, at), *((end, Reading(mark.name, None)) for end in places)]
+
     def everywhere(self, kind: str) -> list[Reading]:
-        return [
-            reading for at in range(len(self.words)) for _, reading in self._at[at] if reading.kind == kind
-        ]
+        return [r for at in range(len(self.words)) for _, r in self._at[at] if r.kind == kind]
 
     def options(self, values: list[Any], at: int) -> Iterator[Found]:
         for value in values:
@@ -145,13 +169,15 @@ class Readings:
         if span.kind == "pattern":
             folder, _, names = span.value.rpartition("/")
             yield Reading("pattern", names, folder or None)
+        elif span.kind == "number" and self.task.request.endswith(("head -", "tail -"), 0, span.start + 1):
+            yield Reading("number", -span.value)
         elif span.kind == "date" or (span.kind == "number" and re.fullmatch(r"0\d+", span.text)):
             # As typed: "yesterday" must not become a constant, nor 007 become 7.
             yield Reading(span.kind, span.text.strip("\"'“”‘’`"))
-        elif (
-            span.kind != "cell" or span.text == span.value or span.text.lower() not in (*ARTICLES, "in", "me")
-        ):
+        elif span.kind != "cell" or span.text == span.value or span.text.lower() not in _NO_CELLS:
             yield Reading(span.kind, span.value, span.column)
+        if span.kind == "column" and is_key(self.tables[span.table or ""], span.value):
+            yield Reading("key", span.value)
         if span.kind == "new_path" and span.value in self.task.request[: span.start]:
             yield Reading("written", span.value)
 
@@ -188,6 +214,10 @@ class Readings:
         """Bare words are a value only on evidence: they are in the file, or are one word or a name."""
         if ending := _ENDING.fullmatch(self.words[at]):
             yield at + 1, Reading("ending", f".{ending[1] or ending[2]}")
+        if _FLAG.match(self.task.request, self.tokens[at].start):
+            yield at + 2, Reading("flag", None)
+        if _CODE.fullmatch(self.tokens[at].text):
+            yield at + 1, Reading("code", self.tokens[at].text)
         if self.words[at] in WORDS["column_names"]:
             yield at + 1, Reading("name", self.tokens[at].text)
         for end in range(at + 1, min(at + LONGEST_SPAN, len(self.words)) + 1):
@@ -199,6 +229,10 @@ class Readings:
             if self._is_free(at) and self._is_free(end - 1) and path_kind(text, self.task.folder) != "file":
                 if end == at + 1 or not any(token.text[0].islower() for token in self.tokens[at:end]):
                     yield end, Reading("word", text)
+                    yield end, Reading("new_folder", f"{text}/")
+                # "Change the vendor to Taxigo" is not about the word in the header.
+                if (end, "column") in ((after, reading.kind) for after, reading in self._at[at]):
+                    continue
                 if spelling := self._spelling(text) or (end == at + 1 and text.isupper() and text):
                     yield end, Reading("seen", spelling)
 
@@ -219,16 +253,11 @@ class Readings:
     def _contents(self) -> tuple[str, str]:
         """The start of each named file, and the texts of a session's results."""
         here = self.task.folder
-        texts = [
-            leaf for leaf in islice(leaves(self.task.variables), SEARCHED_VALUES) if isinstance(leaf, str)
-        ]
+        texts = [v for v in islice(leaves(self.task.variables), SEARCHED_VALUES) if isinstance(v, str)]
         files = [here / Path(file.value).expanduser() for file in self.everywhere("file")]
-        files += [
-            here / name for name in self.task.inputs.values() if path_kind(as_text(name), here) == "file"
-        ]
-        for folder in [r.value for r in self.everywhere("folder")] + [
-            r.beside for r in self.everywhere("pattern")
-        ]:
+        files += [here / v for v in self.task.inputs.values() if path_kind(as_text(v), here) == "file"]
+        folders = [reading.value for reading in self.everywhere("folder")]
+        for folder in folders + [reading.beside for reading in self.everywhere("pattern")]:
             files += islice((here / (folder or "")).glob("*"), SEARCHED_FILES)
         for file in files[:SEARCHED_FILES]:
             with suppress(AgentError):

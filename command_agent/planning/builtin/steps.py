@@ -88,6 +88,4 @@ class Steps(list[Step]):
         raise Unfit("A step does not fit the file or result before it.")
 
     def _having(self, trait: str, effect: str) -> list[Command]:
-        return [
-            command for command in self._commands if trait in traits(command) and command.effect == effect
-        ]
+        return [c for c in self._commands if trait in traits(c) and c.effect == effect]

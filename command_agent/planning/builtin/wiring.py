@@ -45,9 +45,8 @@ class Wiring:
             self._call(call, clause)
         self._check_references(clause)
         if target:
-            refuse_if(
-                target == self._value.origin and self._value.condensed, "A summary would replace its source."
-            )
+            loses = target == self._value.origin and self._value.condensed
+            refuse_if(loses, "A summary would replace its source.")
             self._call(self.steps.writer(self._value, target), Clause())
 
     def finish(self) -> None:
@@ -65,14 +64,15 @@ class Wiring:
 
     def _go_on(self, clause: Clause) -> None:
         """A clause that names no file works on the last result, if its words can only mean that."""
-        roles, dropped = (
-            clause.roles,
-            bool(self.calls) and {"@negated", "@drops"} <= self.calls[-1].notes.keys(),
-        )
+        roles, last = clause.roles, self.calls[-1].notes if self.calls else {}
+        dropped = {"@negated", "@drops"} <= last.keys()
         if "scalar" in self._value.forms and roles & {"them", "those"} and self._collection.forms:
             self._leave()
             self._value = self._collection
         saved = self.written and not self._unused
+        copied = self.last_write and not self._value.forms and "@appends" not in last
+        if copied and not clause.target and any("@figure" in call.notes for call in clause.calls):
+            self._value = self._file(self.written[-1])  # A copy and its original give the same figure.
         refuse_if(
             ("those" in roles and dropped and all("@figure" in call.notes for call in clause.calls))
             or (saved and any(call.tests for call in clause.calls) and not roles & {"those", "it"}),
@@ -111,7 +111,8 @@ class Wiring:
 
     def _resolve(self, path: Reading) -> Reading:
         latest = self.written[-1] if self.written else None
-        if found := {"original": self.original, "latest": latest}.get(path.kind, path):
+        it = self._value.origin if "file" in self._value.forms else None
+        if found := {"original": self.original, "latest": latest, "it": it}.get(path.kind, path):
             return found
         raise Unfit(_UNCLEAR_FILE)
 
@@ -177,11 +178,8 @@ class Wiring:
             if latest is None or ("it" not in clause.roles and self.original not in (None, latest)):
                 raise Unfit(_UNCLEAR_FILE)
             return self._file(latest)
-        if (
-            call.command.effect == "write"
-            and forms == ("text", "lines")
-            and held.keys() & {"scalar", "paths"}
-        ):
+        writes_text = call.command.effect == "write" and forms == ("text", "lines")
+        if writes_text and held.keys() & {"scalar", "paths"}:
             return Value({"lines": held.get("paths") or held["scalar"] + "\n"})
         if "paths" in held and "lines" in forms and self.calls and "@inside" in self.calls[-1].notes:
             return self.steps.lines_of_each(held["paths"])
