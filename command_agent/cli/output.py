@@ -41,6 +41,12 @@ def print_rows(rows: list[Json], *, as_json: bool, empty: str) -> None:
 def print_outputs(outputs: Json) -> None:
     for name, value in outputs.items():
         label = "" if len(outputs) == 1 else f"{name}:"
+        if (
+            isinstance(value, list)
+            and value
+            and all(isinstance(item, dict) and [*item] == ["path"] for item in value)
+        ):
+            value = [item["path"] for item in value]  # A loop of writes.
         if isinstance(value, list) and columns_of(value) and sys.stdout.isatty():
             print_text(label)
             _print_table(value, 50)

@@ -63,7 +63,7 @@ def do(
         conversation=conversation or (options.last_conversation(agent) if go_on else None),
         allow=allow or (),
     )
-    if dry_run and result.why and not result.error:
+    if dry_run and result.why and result.why not in (result.error or ""):
         say("Recall: ", result.why)
     return _finish(result, as_json=as_json, quiet=quiet)
 

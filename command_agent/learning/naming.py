@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
+from command_agent.core.definition import Definition, walk
 from command_agent.core.expressions import BUILT_IN_VARIABLES
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK
@@ -51,9 +52,13 @@ def describe(phrasing: str, inputs: Collection[str]) -> str:
     return line[:1].upper() + (line[1:] if len(line) <= 200 else line[1:199] + "…")
 
 
-def suggest_name(phrasing: str) -> str:
-    """The request's first few telling words: keep-over-total-write."""
-    words = [word for word in read_words(MARK.sub(" ", phrasing)) if not word.filler]
+def suggest_name(definition: Definition) -> str:
+    """What its steps do, as in filter-sum-write. For a single action, the request's first telling words."""
+    calls = [step for step in walk(definition.steps) if "." in step.run and not step.run.endswith(".read")]
+    verbs = [as_text(step.arguments.get("function", step.run.rpartition(".")[2])) for step in calls]
+    if len(actions := [verb for verb in dict.fromkeys(verbs) if re.fullmatch("[a-z]{1,20}", verb)]) > 1:
+        return "-".join(actions[:4])
+    words = [word for word in read_words(MARK.sub(" ", definition.phrasings[0])) if not word.filler]
     parts = [word.said.replace(" ", "-") for word in words if word.said not in _DULL]
     telling = [part for part in dict.fromkeys(parts) if re.fullmatch(r"[a-z][a-z-]{1,20}", part)]
     return "-".join(telling[:4]) or "chore"
