@@ -78,12 +78,12 @@ def test_a_chore_that_spans_two_servers_is_learned_and_replayed(home, folder, ma
     ]
     with ModelServer() as model:
         model.configure(monkeypatch)
-        model.script(plan(*steps, inputs={"name": "shopping.txt", "note": "first note"}))
-        make_agent().do('jot "first note" in shopping.txt and commit it', save="jot").check()
+        model.script(plan(*steps, inputs={"name": "shopping.txt", "note": "buy milk"}))
+        make_agent().do('jot "buy milk" in shopping.txt and commit it', save="jot").check()
 
-    replay = make_agent(planner="none").do('jot "second note" in garden.txt and commit it').check()
+    replay = make_agent(planner="none").do('jot "sow the beans" in garden.txt and commit it').check()
     assert (replay.route, replay.command, replay.model["calls"]) == ("recalled", "jot", 0)
-    assert git(folder, "show", "HEAD:garden.txt") == "second note"
+    assert git(folder, "show", "HEAD:garden.txt") == "sow the beans"
     assert git(folder, "rev-list", "--count", "HEAD") == "2\n"
     assert set(psutil.Process().children(recursive=True)) <= set(before)
 

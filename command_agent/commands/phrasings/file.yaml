@@ -59,19 +59,19 @@ file.copy:
   - copy [a.txt](source) to [backup/a.txt](target)
   - copy|cp|duplicate|clone|back up|backup|back (it|them|that) up|copy over|be (copied|backed up)
   - (need|want|like) [a.txt](source) (copied|backed up|duplicated)
-  - (<make>|<save>|keep|take|drop|get|) (backup|spare|safety|second|exact|identical|untouched|) (copy|copies|duplicate|backup) (of|)
+  - (<make>|<save>|keep|take|drop|get|) (backup|spare|safety|second|exact|identical|untouched|unchanged|extra|fresh|straight|working|carbon|duplicate|) (copy|copies|duplicate|backup|clone|replica|snapshot) (of|)
   - back [a.txt](source) up
   - (cp|copy) [a.txt](source) [b.txt](target)
-  - (get|have) [a.txt](source) (copied|backed up|duplicated)|needs (copying|backing up|duplicating)|replicate|mirror|file (copy|duplicate) of
+  - (get|have) [a.txt](source) (copied|backed up|duplicated)|needs (copying|backing up|duplicating)|replicate|mirror|reproduce|file (copy|duplicate) of
   - "... (don't|do not|not|rather than|instead of) (move|moving) (it|)|(keep|keeping) (its|same) (name|filename)|(just|) in case|for safekeeping|to be safe"
   - '{@order=200 @label="copy $source to $target"}'
 
 file.move:
   - move [a.txt](source) to [backup/](target)
-  - rename|retitle {@renames}
+  - rename|retitle|re-name|relabel {@renames}
   - "[a.txt](source) (gets|takes|needs) new name (:|,|) [b.txt](target) {@renames}"
   - file [a.txt](source) away
-  - move|mv|relocate|shift|transfer|drag|move (it|them) (over|there)
+  - move|mv|relocate|shift|transfer|drag|migrate|shunt|rehome|move (it|them) (over|there)
   - (mv|move) [a.txt](source) [b.txt](target)
   - rename [a.txt](source) [b.txt](target) {@renames}
   - change (name|filename|file name) of [a.txt](source) to [b.txt](target) {@renames}
@@ -90,7 +90,7 @@ file.move:
 
 file.delete:
   - delete [old.txt](path)
-  - (delete|remove|erase|trash|bin|rm|del|nuke|discard|ditch|scrap|get rid of|throw (away|out)) (<file> (<called>|)|) [old.txt](path) (file|)
+  - (delete|remove|erase|trash|bin|rm|del|nuke|destroy|chuck|toss|unlink|dispose of|discard|ditch|scrap|get rid of|throw (away|out)) (<file> (<called>|)|) [old.txt](path) (file|)
   - "[old.txt](path) ((can|should|needs to|must) be (deleted|removed|erased|trashed|discarded|thrown (away|out)|binned)|needs deleting)"
   - ((don't|do not|no longer) need|(we're|i'm|we are|i am|) (done|finished) with) [old.txt](path) (any more|anymore|now|) (,|.|-|;|) (so|) (please|) (delete|remove|bin|erase|get rid of) it
   - "[old.txt](path) (can go|is (junk|rubbish|obsolete|outdated|stale|(no longer|not) (needed|used)|out of date) (any more|anymore|now|)) (,|.|-|;|) (so|) (please|) (delete|remove|bin|erase|get rid of) it"

@@ -24,7 +24,7 @@ text.combine:
 
 text.replace:
   - replace [Monday](old) with [Friday](new) in [todo.txt](text)
-  - (replace|swap|substitute|find and replace|swap out|replacing|swapping|substituting) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
+  - (replace|swap|substitute|exchange|find and replace|swap out|replacing|swapping|substituting) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
   - (change|switch|update|correct|amend|alter|fix|turn|changing|turning|switching) (every|all|each|any|) ((spelling|occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
   - (wherever|everywhere|where) (it|[a.txt](text)) (now|currently|) (says|has|reads) [a](old) (,|) (put|write|use|make it|make it say|change (it|that) to|replace (it|that) with|it should (now|) (say|read|be)) [b](new) (instead|)

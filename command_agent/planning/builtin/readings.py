@@ -43,10 +43,7 @@ _ACCEPTS = {
     "known": ("cell",),
     "day": ("date",),
 }
-_JOINTS = {
-    "column": "(,|and|, and|&|+|/|plus|(,|) then) (its|their|the|)",
-    "cell": ",|or|and|, or|, and|/|nor",
-}
+_JOINTS = {"column": "(,|&|+|/|plus|(,|) (and|then)) (its|their|the|)", "cell": ",|(,|) (or|and)|/|nor"}
 _BARE_TEXT = re.compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
 _NO_CELLS = (*ARTICLES, "in", "me")  # unless the table spells them just so
 _CODE = re.compile(r"[A-Z]+-?\d\d+[A-Z]*")
