@@ -16,6 +16,7 @@ FILES = {
     "march.csv": "date,vendor,category,amount,paid\n2024-03-01,Brewlio,food,30,yes\n"
     "2024-03-05,Taxigo,travel,250,no\n2024-03-09,Brewlio,food,220,yes\n2024-03-20,Papyra,office,10,no\n",
     "stock.csv": "item,qty,Unit Price,weight_kg\nlamp,2,5,3\ndesk,3,40,\n",
+    "fuel.csv": "filled,litres,price_per_litre,rebate\n2024-01-05,20,1.5,0.1\n2024-02-05,30,1.6,0.3\n",
     "todo.txt": "call Ada on Monday\nbuy toner\nbuy toner\n",
     "logs/app.log": "ERROR disk full\nINFO started\nWARN slow\nERROR timeout\n",
     "logs/sync.log": "ERROR lost\n",
@@ -77,6 +78,12 @@ def changes(folder):
         ("head -2 logs/app.log | wc -l", 2),
         ("subtract 2 from 10, then multiply it by 4", 32),
         ("how many days from 2024-01-01 to 2024-03-01", 60),
+        ("What date is 2 weeks before 2024-03-01? Answer as YYYY-MM-DD.", "2024-02-16"),
+        ("what is 80 plus 25%", 100),
+        ("total amount in march.csv, then take 10% off", 459),
+        ("what's 3 times the total qty in stock.csv", 15),
+        ("add up the litres in fuel.csv", 50),
+        ("how many rows of fuel.csv have a filled date before 2024-02-01", 1),
     ],
 )
 def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, answer):
@@ -129,6 +136,7 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
         ("delete todo.txt, but first copy it to t.txt", {"todo.txt": None, "t.txt": FILES["todo.txt"]}),
         ("copy todo.txt into a new folder called spare", {"spare/todo.txt": FILES["todo.txt"]}),
         ("delete todo.txt", {"todo.txt": None}),
+        ("delete todo.txt but leave march.csv alone", {"todo.txt": None}),
     ],
 )
 def test_a_chore_changes_exactly_the_files_it_names(do, folder, request_text, expected):
@@ -193,6 +201,10 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "sort typo.txt and todo.txt",
         "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
+        "what is 100 plus 20% of 50",
+        "count the rows of fuel.csv where rebate is over 20%",
+        "move the files in logs to backup, not logs/app.log",
+        "remove the duplicate lines from todo.txt but don't change todo.txt",
         "",
     ],
 )
@@ -309,6 +321,17 @@ def test_two_clauses_can_be_two_learned_commands(make_agent, folder):
         "save the WARN lines of logs/app.log to w.txt, then count the words in w.txt", save=False
     )
     assert result.outputs["answer"] == 2
+
+
+def test_a_stored_command_that_names_no_outputs_is_a_building_block(make_agent, folder):
+    agent = make_agent(planner="builtin")
+    agent.registry.save_text(
+        "shelve",
+        "format: 1\nname: shelve\nphrasings: ['shelve [a.txt](name)']\ninputs: {name: {format: path}}\n"
+        "steps: [{id: copy, run: file.copy, with: {source: '{{ name }}', target: backup/}}]\n",
+    )
+    agent.do("shelve todo.txt, then delete stock.csv", save=False).check()
+    assert changes(folder) == {"backup/todo.txt": FILES["todo.txt"], "stock.csv": None}
 
 
 def test_learned_commands_that_share_a_wording_leave_it_to_the_standard_steps(make_agent):

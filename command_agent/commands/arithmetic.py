@@ -13,19 +13,23 @@ from command_agent.core.kinds import Keywords
 from command_agent.core.pack import Pack
 from command_agent.core.values import as_json_number
 
-_OPERATIONS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
+Operation = Literal["+", "-", "*", "/", "power", "percent of", "plus percent", "minus percent"]
+
+_OPERATIONS: dict[Operation, Callable[[Decimal, Decimal], Decimal]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
     "power": operator.pow,
     "percent of": lambda a, b: a * b / 100,
+    "plus percent": lambda a, b: a + a * b / 100,
+    "minus percent": lambda a, b: a - a * b / 100,
 }
 _LARGEST = Decimal("1e300")
 
 
 @command(name="math.calculate", effect="read", pure=True)
-def calculate(a: float, op: Literal["+", "-", "*", "/", "power", "percent of"], b: float) -> float:
+def calculate(a: float, op: Operation, b: float) -> float:
     """Calculate with two numbers."""
     try:
         result = _OPERATIONS[op](Decimal(str(a)), Decimal(str(b)))

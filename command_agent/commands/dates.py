@@ -20,10 +20,15 @@ class Period(TypedDict):
 
 
 @command(name="date.add", effect="read", pure=True)
-def add(date: Date, days: int = 0, weeks: int = 0, months: int = 0, years: int = 0) -> Date:
-    """The date some time later, or earlier for negative amounts."""
+def add(
+    date: Date, days: int = 0, weeks: int = 0, months: int = 0, years: int = 0, earlier: bool = False
+) -> Date:
+    """The date some time later, or earlier."""
+    sign = -1 if earlier else 1
     try:
-        return shifted(_day(date), days=days + 7 * weeks, months=months + 12 * years).isoformat()
+        return shifted(
+            _day(date), days=sign * (days + 7 * weeks), months=sign * (months + 12 * years)
+        ).isoformat()
     except (ValueError, OverflowError):
         raise Failed("That date is outside the years 1 to 9999. Check the amounts.") from None
 

@@ -14,19 +14,21 @@ table.stack:
   - <rows> (of|from|in) [a.csv](rows) (,|) (plus|followed by|and then|together with|and) (all|) (<rows>|those) (of|from|in) [b.csv](other)
   - "[a.csv](rows) (,|) followed by [b.csv](other)"
   - "[a.csv](rows) + [b.csv](other)"
-  - "... end to end|one (after|below|under) (other|another)|(with|keep|keeping) (just|only|) (one|single) header (row|line|)"
+  - <rows> (of|from) both [a.csv](rows) and [b.csv](other) together
+  - put [a.csv](rows) and [b.csv](other) together
+  - "... end to end|one (after|below|under) (other|another)|(with|under|keep|keeping) (just|only|) (one|single) header (row|line|)"
   - "... (keep|keeping) (any|) <duplicates>"
   - '{@order=5 @label="stack the tables"}'
 
 table.compute:
   - add a column [value](name) = [qty](a) times [price](b) {expression="$a * $b"}
-  - ([x](a) (times|*|x|×|multiplied by) [y](b)|multiply [x](a) (by|and|with) [y](b)) {expression="$a * $b"}
+  - ([x](a) (times|*|x|×|multiplied by) [y](b)|multiply [x](a) (by|and|with) [y](b)|product of [x](a) and [y](b)) {expression="$a * $b"}
   - ([x](a) (divided by|/|÷) [y](b)|divide [x](a) by [y](b)) {expression="$a / $b"}
   - "[x](a) (plus|+) [y](b) {expression=\"$a + $b\"}"
   - ([x](a) (minus|-) [y](b)|subtract [y](b) from [x](a)) {expression="$a - $b"}
   - "... (add|append|compute|calculate|(to|) <make>|with|into|as|in|plus) <new> (<column> (<last>|) (,|) (<called>|) [value](name)|[value](name) <column>) (<last>|) (,|) (=|as|:|equal to|equals|by|(which|that) is|)"
   - "... (add|append) [value](name) (<column>|) (to|at) (end of|) [a.csv](rows)"
-  - "... to [a.csv](rows)"
+  - "... to (table in|) [a.csv](rows)"
   - "... (new|extra) (last|final|) <column> (<called>|) [value](name) (=|as|:)"
   - "... (that|which|) (equals|equal to|calculated as|computed as|worked out as)|<last>|(in|into|as) <new> <column>"
   - "... (add|compute|calculate|work out) [value](name) (=|as|:)"
@@ -38,7 +40,8 @@ table.compute:
 
 table.filter:
   - keep the rows where [amount](column) [is over](op) [200](value)
-  - "(when|) (its|their|) [amount](column) (<column>|value|) (also|) [is over](op) [200](value) (<money>|%|percent|)"
+  - "(when|) (its|their|) [amount](column) (<column>|value|) (also|) [is over](op) [200](value) (<money>|)"
+  - "(when|) (its|their|) [rate](column) (<column>|value|) (also|) [is over](op) [20](value) (%|percent) {@percent}"
   - "[category](column) (<column>|) (of|to|as|) [food](value) {op==}"
   - "[food](value) ((as|for) (their|its|)|) [category](column) (<column>|) {op==}"
   - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|still|of each|) [food](value) {op==}
@@ -68,6 +71,8 @@ table.filter:
   - ([date](column) (<is>|)|dated|<done>|) ((on or before|(no|not) later than|up to and including) [2024-03-01](value)|[2024-03-01](value) or earlier) {op=<=}
   - "[email](column) (<column>|) (ends|end|ending) (with|in) [org](word) {op=\"ends with\" value=$word}"
   - "[food](value) <things> {op==}"
+  - "[date](column) (<is>|) (in|during|within) [last week](value) {op==}"
+  - (every|any|all) [category](column) (except|but|other than|apart from) [food](value) {op=!=}
   - "[amount](column) (<is>|) (from|in range|ranging from) [10](value) (to|up to|through) [20](high) (,|) (inclusive|) {op=>=} {run=table.filter column=$column op=<= value=$high}"
   - "... (going by|according to|judging by|in|under) (their|its|) [status](column) (<column>|)"
   - '{@order=20 @follows @negates=op @seen=word @label="keep the rows where $column $op $value"}'
@@ -86,14 +91,16 @@ table.group:
   - (<count>|) (how many times|how often) (does|) each [vendor](by) (appear|appears|occur|occurs|(come|comes|show|shows) up) {function=count @leaves="by count" @summary}
   - "... (one (row|line|total)|) <per> (<distinct>|) [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
+  - "... (those|these|) two columns|both columns"
+  - "... (table of|columns|showing|with) [vendor](by) (and|then|,) (its|their|) (count|counts) {function=count}"
   - '{@order=30 @label="count the rows per $by" @label.column="work out the $function of $column per $by"}'
 
 table.sort:
   - sort by [amount](column), highest first {descending=true}
   - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|name|)|)
   - (in|) (order of [amount](column)|[amount](column) order)
-  - (<high> ([amount](column)|ones|) <first>|(from|) <high> ([amount](column)|) (down|) to <low>|high-to-low) {descending=true @holds=numbers}
-  - (<low> ([amount](column)|ones|) <first>|(from|) <low> ([amount](column)|) (up|) to <high>|low-to-high) {descending=false @holds=numbers}
+  - (<high> ([amount](column)|ones|) <first>|(going|) (from|) <high> ([amount](column)|) (down|) to <low>|(going|) from <high> down|high-to-low) {descending=true @holds=numbers}
+  - (<low> ([amount](column)|ones|) <first>|(going|) (from|) <low> ([amount](column)|) (up|) to <high>|(going|) from <low> up|low-to-high) {descending=false @holds=numbers}
   - ((newest|latest|most recent) ([date](column)|) <first>|(from|) (newest|latest|most recent) to (oldest|earliest)) {descending=true @holds=dates}
   - ((oldest|earliest|soonest) ([date](column)|) <first>|(from|) (oldest|earliest) to (newest|latest)|chronologically) {descending=false @holds=dates}
   - ([amount](column)|) <descending> (of [amount](column)|) {descending=true}
@@ -162,6 +169,7 @@ table.values:
   - (<save>|<keep>|list of|give me) (all|just|only|) (their|) [vendor](column) <column> {@weak @rare}
   - <distinct> (values (of|in)|) [vendor](column) (<column>|names|) {run=text.unique}
   - (list|<save>|give me|) (each|every) (<distinct>|) [vendor](column) ((in|of|from) [a.csv](rows)|) (,|) (only|just|) once {run=text.unique}
+  - "... (no|without|with no) (heading|header) (line|row|)"
   - '{@order=60 @label="list each $column"}'
 
 table.unique:

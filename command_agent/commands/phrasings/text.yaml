@@ -1,7 +1,7 @@
 # How people ask for the text commands. docs/builtin-planner.md explains the notation.
 text.combine:
   - combine [a.txt](lines) and [b.txt](other)
-  - (<combine>|join) (<lines> (of|from|in)|contents of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
+  - (<combine>|join) (<lines> (of|from|in)|(contents|text) of|) [a.txt](lines) (and|with|+|&|plus|followed by|,) [b.txt](other) (together|) {other=$other}
   - (<combine>|join) [a.txt](lines) (,|and) [b.txt](other) (,|) and [c.txt](third) {run=text.combine other=$third}
   - cat [a.txt](lines) (and|) [b.txt](other)
   - put [a.txt](lines) and [b.txt](other) together
@@ -17,7 +17,7 @@ text.combine:
   - (append|add) [b.txt](other) after [a.txt](lines)
   - "[a.txt](lines) + [b.txt](other)"
   - "... [a.txt](lines) (and|+|&|plus|followed by) (<lines> (of|from|in)|) [b.txt](other)"
-  - "[a.txt](lines) (,|) (followed by|and then) (all|) ((<lines>|text|contents|those|everything) (of|from|in)|) [b.txt](other)"
+  - "[a.txt](lines) (,|) (followed (directly|) by|and then) (all|) ((<lines>|text|contents|those|everything) (of|from|in)|) [b.txt](other)"
   - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
   - "... end to end|back to back|one after (other|another)"
   - '{@order=100 @merges @repeats @label="combine their lines"}'
@@ -27,14 +27,14 @@ text.replace:
   - (replace|swap|substitute|exchange|find and replace|swap out|replacing|swapping|substituting) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
   - (change|switch|update|correct|amend|alter|fix|turn|changing|turning|switching) (every|all|each|any|) ((spelling|occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
-  - (wherever|everywhere|where) (it|[a.txt](text)) (now|currently|) (says|has|reads) [a](old) (,|) (put|write|use|make it|make it say|change (it|that) to|replace (it|that) with|it should (now|) (say|read|be)) [b](new) (instead|)
+  - (wherever|everywhere|where) (it|[a.txt](text)) (now|currently|) (says|has|reads) [a](old) (,|) (it ought to (say|read)|put|write|use|make it|make it say|change (it|that) to|replace (it|that) with|it should (now|) (say|read|be)) [b](new) (instead|)
   - (every|all|each|) ((occurrence|occurrences|instance|instances|mention|mentions) of|<word>|) [a](old) (in [a.txt](text)|) (should (now|) (be|become|say|read)|becomes|(should be|is|gets|to be|) ((replaced|swapped) (with|by|for)|(changed|turned|switched) (to|into))) [b](new)
   - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and ((replace|swap|change) (it|them|each|each one|them all|) (with|for|to|by)|make it) [b](new)
   - and (every|all|) [a](old) (with|to|by|into) [b](new)
   - swap [a](old) for [b](new) (,|) and [c](also) for [d](then) {run=text.replace old=$also new=$then}
   - and [b](new) (instead of|in place of) [a](old)
   - substitute [b](new) for (every|all|each|) [a](old)
-  - (use|put|write|say) [b](new) (instead of|in place of|rather than|wherever it (now|) says) [a](old)
+  - (use|put|write|say|it (says|reads)) [b](new) (instead of|in place of|rather than|wherever it (now|) says) [a](old)
   - "[a.txt](text) (should|must|needs to) (now|) (say|read) [b](new) (instead of|in place of|rather than|(wherever|everywhere|where) it (now|currently|) says) [a](old)"
   - replace with [b](new) (every|all|each|) [a](old)
   - "[a](old) (->|=>|→) [b](new)"
@@ -47,7 +47,7 @@ text.replace:
   - "... (edit|update|modify|fix|correct|amend|revise|alter) [a.txt](text) (so|so that|by|to|)"
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
-  - "... (,|.) (can|could) you (fix|update|change) (it|that)|every (time|occurrence)|each time|all (occurrences|of them)|every time it (appears|occurs)"
+  - "... (,|.) (can|could) you (fix|update|change) (it|that)|(,|.|-) (please|) (fix|correct) that|every (time|occurrence)|each time|all (occurrences|of them)|every time it (appears|occurs)"
   - '{@order=105 @seen=old @edits=always @repeats @label="replace $old with $new"}'
 
 text.find:
@@ -91,6 +91,8 @@ text.unique:
   - remove duplicate lines {@edits}
   - <dedupe> {@edits}
   - <deduped>|<distinct> (<lines>|values|)|each (<lines>|one|name|) (appears|is there|) (only|just|) once|once each|one of each
+  - (each|every) (<distinct>|) (<lines>|name) (in|of|from) [a.txt](lines) (only|just|) once (only|)
+  - (with|) (each|every) (<lines>|name) (appearing|listed) (only|just|) once
   - each <distinct> (<lines>|name) (only|just|) once|(so|so that) (each|every) (<lines>|one|name) (only|) (appears|shows up|is there|is listed) (only|just|) once
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
   - '{@order=120 @label="remove duplicate lines"}'
@@ -105,6 +107,7 @@ text.sort:
   - sort - u {run=text.unique}
   - sort - r {descending=true}
   - "... , (keep|keeping|leave|leaving) (any|) <duplicates> (in|)"
+  - "... (leave|leaving) (any|) <duplicates> in|<duplicates> and all"
   - "... in reverse (order|)|reverse|reversed|backwards {descending=true @near}"
   - '{@order=130 @label="sort the lines" @label.descending="sort the lines in reverse"}'
 

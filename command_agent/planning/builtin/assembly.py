@@ -38,6 +38,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
     refuse_if(not wiring.steps, "It names no step.")
     doubts.check_pairs(wiring.calls)
     doubts.check_gaps(wiring.calls, tables)
+    doubts.check_percentages(wiring.calls, tables)
     doubts.check_overwrites(wiring.calls, wiring.original, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
@@ -86,6 +87,11 @@ def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> N
     formats = {dict(meaning.notes)["@ending"] for meaning in cover if meaning.role == "format"}
     endings = {ending(path) for path in [*wiring.written, wiring.original]}
     kept = "untouched" in roles and wiring.original and wiring.original.value in changed
+    spared = {meaning.values[0][1].value for meaning in cover if meaning.role == "spared"}
+    many = any("@lists" in call.notes for call in wiring.calls)
+    refuse_if(
+        spared & changed or (spared and many), "A file that is to be left alone may be among those used."
+    )
     refuse_if("save" in roles and not wiring.written, "It does not say where to save the result.")
     refuse_if(formats - endings, "The format does not match the file's ending.")
     refuse_if(kept or ("unsaved" in roles and changed), "It asks both to write and not to write.")

@@ -31,6 +31,12 @@ def has_gaps(table: Table, column: str) -> bool:
     return column in table.columns and any(row.get(column) in (None, "") for row in table)
 
 
+def holds_fractions(table: Table, column: str) -> bool:
+    """Whether its cells may be shares of one, such as 0.2 for 20%."""
+    numbers = [read_number(cell) for cell in _cells(table, column)]
+    return bool(numbers) and all(number is not None and abs(number) <= 1 for number in numbers)
+
+
 def is_key(table: Table, column: str) -> bool:
     return len({as_text(row.get(column)) for row in table}) == len(table)
 
@@ -43,17 +49,22 @@ def flags(table: Table) -> Iterator[tuple[str, dict[bool, str]]]:
             yield column, {cell.lower() in YES: cell for cell in sorted(cells)}
 
 
-def short_names(columns: list[str]) -> Iterator[tuple[str, str]]:
+def short_names(table: Table) -> Iterator[tuple[str, str]]:
     """Such as "weight" for `weight_kg` and "price" for `Unit Price`, where no other column has that word."""
-    parts = {column: re.findall(r"[^\W_]+", column.casefold()) for column in columns}
-    users = Counter(word for words in parts.values() for word in set(words))
+    parts = {column: re.findall(r"[^\W_]+", column.casefold()) for column in table.columns}
+    held = contents(table)
+    users = Counter(word for words in parts.values() for word in {w.removesuffix("s") for w in words})
     for column, words in parts.items():
         bare = words[:-1] if len(words) > 1 and words[-1] in WORDS["units"] else words
         for short in (bare, bare[-1:]):
-            if short != words and any(users[word] == 1 for word in short):
+            if short != words and any(users[word.removesuffix("s")] == 1 for word in short):
                 yield " ".join(short), column
         if len(bare) == 1 and bare[0].endswith("e"):
             yield f"{bare[0]}d", column  # "priced under 5", "aged over 30"
+        if held[column] == "dates" and "date" not in words:
+            yield " ".join([*words, "date"]), column  # "the issued date"
+            if len(words) == 1 and words[0].endswith("s"):
+                yield words[0][:-1], column  # "the rows that expire before"
 
 
 def row_names(table: Table) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 from command_agent.core.values import Table
 from command_agent.planning.builtin.clauses import Call, Clause, refuse_if, since
-from command_agent.planning.builtin.columns import has_gaps
+from command_agent.planning.builtin.columns import has_gaps, holds_fractions
 from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import arguments_of
@@ -53,6 +53,13 @@ def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
             columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
             gaps = any(has_gaps(table, column) for table in tables for column in columns)
             refuse_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
+
+
+def check_percentages(calls: Sequence[Call], tables: Sequence[Table]) -> None:
+    for call in (call for call in calls if "@percent" in call.notes):
+        columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
+        shares = any(holds_fractions(table, column) for table in tables for column in columns)
+        refuse_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
 
 
 def check_overwrites(calls: Sequence[Call], source: Reading | None, request: str) -> None:

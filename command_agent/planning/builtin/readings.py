@@ -93,7 +93,7 @@ class Readings:
         articles = {at for at, word in enumerate(self.words) if word in ARTICLES and not self.of("known", at)}
         self.matcher = Matcher(self.words, articles)
         for table in self.tables.values():
-            self.add_columns(pair for pair in short_names(table.columns) if pair[0] not in _reserved())
+            self.add_columns(pair for pair in short_names(table) if pair[0] not in _reserved())
         for at in range(len(self.words)):
             self._add(at, self._inputs(at))
         yes_no = [pair for table in self.tables.values() for pair in flags(table)]

@@ -64,7 +64,8 @@ def accepted_forms(name: str, schema: Json) -> tuple[str, ...]:
 
 def output_forms(command: Command, only: str | None = None) -> dict[str, str]:
     """The key under which a command gives each form of its result."""
-    properties = command.output_schema.get("properties") or {"result": {}}
+    unstated: Json = {} if command.learned else {"result": {}}
+    properties = command.output_schema.get("properties") or unstated
     forms: dict[str, str] = {}
     for key, schema in properties.items():
         form = _data_form(key, schema if isinstance(schema, dict) else {}) or FORMS_BY_KEY.get(key)
