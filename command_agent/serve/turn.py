@@ -12,6 +12,7 @@ from command_agent.core.values import Json
 from command_agent.execution.run import Run
 from command_agent.execution.threads import Crew
 from command_agent.learning.lessons import learn_from
+from command_agent.profiles.role import Role
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,6 @@ class Turn(PlanningAgent):
         self.kept: Run | None = None
         self.in_order = False
         self._crew = _OrderlyCrew(lambda: self.in_order or channel.has_answers)
-        execute = self.executor.execute
-
-        def keep_and_execute(run: Run) -> None:
-            self.kept, run.crew = self.kept or run, self._crew
-            execute(run)
-
-        self.executor.execute = keep_and_execute  # type: ignore[method-assign]
 
     @property
     def raced(self) -> bool:
@@ -87,3 +81,7 @@ class Turn(PlanningAgent):
         result = replace(result, command=run.record.command)
         run.save(result=result)
         return result
+
+    def _carry_out(self, run: Run, role: Role) -> None:
+        self.kept, run.crew = self.kept or run, self._crew
+        super()._carry_out(run, role)
