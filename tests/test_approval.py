@@ -117,3 +117,17 @@ def test_data_goes_unasked_only_to_a_host_the_user_named(make_agent, effects):
     assert do(agent, "look it up", *steps).status == "waiting"
     assert do(agent, "look it up on myshop.example", *steps).status == "waiting"
     assert do(agent, "look it up on shop.example.", *steps).status == "done"
+
+
+def test_a_file_that_changes_while_its_diff_is_on_screen_is_shown_again(make_agent, folder):
+    class Slow(ScriptedChannel):
+        def approve(self, proposal):
+            proposal.preview()
+            (folder / "doc.txt").write_text("a\nmore work\n")
+            return super().approve(proposal)
+
+    (folder / "doc.txt").write_text("a\n")
+    channel = Slow([Approve()])
+    result = make_agent(channel=channel).run("file.write", {"path": "doc.txt", "content": "b\n"})
+    assert (result.status, (folder / "doc.txt").read_text()) == ("waiting", "a\nmore work\n")
+    assert "-more work" in channel.proposals[1].preview()

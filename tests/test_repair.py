@@ -81,3 +81,26 @@ def test_a_confirm_inside_a_stored_command_survives_being_inlined(make_agent, ef
         make_agent(*effects.commands, planner=planner, channel=channel).do("go", save=False).status
         == "waiting"
     )
+
+
+def test_a_new_plan_that_restates_a_finished_write_neither_makes_nor_teaches_it(make_agent, effects):
+    planner = Plans(
+        {"steps": [call("a", "note", text="paid"), call("e", "echo", v="{{ 1 / 0 }}")]},
+        {"steps": [call("a2", "note", text="paid"), call("e2", "echo")]},
+        {"steps": [call("b", "note", text="checked")]},
+    )
+    agent = make_agent(*effects.commands, planner=planner)
+    agent.do("do the books", save="books").check()
+    assert effects.made == ["paid", "checked"]
+    assert "Step a has made this very write" in planner.tasks[2].setback
+    assert [step.id for step in agent.registry.require("books").definition.steps] == ["a", "b"]
+
+
+def test_a_write_that_the_stopped_plan_held_twice_is_still_made_twice(make_agent, effects):
+    rule = {"text": "---"}
+    planner = Plans(
+        {"steps": [call("a", "note", **rule), call("e", "echo", v="{{ 1 / 0 }}"), call("b", "note", **rule)]},
+        {"steps": [call("e", "echo"), call("b", "note", **rule)]},
+    )
+    make_agent(*effects.commands, planner=planner).do("rule it off", save=False).check()
+    assert effects.made == ["---", "---"]

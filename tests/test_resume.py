@@ -157,3 +157,41 @@ def test_a_users_own_command_resumes_in_the_recorded_folder(make_agent, folder, 
         assert "relative path" in pool.submit(make_agent(stamp).resume, waiting.run).result().error
     make_agent(stamp).resume(waiting.run).check()
     assert (list(tmp_path.rglob("out.txt")), Path.cwd()) == ([folder / "out.txt"], tmp_path)
+
+
+def test_two_unsure_writes_are_settled_in_turn(make_agent, store):
+    made, both = [], threading.Barrier(2)
+
+    @command
+    def send(to: str) -> None:
+        if both.broken or to == "a":
+            made.append(to)
+        if not both.broken:
+            both.wait(60)
+            raise TimeoutError("no reply")
+
+    store("job", steps=[call("s", "send", to="{{ item }}") | {"for_each": ["a", "b"], "parallel": 2}])
+    agent = make_agent(send)
+    result = agent.run("job")
+    both.abort()
+    assert "2 writes have an unknown outcome" in result.error
+    for _ in range(2):
+        assert result.status == "unsure"
+        result = agent.resume(result.run, "skip" if '"to": "a"' in result.error else "redo")
+    assert (result.status, made) == ("done", ["a", "b"])
+
+
+@pytest.mark.parametrize("read_first", [False, True])
+def test_a_mended_file_is_read_again_unless_a_write_followed_the_read(
+    make_agent, effects, store, folder, read_first
+):
+    start = [call("n", "note", text="started"), call("t", "table.read", path="t.csv")]
+    total = call("sum", "table.aggregate", rows="{{ t.rows }}", function="sum", column="n")
+    store("job", steps=[*start[:: -1 if read_first else 1], total])
+    (folder / "t.csv").write_text("n,m\n1,a\noops,b\n")
+    failed = make_agent(*effects.commands).run("job")
+    (folder / "t.csv").write_text("n,m\n1,a\n2,b\n")
+    channel = ScriptedChannel()
+    result = make_agent(*effects.commands, channel=channel).resume(failed.run)
+    assert (result.outputs, effects.made) == ({} if read_first else {"result": 3}, ["started"])
+    assert ("goes on with what it read" in str(channel.events)) == read_first

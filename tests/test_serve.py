@@ -110,6 +110,16 @@ def test_an_approval_covers_one_call_once(client, store, effects):
     assert (effects.made, client.get("/approvals").json()) == (["same", "same"], [])
 
 
+def test_an_approval_of_a_diff_that_is_out_of_date_asks_again(client, folder):
+    (folder / "doc.txt").write_text("a\n")
+    first = run(client, "file.write", path="doc.txt", content="b\n")["prompt"]
+    (folder / "doc.txt").write_text("a\nmore work\n")
+    second = reply(client, first).json()["prompt"]
+    assert ("-more work" in second["preview"], "changed" in second["problem"]) == (True, True)
+    assert (folder / "doc.txt").read_text() == "a\nmore work\n"
+    assert reply(client, second).json()["status"] == "done"
+
+
 def test_an_approval_survives_a_restart(agent, effects):
     with serving(agent) as client:
         prompt = run(client, "note", text="kept")["prompt"]

@@ -24,6 +24,7 @@ def describe(prompt: Prompt) -> list[Json]:
     values = {name: as_text([value])[1:-1] for name, value in prompt.arguments.items()}
     parts = [
         "\n".join(f"Careful: {caution}." for caution in prompt.cautions),
+        prompt.problem or "",
         prompt.question,
         "\n".join(
             f"{name} = {abridge(text, share)}  (from {prompt.origins[name]})" for name, text in values.items()

@@ -3,11 +3,18 @@
 import hashlib
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from command_agent.core import events
-from command_agent.core.channel import Decision, Proposal, Question, secret_question
+from command_agent.core.channel import (
+    CHANGED_MEANWHILE,
+    Approve,
+    Decision,
+    Proposal,
+    Question,
+    secret_question,
+)
 from command_agent.core.values import Json, abridge
 
 MAX_PREVIEW_CHARACTERS = 200_000
@@ -41,7 +48,7 @@ class WebChannel:
     """Gives the answers that it was made with, and keeps in `open` what it could not answer.
 
     Args:
-        decisions: By fingerprint, so that each is for the very call that was shown. Each counts once.
+        decisions: By prompt id, so that each is for the call and preview that were shown. Each counts once.
         answers: By a question's key. A run that is resumed may ask the same again, so they stay.
     """
 
@@ -58,8 +65,13 @@ class WebChannel:
         return bool(self._decisions or self._answers)
 
     def approve(self, proposal: Proposal) -> Decision | None:
-        if (decision := self._decisions.pop(proposal.fingerprint, None)) is None:
-            self.open = _approval(proposal)
+        prompt = _approval(proposal)
+        answered = next((id for id in self._decisions if id.startswith(proposal.fingerprint)), "")
+        decision = self._decisions.pop(answered, None)
+        if isinstance(decision, Approve) and answered != prompt.id:
+            decision, prompt = None, replace(prompt, problem=CHANGED_MEANWHILE)
+        if decision is None:
+            self.open = prompt
         return decision
 
     def ask(self, question: Question) -> str | None:
@@ -102,7 +114,7 @@ def _key(place: str, occurrence: int) -> str:
 def _approval(proposal: Proposal) -> Prompt:
     shown = abridge(proposal.arguments, MAX_ARGUMENT_CHARACTERS, MAX_ARGUMENT_ITEMS)
     return Prompt(
-        id=proposal.fingerprint,
+        id=proposal.fingerprint + hashlib.sha256(proposal.preview().encode(errors="replace")).hexdigest(),
         kind="approval",
         step=proposal.step,
         command=proposal.command,

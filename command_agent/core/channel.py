@@ -9,6 +9,8 @@ from command_agent.core.values import Json
 
 Origin = Literal["you", "an earlier step", "a model", "the plan", "the command"]
 
+CHANGED_MEANWHILE = "What this would replace has changed since it was shown. Look again."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
@@ -19,7 +21,7 @@ class Proposal:
         cautions: Why a blanket yes must not answer this one. Empty for an ordinary write.
         preview: Gives all that would be written, or a diff. It can be slow, so it is made on demand.
         fingerprint: The same whenever the same step proposes the same arguments, also after a restart.
-        problem: What was wrong with the last edit.
+        problem: Why the last answer did not settle it, such as an invalid edit.
     """
 
     run: str

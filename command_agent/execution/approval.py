@@ -1,19 +1,19 @@
 """Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
 
 import hashlib
-from functools import cache
 
-from command_agent.core.channel import Approve, Decision, Proposal
+from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Decision, Proposal
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError, Waiting
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
 from command_agent.core.values import Json, as_text
 from command_agent.execution.binding import Bound
-from command_agent.execution.cautions import cautions, is_typed
+from command_agent.execution.cautions import cautions, is_typed, paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.journal import Journal
+from command_agent.execution.ledger import stamp
 from command_agent.execution.scope import Scope
 
 
@@ -45,7 +45,7 @@ def decide(
         ):
             return Approve()
         run.tell(ApprovalAsked(context.address, command.name))
-        decision = run.channel.approve(_proposal(command, bound, context, reasons, problem))
+        decision = _put(command, bound, context, reasons, problem)
         if decision is None:
             flag = f"--allow {command.name}" if reasons else "--yes"
             because = f", because {' and '.join(reasons)}" if reasons else ""
@@ -61,18 +61,44 @@ def decide(
     return run.crew.on_first_thread(ask)
 
 
-def _proposal(
+def _put(
     command: Command, bound: Bound, context: CallContext, reasons: tuple[str, ...], problem: str | None
+) -> Decision | None:
+    """A yes is to the preview that was shown, so a file that changes meanwhile is shown again."""
+    files = [context.path(text) for text in paths_of(command, bound.arguments)]
+    while True:
+        before, shown = [*map(stamp, files)], []
+        decision = context.run.channel.approve(_proposal(command, bound, context, reasons, problem, shown))
+        if not (isinstance(decision, Approve) and shown) or before == [*map(stamp, files)]:
+            return decision
+        if shown == [_preview(command, bound, context)]:
+            return decision
+        problem = CHANGED_MEANWHILE
+
+
+def _preview(command: Command, bound: Bound, context: CallContext) -> str:
+    mask = context.run.secrets.mask
+    try:
+        with context.current(), as_agent_error():
+            return str(mask(command.preview(bound.arguments))) if command.preview else ""
+    except AgentError as error:
+        return f"No preview: {mask(str(error))}"
+
+
+def _proposal(
+    command: Command,
+    bound: Bound,
+    context: CallContext,
+    reasons: tuple[str, ...],
+    problem: str | None,
+    shown: list[str],
 ) -> Proposal:
+    """The preview is added to `shown` if the channel asks for it."""
     run, mask = context.run, context.run.secrets.mask
 
-    @cache
     def preview() -> str:
-        try:
-            with context.current(), as_agent_error():
-                return str(mask(command.preview(bound.arguments))) if command.preview else ""
-        except AgentError as error:
-            return f"No preview: {mask(str(error))}"
+        shown[:] = shown or [_preview(command, bound, context)]
+        return shown[0]
 
     arguments = mask(bound.arguments)
     typed = {

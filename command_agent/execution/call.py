@@ -10,7 +10,7 @@ from typing import Any
 from command_agent.core.channel import Approve, Edit, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
-from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
+from command_agent.core.errors import AgentError, Failed, Invalid, Refused, Unavailable, Unsure
 from command_agent.core.events import StepFinished, StepStarted
 from command_agent.core.schemas import conform, split_lists
 from command_agent.core.secrets import Secrets
@@ -35,6 +35,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         digest = partial(digest_of, command.name, bound.arguments, run.secrets)
         if entry := run.ledger.finished(address) or run.ledger.adopt(address, digest):
             output: Json | None = entry.output
+        elif run.record.made and (earlier := run.record.made.get(digest())):
+            raise Failed(f"Step {earlier} has made this very write, and it is not made twice. Leave it out.")
         else:
             with as_agent_error():
                 run.registry.start(command, context)
@@ -77,7 +79,7 @@ def _edit(command: Command, bound: Bound, changes: Json, context: CallContext) -
     try:
         converted = conform(bound.arguments | changes, command.input_schema, run.now.date())
     except Invalid as error:
-        return str(error)
+        return f"That edit was not made. {error}"
     edits = bound.edits | {name: converted.get(name) for name in changes}
     run.ledger.choose(context.address, run.ledger.choice(context.address) | {"edits": edits})
     return None

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import chdir, nullcontext
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from command_agent.core.channel import Channel, Origin, secret_question
-from command_agent.core.errors import AgentError, Interrupted, Invalid, Waiting
+from command_agent.core.errors import AgentError, Interrupted, Invalid, Unsure, Waiting
 from command_agent.core.events import Listener, Message, Planned, RunStarted
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
@@ -25,10 +25,11 @@ from command_agent.execution.preparation import (
     prepare_plan,
     require_json,
 )
-from command_agent.execution.record import Record, find_run, results, unsettled_notes
+from command_agent.execution.record import Record, find_run, results
 from command_agent.execution.run import HandOff, Run
 from command_agent.execution.scope import Scope
 from command_agent.execution.undo import Undone, undo_changes
+from command_agent.execution.unsure import Settle, settle_first, what_to_check
 from command_agent.registry.registry import CommandRegistry
 
 Work = Callable[[Run], object]
@@ -106,7 +107,7 @@ class CommandExecutor:
         id: str,
         work: Work,
         *,
-        settle: Literal["redo", "skip"] | None,
+        settle: Settle | None = None,
         allow: Collection[str],
         parent: Run | None = None,
     ) -> Result:
@@ -118,14 +119,9 @@ class CommandExecutor:
         try:
             [(summary, document)] = self.journal.read("SELECT result, record FROM runs WHERE id = ?", id)
             earlier = Result(**json.loads(summary))
-            if (
-                settle == "skip"
-                and parent is None
-                and earlier.status != "done"
-                and not unsettled_notes(self.journal, id)
-            ):
-                raise Invalid(f"No write of run {id} has an unknown outcome, so there is nothing to skip.")
-            run = None if earlier.status == "done" else self._restore(id, json.loads(document), allow, parent)
+            run = None
+            if earlier.status != "done":
+                run = self._restore(id, json.loads(document), allow, parent, settle)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
             return Result(
@@ -134,17 +130,19 @@ class CommandExecutor:
         if run is None:
             claim.release(for_good=True)
             return earlier
-        run.claim, run.settle = claim, settle
+        run.claim = claim
         if parent is None:
             run.model.usage.update(earlier.model)
 
         def resume() -> None:
             run.tell(RunStarted())
-            if settle:
-                run.ledger.settle(settle)
-            run.ledger.require_settled()
-            if earlier.status == "failed":
-                run.ledger.start_over_if_mended()
+            if check := what_to_check(self.journal, id):
+                raise Unsure(check)
+            for path in run.ledger.read_mended_files_anew() if earlier.status == "failed" else ():
+                kept = (
+                    f"{path} has changed, but the run read it before a write and goes on with what it read."
+                )
+                run.tell(Message(kept, "warning"))
             work(run)
 
         # A user's own command may open relative paths. Other threads ask instead of moving.
@@ -159,7 +157,7 @@ class CommandExecutor:
         fields |= {"root": record.root or parent.id, "depth": record.depth + 1, "spoken": record.typed}
         known = self.journal.read("SELECT status FROM runs WHERE id = ?", id)
         if known:
-            result = self.go_on(id, resume, settle=parent.settle, allow=parent.allow, parent=parent)
+            result = self.go_on(id, resume, allow=parent.allow, parent=parent)
         else:
             result = self.start(
                 lambda run: begin(run.join(parent)), id=id, allow=parent.allow, dry_run=False, **fields
@@ -216,7 +214,9 @@ class CommandExecutor:
             raise Invalid(f"Run {id} is still going in another process. Wait for it, or stop it first.")
         return id, claim
 
-    def _restore(self, id: str, document: Json, allow: Collection[str], parent: Run | None) -> Run:
+    def _restore(
+        self, id: str, document: Json, allow: Collection[str], parent: Run | None, settle: Settle | None
+    ) -> Run:
         if document["undone"]:
             raise Invalid(f"Run {id} was undone, so it cannot go on. Start it anew.")
         run = self._open(id, Record.from_dict(document), allow)
@@ -225,6 +225,8 @@ class CommandExecutor:
         elif run.record.root:
             raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.record.root}")
         run.record = Record.from_dict(_with_secrets(run, document))
+        if settle:
+            settle_first(self.journal, id, settle)
         run.ledger.load(lambda value: _with_secrets(run, value), to_go_on=True)
         if run.record.plan:
             prepare_plan(run, run.record.plan, {k: v for k, v in run.record.inputs.items() if v is not None})

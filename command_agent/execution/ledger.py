@@ -7,13 +7,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from command_agent.core.errors import Failed, Unsure
+from command_agent.core.errors import Failed
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Digits, Json, Table, is_bulky
 from command_agent.execution.journal import Journal
 
 # A finished call whose step a new plan replaced is kept under this prefix, so that it is not made again.
 _REPLACED = "replaced:"
+
+# A call keeps its row, so the rows stay in the order in which the calls were first made.
+_STORE = """INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+    ON CONFLICT DO UPDATE SET command = ?3, state = ?4, digest = ?5, note = ?6, sources = ?7, output = ?8"""
+
+Statement = tuple[str, Sequence[Any]]
 
 
 @dataclass
@@ -62,44 +68,35 @@ class Ledger:
             self._choices[address] = restore(json.loads(choice))
         changes = self._journal.read("SELECT change FROM changes WHERE run = ?", self._run)
         own = {json.loads(change)["path"] for (change,) in changes}
-        stamps = {path: stamp for entry in self.entries.values() for path, stamp in entry.sources.items()}
+        stamps = {path: was for entry in self.entries.values() for path, was in entry.sources.items()}
         self.stale = {
-            path
-            for path in stamps.keys() - own
-            if Path(path).is_file() and _stamp(Path(path)) != stamps[path]
+            path for path in stamps.keys() - own if Path(path).is_file() and stamp(Path(path)) != stamps[path]
         }
 
-    def start_over_if_mended(self) -> None:
-        """After a failure, a changed file was most likely mended. With nothing written, read anew."""
-        if self.stale and not self.written:
-            self._journal.write_together(self.keep_only((), {}))
-            self.stale = set()
+    def read_mended_files_anew(self) -> list[str]:
+        """After a failure, a changed file was most likely mended, so let go of all since the last write.
 
-    @property
-    def unsettled(self) -> dict[str, Entry]:
-        return {address: entry for address, entry in list(self.entries.items()) if entry.state == "begun"}
+        Returns the changed files that were read before it. Read again, they could lead to other writes.
+        """
+        if not self.stale:
+            return []
+        addresses, written = [*self.entries], self.written
+        kept = addresses[: addresses.index(written[-1]) + 1] if written else []
+        if later := {*addresses, *self._choices} - {*kept}:
+            self._journal.write_together(self._drop(later))
+        self.stale &= {path for entry in self.entries.values() for path in entry.sources}
+        return sorted(self.stale)
 
     @property
     def written(self) -> list[str]:
         """The addresses of the writes that were, or may have been, made."""
         return [address for address, entry in self.entries.items() if entry.note and entry.state != "failed"]
 
-    def require_settled(self) -> None:
-        if unsettled := self.unsettled:
-            raise Unsure(" ".join(entry.note for entry in unsettled.values()))
-
-    def settle(self, how: Literal["redo", "skip"]) -> None:
-        for address in self.unsettled:
-            if how == "redo":
-                self.forget(address)
-            else:
-                self.finish_write(address, None)
-
     def finished(self, address: str) -> Entry | None:
         """The call's entry, unless it has yet to be made or must be computed again."""
         entry = self.entries.get(address)
         if entry and entry.state == "recomputable" and entry.output is None:
-            if changed := [path for path, stamp in entry.sources.items() if _stamp(Path(path)) != stamp]:
+            if changed := [path for path, was in entry.sources.items() if stamp(Path(path)) != was]:
                 raise Failed(
                     f"{changed[0]} has changed since this run read it, and was too large to keep. Start anew."
                 )
@@ -124,7 +121,7 @@ class Ledger:
     def finish_read(self, address: str, command: str, output: Json, sources: Sequence[Path] | None) -> None:
         """`sources` are the files that a pure read used, and None for any other read."""
         entry = Entry(
-            command, "done", sources={str(path): _stamp(path) for path in sources or ()}, output=output
+            command, "done", sources={str(path): stamp(path) for path in sources or ()}, output=output
         )
         if sources is not None and is_bulky(output):
             entry.state, self._uncopied[address] = "recomputable", entry
@@ -142,7 +139,7 @@ class Ledger:
                 self._uncopied.pop(reader, None)
         self._store(address, Entry(command, "begun", digest, note))
 
-    def finish_write(self, address: str, output: Json | None) -> None:
+    def finish_write(self, address: str, output: Json) -> None:
         begun = self.entries[address]
         self._store(address, Entry(begun.command, "done", begun.digest, begun.note, output=output))
 
@@ -168,16 +165,13 @@ class Ledger:
         self._journal.write("REPLACE INTO choices VALUES (?, ?, ?)", self._run, address, masked)
         self._choices[address] = choice
 
-    def keep_only(
-        self, step_ids: Collection[str], digests: Mapping[str, str]
-    ) -> list[tuple[str, Sequence[Any]]]:
+    def keep_only(self, step_ids: Collection[str], digests: Mapping[str, str]) -> list[Statement]:
         """Let go of the other top-level steps. The statements must be committed with the new plan.
 
         Their finished writes are set aside for the new steps to adopt, and so are the reads before those:
         made again, a read could see the write's own effect, and lead to a second write that differs.
         """
-        statements: list[tuple[str, Sequence[Any]]] = []
-        where = "WHERE run = ? AND address = ?"
+        statements: list[Statement] = []
         dropped = [
             address
             for address in dict.fromkeys([*self.entries, *self._choices])
@@ -192,24 +186,24 @@ class Ledger:
                 aside += "'"
             entry.digest, self.entries[aside] = entry.digest or digests.get(address, ""), entry
             self._replaced.setdefault(entry.digest, []).append(aside)
-            statements.append(
-                (
-                    f"UPDATE calls SET address = ?, digest = ? {where}",
-                    (aside, entry.digest, self._run, address),
-                )
-            )
-        for address in dropped:
-            for held in (self.entries, self._choices, self._uncopied):
+            update = "UPDATE calls SET address = ?, digest = ? WHERE run = ? AND address = ?"
+            statements.append((update, (aside, entry.digest, self._run, address)))
+        return statements + self._drop(dropped)
+
+    def _drop(self, addresses: Collection[str]) -> list[Statement]:
+        for held in (self.entries, self._choices, self._uncopied):
+            for address in addresses:
                 held.pop(address, None)
-            statements += [
-                (f"DELETE FROM {table} {where}", (self._run, address)) for table in ("calls", "choices")
-            ]
-        return statements
+        return [
+            (f"DELETE FROM {table} WHERE run = ? AND address = ?", (self._run, address))
+            for address in addresses
+            for table in ("calls", "choices")
+        ]
 
     def _store(self, address: str, entry: Entry) -> None:
         output = None if entry.state == "recomputable" else self._secrets.seal(entry.output)
         self._journal.write(
-            "REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            _STORE,
             *(self._run, address, entry.command, entry.state, entry.digest, self._secrets.mask(entry.note)),
             *(json.dumps(entry.sources), _encode(output)),
             durable=bool(entry.note),
@@ -221,7 +215,7 @@ def top_step(address: str) -> str:
     return re.split(r"[\[/]", address)[0]
 
 
-def _stamp(path: Path) -> list[int]:
+def stamp(path: Path) -> list[int]:
     try:
         status = path.stat()
     except OSError:

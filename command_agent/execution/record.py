@@ -11,6 +11,7 @@ from command_agent.core.result import Result, Route
 from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.execution.journal import Journal
+from command_agent.execution.unsure import what_to_check
 
 NOTHING_SPOKEN: Json = {"request": "", "inputs": {}}
 
@@ -25,6 +26,7 @@ class Record:
         called: The stored commands that the plan calls, as they were when it was checked.
         unfinished: The planner must be asked once the plan, if there is one yet, has run.
         rounds: How often the planner has been asked.
+        made: By digest, the address of each write of an earlier round, which no later step may repeat.
         revised: The planner changed a stored command's steps in this run.
         hinted: Feedback changed a `fill`'s hint.
         knowledge: The folders that the agent's profile names, which count as typed.
@@ -49,6 +51,7 @@ class Record:
     called: dict[str, Definition] = field(default_factory=dict)
     unfinished: bool = False
     rounds: int = 0
+    made: dict[str, str] = field(default_factory=dict)
     revised: bool = False
     hinted: bool = False
     earlier: Json = field(default_factory=dict)
@@ -119,22 +122,15 @@ def results(journal: Journal, run: str | None = None, limit: int = -1) -> list[R
     return [_after_death(journal, result) if result.status == "running" else result for result in found]
 
 
-def unsettled_notes(journal: Journal, run: str) -> list[str]:
-    """What to check for each write with no outcome, also in the runs that this one handed requests to."""
-    query = """SELECT note FROM calls CROSS JOIN runs ON runs.id = calls.run
-        WHERE state = 'begun' AND ?1 IN (runs.id, json_extract(record, '$.root'))"""
-    return [note for (note,) in journal.read(query, run)]
-
-
 def _after_death(journal: Journal, result: Result) -> Result:
     if journal.is_alive(result.run or ""):
         return result
     # It may have ended between the two looks.
     for (text,) in journal.read("SELECT result FROM runs WHERE id = ? AND status != 'running'", result.run):
         return Result(**json.loads(text))
-    notes = unsettled_notes(journal, result.run or "")
-    result.status = "unsure" if notes else "interrupted"
-    result.error = with_remedy(" ".join(["The process died.", *notes]), result)
+    check = what_to_check(journal, result.run or "")
+    result.status = "unsure" if check else "interrupted"
+    result.error = with_remedy(f"The process died. {check}".strip(), result)
     return result
 
 

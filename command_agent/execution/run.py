@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from command_agent.core.channel import Channel
 from command_agent.core.command import Command
@@ -23,6 +23,7 @@ from command_agent.execution.journal import Claim, Journal
 from command_agent.execution.ledger import Ledger
 from command_agent.execution.record import Record, with_remedy
 from command_agent.execution.threads import Crew
+from command_agent.execution.unsure import what_to_check
 from command_agent.models.access import ModelAccess
 from command_agent.registry.registry import CommandRegistry
 
@@ -63,7 +64,6 @@ class Run:
         self.outputs: Json = {}
         self.why: str | None = None
         self.dry = self.passes_secrets = False
-        self.settle: Literal["redo", "skip"] | None = None
         self.after: Trace | None = None
         self.hand_off: HandOff | None = None
         self.handed: list[str] = []
@@ -163,9 +163,9 @@ class Run:
         return {"id": id, "run": command or None, "status": status if own == "running" else own}
 
     def _stopped(self, error: AgentError) -> Result:
-        if (unsettled := self.ledger.unsettled) and not isinstance(error, Unsure):
-            notes = " ".join([str(error), *(entry.note for entry in unsettled.values())])
-            error = Interrupted(notes) if isinstance(error, Interrupted) else Unsure(notes)
+        if check := self._what_to_check():
+            message = check if isinstance(error, Unsure) else f"{error} {check}"
+            error = Interrupted(message) if isinstance(error, Interrupted) else Unsure(message)
         if error.status == "waiting" and not self.dry:
             with suppress(AgentError):
                 self.save()
@@ -176,6 +176,14 @@ class Run:
         message = self.secrets.mask(str(error))
         result.error = message if self.record.root else with_remedy(message, result)
         return result
+
+    def _what_to_check(self) -> str:
+        try:
+            return what_to_check(self.journal, self.id) if self.claim else ""
+        except AgentError:  # The journal itself may be what stopped the run.
+            return next(
+                (entry.note for entry in [*self.ledger.entries.values()] if entry.state == "begun"), ""
+            )
 
     @property
     def _wrote(self) -> bool:

@@ -48,7 +48,9 @@ def plan_next(
         answer = planner.plan(task, run.registry, context)
     draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
     new = _keep_confirms(draft.plan.steps, task.remaining, record.called)
-    record.rounds += not getattr(planner, "is_person", False)  # The limit is for a model that cannot stop.
+    if not getattr(planner, "is_person", False):  # A model may not stop, or may restate what has run.
+        record.rounds += 1
+        record.made = _writes_made(run, done, task.remaining)
     record.previewed += draft.previewed
     adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
     if steps:
@@ -93,6 +95,14 @@ def recover(run: Run, planner: Planner | None, stop: Failed | Refused) -> None:
         plan_next(run, planner, stop=stop)
     except (Declined, Failed, Invalid) as error:
         raise type(stop)(f"{stop} The planner found no other way: {error}") from None
+
+
+def _writes_made(run: Run, done: tuple[Step, ...], remaining: tuple[Step, ...]) -> dict[str, str]:
+    """Those of the steps that stay, except where the stopped plan itself was to make one again."""
+    to_come = [(step.run, step.arguments) for step in walk(remaining) if step.run]
+    over = {step.id for step in done if (step.run, step.arguments) not in to_come}
+    entries = run.ledger.entries
+    return {entries[address].digest: address for address in run.ledger.written if top_step(address) in over}
 
 
 def _another_plan_may_help(stop: AgentError) -> bool:

@@ -114,6 +114,7 @@ class Conversation:
 
 def _describe(proposal: Proposal) -> str:
     lines = [f"Run {proposal.command} (step {proposal.step})?"]
+    lines += [proposal.problem] if proposal.problem else []
     lines += [f"Careful: {caution}." for caution in proposal.cautions]
     # As JSON, so that a value with line breaks cannot pass for further arguments.
     lines += [

@@ -75,6 +75,8 @@ class _Conversation:
             raise Invalid("it has no steps. If no command can do this, decline")
         if len(list(walk((*task.done, *plan.steps)))) > MAX_STEPS:
             raise Invalid(f"a plan has at most {MAX_STEPS} steps. Use for_each for what repeats")
+        if taken := [step.id for step in plan.steps if step.id in {done.id for done in task.done}]:
+            raise Invalid(f"a step {taken[0]!r} has run already. Give only new steps, with new ids")
         if taken := [step.id for step in plan.steps if step.id in given]:
             raise Invalid(f"the id {taken[0]!r} is a variable already")
         if finished and (missing := [name for name in task.outputs if name not in plan.outputs]):

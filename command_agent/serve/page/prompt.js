@@ -43,7 +43,7 @@ function approval(prompt, send) {
   return [
     el("h3", "Run ", el("code", prompt.command), "?", el("small", `step ${prompt.step}, in ${prompt.folder}`)),
     prompt.cautions.map((caution) => el("p.caution", `Careful: ${caution}.`)),
-    prompt.problem && alert(`That edit was not made. ${prompt.problem}`),
+    prompt.problem && alert(prompt.problem),
     review(),
   ];
 }
