@@ -136,6 +136,17 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
         ("delete todo.txt, but first copy it to t.txt", {"todo.txt": None, "t.txt": FILES["todo.txt"]}),
         ("copy todo.txt into a new folder called spare", {"spare/todo.txt": FILES["todo.txt"]}),
         ("delete todo.txt", {"todo.txt": None}),
+        (
+            "sort todo.txt in place, then sort logs/app.log in place",
+            {
+                "todo.txt": "buy toner\nbuy toner\ncall Ada on Monday\n",
+                "logs/app.log": "ERROR disk full\nERROR timeout\nINFO started\nWARN slow\n",
+            },
+        ),
+        (
+            "copy todo.txt to t.txt, then dedupe t.txt in place",
+            {"t.txt": "call Ada on Monday\nbuy toner\n"},
+        ),
         ("delete todo.txt but leave march.csv alone", {"todo.txt": None}),
     ],
 )
@@ -202,6 +213,10 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
         "what is 100 plus 20% of 50",
+        "sort todo.txt into t.txt, then dedupe logs/app.log and overwrite the original",
+        "save the food rows of march.csv to f.csv, then sort it by amount in place",
+        "copy todo.txt to t.txt, copy logs/app.log to a.log, then delete the original",
+        "across all the files in logs/, how many files mention ERROR",
         "count the rows of fuel.csv where rebate is over 20%",
         "move the files in logs to backup, not logs/app.log",
         "remove the duplicate lines from todo.txt but don't change todo.txt",
@@ -228,6 +243,37 @@ def test_a_decline_says_what_it_understood_and_what_would_work(plan):
 def test_a_mistyped_file_is_named(plan):
     with pytest.raises(Declined, match=r"There is no file tood\.txt"):
         plan("count the lines in tood.txt")
+
+
+def test_a_table_that_cannot_be_read_is_the_reason(plan, folder):
+    (folder / "old.csv").write_bytes("name;amount\nCafé;10,50\n".encode("cp1252"))
+    with pytest.raises(Declined, match="UTF-8"):
+        plan("total amount in old.csv")
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "written"),
+    [
+        (
+            "in stock.csv add a column value = qty times Unit Price and save it as v.csv",
+            "in fuel.csv add a column cost = litres times rebate and save it as out.csv",
+            "2024-01-05,20,1.5,0.1,2\n",
+        ),
+        (
+            "keep the item and qty columns of stock.csv, order by qty descending, save as v.csv",
+            "keep the vendor and amount columns of march.csv, order by amount descending, save as out.csv",
+            "vendor,amount\nTaxigo,250\n",
+        ),
+        ("save the VAN-1 rows of vans.csv to v.csv", "save the VAN-2 rows of vans.csv to out.csv", "VAN-2,7"),
+    ],
+)
+def test_a_planned_wording_is_recalled_with_other_columns_and_cells(
+    make_agent, folder, first, again, written
+):
+    (folder / "vans.csv").write_text("van,miles\nVAN-1,5\nVAN-2,7\n")
+    make_agent(planner="builtin").do(first).check()
+    assert make_agent(planner="none").do(again).check().route == "recalled"
+    assert written in (folder / "out.csv").read_text()
 
 
 def test_feedback_and_overlong_requests_are_declined(plan):

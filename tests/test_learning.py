@@ -460,3 +460,10 @@ def test_a_column_beside_one_of_two_equal_numbers_does_not_tell_them_apart(agent
     steps = plan(step("load", "table.read", path="march.csv"), over, top)
     agent.do("sample 5 amount figures of march.csv beyond 5", plan=steps).check()
     assert agent.recall("sample 3 amount figures of march.csv beyond 100") is None
+
+
+def test_a_given_input_that_no_step_uses_is_not_required_later(make_agent, folder):
+    (folder / "a.txt").write_text("one two\n")
+    agent = make_agent(planner="builtin")
+    agent.do("count the words in a.txt", {"language": "English"}, save="words").check()
+    assert agent.do("count the words in a.txt").check().route == "recalled"

@@ -51,6 +51,9 @@ def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool
     )
     if variable.uses and written and _is_about_content(constant, variable):
         return False
+    cells = [use.step for use in variable.uses if use.schema.get("format") == "cell"]
+    if constant.schema.get("format") == "column" and constant.step in cells:
+        return False  # VAN-2 in the column `van`. Recall takes no cell that this column lacks.
     rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else [constant.value]
     values = variable.value if isinstance(variable.value, list) else [variable.value]
     texts = [as_text(value).casefold() for value in values]
@@ -121,10 +124,13 @@ def _may_stand_for(variable: Variable, constant: Constant) -> bool:
 def _spellings(variable: Variable, constant: Constant) -> Iterator[tuple[str, str]]:
     """Each text that can be made from the variable, with the expression that makes it. Later ones win."""
     name, value = variable.name, variable.value
-    is_column = any(use.schema.get("format") == "column" for use in variable.uses)
-    if isinstance(value, list | dict | bool | None) or is_column:
+    if isinstance(value, list | dict | bool | None):
         return
     text = as_text(value)
+    if "column" in (variable.format, *(use.schema.get("format") for use in variable.uses)):
+        only_in_formula = constant.value.count(f"`{text}`") == len(re.findall(bounded(text), constant.value))
+        yield from [(text, name)] if only_in_formula else []
+        return
     if not text or (not variable.places and variable.needed != "secret" and len(text) < 3):
         return
     if isinstance(value, str) and len(text) > 2:

@@ -18,7 +18,7 @@ from command_agent.recall.vocabulary import LIGHT, PREPOSITIONS, read_words
 _RESERVED = {*BUILT_IN_VARIABLES, *keyword.kwlist, "true", "false", "none", "null", "range", "namespace"}
 _RESERVED |= {"loop", "self", "item"}
 _DULL = PREPOSITIONS | LIGHT | {"are", "where", "that", "which", "what", "do", "does", "did", "we", "read"}
-_ROLES = {"path": "folder", "cell": "value"}
+_ROLES = {"path": "folder", "cell": "value", "column": "column"}
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 

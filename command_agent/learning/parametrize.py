@@ -48,6 +48,8 @@ def parametrize(
     made = replace_constants(plan, registry, builder.pieces)
     read = variables_in(made.outputs).union(*map(variables_read, made.steps))
     kept = [v for v in builder.active if v.name in read or v.needed == "given"]
+    for unused in (v for v in kept if v.name not in read and v.name not in task.described):
+        unused.declared = (unused.declared or {}) | {"required": False}  # such as an agent profile's own
     return _lesson(task, made, kept, _fed_arguments(made, registry))
 
 
@@ -125,11 +127,11 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
     marks = [Mark(*place, variable.name) for variable in variables for place in variable.places]
     phrasing = write_phrasing(task.request, marks, [v.name for v in variables if v.needed == "secret"])
     description = made.description
-    for variable in variables:
+    for variable in sorted(variables, key=lambda variable: -len(as_text(variable.value))):
         if (variable.places or variable.needed) and variable.value not in (None, "", []):
             items = variable.value if isinstance(variable.value, list) else [variable.value]
             pattern = LIST_SEPARATOR.join(bounded(as_text(item)) for item in items)
-            description = re.sub(pattern, f"<{variable.name}>", description)
+            description = re.sub(rf"(?<!<){pattern}(?!\w*>)", f"<{variable.name}>", description)
     definition = replace(
         made,
         inputs=inputs,

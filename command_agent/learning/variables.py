@@ -63,8 +63,9 @@ class Origins:
                 continue
             if not any(variable.equals(constant.value) for variable in found):
                 found += self._from_constant(constant, constants, found)
+        lists = [c for c in constants if isinstance(c.value, list) and any(v.equals(c.value) for v in found)]
         for variable in found:
-            variable.uses = [constant for constant in constants if variable.equals(constant.value)]
+            variable.uses = [c for c in constants if variable.equals(c.value) and not _is_item(c, lists)]
         share_out_places(found)
         found = [part for variable in found for part in _told_apart(variable, found)]
         for variable in (variable for variable in found if variable.places):
@@ -166,6 +167,9 @@ class Origins:
             or constant.schema.get("format") == "column"
         ):
             return
+        for column in dict.fromkeys(s.value for s in self.mentions.readings if s.kind == "column"):
+            if f"`{column}`" in text:  # as a formula names it
+                yield Variable(column, self.mentions.of(column, {"format": "column"}), format="column")
         in_path = constant.schema.get("format") == "path"
         values = [
             s.value for s in self.mentions.readings if s.kind != "column" and (in_path or s.kind != "folder")
@@ -203,6 +207,12 @@ class Origins:
             return "seen in a preview"
         lines = (line.strip() for preview in self.previewed for line in preview.splitlines())
         return "seen in a preview" if any(len(line) > 11 and line in text for line in lines) else ""
+
+
+def _is_item(constant: Constant, lists: list[Constant]) -> bool:
+    """Such a constant is replaced with its whole list."""
+    own = (whole for whole in lists if whole.step is constant.step and whole.argument == constant.argument)
+    return any(constant.value in whole.value for whole in own)
 
 
 def bounded(text: str) -> str:

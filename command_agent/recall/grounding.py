@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -42,11 +41,15 @@ class Span:
 
 @dataclass(frozen=True)
 class Grounding:
-    """Spans overlap where the same words have several readings. `tables` hold only their first rows."""
+    """Spans overlap where the same words have several readings. `tables` hold only their first rows.
+
+    `unreadable` has the fault of each named table that could not be read.
+    """
 
     tokens: list[Token]
     spans: list[Span]
     tables: dict[str, Table]
+    unreadable: list[str]
 
 
 _latest: list[tuple[Task, Grounding]] = []
@@ -64,10 +67,10 @@ def ground(task: Task) -> Grounding:
         for stretch in stretches
         for kind, value in _readings(stretch, task)
     ]
-    tables = _tables(task, [span.value for span in spans if span.kind == "file"])
+    tables, unreadable = _tables(task, [span.value for span in spans if span.kind == "file"])
     for name, table in tables.items():
         spans += _table_spans(stretches, name, table)
-    grounding = Grounding(tokens, sorted(spans, key=lambda span: (span.start, -span.end)), tables)
+    grounding = Grounding(tokens, sorted(spans, key=lambda span: (span.start, -span.end)), tables, unreadable)
     _latest[:] = [(task, grounding)]
     return grounding
 
@@ -121,16 +124,18 @@ def _readings(stretch: Token, task: Task) -> Iterator[tuple[Kind, Any]]:
         yield kind, text
 
 
-def _tables(task: Task, files: list[str]) -> dict[str, Table]:
+def _tables(task: Task, files: list[str]) -> tuple[dict[str, Table], list[str]]:
     """The tables that the request or its inputs name, and those of earlier steps, as `STEP.rows`."""
     given = [v for v in task.inputs.values() if isinstance(v, str) and path_kind(v, task.folder) == "file"]
     names = [name for name in dict.fromkeys(files + given) if name.lower().endswith(TABLE_SUFFIXES)]
-    tables = {}
+    tables, unreadable = {}, []
     for name in names[:PEEKED_TABLES]:
         from command_agent.commands.tables import peek
 
-        with suppress(AgentError):  # The step that reads it will say what is wrong.
+        try:
             tables[name] = peek(task.folder / Path(name).expanduser(), PEEKED_ROWS)
+        except AgentError as error:
+            unreadable.append(str(error))
     for step in task.done:
         output = task.variables.get(step.id)
         for key, rows in output.items() if isinstance(output, dict) else ():
@@ -138,7 +143,7 @@ def _tables(task: Task, files: list[str]) -> dict[str, Table]:
                 columns = rows.columns if isinstance(rows, Table) and rows.columns else rows[0]
                 first = (row for row in rows[:PEEKED_ROWS] if isinstance(row, dict))
                 tables[f"{step.id}.{key}"] = Table(first, columns)
-    return tables
+    return tables, unreadable
 
 
 def _table_spans(stretches: Sequence[Token], name: str, table: Table) -> Iterator[Span]:

@@ -51,6 +51,7 @@ class Vetoes:
     def column(self, capture: Capture, slot: Slot) -> str:
         """The column as its table spells it."""
         tables = [table for use in slot.uses for _, table in self._tables(use.step, PEEKED_ROWS)]
+        tables += [] if slot.uses else ground(self.task).tables.values()  # It is used in a formula.
         if not tables:
             check_text(capture, slot, self.task)
             return capture.text

@@ -39,7 +39,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
     doubts.check_pairs(wiring.calls)
     doubts.check_gaps(wiring.calls, tables)
     doubts.check_percentages(wiring.calls, tables)
-    doubts.check_overwrites(wiring.calls, wiring.original, wiring.task.request)
+    doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
 
@@ -85,8 +85,8 @@ def _put_target_last(clauses: list[Clause]) -> None:
 def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> None:
     changed = {path.value for path in wiring.written + wiring.removed}
     formats = {dict(meaning.notes)["@ending"] for meaning in cover if meaning.role == "format"}
-    endings = {ending(path) for path in [*wiring.written, wiring.original]}
-    kept = "untouched" in roles and wiring.original and wiring.original.value in changed
+    endings = {ending(path) for path in wiring.written + wiring.originals}
+    kept = "untouched" in roles and any(path.value in changed for path in wiring.originals)
     spared = {meaning.values[0][1].value for meaning in cover if meaning.role == "spared"}
     many = any("@lists" in call.notes for call in wiring.calls)
     refuse_if(

@@ -114,6 +114,8 @@ def _clause(meanings: list[Meaning], earlier: list[Call]) -> Clause:
             if meaning.role == "modifier":
                 modifiers.append(call)
             elif begun := _begun(call, meaning.verb, clause, earlier):
+                about_files = ("@inside" in begun.notes) != ("@inside" in call.notes)
+                refuse_if(about_files, "It is not clear whether the files are meant, or their lines.")
                 begun.absorb(call)
                 if begun in earlier and begun.order == max(other.order for other in earlier):
                     earlier.remove(begun)  # This clause's conditions come before it.

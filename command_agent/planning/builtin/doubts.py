@@ -62,12 +62,14 @@ def check_percentages(calls: Sequence[Call], tables: Sequence[Table]) -> None:
         refuse_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
 
 
-def check_overwrites(calls: Sequence[Call], source: Reading | None, request: str) -> None:
+def check_overwrites(calls: Sequence[Call], sources: Sequence[Reading], request: str) -> None:
     """To put a text into a file that exists may be to add it."""
     adding = WORDS["adding"] & {*re.findall(r"\w+", request.lower())}
     for values in ([*call.values.values()] for call in calls if call.notes.get("@overwrites")):
         kinds = {reading.kind for reading in values}
-        unclear = "file" in kinds and (kinds & {"quoted", "code"} or (adding and source not in values))
+        unclear = "file" in kinds and (
+            kinds & {"quoted", "code"} or (adding and {*sources}.isdisjoint(values))
+        )
         refuse_if(unclear, "That file exists, and may be added to or replaced. Say 'append' or 'overwrite'.")
 
 
@@ -122,6 +124,6 @@ def _check_target(clause: Clause) -> None:
             signs |= {"verb", "pause"}
         asked = "save" in roles or clause.writes or (named and roles & signs)
         refuse_if(not asked, f"There is no file {target.value}.")
-    if target and target.kind == "original" and len(clause.calls) > 1:
+    if target and target.kind in ("original", "own") and len(clause.calls) > 1:
         drops_others = any(call.tests and "@negated" not in call.notes for call in clause.calls)
         refuse_if(drops_others, "It is not clear whether the other rows are to stay in the file.")

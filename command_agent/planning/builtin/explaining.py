@@ -14,6 +14,7 @@ from command_agent.planning.builtin.covers import best_partial
 from command_agent.planning.builtin.fragments import Fragment
 from command_agent.planning.builtin.readings import Readings
 from command_agent.planning.builtin.schemas import traits
+from command_agent.recall.grounding import ground
 
 SUGGESTIONS = 4
 MODEL_ADVICE = (
@@ -32,6 +33,8 @@ def describe(steps: Sequence[Step], commands: Sequence[Command]) -> str:
 def declined(
     reason: str, readings: Readings, fragments: Sequence[Fragment], commands: Sequence[Command]
 ) -> Declined:
+    if unreadable := ground(readings.task).unreadable:
+        return Declined(unreadable[0])  # No other wording would help.
     placed = best_partial(fragments, len(readings.words))
     edges = [0, *(edge for fragment in placed for edge in fragment[:2]), len(readings.words)]
     unplaced = [readings.text(a, b)[:80] for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]

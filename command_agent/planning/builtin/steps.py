@@ -65,7 +65,8 @@ class Steps(list[Step]):
         suffix, whole = ending(target), "file" in value.forms
         converts = whole and value.columns and suffix != ending(value.origin)
         unclear = target.kind == "folder" or not suffix or (whole and not converts)
-        refuse_if(unclear, f"It is not clear what is to be written to {target.value}.")
+        hint = " For an exact copy, say 'copy'." if whole else ""
+        refuse_if(unclear, f"It is not clear what is to be written to {target.value}.{hint}")
         form = "table" if whole or "table" in value.forms else "text"
         same_text = "text" in value.forms and suffix == ending(value.origin)
         fits = form == "table" or suffix not in TABLE_SUFFIXES or same_text
@@ -75,7 +76,7 @@ class Steps(list[Step]):
                 return Call(
                     command, dict.fromkeys(arguments_of(command, "path")[:1], target), dict(traits(command))
                 )
-        raise Unfit(f"A {form} cannot be written to a {suffix} file.")
+        raise Unfit(f"No command that may be used writes a {form} to a {suffix} file.")
 
     def _implicit(self, trait: str, value: Value, forms: tuple[str, ...]) -> Value:
         refuse_if(not value.forms, "It names no file to work on.")

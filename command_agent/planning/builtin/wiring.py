@@ -24,13 +24,14 @@ class Wiring:
         self.task, self.steps, self._columns = task, steps, dict(columns)
         self.calls: list[Call] = []
         self.results: list[Value] = []  # what the plan gives back
-        self.original: Reading | None = None  # the first file that is named
+        self.originals: list[Reading] = []  # the files that are used before any step has written them
         self.written: list[Reading] = []
         self.removed: list[Reading] = []
         self.last_write: str | None = None
         self._value = self._collection = start
         self._unused = False  # whether `_value` still waits to be used
         self._edits: list[Any] = []  # the `@edits` note of each step since the last read or write
+        self._saved_elsewhere = False  # whether `_value` is in another file too by now
 
     def add(self, clause: Clause) -> None:
         if clause.source:
@@ -45,6 +46,8 @@ class Wiring:
             self._call(call, clause)
         self._check_references(clause)
         if target:
+            mixed = clause.target and clause.target.kind == "own" and target != self._value.origin
+            refuse_if(mixed, _UNCLEAR_FILE)
             loses = target == self._value.origin and self._value.condensed
             refuse_if(loses, "A summary would replace its source.")
             self._call(self.steps.writer(self._value, target), Clause())
@@ -60,7 +63,7 @@ class Wiring:
     def _open(self, source: Reading) -> None:
         if not (self._unused and self._value.origin == source and all(self._edits)):
             self._leave()
-            self._value, self._unused = self._file(source), True
+            self._value, self._unused, self._saved_elsewhere = self._file(source), True, False
 
     def _go_on(self, clause: Clause) -> None:
         """A clause that names no file works on the last result, if its words can only mean that."""
@@ -110,16 +113,22 @@ class Wiring:
         return all(self._edits)
 
     def _resolve(self, path: Reading) -> Reading:
-        latest = self.written[-1] if self.written else None
-        it = self._value.origin if "file" in self._value.forms else None
-        if found := {"original": self.original, "latest": latest, "it": it}.get(path.kind, path):
-            return found
-        raise Unfit(_UNCLEAR_FILE)
+        """The file that words such as "the original" or "in place" stand for, if they can mean only one."""
+        own = [self._value.origin] if self._value.origin else []
+        candidates = {
+            "original": self.originals,
+            "only": self.originals + self.written,
+            "latest": self.written[-1:],
+            "it": own if "file" in self._value.forms else [],
+            "own": [] if self._saved_elsewhere else own,
+        }.get(path.kind, [path])
+        refuse_if(len({file.value for file in candidates}) != 1, _UNCLEAR_FILE)
+        return candidates[0]
 
     def _file(self, path: Reading) -> Value:
         made = any(path.value == other.value for other in self.written)
         refuse_if(path.kind == "written" and not made, f"There is no file {path.value}.")
-        self.original = self.original or path
+        self.originals += [] if made else [path]
         return Value({"file": _argument(path)}, self._columns.get(path.value, {}), path)
 
     def _call(self, call: Call, clause: Clause) -> None:
@@ -175,7 +184,7 @@ class Wiring:
             refuse_if(edited, "It is not clear whether the copy is to be made before the change or after it.")
             self._leave()
             latest = self.written[-1] if self.written else self._value.origin
-            if latest is None or ("it" not in clause.roles and self.original not in (None, latest)):
+            if latest is None or ("it" not in clause.roles and self.originals[:1] not in ([], [latest])):
                 raise Unfit(_UNCLEAR_FILE)
             return self._file(latest)
         writes_text = call.command.effect == "write" and forms == ("text", "lines")
@@ -192,6 +201,7 @@ class Wiring:
             self.written.append(_landing(path, given.origin, call) if moves else path)
             self._columns[self.written[-1].value] = given.columns
             self.last_write = result.forms.get("file")
+            self._saved_elsewhere |= not given.origin or path.value != given.origin.value
         self.removed += [given.origin] if "@removes" in call.notes and given.origin else []
         self._value = Value() if moves or "@appends" in call.notes else given
         self._unused, self._edits = False, []
@@ -199,7 +209,7 @@ class Wiring:
             self._value = result
             self.results.append(result)
         elif ("@removes" in call.notes or not given.forms) and result.forms and len(self.written) > before:
-            self._value = self._file(self.written[-1])
+            self._value, self._saved_elsewhere = self._file(self.written[-1]), False
 
 
 def _argument(reading: Reading) -> Any:
