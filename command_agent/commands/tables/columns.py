@@ -2,10 +2,9 @@
 
 import re
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
-from command_agent.commands.tables.numbers import NotNumbers, read_numbers
+from command_agent.commands.tables.numbers import NotNumbers, number_or_digits, read_numbers
 from command_agent.commands.tables.sheet import CountedRows, Sheet, is_blank
 from command_agent.commands.text import CountedLines
 from command_agent.core.context import Context
@@ -13,7 +12,7 @@ from command_agent.core.errors import AgentError, Failed
 from command_agent.core.expressions import Expression
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
-from command_agent.core.values import Json, as_decimal, as_json_number
+from command_agent.core.values import Json
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
@@ -109,14 +108,10 @@ def _operands(sheet: Sheet, column: str) -> list[Any]:
     with suppress(NotNumbers):
         numbers = read_numbers(cells, column, sheet.decimal)
         return [
-            cell if number is None else _operand(number) for cell, number in zip(cells, numbers, strict=True)
+            cell if number is None else number_or_digits(number)
+            for cell, number in zip(cells, numbers, strict=True)
         ]
     return cells
-
-
-def _operand(number: Decimal) -> int | float | str:
-    plain = as_json_number(number)
-    return plain if as_decimal(plain) == number else str(number)
 
 
 def _evaluate(formula: Expression, cells: Json, clock: Json) -> Any:

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from command_agent.commands.tables.sheet import cell_texts, name_cell
+from command_agent.commands.tables.sheet import cell_texts, how_to_set, name_cell
 from command_agent.core.errors import Failed
 from command_agent.core.values import as_decimal, as_json_number
 
@@ -83,15 +83,26 @@ def is_clean_number(text: str) -> bool:
 
 
 def statistic(function: Statistic, numbers: list[Decimal]) -> int | float | None:
+    exact = exact_statistic(function, numbers)
+    return None if exact is None else as_json_number(exact)
+
+
+def exact_statistic(function: Statistic, numbers: list[Decimal]) -> Decimal | None:
     if function == "sum":
-        return as_json_number(sum(numbers, Decimal()))
+        return sum(numbers, Decimal())
     if not numbers:
         return None
     if function == "median":
         numbers = sorted(numbers)[(len(numbers) - 1) // 2 : len(numbers) // 2 + 1]
     elif function != "average":
-        return as_json_number(min(numbers) if function == "min" else max(numbers))
-    return as_json_number(sum(numbers, Decimal()) / len(numbers))
+        return min(numbers) if function == "min" else max(numbers)
+    return sum(numbers, Decimal()) / len(numbers)
+
+
+def number_or_digits(number: Decimal) -> int | float | str:
+    """The number, or its digits as text where a float would change it."""
+    plain = as_json_number(number)
+    return plain if as_decimal(plain) == number else str(number)
 
 
 def _is_number(cell: Any) -> bool:
@@ -177,8 +188,11 @@ def _decimal_mark(
         return mark
     for text, amount in amounts.items():
         if amount.readings["."] != amount.readings[","]:
+            low, high = sorted(amount.readings.values(), key=abs)
+            setting = how_to_set('`decimal: "."` or `decimal: ","`')
             raise UnclearMark(
                 f"{name_cell(texts, text, column)}, which could be {amount.readings['.']} or "
-                f"{amount.readings[',']}. Give table.read the decimal mark: decimal='.' or decimal=','."
+                f"{amount.readings[',']}. Give such numbers a clear form in the file: {high} or {low}0."
+                + ("" if column is None else f" {setting}")
             )
     return "."

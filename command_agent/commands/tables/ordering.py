@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from command_agent.commands.tables.numbers import NotNumbers, read_amount, read_numbers
-from command_agent.commands.tables.sheet import cell_texts, name_cell
+from command_agent.commands.tables.sheet import cell_texts, how_to_set, name_cell
 from command_agent.commands.text import alphabetical
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Failed
@@ -44,7 +44,8 @@ def _date_order(readings: Readings, texts: list[str], column: str | None) -> Dat
         if orders["day first"] != orders["month first"] and text.count(".") < 2:
             raise Failed(
                 f"{name_cell(texts, text, column)}, which could be {orders['day first'].date()} or "
-                f"{orders['month first'].date()}. Give table.read date_order='day first' or 'month first'."
+                f"{orders['month first'].date()}. Write the dates in the file year first, like those. "
+                + how_to_set("`date_order: day first` or `date_order: month first`")
             )
     return "day first"
 

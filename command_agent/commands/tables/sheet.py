@@ -108,6 +108,14 @@ def name_cell(cells: Sequence[Any], cell: Any, column: str | None) -> str:
     return f"{where} holds {abridge(cell_text(cell), 60)!r}"
 
 
+def how_to_set(setting: str) -> str:
+    """The end of a message about an ambiguity that an argument of table.read settles."""
+    return (
+        f"Or, for a stored command, run `command-agent edit NAME` and add {setting} "
+        "under `with` in its table.read step."
+    )
+
+
 def free_name(name: str, taken: set[str]) -> str:
     """The name, numbered if it is taken already. It is added to `taken`."""
     free, number = name, 1

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from command_agent.commands.tables.numbers import NotNumbers, read_numbers, statistic
+from command_agent.commands.tables.numbers import NotNumbers, exact_statistic, number_or_digits, read_numbers
 from command_agent.commands.tables.ordering import read_dates
 from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_keys, free_name, is_blank
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
+from command_agent.core.values import as_json_number
 
 Function = Literal["sum", "average", "median", "min", "max", "count", "count distinct", "first", "last"]
 Groups = Sequence[Sequence[int]]
@@ -98,7 +99,15 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
         return Summary([cells[pick(days)[1]] if days else None for days in dated])
     present = ([n for i in positions if (n := numbers[i]) is not None] for positions in groups)
     places = max(_places(numbers), sheet.places.get(column, 0))
-    return Summary([statistic(function, group) for group in present], places)
+    return Summary([_cell(exact_statistic(function, group)) for group in present], places)
+
+
+def _cell(number: Decimal | None) -> int | float | str | None:
+    """An amount keeps every digit. A long fraction, such as a third, is rounded to a float."""
+    if number is None:
+        return None
+    is_amount = -int(number.as_tuple().exponent) <= _MOST_PLACES
+    return number_or_digits(number) if is_amount else as_json_number(number)
 
 
 def _places(numbers: list[Decimal | None]) -> int:
