@@ -86,6 +86,17 @@ def test_the_column_the_separator_or_an_option_settles_the_decimal_mark(on_table
     assert on_table("a;amount\nx;1.234\n", SUM, decimal=".") == {"result": 1.234}
 
 
+def test_an_ambiguity_names_remedies_that_work(on_table):
+    number, day = on_table("a;amount\nx;1.234\n", SUM), on_table("date\n01/04/2024\n", IN_MARCH)
+    assert "in the file: 1234 or 1.2340" in number and "in the file year first" in day
+    assert "command-agent edit NAME" in number and "command-agent edit NAME" in day
+    assert on_table("a;amount\nx;1.2340\n", SUM) == {"result": 1.234}
+
+
+def test_a_sum_too_long_for_a_float_keeps_its_digits(on_table):
+    assert on_table("a,amount\nx,12345678901234567.89\ny,0.01\n", SUM) == {"result": "12345678901234567.90"}
+
+
 def test_an_option_settles_the_date_order(on_table):
     table = "date,amount\n01/04/2024,1\n"
     assert "could be 2024-04-01 or 2024-01-04" in on_table(table, IN_MARCH)
@@ -106,6 +117,9 @@ def test_money_in_any_locale_adds_up_exactly(on_table, locale):
     [
         ("2024-03-01,a,1.5\n2024-03-02,b,2.5\n", ["column_1", "column_2", "column_3"], 2),
         ("Sales\ncity,2023,2024\nOslo,1,2\n", ["city", "2023", "2024"], 1),
+        (",,amount\na,x,10\nb,y,20\n", ["column_1", "column_2", "amount"], 2),
+        (",city\nAnn,Paris\nBo,Rome\n", ["column_1", "city"], 2),
+        ("name,phone\n\nAnn Lee,1\n\nBo Ek,\n\nCy Do,\n", ["name", "phone"], 3),
         ("a,a,\n1,2,3\n", ["a", "a_2", "column_3"], 1),
         ("name,phone,mail\nAnn,,\nBo,,\nCy,x,y\n", ["name", "phone", "mail"], 3),
         (
@@ -124,6 +138,92 @@ def test_money_in_any_locale_adds_up_exactly(on_table, locale):
 def test_no_row_is_mistaken_for_a_header_or_footer(on_table, content, columns, count):
     read = on_table(content)
     assert (list(read["rows"][0]), read["count"]) == (columns, count)
+
+
+@pytest.fixture
+def read_aloud(make_agent, folder):
+    """A table's rows, and the warnings that reading it gave."""
+
+    def read(content):
+        (folder / "t.csv").write_text(content, encoding="utf-8")
+        result = make_agent(channel=(channel := ScriptedChannel())).run("table.read", {"path": "t.csv"})
+        return result.outputs["rows"], " ".join(str(e) for e in channel.events if "t.csv: " in str(e))
+
+    return read
+
+
+AMOUNTS = "name,amount\na,10.50\nb,1200.25\n"
+CITIES = "name,city\nAnn,Paris\nBo,Rome\n"
+ONE_COLUMN = "amount\n10\n20\n"
+
+
+@pytest.mark.parametrize("table", [AMOUNTS, CITIES, ONE_COLUMN])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "Report for March\nAccount,12345\n\n{}",
+        "Expenses, March 2024\n\n{}",
+        "Report, March 5, 2024\n\n{}",
+        "Report\n\n{}",
+        "Owner,Me\nNumber,12\n\n{}",
+        "# Exported: 2024-03-01\n# Source: bank\n{}",
+        "```csv\n{}```\n",
+        "{}\nExported on Monday\n",
+    ],
+)
+def test_what_surrounds_a_narrow_table_is_left_out(read_aloud, table, around):
+    rows, told = read_aloud(around.format(table))
+    assert (rows, "") == read_aloud(table) and "left out" in told
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "\nOpening balance,100\n",
+        "\nOpening balance,100\n\nClosing balance:,1310.75\nExported on Monday\n",
+        "Total,1210.75\n\nBalance as of 31 March,5\n",
+    ],
+)
+def test_balances_below_a_table_are_left_out(read_aloud, footer):
+    rows, told = read_aloud(AMOUNTS + footer)
+    assert rows == read_aloud(AMOUNTS)[0] and "below the table" in told
+
+
+@pytest.mark.parametrize(
+    ("content", "count", "doubt"),
+    [
+        (AMOUNTS + "Closing balance,130\n", 3, "Closing balance 130"),
+        (AMOUNTS + "\nCredit limit,500\n", 3, "Credit limit 500"),
+        (AMOUNTS + ",1210.75\n", 3, "1210.75"),
+        (AMOUNTS + "\nc,free\nd,4\n", 4, "c free"),
+        ("Details,Values\n" + AMOUNTS, 3, "name amount"),
+        ("Guest list\n\nname\nAnn\nBo\n", 3, "Guest list"),
+        ("a,10\nb,20\n", 1, "a 10"),
+        (ONE_COLUMN * 2, 5, "again further down"),
+    ],
+)
+def test_a_line_that_may_be_no_row_is_kept_and_told(read_aloud, content, count, doubt):
+    rows, told = read_aloud(content)
+    assert len(rows) == count and doubt in told
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "name,amount\na,10\nb,n/a\nc,20\nd,30\n",
+        "name,zip\nAnn,SW1A\nBo,EC2\nCy,N1\nDi,12345\n",
+        "item,amount\nNew Balance,1\nBalance bike,2\n",
+        ",amount\na,10\nb,free\nc,5\n",
+        CITIES,
+        ONE_COLUMN,
+    ],
+)
+def test_blank_rows_change_no_row(read_aloud, table):
+    lines, rows = table.splitlines(keepends=True), read_aloud(table)[0]
+    assert len(rows) == len(lines) - 1
+    for at in range(len(lines)):
+        assert read_aloud("".join([*lines[:at], "\n", *lines[at:]]))[0] == rows
+    assert read_aloud("\n".join(lines))[0] == rows
 
 
 def test_what_is_left_out_is_told(make_agent, folder):

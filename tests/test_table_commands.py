@@ -173,6 +173,19 @@ def test_text_never_becomes_a_formula_or_markup(chain, folder):
     assert (folder / "out.md").read_text().splitlines()[-2:] == [r"| a\|b<br>c |", r"| \<b> |"]
 
 
+def test_escaped_cells_read_back_as_they_were_written(chain, folder):
+    rows = [{"=h": text, "n": "x"} for text in ("@bob", "=1+1", "-", "-5", "'-5", "'tis", "a'@b")]
+    chain(step("table.write", rows=rows, path="t.csv"))
+    read, written = step("table.read", path="t.csv"), (folder / "t.csv").read_text()
+    assert chain(read)["rows"] == rows
+    assert chain(read, step("table.filter", column="=h", value="@bob"))["count"] == 1
+    for name in ("t.csv", "t.json", "t.xlsx"):
+        chain(read, step("table.write", path=name))
+        assert chain(step("table.read", path=name))["rows"] == rows
+    assert (folder / "t.csv").read_text() == written
+    assert {cell.data_type for cell in openpyxl.load_workbook(folder / "t.xlsx").active["A"]} == {"s"}
+
+
 def test_any_text_survives_a_round_trip(chain, folder):
     chance = random.Random(3)
     for name in ("out.csv", "out.tsv", "out.json", "out.jsonl") * 5:

@@ -10,7 +10,8 @@ from itertools import islice
 from types import SimpleNamespace
 
 from command_agent.commands.files.content import MAX_BYTES
-from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
+from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.tables.lines import SAMPLE_LINES
 from command_agent.commands.tables.numbers import read_amount
 from command_agent.commands.tables.sheet import Sheet
 from command_agent.core.errors import Failed
@@ -19,6 +20,7 @@ _SAMPLE_CHARACTERS = 65_536
 _DECLARATION = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's first line
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d\d?")
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_ESCAPE = re.compile(r"'[=+\-@]")
 
 
 def read_delimited(text: str, notes: list[str], limit: int | None) -> Sheet:
@@ -26,7 +28,8 @@ def read_delimited(text: str, notes: list[str], limit: int | None) -> Sheet:
     delimiter = find_delimiter(text)
     if declaration := _DECLARATION.match(text):
         text = text[declaration.end() :]
-    sheet = tabulate(_lines(text, delimiter, strict=limit is None), notes, limit)
+    lines = _lines(text, delimiter, strict=limit is None)
+    sheet = tabulate(map(_restored, lines) if _ESCAPE.search(text) else lines, notes, limit)
     start = (cell for row in sheet[:SAMPLE_LINES] for cell in row.values())
     # Where 1.234 is a thousand, spreadsheets separate cells with semicolons.
     if delimiter == "," and len(sheet.columns) > 1 and not any(map(_DECIMAL_COMMA.fullmatch, start)):
@@ -56,6 +59,13 @@ def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
 def _defused(text: str) -> str:
     """The text, marked as such if a spreadsheet would take it for a formula."""
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not read_amount(text).readings else text
+
+
+def _restored(line: list[str]) -> list[str]:
+    """The cells without the marks that writing adds. Any other apostrophe is part of its cell."""
+    if "'" not in "".join(line):
+        return line
+    return [cell[1:] if _ESCAPE.match(cell) and _defused(cell[1:]) == cell else cell for cell in line]
 
 
 def _regular_lines(sample: str, delimiter: str) -> int:

@@ -11,7 +11,8 @@ from itertools import islice
 from typing import Any
 
 from command_agent.commands.files.content import MAX_BYTES
-from command_agent.commands.tables.layout import SAMPLE_LINES, tabulate
+from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.tables.lines import SAMPLE_LINES
 from command_agent.commands.tables.records import keep_text, number_columns
 from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
 from command_agent.core.errors import Failed
