@@ -1,11 +1,15 @@
+import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
+
+from command_agent.cli.app import run_app
 
 TWO_WRITES = """
 format: 1
@@ -50,6 +54,20 @@ def effects(home, store, tmp_path, monkeypatch):
     (log := tmp_path / "effects.txt").touch()
     monkeypatch.setenv("EFFECTS", str(log))
     return lambda: sorted(log.read_text().split())
+
+
+@pytest.fixture
+def program(capsys):
+    """The command line in this process. The document also holds the exit code and standard error."""
+    handler = signal.getsignal(signal.SIGTERM)
+
+    def run(*words):
+        code = run_app([*map(str, words)])
+        out, err = capsys.readouterr()
+        return (json.loads(out) if "--json" in words else {"out": out}) | {"code": code, "err": err}
+
+    yield run
+    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture

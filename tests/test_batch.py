@@ -4,35 +4,19 @@ import signal
 import sqlite3
 import threading
 from contextlib import closing
-from datetime import date, timedelta
 from pathlib import Path
 
 import pexpect
 import pytest
-from batch_fixtures import TWO_WRITES, effects, spawn, statuses, wait_until, write_table
+from batch_fixtures import TWO_WRITES, effects, program, spawn, statuses, wait_until, write_table
 from conftest import PROGRAM
 
 from command_agent import command
 from command_agent.batch.batch import Batch, Options
-from command_agent.cli.app import run_app
 
-__all__ = ["effects", "spawn"]
+__all__ = ["effects", "program", "spawn"]
 
 SHIP = ("batch", "ship", "rows.csv", "--yes", "--json")
-
-
-@pytest.fixture
-def program(capsys):
-    """The command line in this process. The document also holds the exit code and standard error."""
-    handler = signal.getsignal(signal.SIGTERM)
-
-    def run(*words):
-        code = run_app([*map(str, words)])
-        out, err = capsys.readouterr()
-        return (json.loads(out) if "--json" in words else {"out": out}) | {"code": code, "err": err}
-
-    yield run
-    signal.signal(signal.SIGTERM, handler)
 
 
 def test_each_row_is_a_run_and_results_keep_the_tables_order(program, effects):
@@ -85,21 +69,6 @@ def test_a_table_saved_again_in_other_spellings_is_the_same_batch(program, store
         write_table(*lines)
         assert program("batch", "pay", "rows.csv", "--yes")["code"] == 0
     assert effects() == ["1234.5@2026-03-25"]
-
-
-def test_a_row_that_says_tomorrow_is_not_new_tomorrow(program, store, effects, monkeypatch):
-    class Later(date):
-        @classmethod
-        def today(cls):
-            return date.today() + timedelta(days=1)
-
-    inputs = {"day": {"type": "string", "format": "date"}}
-    store("plan", inputs=inputs, steps=[{"id": "a", "run": "effect", "with": {"text": "{{ day }}"}}])
-    write_table("day", "tomorrow")
-    program("batch", "plan", "rows.csv", "--yes")
-    monkeypatch.setattr("command_agent.batch.table.date", Later)
-    program("batch", "plan", "rows.csv", "--yes")
-    assert effects() == [Later.today().isoformat()]
 
 
 def test_writes_need_approval_and_reads_do_not(program, effects):
@@ -217,6 +186,7 @@ def test_after_a_kill_unsure_rows_wait_for_a_person(program, effects, spawn):
     first.wait()
     for hold in holds:
         hold.unlink()
+    assert "2 rows would stay unsure. Check row 2, 3." in program(*SHIP, "--dry-run")["err"]
     ended = program(*SHIP)
     assert (ended["code"], statuses(ended)) == (5, ["done", "unsure", "unsure", "done"])
     write_table("order,city", "a,", "b,Rome", "c,", "d,")

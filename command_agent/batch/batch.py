@@ -7,15 +7,16 @@ from functools import partial
 from itertools import count
 from typing import Literal
 
-from command_agent.batch.history import refreshed
+from command_agent.batch.dates import Dates
+from command_agent.batch.history import close_run, refreshed
 from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, writers_of
-from command_agent.batch.matching import match_rows
+from command_agent.batch.matching import is_half_done, match_rows, without
 from command_agent.batch.pool import Pool
-from command_agent.batch.report import Report, count_rows
+from command_agent.batch.report import Report, count_rows, how_to_settle
 from command_agent.batch.runner import Keep, RowRunner
 from command_agent.batch.sample import describe
 from command_agent.batch.state import Memory, State, open_state
-from command_agent.batch.table import Row, read_rows, read_sheet
+from command_agent.batch.table import Row, default_marks, read_rows, read_sheet
 from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Invalid, Refused, Waiting
@@ -53,8 +54,8 @@ class Batch:
         self._secrets = Secrets(executor.registry.settings)
         self._command = executor.registry.require(name)
         self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
-        sheet = read_sheet(executor, table, options.sheet)
-        self._rows = read_rows(sheet, self._command, options.common, self._secrets, self._tell)
+        self._sheet, self._dates = read_sheet(executor, table, options.sheet), Dates(self._command)
+        self._rows = self._read_rows(self._dates, self._tell)
         if not self._rows:
             self._tell(f"{table} has no rows, so there is nothing to do.")
 
@@ -69,11 +70,16 @@ class Batch:
 
             check_can_travel(self._commands, self._rows, self._secrets)
         with open_state(self._executor.journal, self._command.name, self._table) as state:
-            pairs = list(zip(self._rows, self._remember(state), strict=True))
+            memories = state.load()
+            for memory in memories:
+                memory.standing = refreshed(self._executor.journal, memory.standing)
+            matched = self._match([] if self._options.afresh else memories, state.dates())
+            superseded = self._superseded(without(memories, matched))
+            pairs = list(zip(self._rows, matched, strict=True))
             earlier = {row.number for row, memory in pairs if memory.standing.status == "done"}
             stop = None
             try:
-                self._carry_out(state, pairs)
+                self._carry_out(state, pairs, superseded)
             except AgentError as error:
                 stop = error
             report = self._report([memory.standing for _, memory in pairs], earlier, stop)
@@ -81,25 +87,48 @@ class Batch:
             report.result.status, report.result.error = "done", None
         return report
 
-    def _remember(self, state: State) -> list[Memory]:
-        memories = [] if self._options.afresh else state.load()
-        for memory in memories:
-            memory.standing = refreshed(self._executor.journal, memory.standing)
-        matched, left = match_rows(self._rows, memories)
-        if left:
-            runs = ", ".join(abridge([memory.standing.run or "unknown" for memory in left]))
-            self._tell(f"No longer in the table, but half done: {count_rows(len(left))} (run {runs}).")
-        return matched
+    def _read_rows(self, dates: Dates, warn: Callable[[str], None]) -> list[Row]:
+        return read_rows(self._sheet, self._command, self._options.common, dates, self._secrets, warn)
 
-    def _carry_out(self, state: State, pairs: list[tuple[Row, Memory]]) -> None:
+    def _match(self, memories: list[Memory], dates_before: Json) -> list[Memory]:
+        """An unfinished batch keeps its dates, unless none of its rows is left in the table."""
+        defaults, moved = default_marks(self._command), self._dates.unlike(dates_before)
+        if moved and any(memory.is_latest and memory.standing.status != "done" for memory in memories):
+            rows = self._read_rows(kept := Dates(self._command, dates_before), lambda _: None)
+            matched = match_rows(rows, memories, defaults)
+            if any(memory.is_latest for memory in matched):
+                self._tell(
+                    f"Until this batch is finished it keeps its dates: {kept.unlike(self._dates.used)}."
+                )
+                self._rows, self._dates = rows, kept
+                return matched
+        if moved and memories:
+            self._tell(f"Rows with another date than last time are new: {moved}.", "info")
+        return match_rows(self._rows, memories, defaults)
+
+    def _superseded(self, gone: list[Memory]) -> list[str]:
+        """The runs to close. That of a half-done row stays open, because the row may come back."""
+        afresh = self._options.afresh
+        if runs := [memory.standing.run or "unknown" for memory in gone if is_half_done(memory)]:
+            fate = "Forgotten by --afresh" if afresh else "No longer in the table"
+            self._tell(f"{fate}, but half done: {count_rows(len(runs))} (run {', '.join(abridge(runs))}).")
+        unfinished = (memory.standing for memory in gone if memory.standing.status != "done")
+        return [standing.run for standing in unfinished if standing.run and (afresh or not standing.wrote)]
+
+    def _carry_out(self, state: State, pairs: list[tuple[Row, Memory]], superseded: list[str]) -> None:
         left = [(row, memory) for row, memory in pairs if self._is_left(row, memory.standing)]
         sample = self._secrets.mask(describe(self._command, [row for row, _ in left]))
         if self._options.dry_run:
             self._tell(f"{sample}\nDry run: {count_rows(len(left))} would run.".lstrip(), "info")
+            unsure = [row.number for row, memory in pairs if memory.standing.status == "unsure"]
+            if unsure := [number for number in unsure if number not in self._options.settle]:
+                self._tell(f"{count_rows(len(unsure))} would stay unsure. {how_to_settle(unsure)}")
             return
         with self._open_engine() if left else nullcontext() as engine:
             job = self._job(approved=self._approve([row for row, _ in left], sample))
-            state.begin((memory for _, memory in pairs), afresh=self._options.afresh)
+            for run in superseded:
+                close_run(self._executor.journal, run)
+            state.begin((memory for _, memory in pairs), self._dates.used, afresh=self._options.afresh)
             if engine:
                 self._run_rows(partial(engine, job), state, left)
 
@@ -159,6 +188,8 @@ class Batch:
                 keep(Standing(status="done"))
             else:
                 keep(engine(Attempt(row.inputs, replace(before, lost=False), settle), keep))
+            if before.run and before.run != memory.standing.run:
+                close_run(self._executor.journal, before.run)
             if (done := next(finished)) < len(left):
                 tell(Progress(self._command.name, done, len(left)))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from command_agent.batch.job import MAX_KEPT_CHARACTERS, Standing
+from command_agent.core.errors import Invalid
 from command_agent.core.result import Result
 from command_agent.core.values import Json
 from command_agent.execution.journal import Journal
@@ -16,6 +17,9 @@ _COLUMNS = {
     "calls": ("address", "command", "state", "digest", "note", "sources", "output"),
     "choices": ("address", "choice"),
 }
+# `undone` is what keeps a run from going on. Nothing is reversed, and `undo` still works.
+_CLOSE = """UPDATE runs SET status = 'refused', record = json_set(record, '$.undone', json('true')),
+    result = json_set(result, '$.status', 'refused', '$.error', ?2) WHERE id = ?1 AND status != 'done'"""
 
 
 def has_run(journal: Journal, run: str | None) -> bool:
@@ -56,6 +60,18 @@ def refreshed(journal: Journal, standing: Standing) -> Standing:
     if _is_reversed(journal, run):
         return Standing()
     return standing if standing.status == "done" else lose(Standing(), f"Its run {run} was undone in part.")
+
+
+def close_run(journal: Journal, run: str) -> None:
+    """Make sure that a run which the batch leaves behind is neither offered for approval nor resumed."""
+    if not has_run(journal, run):
+        return
+    if (claim := journal.claim(run)) is None:
+        raise Invalid(f"Run {run} is still going in another process. Wait for it, or stop it first.")
+    try:
+        journal.write(_CLOSE, run, "Its batch went on without it, so it cannot be resumed.")
+    finally:
+        claim.release()
 
 
 def import_run(journal: Journal, carried: Json) -> str:

@@ -1,55 +1,68 @@
 """Knowing a table's rows again after it was reordered, cut or corrected."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
 from command_agent.batch.state import Memory
-from command_agent.batch.table import Row
+from command_agent.batch.table import Key, Row, key_of
 from command_agent.core.errors import Invalid
 
 # Bounds the search for a corrected row where thousands share a value.
 _CANDIDATES = 50
 
 
-def match_rows(rows: list[Row], memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:
-    """A memory for each row, and those of the half-done rows that have left the table."""
-    alike: dict[str, list[Row]] = defaultdict(list)
-    remembered: dict[str, list[Memory]] = defaultdict(list)
+def match_rows(rows: list[Row], memories: list[Memory], defaults: dict[str, str]) -> list[Memory]:
+    """A memory for each row. `defaults` are the marks of the command's defaults."""
+    alike: dict[Key, list[Row]] = defaultdict(list)
+    remembered: dict[Key, list[Memory]] = defaultdict(list)
     for row in rows:
-        alike[row.key].append(row)
+        alike[key_of(row.marks, defaults)].append(row)
     for memory in memories:
-        remembered[memory.key].append(memory)
+        remembered[key_of(memory.marks, defaults)].append(memory)
     found: dict[int, Memory] = {}
     for key, twins in alike.items():
         furthest = _furthest(remembered[key], len(twins))
         found |= {row.number: memory for row, memory in zip(twins, furthest, strict=False)}
-    taken = {memory.id for memory in found.values()}
-    new = _NewRows([row for row in rows if row.number not in found])
-    _require_same_inputs(
-        [row for row in rows if row.number not in found], [m for m in memories if m.id not in taken]
-    )
-    left = []
-    for memory in (memory for memory in memories if memory.id not in taken and _is_half_done(memory)):
+    unknown, gone = [row for row in rows if row.number not in found], without(memories, found.values())
+    _require_same_columns(unknown, gone, defaults)
+    new = _NewRows(unknown)
+    for memory in filter(is_half_done, gone):
         # A row with nothing in common may be a stranger, who must not inherit a doubt.
         if heir := new.take_correction_of(memory.marks, must_share=memory.standing.status == "unsure"):
             corrected = sorted({*memory.standing.corrected, *_differences(memory.marks, heir.marks)})
-            standing = replace(memory.standing, corrected=corrected)
-            found[heir.number] = Memory(heir.key, heir.marks, standing, memory.id)
-        else:
-            left.append(memory)
-    return [found.get(row.number) or Memory(row.key, row.marks) for row in rows], left
+            found[heir.number] = replace(memory, standing=replace(memory.standing, corrected=corrected))
+    return [
+        replace(found[row.number], marks=row.marks, columns=row.columns)
+        if row.number in found
+        else Memory(row.marks, row.columns)
+        for row in rows
+    ]
 
 
-def _require_same_inputs(new: list[Row], gone: list[Memory]) -> None:
-    """Once an input is added or renamed, every finished row looks new."""
-    before = {name for m in gone if m.standing.status == "done" for name in m.marks}
-    now = {name for row in new for name in row.marks}
-    if before and now and before != now and all(set(m.marks) != set(new[0].marks) for m in gone):
-        raise Invalid(
-            f"The rows' inputs have changed ({', '.join(sorted(before ^ now))}), so finished rows cannot be "
-            "recognised. Remove those from the table, then pass --afresh."
-        )
+def without(memories: list[Memory], taken: Iterable[Memory]) -> list[Memory]:
+    ids = {memory.id for memory in taken}
+    return [memory for memory in memories if memory.id not in ids]
+
+
+def _require_same_columns(new: list[Row], gone: list[Memory], defaults: dict[str, str]) -> None:
+    """Once a column is added, dropped or renamed, a finished row looks new, but for the other columns."""
+    finished: dict[frozenset[str], list[Memory]] = defaultdict(list)
+    for memory in gone if new else ():
+        if memory.standing.status == "done" and memory.columns != new[0].columns:
+            finished[frozenset(memory.columns) ^ frozenset(new[0].columns)].append(memory)
+    for changed, memories in finished.items():
+        before = {_key_apart_from(changed, memory.marks, defaults) for memory in memories}
+        if any(_key_apart_from(changed, row.marks, defaults) in before for row in new):
+            raise Invalid(
+                f"The rows' inputs have changed ({', '.join(sorted(changed))}), so finished rows cannot be "
+                "recognised. Remove those from the table, then pass --afresh."
+            )
+
+
+def _key_apart_from(names: frozenset[str], marks: dict[str, str], defaults: dict[str, str]) -> Key:
+    return key_of({name: mark for name, mark in marks.items() if name not in names}, defaults)
 
 
 def _furthest(twins: list[Memory], count: int) -> list[Memory]:
@@ -59,7 +72,7 @@ def _furthest(twins: list[Memory], count: int) -> list[Memory]:
     return [twin for twin in twins if twin.id in kept]
 
 
-def _is_half_done(memory: Memory) -> bool:
+def is_half_done(memory: Memory) -> bool:
     standing = memory.standing
     return standing.status != "done" and standing.wrote and not standing.ticket
 

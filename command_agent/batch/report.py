@@ -67,6 +67,13 @@ def count_rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
+def how_to_settle(numbers: list[int]) -> str:
+    return (
+        f"Check row {', '.join(map(str, abridge(numbers, items=20)))}. Then run the batch again with "
+        "--redo ROW if the write did not happen, or --skip ROW if it did."
+    )
+
+
 def _entry(row: Row, standing: Standing, stop: AgentError | None) -> Json:
     status = "interrupted" if standing.status == "running" else standing.status
     if status == "pending" and stop and stop.status in ("waiting", "refused"):
@@ -84,11 +91,8 @@ def _entry(row: Row, standing: Standing, stop: AgentError | None) -> Json:
 def _advice(rows: list[Json], *, counted: bool) -> list[str]:
     left = [row for row in rows if row["status"] != "done"]
     lines = [f"{len(left):,} of {count_rows(len(rows))} did not finish."] if counted else []
-    if unsure := [str(row["row"]) for row in left if row["status"] == "unsure"]:
-        lines.append(
-            f"Check row {', '.join(abridge(unsure, items=20))}. Then run the batch again with "
-            "--redo ROW if the write did not happen, or --skip ROW if it did."
-        )
+    if unsure := [row["row"] for row in left if row["status"] == "unsure"]:
+        lines.append(how_to_settle(unsure))
     if len(unsure) < len(left):
         lines.append("Running the batch again does only what is left.")
     return lines

@@ -13,11 +13,13 @@ from uuid import uuid4
 
 from command_agent.batch.job import FORMAT, Standing
 from command_agent.core.errors import Invalid, Unavailable
+from command_agent.core.values import Json
 from command_agent.execution.journal import KEEP_DAYS, Journal
 
 _TABLES = f"""
 PRAGMA auto_vacuum = FULL;
-CREATE TABLE IF NOT EXISTS rows (id TEXT PRIMARY KEY, key TEXT, marks TEXT, seen REAL, standing TEXT);
+CREATE TABLE IF NOT EXISTS rows (id TEXT PRIMARY KEY, marks TEXT, columns TEXT, seen REAL, standing TEXT);
+CREATE TABLE IF NOT EXISTS dates (wording TEXT PRIMARY KEY, day TEXT);
 PRAGMA user_version = {FORMAT};
 PRAGMA journal_mode = WAL;
 """
@@ -25,12 +27,17 @@ PRAGMA journal_mode = WAL;
 
 @dataclass
 class Memory:
-    """One row as it was last seen. Duplicates have the same `key`, and a memory each."""
+    """One row as it was last seen. Duplicates have a memory each.
 
-    key: str
+    Attributes:
+        is_latest: The row was in the table when the batch was last started.
+    """
+
     marks: dict[str, str]
+    columns: list[str]
     standing: Standing = field(default_factory=Standing)
     id: str = field(default_factory=lambda: uuid4().hex)
+    is_latest: bool = False
 
 
 class State:
@@ -45,17 +52,36 @@ class State:
             self._database.executescript(f"{'' if version else _TABLES} PRAGMA synchronous = FULL;")
 
     def load(self) -> list[Memory]:
+        query = """SELECT marks, columns, standing, id, seen = (SELECT max(seen) FROM rows)
+            FROM rows ORDER BY rowid"""
         with self._using():
-            found = self._database.execute("SELECT key, marks, standing, id FROM rows ORDER BY rowid")
-            return [Memory(key, json.loads(m), Standing(**json.loads(s)), id) for key, m, s, id in found]
+            return [
+                Memory(
+                    json.loads(marks), json.loads(columns), Standing(**json.loads(standing)), id, bool(latest)
+                )
+                for marks, columns, standing, id, latest in self._database.execute(query)
+            ]
 
-    def begin(self, memories: Iterable[Memory], *, afresh: bool) -> None:
+    def dates(self) -> Json:
+        """What the relative dates stood for when the batch was last started."""
+        with self._using():
+            return {
+                wording: json.loads(day) for wording, day in self._database.execute("SELECT * FROM dates")
+            }
+
+    def begin(self, memories: Iterable[Memory], dates: Json, *, afresh: bool) -> None:
         """Record the table's rows, and forget those that left it long ago."""
         now = time.time()
-        values = [(m.id, m.key, json.dumps(m.marks), now, json.dumps(m.standing.to_dict())) for m in memories]
+        values = [
+            (m.id, json.dumps(m.marks), json.dumps(m.columns), now, json.dumps(m.standing.to_dict()))
+            for m in memories
+        ]
+        days = [(wording, json.dumps(day)) for wording, day in dates.items()]
         with self._using(), self._database:
             self._database.execute("DELETE FROM rows WHERE ? OR seen < ?", (afresh, self._oldest))
             self._database.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", values)
+            self._database.execute("DELETE FROM dates")
+            self._database.executemany("INSERT INTO dates VALUES (?, ?)", days)
 
     def keep(self, memory: Memory, standing: Standing) -> None:
         memory.standing = standing

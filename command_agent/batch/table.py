@@ -1,17 +1,18 @@
 """From a table's rows to a command's checked inputs."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from hashlib import sha256
 from typing import Any
 
+from command_agent.batch.dates import Dates
 from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
-from command_agent.core.dates import parse_date
 from command_agent.core.errors import Failed, Invalid, suggest
-from command_agent.core.schemas import check_names, conform, split_lists, types_of
+from command_agent.core.schemas import check_names, conform, convert, split_lists, types_of
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge, as_json_number, as_text
 from command_agent.execution.binding import note_secrets
@@ -22,6 +23,8 @@ from command_agent.execution.run import Run
 
 MAX_ROWS = 100_000
 
+Key = frozenset[tuple[str, str]]
+
 
 @dataclass(kw_only=True)
 class Row:
@@ -29,17 +32,15 @@ class Row:
     number: Counts from the first row under the header.
     shown: The inputs with secrets masked.
     marks: A digest of each shown input, by which the row is known again wherever it has moved.
+    columns: The inputs that the table or the command line fills, even if this row leaves them blank.
     """
 
     number: int
     inputs: Json
     shown: Json
     marks: dict[str, str]
+    columns: list[str]
     fault: str | None
-
-    @property
-    def key(self) -> str:
-        return _digest(as_text(sorted(self.marks.items())))
 
 
 def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet:
@@ -62,7 +63,7 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
 
 
 def read_rows(
-    sheet: Sheet, command: Command, common: Json, known: Secrets, warn: Callable[[str], None]
+    sheet: Sheet, command: Command, common: Json, dates: Dates, known: Secrets, warn: Callable[[str], None]
 ) -> list[Row]:
     """A fault in the table as a whole is raised, and a fault in a row is set on that row."""
     check_names(set(common), command.input_schema | {"required": []})
@@ -73,12 +74,27 @@ def read_rows(
         cells = {name: _cells(sheet, at, command.parameters.get(name, {})) for name, at in columns.items()}
     except Failed as error:
         raise Invalid(str(error)) from None
-    rows = []
+    rows, filled = [], sorted({*columns, *common, *dates.defaults})
     for index in range(len(sheet)):
         given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
-        rows.append(_row(index + 1, common | given, command, known))
-    _check_told_apart(rows)
+        rows.append(_row(index + 1, common | given, filled, command, dates, known))
+    _check_told_apart(rows, default_marks(command))
     return rows
+
+
+def default_marks(command: Command) -> dict[str, str]:
+    """Of the defaults that mean the same on every day."""
+    dates, marks = Dates(command), {}
+    for name, own in command.parameters.items():
+        if "default" in own and name not in dates.defaults:
+            with suppress(Invalid):
+                marks[name] = _mark(convert(own["default"], own, dates.today))
+    return marks
+
+
+def key_of(marks: dict[str, str], defaults: dict[str, str]) -> Key:
+    """What equal rows share. To give an input its default is to leave it out."""
+    return frozenset(marks.items() - defaults.items())
 
 
 def _match_columns(
@@ -120,9 +136,9 @@ def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
     return [cell if number is None else as_json_number(number) for cell, number in pairs]
 
 
-def _row(number: int, given: Json, command: Command, known: Secrets) -> Row:
-    schema, today, own = command.input_schema, date.today(), Secrets()
-    inputs, fault = split_lists(given, schema), None
+def _row(number: int, given: Json, columns: list[str], command: Command, dates: Dates, known: Secrets) -> Row:
+    schema, today, own = command.input_schema, dates.today, Secrets()
+    inputs, fault = dates.fixed(split_lists(given, schema)), None
     note_secrets(given, command.parameters, own)
     try:
         inputs = conform(inputs, schema, today)
@@ -130,9 +146,8 @@ def _row(number: int, given: Json, command: Command, known: Secrets) -> Row:
         fault = known.mask(own.mask(" ".join(_faults(inputs, schema, today)) or str(error)))
     note_secrets(inputs, command.parameters, own)
     shown = known.mask(own.mask(inputs))
-    moving = {name: given[name] for name in shown if _moves(given[name], command.parameters.get(name, {}))}
-    marks = {name: _digest(as_text(value).strip()) for name, value in (shown | moving).items()}
-    return Row(number=number, inputs=inputs, shown=shown, marks=marks, fault=fault)
+    marks = {name: _mark(value) for name, value in shown.items()}
+    return Row(number=number, inputs=inputs, shown=shown, marks=marks, columns=columns, fault=fault)
 
 
 def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:
@@ -145,23 +160,17 @@ def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:
             yield str(error)
 
 
-def _moves(value: Any, schema: Json) -> bool:
-    """Whether it is a date such as "tomorrow", which must not make its row a new one the next day."""
-    if schema.get("format") != "date" or not isinstance(value, str):
-        return False
-    return parse_date(value, date.today()) != parse_date(value, date.today() - timedelta(days=400))
-
-
-def _check_told_apart(rows: list[Row]) -> None:
+def _check_told_apart(rows: list[Row], defaults: dict[str, str]) -> None:
     """Not even a digest of a secret is kept, so such rows would be confused once they were reordered."""
-    first: dict[str, Row] = {}
+    first: dict[Key, Row] = {}
     for row in (row for row in rows if row.shown != row.inputs and not row.fault):
-        if (twin := first.setdefault(row.key, row)).inputs != row.inputs:
+        twin = first.setdefault(key_of(row.marks, defaults), row)
+        if any(twin.inputs.get(name, value) != value for name, value in row.inputs.items()):
             row.fault = (
                 f"Only a secret tells it from row {twin.number}, and secrets are not remembered. "
                 "Give the command an input that names the row."
             )
 
 
-def _digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:24]
+def _mark(value: Any) -> str:
+    return sha256(as_text(value).strip().encode(errors="replace")).hexdigest()[:24]

@@ -23,6 +23,8 @@ SLOWEST_RATE = 0.0001
 SHOWN_ROWS = 40
 
 _OUTPUT_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".md")
+# A row can end in these ways with no run to show for it.
+_TRIED = ("done", "failed", "unsure", "interrupted")
 
 
 def batch(
@@ -81,7 +83,7 @@ def batch(
         raise Invalid(f"A batch cannot run as the agent {agent.profile}. Leave that agent first.")
     executor = agent.executor
     report = Batch(executor, name, table, chosen).run()
-    ran = not dry_run and any(row["run"] or row["status"] in ("done", "unsure") for row in report.rows)
+    ran = not dry_run and any(row["run"] or row["status"] in _TRIED for row in report.rows)
     if output and ran:
         _save(executor, report, output)
     if as_json:

@@ -139,3 +139,13 @@ def test_with_no_worker_nothing_is_handed_over(start_worker, cli, address, tmp_p
     ended = cli("batch", "ship", *ON_TEMPORAL).json
     assert (statuses(ended), histories(address, tmp_path.name)) == (["pending"], [])
     assert "No worker" in ended["error"]
+
+
+def test_rows_that_fail_before_their_run_starts_are_reported(start_worker, cli, store):
+    step = {"id": "a", "run": "effect", "with": {"text": "{{ n }}", "key": "{{ secrets.ABSENT }}"}}
+    store("note", inputs={"n": {}}, steps=[step])
+    write_table("n", "1")
+    start_worker("a")
+    ended = cli("batch", "note", "rows.csv", "--engine", "temporal", "--yes", "--output", "out.csv")
+    assert ended.code == 1
+    assert "ABSENT" in ended.out and "ABSENT" in Path("out.csv").read_text()
