@@ -89,3 +89,33 @@ def test_a_bad_file_changes_nothing(home, folder, capsys, text):
     assert run_app(["mcp-import", "s.json", "--yes"]) == 2
     assert "s.json" in capsys.readouterr().err
     assert not (home / "config.toml").exists()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        '{"Authorization": "Bearer hush-1", "Notion-Version": "2022-06-28"}',
+        '{"db":{"user":"me","password":"a\\"hush"},"apiKey":"hush-2"}',
+        "{'X-Api-Key': 'hush'}",
+        "X-Api-Key:hush",
+        "--header=Authorization: Basic hush",
+        "Server=db;Password=hush",
+        "Bearer hush",
+    ],
+)
+def test_a_secret_inside_a_value_is_set_apart(home, folder, capsys, value):
+    server = {"command": "x", "args": [value], "env": {"HEADERS": value}}
+    (folder / "s.json").write_text(json.dumps({"mcpServers": {"a": server}}))
+    assert run_app(["mcp-import", "s.json", "--yes"]) == 0
+    assert "hush" not in "".join(capsys.readouterr()) + (home / "config.toml").read_text()
+    assert (resolved(home, "a").args, resolved(home, "a").env) == ([value], server["env"])
+
+
+def test_a_server_cannot_have_a_packs_name(home, folder, cli):
+    (folder / "s.json").write_text(json.dumps({"mcpServers": {"file": {"command": "x"}}}))
+    imported = cli("mcp-import", "s.json", "--yes", "--json").json
+    assert imported["added"] == [] and "file-mcp" in imported["notes"][0]
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text('[mcp.file]\ncommand = "x"\n')
+    assert "file-mcp" in cli("packs").err
+    assert "file-mcp" in cli("mcp", "--refresh").out

@@ -70,6 +70,7 @@ def test_stored_commands_are_typed_tools(agent):
         ("file.read", {}),
         ("notify", {"people": 1}),
         ("do", {"request": 1}),
+        ("do", {"request": "what is 2 + 3", "save": "do"}),
         ("do", {"request": "x", "allow": ["send"]}),
     ],
 )

@@ -46,10 +46,10 @@ def import_servers(
     from command_agent.channels.console import ConsoleChannel
     from command_agent.commands.mcp.importing import Import
     from command_agent.core.channel import confirm
-    from command_agent.registry.sources import mcp_tables
+    from command_agent.registry.sources import mcp_tables, pack_names
 
     settings = Settings()
-    found = Import(settings, mcp_tables(settings))
+    found = Import(settings, mcp_tables(settings), pack_names(settings))
     found.read(read_text(file), file)
     for note in found.notes:
         say((note, "yellow"))
@@ -71,12 +71,12 @@ def import_servers(
 
 def _refresh(settings: Settings) -> int:
     from command_agent.registry.mcp_servers import load_server
-    from command_agent.registry.sources import mcp_tables
+    from command_agent.registry.sources import mcp_tables, pack_names
 
     rows: list[Json] = []
     for name, table in mcp_tables(settings).items():
         try:
-            pack, _ = load_server(settings, name, table, refresh=True)
+            pack, _ = load_server(settings, name, table, pack_names(settings), refresh=True)
             rows.append({"server": name, "tools": len(pack.commands), "problem": None})
         except AgentError as error:
             rows.append({"server": name, "tools": None, "problem": str(error)})

@@ -2,13 +2,14 @@
 
 import json
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from command_agent.commands.mcp.config import ServerConfig
 from command_agent.commands.mcp.server import Server
-from command_agent.core.errors import Failed, Unavailable
+from command_agent.core.errors import Failed, Invalid, Unavailable
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -18,8 +19,12 @@ from command_agent.registry.disk import write_file
 SECONDS_BEFORE_RETRY = 600
 
 
-def load_server(settings: Settings, name: str, table: Any, *, refresh: bool = False) -> tuple[Pack, str]:
+def load_server(
+    settings: Settings, name: str, table: Any, packs: Collection[str], *, refresh: bool = False
+) -> tuple[Pack, str]:
     """The server's pack and its cache file. The server is started only if its tools are not known."""
+    if name in packs:
+        raise Invalid(f"Another pack has that name. Rename the server, for example to [mcp.{name}-mcp].")
     config = ServerConfig.from_table(name, table)
     path = settings.home / "index" / "mcp-1" / f"{name}.json"
 

@@ -36,11 +36,13 @@ class Source:
 
 def find_sources(settings: Settings, remembered: Json) -> list[Source]:
     """In order of precedence: of two commands with one name, the earlier is used."""
-    return [
-        *_installed_packs(remembered),
-        *_plugin_files(settings.home / "plugins"),
-        *_mcp_servers(settings),
-    ]
+    packs = _packs(settings, remembered)
+    return [*packs, *_mcp_servers(settings, {pack.name for pack in packs})]
+
+
+def pack_names(settings: Settings) -> set[str]:
+    """The names that no MCP server can have, because `packs disable` goes by name."""
+    return {pack.name for pack in _packs(settings, {})}
 
 
 def mcp_tables(settings: Settings) -> Json:
@@ -49,11 +51,15 @@ def mcp_tables(settings: Settings) -> Json:
     return tables if isinstance(tables, dict) else {"mcp": tables}
 
 
-def _mcp_servers(settings: Settings) -> list[Source]:
+def _packs(settings: Settings, remembered: Json) -> list[Source]:
+    return [*_installed_packs(remembered), *_plugin_files(settings.home / "plugins")]
+
+
+def _mcp_servers(settings: Settings, packs: set[str]) -> list[Source]:
     def load(name: str) -> tuple[Pack, str]:
         from command_agent.registry.mcp_servers import load_server
 
-        return load_server(settings, name, mcp_tables(settings)[name])
+        return load_server(settings, name, mcp_tables(settings)[name], packs)
 
     return [
         Source(name=name, origin=f"[mcp.{name}] in config.toml", load=partial(load, name), prefix=f"{name}.")

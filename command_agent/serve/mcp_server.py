@@ -197,6 +197,8 @@ class _Tools:
             check_names(set(arguments), DO.input_schema)
             if fault := first_error(arguments, DO.input_schema):
                 raise Invalid(f"{fault.path[0]} must be of type {fault.validator_value}.")
+            if arguments.get("save") == DO.name:
+                raise Invalid(f"{DO.name!r} is this tool's own name. Give `save` another.")
         elif "." in name or not ((command := registry.resolve(name)) and command.learned):
             offered = [DO.name, *(command.name for command in registry.stored())]
             raise Invalid(f"There is no tool named {name!r}.{suggest(name, offered)}")

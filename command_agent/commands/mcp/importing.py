@@ -21,7 +21,13 @@ _COMMENT_OR_LAST_COMMA = re.compile(
     r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/]+)(?=@)")
-_NAMED_VALUE = re.compile(r"(?<![\w-])([\w-]++)(=|: )([^&]+)")
+# Where a secret stands after its name: in JSON, in a query or a header, and in a header with no space.
+_AFTER_NAME = (
+    r"""(?P<quote>["'])(?P<name>{})(?P=quote)\s*:\s*(?P=quote)(?P<secret>(?:\\.|(?!(?P=quote))[^\\])+)""",
+    r"(?<![\w-])(?P<name>{})(?:=|: )(?P<secret>[^&]+)",
+    r"^(?P<name>{}):(?P<secret>[^\s/].*)",
+)
+_BEARER = r"(?i)\b(?P<name>Bearer) +(?P<secret>[\w.~+/=-]+)"
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Import:
 
     settings: Settings
     taken: Collection[str]
+    packs: Collection[str]
     tables: dict[str, Json] = field(default_factory=dict)
     secrets: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -52,6 +59,8 @@ class Import:
             return "it is not a JSON object"
         if name in self.tables or name in self.taken:
             return f"there is a server named {name} already"
+        if name in self.packs:
+            return f"a pack is named {name}. Rename the server in that file, for example to {name}-mcp"
         if PurePath(str(entry.get("command"))).stem == "command-agent":
             return "it is command-agent itself"
         return "it is disabled" if entry.get("disabled") else ""
@@ -75,13 +84,17 @@ class Import:
         """The value with a reference in place of each part that is recognisably a secret."""
 
         def named(found: re.Match[str]) -> str:
-            secret = is_credential(found[1])
-            return found[1] + found[2] + self._refer(server, found[1], found[3]) if secret else found[0]
+            return found[0].removesuffix(found["secret"]) + self._refer(
+                server, found["name"], found["secret"]
+            )
 
         if is_credential(key) and not value.startswith("--"):
             return self._refer(server, key, value)
         value = _URL_PASSWORD.sub(lambda found: found[1] + self._refer(server, "password", found[2]), value)
-        return _NAMED_VALUE.sub(named, value)
+        names = "|".join(sorted(filter(is_credential, set(re.findall(r"[\w-]+", value)))))
+        for pattern in [*(form.format(names) for form in _AFTER_NAME if names), _BEARER]:
+            value = re.sub(pattern, named, value)
+        return value
 
     def _refer(self, server: str, key: str, value: str) -> str:
         secret = AUTH_SCHEME.sub("", value, count=1)
