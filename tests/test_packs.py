@@ -123,3 +123,13 @@ def test_hooks_run_once_and_a_failed_start_is_tried_again(home, weather):
     for _ in range(2):
         registry.close()
     assert sys.modules["weather_pack"].events == ["started", "closed"]
+
+
+@pytest.mark.parametrize(("name", "was_loaded"), [("shout", True), ("loud.shout", False)])
+def test_a_disabled_plugins_command_says_why_it_is_missing(home, plugin, name, was_loaded):
+    plugin("loud", SHOUT.format(name=name))
+    if was_loaded:
+        CommandRegistry(home).require(name)
+    CommandRegistry(home).enable("loud", False)
+    with pytest.raises(Invalid, match=r"disabled.*packs enable loud"):
+        CommandRegistry(home).require(name)

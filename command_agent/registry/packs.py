@@ -64,6 +64,17 @@ class Packs:
             others = filter(self._is_enabled, possible)
             return next((source for source in (*standard, *others) if name in self._names(source)), None)
 
+    def disabled_owner(self, name: str) -> Source | None:
+        """A plugin that is switched off is not loaded to ask, so this goes by its last names, or its own."""
+        with self._lock:
+            for source in (source for source in self._sources if not self._is_enabled(source)):
+                match self._remembered["packs"].get(source.origin):
+                    case [_, _, list(names)] if name in names:
+                        return source
+                    case None if name.startswith(f"{source.name}."):
+                        return source
+            return None
+
     def why_missing(self, name: str) -> str:
         """What to add to "there is no such command" when the name is an MCP server's."""
         for source in (s for s in self._sources if s.prefix and name.startswith(s.prefix)):

@@ -78,9 +78,10 @@ class CommandRegistry:
         names = self.names()  # loads every pack, in case one has gained a command
         if command := self.resolve(name):
             return command
-        if source := self._packs.owner(name):
+        if source := self._packs.owner(name) or self._packs.disabled_owner(name):
             raise Invalid(
-                f"{name!r} is in the pack {source.name!r}, which is disabled. Enable it with `packs`."
+                f"{name!r} is in the pack {source.name!r}, which is disabled. "
+                f"To use it: command-agent packs enable {source.name}"
             )
         if self._store.untrusted(name):
             raise Invalid(
