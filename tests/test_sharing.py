@@ -252,6 +252,7 @@ def test_a_projects_commands_are_used_only_while_it_is_trusted(app, folder):
     (commands / "build.yaml").write_text(json.dumps({"steps": [call("b", "shell.run", args=["make"])]}))
     (commands / "broken.yaml").write_text("steps: 3")
     code, _, err = app("trust")
+    assert "Waiting" in err
     assert (code, '["make"]' in err, "broken.yaml, line 1" in err) == (4, True, True)
     assert app("run", "sum")[0] == 2
     app("trust", "--yes")

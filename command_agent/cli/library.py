@@ -9,7 +9,7 @@ from command_agent.channels.terminal import say
 from command_agent.cli import options
 from command_agent.cli.options import open_agent
 from command_agent.cli.output import print_json, print_rows, print_text
-from command_agent.core.errors import Failed, Invalid, Refused
+from command_agent.core.errors import Failed, Invalid, Refused, Waiting
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -124,10 +124,10 @@ def require_yes(agent: "PlanningAgent", question: str, detail: str = "") -> None
     from command_agent.core.channel import confirm
 
     answer = confirm(agent.executor.channel, question, detail=detail, assumed=True)
+    if answer is None:
+        raise Waiting("Nothing was changed. Answer at a terminal, or pass --yes.")
     if not answer:
-        raise Refused(
-            f"Nothing was changed.{' There is nobody to ask: pass --yes.' if answer is None else ''}"
-        )
+        raise Refused("Nothing was changed.")
 
 
 def describe(command: "Command") -> str:
