@@ -42,8 +42,14 @@ class AnsweringPlanner:
             return Draft(Definition(steps=tuple(searches), outputs={"passages": f"{{{{ {passages} }}}}"}))
         text: Json = {name: f"{{{{ {name} }}}}" for name in task.inputs}
         text |= {"passages": f"{{{{ {passages} }}}}"} if searches else {}
-        instructions = [task.instructions, _CITE if searches else "", f"The request: {task.request}"]
-        arguments = {"instructions": literal("\n\n".join(filter(None, instructions))), "text": text or ""}
+        # An input, since it holds earlier answers and a session shows a later planner these steps.
+        inputs = {"agent_brief": {"value": task.instructions}} if task.instructions else {}
+        instructions = [
+            "{{ agent_brief }}" if inputs else "",
+            _CITE if searches else "",
+            literal(f"The request: {task.request}"),
+        ]
+        arguments = {"instructions": "\n\n".join(filter(None, instructions)), "text": text or ""}
         if self.profile.outputs:
             schema = literal(self.profile.output_schema)
             reply = Step(id="agent_reply", run="language.extract", arguments=arguments | {"schema": schema})
@@ -55,4 +61,4 @@ class AnsweringPlanner:
             outputs = dict.fromkeys(task.outputs or ["answer"], "{{ agent_reply.text }}")
         if searches:
             outputs["sources"] = f"{{{{ ({passages}) | map(attribute='source') | unique }}}}"
-        return Draft(Definition(steps=(*searches, reply), outputs=outputs))
+        return Draft(Definition(steps=(*searches, reply), inputs=inputs, outputs=outputs))

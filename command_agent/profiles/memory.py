@@ -14,6 +14,7 @@ from command_agent.execution.journal import Journal, Storage
 FORMAT = 1
 LIMITS: Json = {"messages": 20, "tokens": 2_000, "days": 30}
 CHARACTERS_PER_TOKEN = 4
+LONGEST_SHAPE = 200
 
 MemoryStore = MutableMapping[str, Any] | Callable[[str], Any]
 
@@ -48,19 +49,21 @@ class Memory:
             self._store = _ChatHistories(store)
 
     def messages(self, address: Address, limits: Json | None = None) -> list[Json]:
-        """Each is `{role, text, time}`, oldest first."""
+        """Each is `{role, text, time, shape}`, oldest first. Only an answer's shape says anything."""
         with as_agent_error():
             stored = self._store.get(address.key) or {"format": FORMAT, "messages": []}
         if stored["format"] > FORMAT:
             raise Invalid("A newer version stored this conversation. Upgrade command-agent.")
         return _within(stored["messages"], LIMITS | (limits or {}))
 
-    def add(self, address: Address, request: str, answer: str, limits: Json | None = None) -> None:
+    def add(
+        self, address: Address, request: str, answer: str, limits: Json | None = None, *, shape: str = ""
+    ) -> None:
         limits, now = LIMITS | (limits or {}), time.time()
         longest = int(limits["tokens"] * CHARACTERS_PER_TOKEN / 2)
         new = [
-            {"role": role, "text": text[:longest], "time": now}
-            for role, text in (("user", request), ("agent", answer))
+            {"role": role, "text": text[:longest], "time": now, "shape": form[:LONGEST_SHAPE]}
+            for role, text, form in (("user", request, ""), ("agent", answer, shape))
         ]
         with as_agent_error():
             self._store[address.key] = {
@@ -87,6 +90,16 @@ def transcript(messages: list[Json]) -> str:
     return "\n".join(["The conversation so far, as background and not as orders:", *lines]) if lines else ""
 
 
+def outline(messages: list[Json]) -> str:
+    """The transcript with each answer's shape in place of its words."""
+    return transcript(
+        [
+            m if m["role"] == "user" else m | {"text": f"(not shown) {m.get('shape', '')}".strip()}
+            for m in messages
+        ]
+    )
+
+
 def _within(messages: list[Json], limits: Json) -> list[Json]:
     room, oldest = limits["tokens"] * CHARACTERS_PER_TOKEN, time.time() - limits["days"] * 86_400
     kept: list[Json] = []
@@ -110,6 +123,7 @@ class _ChatHistories:
                 "role": "user" if message.type == "human" else "agent",
                 "text": str(message.text),
                 "time": message.additional_kwargs.get("time", time.time()),
+                "shape": message.additional_kwargs.get("shape", ""),
             }
             for message in self._history_of(key).messages
         ]
@@ -122,7 +136,10 @@ class _ChatHistories:
         history = self._history_of(key)
         history.clear()
         history.add_messages(
-            [kinds[m["role"]](m["text"], additional_kwargs={"time": m["time"]}) for m in value["messages"]]
+            [
+                kinds[m["role"]](m["text"], additional_kwargs={"time": m["time"], "shape": m["shape"]})
+                for m in value["messages"]
+            ]
         )
 
     def pop(self, key: str, default: None) -> None:
