@@ -1,7 +1,10 @@
 """The approval prompt, on a real pseudo-terminal."""
 
+import threading
+
 import pytest
 from conftest import exit_code
+from model_server import ModelServer, Reply
 
 WRITE = ("run", "file.write", "path=a.txt", "content=hello")
 
@@ -70,3 +73,32 @@ def test_a_yes_typed_ahead_approves_nothing(terminal, folder):
     child.expect("Go ahead")
     child.sendline("n")
     assert (exit_code(child), list(folder.iterdir())) == (4, [])
+
+
+@pytest.mark.parametrize("words", [WRITE, ("do", "copy b.txt to a.txt", "--no-save")])
+def test_feedback_that_nothing_can_act_on_is_asked_again(terminal, folder, words):
+    (folder / "b.txt").write_text("hello")
+    child = terminal(*words)
+    child.expect("Go ahead")
+    child.sendline("yse")
+    child.expect("(?s)needs a model.*Go ahead")
+    child.sendline("yes")
+    assert (exit_code(child), (folder / "a.txt").read_text()) == (0, "hello")
+
+
+def test_the_first_ctrl_c_says_what_it_waits_for(terminal, store):
+    write = {"id": "each", "run": "language.write", "with": {"instructions": "Greet {{ item }}"}}
+    store("greet", steps=[write | {"for_each": "{{ [1, 2] }}", "parallel": 2}])
+    asked = threading.Semaphore(0)
+
+    def hang(_):
+        asked.release()
+        return Reply(hangs=True)
+
+    with ModelServer(hang, hang) as server:
+        child = terminal("run", "greet", env=server.env)
+        assert asked.acquire(timeout=40) and asked.acquire(timeout=40)
+        child.sendintr()
+        child.expect("Waiting for 2 steps.*second Ctrl-C")
+        child.sendintr()
+        assert exit_code(child) == 130

@@ -12,6 +12,16 @@ if TYPE_CHECKING:
 
 _STYLES = {"info": "", "warning": "yellow", "error": "red"}
 
+# The pieces of the latest text that was streamed. Like the terminal that shows it, it belongs to the process.
+_streamed: list[str] = []
+
+
+def take_streamed() -> str:
+    """The text that is on the screen already, so that a result need not repeat it."""
+    text = "".join(_streamed)
+    _streamed.clear()
+    return text
+
 
 class Display:
     """`quiet` leaves only warnings and errors. Bars and spinners appear only on a terminal."""
@@ -23,6 +33,7 @@ class Display:
         self._bars: dict[str, TaskID] = {}
         self._streaming = False
         self._planned: dict[str, list[Json]] = {}
+        self._stepless: set[str] = set()
 
     def show(self, event: events.Event) -> None:
         if self._quiet and not (isinstance(event, events.Message) and event.level != "info"):
@@ -33,6 +44,10 @@ class Display:
             else:
                 self._end_stream()
                 self._show(event)
+
+    def hide_steps(self, run: str) -> None:
+        """Leave out this run's plan, and its steps once they are done."""
+        self._stepless.add(run)
 
     def pause(self) -> None:
         """Clear the bars, so that a question can be asked. They return with the next event."""
@@ -52,10 +67,12 @@ class Display:
                     f" with {given}" if given else "",
                     ". Nothing was planned.",
                 )
-            case events.Planned(plan):
+            case events.Planned(plan) if event.run not in self._stepless:
                 self._show_plan(event.run, plan)
             case events.StepStarted(step, command) if "[" not in step:
                 self._bar(step, f"{step}  {command}")
+            case events.StepFinished(step, _, "done") if event.run in self._stepless:
+                self._drop(step)
             case events.StepFinished(step, command, status) if "[" not in step or status != "done":
                 self._drop(step)
                 say(("✓ ", "green") if status == "done" else ("✗ ", "red"), step, (f"  {command}", "dim"))
@@ -71,6 +88,7 @@ class Display:
                 say((text, _STYLES[level]))
             case events.RunFinished():
                 self._planned.pop(event.run, None)
+                self._stepless.discard(event.run)
                 self.pause()
 
     def _show_plan(self, run: str, plan: Json) -> None:
@@ -118,8 +136,10 @@ class Display:
         if is_styled() and len(self._bars) <= 1:
             if not self._streaming:
                 self.pause()
+                _streamed.clear()
             self._streaming = True
-            say((text, "dim"), end="")
+            _streamed.append(text)
+            say(text, end="")
 
     def _end_stream(self) -> None:
         if self._streaming:

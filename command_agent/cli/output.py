@@ -4,6 +4,7 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
+from command_agent.channels.display import take_streamed
 from command_agent.channels.terminal import columns_of, printable, say, show_table
 from command_agent.core.errors import AgentError
 from command_agent.core.values import Json, as_text
@@ -39,7 +40,10 @@ def print_rows(rows: list[Json], *, as_json: bool, empty: str) -> None:
 
 
 def print_outputs(outputs: Json) -> None:
+    streamed = take_streamed().strip()
     for name, value in outputs.items():
+        if streamed and isinstance(value, str) and value.strip() == streamed and sys.stdout.isatty():
+            continue
         label = "" if len(outputs) == 1 else f"{name}:"
         if (
             isinstance(value, list)

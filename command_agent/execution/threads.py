@@ -2,12 +2,15 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from command_agent.channels.terminal import say
 from command_agent.core.errors import Interrupted
 
 Value = TypeVar("Value")
+
+_QUIET_SECONDS = 0.3
 
 
 class Halted(Exception):
@@ -63,15 +66,20 @@ class Crew:
                 self._fail(error)
             inbox.put(lambda: running.discard(index))
 
+        has_explained = self._is_worker
         while running or (waiting and not self._failure):
             try:
                 ready = next((i for i in waiting if not needs or all(n in results for n in needs[i])), None)
                 if ready is None or self._failure or len(running) >= limit:
-                    inbox.get()()
+                    must_explain = isinstance(self._failure, Interrupted) and not has_explained
+                    inbox.get(timeout=_QUIET_SECONDS if must_explain else None)()
                     continue
                 del waiting[ready]
                 running.add(ready)
                 threading.Thread(target=work, args=[ready], daemon=True).start()
+            except Empty:
+                has_explained = True
+                _explain_wait(len(running))
             except KeyboardInterrupt:
                 # Calls under way may finish, so that their outcome is known. A second Ctrl-C leaves them.
                 if isinstance(self._failure, Interrupted):
@@ -94,3 +102,9 @@ class Crew:
         elif failure := self._failure:
             self._failure = None
             raise failure
+
+
+def _explain_wait(count: int) -> None:
+    """On standard error whatever the channel, since that is where the person who pressed Ctrl-C looks."""
+    steps, them = ("1 step that is", "it") if count == 1 else (f"{count} steps that are", "them")
+    say((f"Stopping. Waiting for {steps} under way. A second Ctrl-C leaves {them} unfinished.", "yellow"))

@@ -1,5 +1,7 @@
 """The part that an agent plays in one run. Without a profile, it may do anything and is told nothing."""
 
+from command_agent.channels.console import ConsoleChannel
+from command_agent.core.definition import walk
 from command_agent.core.errors import Declined
 from command_agent.execution.run import Run
 from command_agent.planning.planner import Planner, choose_planner
@@ -23,12 +25,16 @@ class Role:
             run.use_model(self._profile.model)
         choice = self._profile.planner if self._profile.planner and planner == "auto" else planner
         self._choice = ("model" if run.model.configured else "builtin") if choice == "auto" else choice
+        if isinstance(run.channel, ConsoleChannel):
+            run.channel.limit_feedback(run.id, self._can_use_feedback)
 
     def begin(self) -> None:
         if self._profile.name:
             brief(self._run, self._profile)
         if self._profile.only_answers:
             self._run.record.save = False
+            if isinstance(self._run.channel, ConsoleChannel) and not self._run.dry:
+                self._run.channel.hide_steps(self._run.id)
         remind(self._run, self._memory, self._profile)
 
     def finish(self) -> None:
@@ -48,4 +54,14 @@ class Role:
 
     def thinking_planner(self) -> Planner | None:
         """The planner, if it is one that can act on a failure or on feedback."""
-        return None if self._profile.only_answers or self._choice in ("none", "builtin") else self.planner()
+        return self.planner() if self._thinks else None
+
+    @property
+    def _thinks(self) -> bool:
+        return not self._profile.only_answers and self._choice not in ("none", "builtin")
+
+    def _can_use_feedback(self) -> bool:
+        record = self._run.record
+        plans = [plan for plan in (record.plan, *record.called.values()) if plan]
+        fills = any(step.fill for plan in plans for step in walk(plan.steps))
+        return fills or (self._thinks and bool(record.route == "planned" or record.command))
