@@ -127,3 +127,22 @@ def test_memory_is_kept_by_address_and_within_limits(profile, model, make_agent,
         agent.do(words, conversation="chat", user=user).check()
     last = model.requests[-1].prompt
     assert [words in last for words in ("first-turn", "second-turn", "stranger")] == [False, True, False]
+
+
+@pytest.mark.parametrize("key", ["prepare", "reshape"])
+def test_a_failing_hook_is_named(profile, make_agent, effects, home, key):
+    profile("hooked", commands=["echo"], **{key: "faulty:hook"})
+    (home / "agents" / "faulty.py").write_text("def hook(*given): return {}['x']\n")
+    agent = make_agent(*effects.commands, profile="hooked", planner=Plans({"steps": [call("e", "echo")]}))
+    assert f"The {key} hook of hooked (faulty:hook) failed: KeyError: 'x'" in agent.do("hi").error
+
+
+def test_hand_offs_are_listed_under_the_run_that_made_them(profile, model, cli, store):
+    profile("clerk", commands=["file.*"])
+    ask = call("ask", "agent.ask", agent="clerk", request="log {{ item }}")
+    store("job", steps=[ask | {"for_each": "{{ [1, 2] }}", "parallel": 2}])
+    model.script(*[plan(step("log", "file.append", path="log.txt", content="x"))] * 2)
+    run = cli("run", "job", "--json").json["run"]
+    model.replies.clear()  # The first to wait may stop the other before it plans.
+    assert [(r["run"], r["status"]) for r in cli("runs", "--json", "-n", "2").json] == [(run, "waiting")]
+    assert "asked   clerk" in cli("runs", run).out

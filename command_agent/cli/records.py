@@ -12,6 +12,11 @@ from command_agent.core.errors import Invalid
 
 RECENT = 20
 
+_STARTED_BY_USER = (
+    "SELECT id FROM runs WHERE json_extract(record, '$.root') IS NULL ORDER BY rowid DESC LIMIT ?"
+)
+_HANDED_OFF = "SELECT id, json_extract(record, '$.agent') FROM runs WHERE json_extract(record, '$.root') = ?"
+
 
 def runs(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this run in full.")] = None,
@@ -21,7 +26,14 @@ def runs(
     as_json: options.AsJson = False,
 ) -> None:
     """List runs, newest first, or show one."""
-    results = open_agent().executor.runs(id, limit or (-1 if as_json else RECENT))
+    from command_agent.execution.record import results as read_results
+
+    executor = open_agent().executor
+    if id is None:
+        listed = executor.journal.read(_STARTED_BY_USER, limit or (-1 if as_json else RECENT))
+        results = [result for (run,) in listed for result in read_results(executor.journal, run)]
+    else:
+        results = executor.runs(id)
     if as_json:
         print_json(results[0].to_dict() if id else [result.to_dict() for result in results])
     elif id:
@@ -34,6 +46,8 @@ def runs(
         lines += [
             f"  step    {step['id']} ({step['run'] or 'group'}): {step['status']}" for step in result.steps
         ]
+        handed = executor.journal.read(_HANDED_OFF, result.run)
+        lines += [f"  asked   {agent}, in run {run}" for run, agent in handed]
         lines += [f"  output  {name} = {one_line(value)}" for name, value in result.outputs.items()]
         print_text("\n".join(filter(None, [*lines, result.error])))
     else:

@@ -20,7 +20,7 @@ from command_agent.profiles.profile import Profile, load_profile
 def brief(run: Run, profile: Profile) -> None:
     record = run.record
     if profile.prepare:
-        prepared = _call_hook(run, profile.prepare, record.request, dict(record.given))
+        prepared = _call_hook(run, "prepare", profile.prepare, record.request, dict(record.given))
         if not (isinstance(prepared, tuple) and [type(part) for part in prepared] == [str, dict]):
             raise Invalid(f"{profile.prepare} must return (request, inputs).")
         record.request, record.given = prepared
@@ -36,7 +36,7 @@ def brief(run: Run, profile: Profile) -> None:
 def debrief(run: Run, profile: Profile) -> None:
     """Reshape the outputs, then hold them to the profile's types."""
     if profile.reshape:
-        reshaped = _call_hook(run, profile.reshape, dict(run.outputs))
+        reshaped = _call_hook(run, "reshape", profile.reshape, dict(run.outputs))
         run.outputs = reshaped if isinstance(reshaped, dict) else {"answer": reshaped}
     try:
         run.outputs = conform(
@@ -75,10 +75,13 @@ def _planning_notes(run: Run, profile: Profile) -> list[str]:
     return [*notes, f"The outputs must fit: {as_text(profile.outputs)}"] if profile.outputs else notes
 
 
-def _call_hook(run: Run, path: str, *arguments: Any) -> Any:
+def _call_hook(run: Run, key: str, path: str, *arguments: Any) -> Any:
     hook = import_object(path, run.registry.home)
-    with as_agent_error():
-        result = hook(*arguments)
+    try:
+        with as_agent_error():
+            result = hook(*arguments)
+    except Failed as error:
+        raise Failed(f"The {key} hook of {run.record.agent} ({path}) failed: {error}") from error.__cause__
     try:
         json.dumps(result)
     except (TypeError, ValueError):
