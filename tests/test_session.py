@@ -252,3 +252,102 @@ def test_a_secret_in_an_earlier_result_stays_masked(store, home, capsys):
     assert "passed a secret" in shown.err
     assert "739151" not in shown.out + shown.err
     assert not any(b"739151" in path.read_bytes() for path in (home / "journal").glob("runs*"))
+
+
+def test_a_planner_is_told_the_shape_of_earlier_results_and_not_their_contents(monkeypatch, folder, home):
+    (folder / "private.txt").write_text("the vault is behind the clock")
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "friend.yaml").write_text("description: Chats\n")
+    read = plan(step("load", "file.read", path="private.txt"))
+    with ModelServer("under the vault", "yes", read, plan(action="decline", message="No.")) as server:
+        server.configure(monkeypatch)
+        session = Session("friend", None)
+        session.request("where is it?")
+        session.request("really?")
+        session.profile = None
+        session.request("have a look at private.txt")
+        session.request("look that up")
+    prompt = server.requests[-1].prompt
+    assert "vault" in server.requests[1].prompt and "vault" not in prompt
+    assert "have a look at private.txt" in prompt and "text of 29 characters" in prompt
+
+
+def test_always_holds_on_later_turns(sit_down, folder):
+    person = sit_down()
+    person.type("copy may.csv to m1.csv", "Go ahead?")
+    person.type("a")
+    person.type("copy may.csv to m2.csv")
+    assert (folder / "m2.csv").exists()
+
+
+def test_always_covers_a_models_plans_until_it_has_seen_a_preview(sit_down, folder):
+    def note(name):
+        return plan(step(name, "file.write", path=f"{name}.txt", content="hello"))
+
+    look = plan(action="preview", message="may.csv")
+    with ModelServer(note("a"), note("b"), look, note("c"), note("d"), note("e")) as server:
+        person = sit_down(env=server.env)
+        person.type("jot a greeting", "Go ahead?")
+        person.type("a")
+        person.type("jot another")
+        for line in ("jot something about may.csv", "again", "jot one more"):
+            person.approve(line)
+        person.type("@new")
+        person.type("jot the last")
+    assert len(list(folder.glob("?.txt"))) == 5
+
+
+@pytest.mark.parametrize(
+    ("job", "line"),
+    [
+        (["read may.csv"], "save it as wrong.csv"),
+        ([], "copy may.csv to wrong.csv"),
+        ([], "sort may.csv by amount and save it as may.csv"),
+        ([], "file.write path=wrong.csv content=hello"),
+    ],
+)
+def test_an_edit_at_the_approval_prompt_holds_for_again_and_save(sit_down, cli, job, line):
+    person = sit_down()
+    for request in job:
+        person.type(request)
+    asked = person.type(line, "Go ahead?")
+    person.approve(f"edit {re.search(r'(?m)^  (path|destination|target) ', asked)[1]}=right.csv")
+    shown = person.approve("again")
+    assert re.search(r"Again: .*right\.csv", shown) and "wrong" not in shown
+    assert "Saved as" in person.type("@save kept")
+    stored = cli("show", "kept").out
+    assert "right.csv" in stored and "wrong" not in stored
+
+
+def test_typed_values_keep_their_json_and_backslashes(sit_down, folder):
+    person = sit_down()
+    whole = ['{"a":"b"}', '["git", "two words"]', r"C:\new\table", "it's", 'http://x/?q="a"']
+    quoted = {'"C:\\my files\\"': "C:\\my files\\", """'say "hi"'""": 'say "hi"'}
+    for typed, value in (dict(zip(whole, whole, strict=True)) | quoted).items():
+        person.type(f"@run file.write content={typed} path=a.txt --yes")
+        assert (folder / "a.txt").read_text() == value
+    person.approve('file.write path="b c.txt" content={"a": "b"}')
+    assert (folder / "b c.txt").read_text() == '{"a": "b"}'
+    assert "quote is not closed" in person.type(r'file.write path=a.txt content="say \"hi\""')
+
+
+def test_a_step_declined_in_a_lesson_is_dropped_and_the_lesson_goes_on(sit_down, folder):
+    person = sit_down()
+    person.type("@teach zhuzh up may.csv", "Step 1 ")
+    for name, answer, following in (("a.csv", "", "Step 1 "), ("b.csv", "y", "Step 2 ")):
+        person.type("file.copy", "file.copy: ")
+        answers = iter(["may.csv", name])
+        while person.child.expect(["Go ahead", r"\x1b\[1m[^\r]*: \x1b\[0m$"]):
+            person.child.send(next(answers, "") + "\r")
+        person.type(answer, following)
+    assert "lesson was stopped" in person.type("stop")
+    assert [path.name for path in folder.glob("?.csv")] == ["b.csv"]
+
+
+def test_an_answer_is_shown_once_and_without_its_plan(sit_down, home):
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "friend.yaml").write_text("description: Chats\n")
+    with ModelServer("Teal suits you") as server:
+        shown = sit_down("--agent", "friend", env=server.env).type("which colour?")
+    assert shown.count("Teal suits you") == 1
+    assert "Plan" not in shown and "✓" not in shown

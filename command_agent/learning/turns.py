@@ -71,13 +71,13 @@ class Turns:
     def __init__(self) -> None:
         self.all: list[Turn] = []
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, turn: Turn) -> None:
         known = {name: value for turn in self.all for name, value in turn.trace.variables.items()}
         if any(name not in known or known[name] != value for name, value in run.record.earlier.items()):
             # A resumed run read results that are not here, so it can be neither joined nor repeated.
             self.all.clear()
             return
-        turn, taken = Turn.of(run), {name for earlier in self.all for name in earlier.names}
+        taken = {name for earlier in self.all for name in earlier.names}
         clashes = [name for name in turn.names if name in taken]
         self.all.append(_renamed(turn, _fresh(clashes, taken | _every_name(turn))))
         while len(self.all) > MOST_TURNS and (spare := [t for t in self.all if t not in self.chain()]):

@@ -30,6 +30,10 @@ _SAID |= {"cell": ("cell", "number", "quoted", "date"), "number": ("number",), "
 _Option = tuple[str, Any]
 
 
+class LessonStopped(Refused):
+    """The teacher gave up the whole lesson."""
+
+
 class TeachingPlanner:
     """One lesson: use a new instance for each request."""
 
@@ -42,14 +46,14 @@ class TeachingPlanner:
         done = [step for step in task.done if step.id in self._taught]
         lesson = _Round(task, registry, context, done)
         if task.remaining:
-            context.tell(f"{task.setback} That step is dropped.", "warning")
+            context.tell(f"{task.setback or 'You said no.'} That step is dropped.", "warning")
         elif done:
             lesson.show(done[-1])
         if step := lesson.next_step():
             self._taught.add(step.id)
             return Draft(Definition(steps=(step,)), unfinished=True)
         if not done:
-            raise Refused("Nothing was taught.")
+            raise LessonStopped("Nothing was taught.")
         return Draft(Definition(steps=(), outputs=lesson.outputs()))
 
 
@@ -100,7 +104,7 @@ class _Round:
             if answer.lower() == "done":
                 return None
             if answer.lower() in ("stop", "cancel", "quit"):
-                raise Refused("The lesson was stopped. Nothing was learned.")
+                raise LessonStopped("The lesson was stopped. Nothing was learned.")
             if answer in menu or answer in self.registry.names():
                 return menu.get(answer) or self.registry.require(answer)
             if is_new := bool(answer) and not answer.isdecimal():

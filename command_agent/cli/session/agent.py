@@ -3,15 +3,16 @@
 from contextlib import suppress
 
 from command_agent.agent import PlanningAgent
-from command_agent.core.errors import AgentError
+from command_agent.cli.session.edits import as_corrected
+from command_agent.core.errors import AgentError, Refused
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Trace
 from command_agent.core.values import Json
 from command_agent.execution.preparation import read_request
 from command_agent.execution.run import Run
-from command_agent.learning.turns import Turns
+from command_agent.learning.turns import Turn, Turns
 from command_agent.planning.rounds import plan_next
-from command_agent.planning.teaching import TeachingPlanner
+from command_agent.planning.teaching import LessonStopped, TeachingPlanner
 from command_agent.profiles.role import Role
 
 _HAS_WRITES = """SELECT 1 FROM runs WHERE id = ?1 AND NOT json_extract(record, '$.undone') AND (
@@ -59,7 +60,9 @@ class SessionAgent(PlanningAgent):
         return super()._role(run)
 
     def _do(self, run: Run, plan: Json | None = None, after: Trace | None = None) -> None:
-        if run.record.root or not isinstance(self.planner, TeachingPlanner):
+        if plan is not None:
+            _inherit_previews(run, self.turns.chain())
+        if not self._is_lesson(run):
             super()._do(run, plan, after)
             return
         # Whoever teaches a request does not want it recalled.
@@ -74,6 +77,30 @@ class SessionAgent(PlanningAgent):
         if record.conversation and record.route == "recalled" and record.save is False and not record.root:
             # A session offers to save nothing new, but a stored command still learns wordings and repairs.
             record.save = None
-        super()._carry_out(run, role)
+        if self._is_lesson(run):
+            self._carry_out_lesson(run, role)
+        else:
+            if run.after and record.route == "planned" and run.model.configured:
+                _inherit_previews(run, self.turns.all)
+            super()._carry_out(run, role)
         if record.plan and record.plan.steps and not (run.dry or record.root):
-            self.turns.add(run)
+            self.turns.add(run, as_corrected(Turn.of(run)))
+
+    def _is_lesson(self, run: Run) -> bool:
+        return isinstance(self.planner, TeachingPlanner) and not run.record.root
+
+    def _carry_out_lesson(self, run: Run, role: Role) -> None:
+        """A no to one step is not a no to the lesson."""
+        while True:
+            try:
+                return super()._carry_out(run, role)
+            except LessonStopped:
+                raise
+            except Refused:
+                plan_next(run, role.planner())
+
+
+def _inherit_previews(run: Run, turns: list[Turn]) -> None:
+    """Steps planned after a preview may quote it, so a run that builds on them is untrusted too."""
+    seen = [*run.record.previewed, *(text for turn in turns for text in turn.previewed)]
+    run.record.previewed = list(dict.fromkeys(seen))

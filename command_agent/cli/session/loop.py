@@ -14,8 +14,9 @@ from command_agent.cli.app import as_error
 from command_agent.cli.output import report_error
 from command_agent.cli.session.completion import SessionCompleter
 from command_agent.cli.session.history import PrivateHistory
-from command_agent.cli.session.shortcuts import run_shortcut, split_words
+from command_agent.cli.session.shortcuts import run_shortcut
 from command_agent.cli.session.state import Session
+from command_agent.cli.session.words import split_words
 from command_agent.core.errors import Invalid
 from command_agent.core.events import RunFinished
 from command_agent.core.result import Result

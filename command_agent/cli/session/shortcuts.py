@@ -1,6 +1,5 @@
 """The `@` commands: the session's own, the CLI's subcommands, and those of packs."""
 
-import shlex
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from command_agent.channels.terminal import say
 from command_agent.cli.app import SUBCOMMANDS, run_app
 from command_agent.cli.output import report
 from command_agent.cli.session.state import Session
+from command_agent.cli.session.words import split_words
 from command_agent.core.channel import confirm
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.pack import Pack
@@ -154,13 +154,6 @@ def describe_all(session: Session) -> dict[str, str]:
     for name, pack in _packs(session).items():
         functions.setdefault(name, pack.shortcuts[name])
     return {name: (function.__doc__ or "").strip().partition("\n")[0] for name, function in functions.items()}
-
-
-def split_words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        raise Invalid("A quote is not closed. Put double quotes around a value that holds a '.") from None
 
 
 def _subcommand(name: str, rest: str) -> None:
