@@ -213,6 +213,21 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
         "what is 100 plus 20% of 50",
+        "save the vendor column of march.csv to v.csv and remove duplicates",
+        "remove the rows before 2024 from march.csv",
+        "remove the rows before March 10 from march.csv",
+        "total amount in march.csv between 2024-03-20 and 2024-03-01",
+        "days between 2024-03-01 and 2024-01-01",
+        "count the words in todo.txt and add it to logs/app.log",
+        "total amount in march.csv, then divide 100 by the number of rows",
+        "copy the ERROR lines from logs/app.log to todo.txt",
+        "copy todo.txt from t.txt",
+        "replace toner with ink in todo.txt and delete the original",
+        "remove the blank lines from todo.txt and copy todo.txt to t.txt",
+        "find the lines containing toner in todo.txt, replace buy with get and save it back",
+        "keep the first 2 lines and the last 2 lines of logs/app.log and save it back",
+        "save the first 2 lines of todo.txt to a.txt and save the last 2 lines to b.txt",
+        "count the words in todo.txt and count the words in logs/app.log and save them to n.txt",
         "sort todo.txt into t.txt, then dedupe logs/app.log and overwrite the original",
         "save the food rows of march.csv to f.csv, then sort it by amount in place",
         "copy todo.txt to t.txt, copy logs/app.log to a.log, then delete the original",
@@ -274,6 +289,23 @@ def test_a_planned_wording_is_recalled_with_other_columns_and_cells(
     make_agent(planner="builtin").do(first).check()
     assert make_agent(planner="none").do(again).check().route == "recalled"
     assert written in (folder / "out.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("first", "look_alike"),
+    [
+        (
+            "convert stock.csv to stock.json and delete the original",
+            "convert march.csv to march.csv and delete the original",
+        ),
+        ("count the ERROR lines in logs/app.log", "count the non-ERROR lines in logs/app.log"),
+        ("total amount in march.csv since 2024-03-05", "total amount in march.csv since March 5"),
+    ],
+)
+def test_a_look_alike_of_a_planned_wording_is_not_recalled(make_agent, first, look_alike):
+    agent = make_agent(planner="builtin")
+    agent.do(first).check()
+    assert agent.recall(look_alike) is None
 
 
 def test_feedback_and_overlong_requests_are_declined(plan):

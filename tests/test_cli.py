@@ -137,3 +137,13 @@ def test_settings_files_are_read_as_people_save_them(cli, home, folder, store, s
     (folder / ".env").write_bytes(saved.format("export COMMAND_AGENT_SECRET_A = 'first'").encode())
     (home / "config.toml").write_bytes(saved.format('secret_b = "second"').encode())
     assert cli("run", "echo").out == "true\n"
+
+
+def test_what_a_plugin_prints_stays_out_of_the_result(cli, home):
+    (home / "plugins").mkdir(parents=True, exist_ok=True)
+    (home / "plugins" / "loud.py").write_text(
+        "from command_agent import command\nprint('loading')\n\n@command(effect='read')\n"
+        "def loud() -> int:\n    print('working')\n    return 1\n"
+    )
+    done = cli("run", "loud", "--json")
+    assert (done.json["outputs"], "working" in done.err) == ({"result": 1}, True)

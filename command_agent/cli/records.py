@@ -12,9 +12,6 @@ from command_agent.core.errors import Invalid
 
 RECENT = 20
 
-_STARTED_BY_USER = (
-    "SELECT id FROM runs WHERE json_extract(record, '$.root') IS NULL ORDER BY rowid DESC LIMIT ?"
-)
 _HANDED_OFF = "SELECT id, json_extract(record, '$.agent') FROM runs WHERE json_extract(record, '$.root') = ?"
 
 
@@ -26,14 +23,8 @@ def runs(
     as_json: options.AsJson = False,
 ) -> None:
     """List runs, newest first, or show one."""
-    from command_agent.execution.record import results as read_results
-
     executor = open_agent().executor
-    if id is None:
-        listed = executor.journal.read(_STARTED_BY_USER, limit or (-1 if as_json else RECENT))
-        results = [result for (run,) in listed for result in read_results(executor.journal, run)]
-    else:
-        results = executor.runs(id)
+    results = executor.runs(id, limit or (-1 if as_json else RECENT))
     if as_json:
         print_json(results[0].to_dict() if id else [result.to_dict() for result in results])
     elif id:

@@ -1,6 +1,8 @@
 """The subcommands that run things: do, run, resume, undo."""
 
 import os
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -53,16 +55,17 @@ def do(
     if save is not None and no_save:
         raise Invalid("Give --save or --no-save, not both.")
     agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, planner=planner, model=model, profile=profile)
-    result = agent.do(
-        request,
-        read_inputs(inputs, files),
-        plan=None if plan is None else _read_plan(plan),
-        save=False if no_save else save,
-        dry_run=dry_run,
-        outputs=outputs or (),
-        conversation=conversation or (options.last_conversation(agent) if go_on else None),
-        allow=allow or (),
-    )
+    with _only_results_on_stdout():
+        result = agent.do(
+            request,
+            read_inputs(inputs, files),
+            plan=None if plan is None else _read_plan(plan),
+            save=False if no_save else save,
+            dry_run=dry_run,
+            outputs=outputs or (),
+            conversation=conversation or (options.last_conversation(agent) if go_on else None),
+            allow=allow or (),
+        )
     if dry_run and result.why and result.why not in (result.error or ""):
         say("Recall: ", result.why)
     return _finish(result, as_json=as_json, quiet=quiet)
@@ -98,7 +101,8 @@ def run(
     if name is None:
         raise Invalid("Give the NAME of a command to run. `command-agent list` shows them.")
     agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
-    result = agent.run(name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run)
+    with _only_results_on_stdout():
+        result = agent.run(name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run)
     return _finish(result, as_json=as_json, quiet=quiet)
 
 
@@ -119,7 +123,8 @@ def resume(
     if redo and skip:
         raise Invalid("Give --redo or --skip, not both.")
     agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
-    result = agent.resume(id, "redo" if redo else "skip" if skip else None, allow=allow or ())
+    with _only_results_on_stdout():
+        result = agent.resume(id, "redo" if redo else "skip" if skip else None, allow=allow or ())
     return _finish(result, as_json=as_json, quiet=quiet)
 
 
@@ -137,6 +142,11 @@ def undo(id: options.RunId, yes: options.Yes = False, as_json: options.AsJson = 
     if as_json:
         print_json({"status": "failed" if undone.left else "done", **vars(undone)})
     return 1 if undone.left else 0
+
+
+def _only_results_on_stdout() -> AbstractContextManager[object]:
+    """What a plugin prints would spoil them for the program that reads them."""
+    return redirect_stdout(sys.stderr)
 
 
 def _finish(result: "Result", *, as_json: bool, quiet: bool) -> int:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from command_agent.core.context import Context
-from command_agent.core.dates import parse_period, shifted
+from command_agent.core.dates import parse_date, parse_period, shifted
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Date
 from command_agent.core.pack import Pack
+from command_agent.core.values import Json
 
 _day = datetime.date.fromisoformat
 
@@ -33,7 +34,14 @@ def add(
         raise Failed("That date is outside the years 1 to 9999. Check the amounts.") from None
 
 
-@command(name="date.difference", effect="read", pure=True)
+def _is_backwards(arguments: Json) -> str | None:
+    """From a request's words, a count below zero is more often a slip than a wish."""
+    today = datetime.date.today()
+    start, end = (parse_date(str(arguments.get(name)), today) for name in ("start", "end"))
+    return f"{start} is after {end}. Give the earlier date first." if start and end and start > end else None
+
+
+@command(name="date.difference", effect="read", pure=True, veto=_is_backwards)
 def difference(start: Date, end: Date) -> int:
     """The number of days from one date to another."""
     return (_day(end) - _day(start)).days

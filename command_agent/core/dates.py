@@ -55,10 +55,15 @@ def parse_date(text: str, today: date) -> date | None:
             return day
     except (ValueError, OverflowError):
         return None
-    if re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, words):
+    if lacks_year(words):
         words += f" {today.year}"
     days = {moment.date() for moment in date_readings(words).values()}
     return days.pop() if len(days) == 1 else None
+
+
+def lacks_year(text: str) -> bool:
+    """Whether the text is a day such as "March 5", which `parse_date` takes to be in this year."""
+    return bool(re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, _words(text)))
 
 
 def date_readings(text: str) -> dict[DateOrder, datetime]:

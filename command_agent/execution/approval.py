@@ -67,7 +67,8 @@ def _put(
     """A yes is to the preview that was shown, so a file that changes meanwhile is shown again."""
     files = [context.path(text) for text in paths_of(command, bound.arguments)]
     while True:
-        before, shown = [*map(stamp, files)], []
+        before = [*map(stamp, files)]
+        shown: list[str] = []
         decision = context.run.channel.approve(_proposal(command, bound, context, reasons, problem, shown))
         if not (isinstance(decision, Approve) and shown) or before == [*map(stamp, files)]:
             return decision

@@ -218,7 +218,7 @@ class CommandExecutor:
         self, id: str, document: Json, allow: Collection[str], parent: Run | None, settle: Settle | None
     ) -> Run:
         if document["undone"]:
-            raise Invalid(f"Run {id} was undone, so it cannot go on. Start it anew.")
+            raise Invalid(f"Run {id} was undone or superseded, so it cannot go on. Start it anew.")
         run = self._open(id, Record.from_dict(document), allow)
         if parent:
             run.join(parent)

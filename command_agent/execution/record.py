@@ -117,7 +117,8 @@ def find_run(journal: Journal, prefix: str) -> str:
 
 def results(journal: Journal, run: str | None = None, limit: int = -1) -> list[Result]:
     """Recorded results, newest first. One whose process died is `interrupted`, or `unsure` if in a write."""
-    query = f"SELECT result FROM runs {'WHERE id = ?2' if run else ''} ORDER BY rowid DESC LIMIT ?1"
+    which = "id = ?2" if run else "json_extract(record, '$.root') IS NULL"  # Hand-offs are part of a run.
+    query = f"SELECT result FROM runs WHERE {which} ORDER BY rowid DESC LIMIT ?1"
     found = [Result(**json.loads(text)) for (text,) in journal.read(query, limit, *([run] if run else []))]
     return [_after_death(journal, result) if result.status == "running" else result for result in found]
 

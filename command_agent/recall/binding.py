@@ -89,6 +89,8 @@ class Binder:
             return vetoes.cell(capture, slot)
         if slot.sort == "path":
             vetoes.check_path(value, slot)
+        elif slot.sort in ("date", "day"):
+            vetoes.check_day(capture.text)
         elif slot.sort == "text" and not vouched:
             check_text(capture, slot, self.task)
         return value
@@ -113,6 +115,7 @@ class Binder:
         if not doubted and not doubts:
             try:
                 self._check_limits(inputs)
+                vetoes.check_paths_differ(self.slots.values())
                 vetoes.check_steps()
             except Doubt as doubt:
                 return [doubt]

@@ -81,6 +81,8 @@ def check_text(capture: Capture, slot: Slot, task: Task) -> None:
     words = {token.word for token in tokens}
     if words & CLAUSE_WORDS or words & set("<>=|&;") or words & {"!=", "<=", ">=", "->", "&&"}:
         raise Doubt(f"{shown} holds a negation, a condition or another clause", fatal=True)
+    if re.match(r"(?i)non-|not-", text) and not _in_named_file(text, words, task):
+        raise Doubt(f"{shown} may be a negation")
     known = {token.word for example in slot.examples for token in tokenize(example)}
     if any(token.quoted is not None or path_kind(token.text, task.folder) == "file" for token in tokens):
         raise Doubt(f"{shown} is more than plain words")

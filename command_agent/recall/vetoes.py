@@ -1,9 +1,11 @@
 """Holding captured values against the world: the files that exist, their columns and their cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import combinations
 from pathlib import Path, PurePath
 
+from command_agent.core.dates import lacks_year
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError
 from command_agent.core.task import Task
@@ -47,6 +49,18 @@ class Vetoes:
             raise Doubt(f"{text!r} is not a folder")
         if not is_folder and not self._same_kind(text, slot):
             raise Doubt(f"{text!r} is another kind of file than {slot.examples[0]!r}")
+
+    def check_day(self, text: str) -> None:
+        if lacks_year(text) and ground(self.task).tables:
+            raise Doubt(f"{text!r} has no year, and the table's dates may be of another")
+
+    def check_paths_differ(self, slots: Iterable[Slot]) -> None:
+        """Steps learned on two files, such as convert and delete, may destroy one that plays both parts."""
+        paths = [s for s in slots if s.sort == "path" and not s.many and self.values.get(s.name)]
+        for one, other in combinations(paths, 2):
+            same = len({(self.task.folder / str(self.values[s.name])).resolve() for s in (one, other)}) == 1
+            if same and one.examples and other.examples and one.known.isdisjoint(other.known):
+                raise Doubt(f"{one.name} and {other.name} would be the same file")
 
     def column(self, capture: Capture, slot: Slot) -> str:
         """The column as its table spells it."""

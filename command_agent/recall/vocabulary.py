@@ -35,7 +35,7 @@ OPERATIVE = _listed(
     average avg mean median ascending descending reverse reversed sorted alphabetical random unique
     distinct different duplicate duplicates duplicated repeated blank empty missing null nonempty long
     short even odd matching contains containing starts starting ends ending uppercase lowercase capital
-    capitals case nothing anything everything something everyone everybody anyone someone nobody
+    capitals case text nothing anything everything something everyone everybody anyone someone nobody
     whitespace space spaces tab tabs comma commas newline newlines quotes punctuation digit digits
     number numbers letters vowels characters word words line lines row rows column columns file files
     folder folders date dates time timestamps emails urls links contents content csv tsv json jsonl xlsx

@@ -134,13 +134,13 @@ table.sort:
   - '{@order=40 @once @label="sort by $column" @label.descending="sort by $column descending"}'
 
 table.take:
-  - keep the first [5](count) rows {@positional}
-  - (first|top|limit|(cut|limit|trim) (it|them|) (down|) to|(stop|cap (it|)|cut (it|them|) off) (at|after)) [5](count) {@positional}
+  - keep the first [5](count) rows {last=false @positional}
+  - (first|top|limit|(cut|limit|trim) (it|them|) (down|) to|(stop|cap (it|)|cut (it|them|) off) (at|after)) [5](count) {last=false @positional}
   - (last|final|bottom) [5](count) {last=true @positional}
-  - (first|top) row {count=1 @positional}
+  - (first|top) row {count=1 last=false @positional}
   - (last|final) row {count=1 last=true @positional}
   - (keep|take|just|only) (just|only|) [5](count) (rows|records) {@positional}
-  - '{@order=50 @label="keep the first $count rows" @label.last="keep the last $count rows"}'
+  - '{@order=50 @once @label="keep the first $count rows" @label.last="keep the last $count rows"}'
 
 table.select:
   - keep the columns [name and price](columns) {@leaves=columns}

@@ -112,15 +112,15 @@ text.sort:
   - '{@order=130 @label="sort the lines" @label.descending="sort the lines in reverse"}'
 
 text.take:
-  - keep the first [10](count) lines
-  - (first|top|opening|initial|(stop|cut (it|them|) off) after) [10](count)
+  - keep the first [10](count) lines {last=false}
+  - (first|top|opening|initial|(stop|cut (it|them|) off) after) [10](count) {last=false}
   - (last|final|bottom|closing) [10](count) {last=true}
   - head (- n|) [10](count)
   - tail (- n|) [10](count) {last=true}
-  - (first|top) line {count=1}
+  - (first|top) line {count=1 last=false}
   - (last|final) line {count=1 last=true}
   - lines (1|one) (to|through|-) [10](count)
-  - '{@order=140 @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'
+  - '{@order=140 @once @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'
 
 text.count:
   - count the words in [letter.txt](content) {unit=words}

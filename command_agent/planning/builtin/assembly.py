@@ -38,6 +38,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
     refuse_if(not wiring.steps, "It names no step.")
     doubts.check_pairs(wiring.calls)
     doubts.check_gaps(wiring.calls, tables)
+    doubts.check_dates(wiring.calls)
     doubts.check_percentages(wiring.calls, tables)
     doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
     _check_files(cover, roles, wiring)
@@ -91,6 +92,11 @@ def _check_files(cover: Sequence[Meaning], roles: set[str], wiring: Wiring) -> N
     many = any("@lists" in call.notes for call in wiring.calls)
     refuse_if(
         spared & changed or (spared and many), "A file that is to be left alone may be among those used."
+    )
+    others = {path.value for path in wiring.written if path.kind == "file" and path not in wiring.originals}
+    refuse_if(
+        "copy" in roles and others,
+        "That file exists, and may be added to or replaced. Say 'append' or 'overwrite'.",
     )
     refuse_if("save" in roles and not wiring.written, "It does not say where to save the result.")
     refuse_if(formats - endings, "The format does not match the file's ending.")

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
-from command_agent.core.values import Table
-from command_agent.planning.builtin.clauses import Call, Clause, refuse_if, since
+from command_agent.core.dates import date_readings, lacks_year
+from command_agent.core.values import Json, Table
+from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if, since
 from command_agent.planning.builtin.columns import has_gaps, holds_fractions
 from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.readings import Reading
@@ -34,7 +35,7 @@ def check_pairs(calls: Sequence[Call]) -> None:
             continue
         one, other = ({r.kind: r.value for r in call.values.values()} for call in (first, second))
         if first.tests and "column" in one and one["column"] == other.get("column"):
-            limits = {str(test.get("option"))[0]: float(test.get("number", "nan")) for test in (one, other)}
+            limits = {str(test.get("option"))[0]: _limit(test) for test in (one, other)}
             empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
             refuse_if(empty, "It has two conditions on one column that exclude each other.")
         chained = "@edits" in first.notes and second.known.get(second.notes.get("@seen", ""))
@@ -55,6 +56,12 @@ def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
             refuse_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
 
 
+def check_dates(calls: Sequence[Call]) -> None:
+    days = [reading.value for call in calls for reading in call.values.values() if reading.kind == "date"]
+    for day in filter(lacks_year, days):
+        raise Unfit(f"It is not clear which year is meant by {day}.")
+
+
 def check_percentages(calls: Sequence[Call], tables: Sequence[Table]) -> None:
     for call in (call for call in calls if "@percent" in call.notes):
         columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
@@ -71,6 +78,11 @@ def check_overwrites(calls: Sequence[Call], sources: Sequence[Reading], request:
             kinds & {"quoted", "code"} or (adding and {*sources}.isdisjoint(values))
         )
         refuse_if(unclear, "That file exists, and may be added to or replaced. Say 'append' or 'overwrite'.")
+
+
+def _limit(test: Json) -> float:
+    days = (day for value in test.values() for day in date_readings(str(value)).values())
+    return next((day.toordinal() for day in days), float(test.get("number", "nan")))
 
 
 def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: Sequence[Meaning]) -> None:
@@ -124,6 +136,3 @@ def _check_target(clause: Clause) -> None:
             signs |= {"verb", "pause"}
         asked = "save" in roles or clause.writes or (named and roles & signs)
         refuse_if(not asked, f"There is no file {target.value}.")
-    if target and target.kind in ("original", "own") and len(clause.calls) > 1:
-        drops_others = any(call.tests and "@negated" not in call.notes for call in clause.calls)
-        refuse_if(drops_others, "It is not clear whether the other rows are to stay in the file.")

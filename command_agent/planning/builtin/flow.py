@@ -11,6 +11,7 @@ from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import FORMS_BY_KEY, arguments_of, output_forms
 
 _COMPARED_WITH = {"number": "numbers", "date": "dates", "period": "dates"}
+_YEARS = range(1900, 2100)
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ def _implied_column(call: Call, name: str, value: Value, holds: str | None, befo
     fitting = next(filter(None, hinted), fitting)
     if "@follows" in call.notes and before and before.tests and before.known.get(name) in fitting:
         fitting = [before.known[name]]
+    years = (r.value in _YEARS for r in call.values.values() if r.kind == "number")
+    refuse_if(
+        "dates" in value.columns.values() and any(years), "That may be a year. Give a date or a column."
+    )
     # "Over 200" can only be about a column of numbers. "Is one" may be about anything.
     if len(fitting) != 1 or (holds == "numbers" and {"=", "!="} & {*call.known.values()}):
         raise Unfit("It does not say which column to use.")

@@ -73,6 +73,8 @@ def _role_fragments(readings: Readings) -> Iterator[Fragment]:
     for role, text in [*ROLES, ("them", _row_nouns(readings))]:
         phrasing, slight = parse(text), role in ("filler", "link", "wish", "pause")
         for start, end, taken in _matches(readings, phrasing, readings.by_name):
+            if "@guessed" in phrasing.settings[0] and readings.words[start - 1 : start] == ["from"]:
+                continue
             notes, verb = tuple(phrasing.settings[0].items()), readings.is_verb(start)
             meanings = () if role == "filler" else (Meaning(role, None, tuple(taken.items()), notes, verb),)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.

@@ -200,7 +200,11 @@ class Readings:
 
     def _references(self, at: int) -> Iterator[Found]:
         """Words for the last result, and for a column that a summary makes: "sort by the total amount"."""
-        yield from ((end, Reading("previous", None)) for end in self.ends("<it>|them|<figure>", at))
+        yield from ((end, Reading("previous", None)) for end in self.ends("<it>|them", at))
+        figures = self.ends("<figure>", at)  # "The number of rows" is a new one.
+        yield from (
+            (end, Reading("previous", None)) for end in figures if self.words[end : end + 1] != ["of"]
+        )
         for function in ("sum", "average", "median", "count"):
             names = OPTIONS.get(function, "count|counts|number|tally|frequency")
             for end in self.ends(f"(that|this|those|their|its|) ({names})", at):

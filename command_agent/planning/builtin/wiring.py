@@ -31,10 +31,12 @@ class Wiring:
         self._value = self._collection = start
         self._unused = False  # whether `_value` still waits to be used
         self._edits: list[Any] = []  # the `@edits` note of each step since the last read or write
+        self._since_opened: list[Call] = []
         self._saved_elsewhere = False  # whether `_value` is in another file too by now
 
     def add(self, clause: Clause) -> None:
         if clause.source:
+            self._check_source(clause)
             self._open(self._resolve(clause.source))
         else:
             self._go_on(clause)
@@ -46,6 +48,10 @@ class Wiring:
             self._call(call, clause)
         self._check_references(clause)
         if target:
+            narrowed = any(call.tests and "@negated" not in call.notes for call in self._since_opened)
+            unnamed = clause.target and clause.target.kind in ("original", "own", "only")
+            unclear = unnamed and narrowed and len(self._since_opened) > 1
+            refuse_if(unclear, "It is not clear whether the other rows are to stay in the file.")
             mixed = clause.target and clause.target.kind == "own" and target != self._value.origin
             refuse_if(mixed, _UNCLEAR_FILE)
             loses = target == self._value.origin and self._value.condensed
@@ -60,10 +66,23 @@ class Wiring:
         else:
             self._leave()
 
+    def _check_source(self, clause: Clause) -> None:
+        """A file that an earlier clause edits may be meant as it was, or as it will be."""
+        assert clause.source
+        source, pending = self._resolve(clause.source), self._unused and any(self._edits)
+        edited = pending and source == self._value.origin
+        only_edits = not clause.target and all(call.notes.get("@edits") for call in clause.calls)
+        rewritten = clause.source.kind == "original" and source.value in (path.value for path in self.written)
+        refuse_if(
+            rewritten or (edited and not only_edits),
+            "It is not clear whether the file is meant before the change or after it.",
+        )
+
     def _open(self, source: Reading) -> None:
         if not (self._unused and self._value.origin == source and all(self._edits)):
             self._leave()
             self._value, self._unused, self._saved_elsewhere = self._file(source), True, False
+            self._since_opened = []
 
     def _go_on(self, clause: Clause) -> None:
         """A clause that names no file works on the last result, if its words can only mean that."""
@@ -73,12 +92,14 @@ class Wiring:
             self._leave()
             self._value = self._collection
         saved = self.written and not self._unused
+        narrows = any(call.tests or "@positional" in call.notes for call in clause.calls)
         copied = self.last_write and not self._value.forms and "@appends" not in last
         if copied and not clause.target and any("@figure" in call.notes for call in clause.calls):
             self._value = self._file(self.written[-1])  # A copy and its original give the same figure.
         refuse_if(
             ("those" in roles and dropped and all("@figure" in call.notes for call in clause.calls))
-            or (saved and any(call.tests for call in clause.calls) and not roles & {"those", "it"}),
+            or (saved and narrows and not roles & {"those", "it"})
+            or ("those" in roles and clause.target and self.results),
             "It is not clear which result a later step is to use.",
         )
 
@@ -106,6 +127,7 @@ class Wiring:
         """Whether the steps so far only edit a file, which is then meant to change."""
         if not (any(self._edits) and self._value.origin):
             return False
+        refuse_if(self._saved_elsewhere, "It is not clear which file is to change. Save the result last.")
         unclear = not all(self._edits) and ("always" in self._edits or not self._value.condensed)
         refuse_if(
             unclear, "It is not clear whether the file is to change. Add 'in place' or 'without saving'."
@@ -146,6 +168,7 @@ class Wiring:
             arguments.setdefault(name, reference(name))
         result = result_of(call, self.steps.add(command, arguments, each), given)
         self.calls.append(call)
+        self._since_opened.append(call)
         if command.effect == "write":
             self._wrote(call, given, Value() if each else result)
         else:
@@ -164,6 +187,7 @@ class Wiring:
             if reading and reading.kind in ("file", "written") and forms:
                 value = self.steps.convert(self._file(reading), forms)
             elif reading.kind == "previous" if reading else wanted:
+                refuse_if(continues, "It uses the last result twice in one step.")
                 forms, continues = forms or ("scalar", "text"), True
                 value = EACH_FILE if each else self._current(forms, call, clause)
             else:
