@@ -115,9 +115,12 @@ def find_run(journal: Journal, prefix: str) -> str:
     return str(found[0][0])
 
 
-def results(journal: Journal, run: str | None = None, limit: int = -1) -> list[Result]:
-    """Recorded results, newest first. One whose process died is `interrupted`, or `unsure` if in a write."""
-    which = "id = ?2" if run else "json_extract(record, '$.root') IS NULL"  # Hand-offs are part of a run.
+def results(journal: Journal, run: str | None = None, limit: int = -1, *, handed: bool = False) -> list[Result]:
+    """Recorded results, newest first. One whose process died is `interrupted`, or `unsure` if in a write.
+
+    `handed` includes the runs that are part of another.
+    """
+    which = "id = ?2" if run else "true" if handed else "json_extract(record, '$.root') IS NULL"
     query = f"SELECT result FROM runs WHERE {which} ORDER BY rowid DESC LIMIT ?1"
     found = [Result(**json.loads(text)) for (text,) in journal.read(query, limit, *([run] if run else []))]
     return [_after_death(journal, result) if result.status == "running" else result for result in found]

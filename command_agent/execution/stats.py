@@ -9,7 +9,7 @@ def usage_by_command(journal: Journal) -> list[Json]:
     """A finished replay saves what the run that taught the command cost, less its own model use."""
     rows: dict[str, Json] = {}
     taught: dict[str, tuple[int, int]] = {}
-    for result in reversed(results(journal)):
+    for result in reversed(results(journal, handed=True)):
         if (name := result.command) is None:
             continue
         row = rows.setdefault(
