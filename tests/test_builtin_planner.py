@@ -80,6 +80,8 @@ def changes(folder):
         ("how many days from 2024-01-01 to 2024-03-01", 60),
         ("What date is 2 weeks before 2024-03-01? Answer as YYYY-MM-DD.", "2024-02-16"),
         ("what is 80 plus 25%", 100),
+        ("get the paid rows in march.csv and count them", 2),
+        ("how many text files are in logs", 0),
         ("total amount in march.csv, then take 10% off", 459),
         ("what's 3 times the total qty in stock.csv", 15),
         ("add up the litres in fuel.csv", 50),
@@ -213,6 +215,21 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
         "what is 100 plus 20% of 50",
+        "move the report files in logs to backup",
+        "move the files containing report in logs to backup",
+        "replace 20 with 25 in march.csv",
+        "send the ERROR lines in logs/app.log to todo.txt",
+        "put the .log files in logs into all.txt",
+        "count the lines of each .log file in logs",
+        "total amount by category in march.csv after removing duplicates",
+        "how many of the top 2 by amount in march.csv are food",
+        "show todo.txt in reverse order",
+        "top 2 by vendor in march.csv",
+        "rank march.csv by amount",
+        "rows of stock.csv with no qty",
+        "remove the rows containing food from march.csv",
+        "who has the highest amount in each category in march.csv",
+        "delete the food rows from march.csv and count the rows",
         "save the vendor column of march.csv to v.csv and remove duplicates",
         "remove the rows before 2024 from march.csv",
         "remove the rows before March 10 from march.csv",
@@ -298,6 +315,8 @@ def test_a_planned_wording_is_recalled_with_other_columns_and_cells(
             "convert stock.csv to stock.json and delete the original",
             "convert march.csv to march.csv and delete the original",
         ),
+        ("replace toner with ink in todo.txt", "replace Mon with Tue in todo.txt"),
+        ("rename todo.txt to done.txt", "rename logs/app.log to old.txt"),
         ("count the ERROR lines in logs/app.log", "count the non-ERROR lines in logs/app.log"),
         ("total amount in march.csv since 2024-03-05", "total amount in march.csv since March 5"),
     ],
@@ -306,6 +325,12 @@ def test_a_look_alike_of_a_planned_wording_is_not_recalled(make_agent, first, lo
     agent = make_agent(planner="builtin")
     agent.do(first).check()
     assert agent.recall(look_alike) is None
+
+
+def test_a_look_up_that_finds_several_rows_gives_no_answer(make_agent):
+    agent = make_agent(planner="builtin")
+    agent.do("what is the qty of item lamp in stock.csv").check()
+    assert "2 rows match" in agent.do("what is the amount of vendor Brewlio in march.csv").error
 
 
 def test_feedback_and_overlong_requests_are_declined(plan):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, TypeVar
 from command_agent.commands.files.content import MAX_BYTES, Content, as_lines, split_lines
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import Keywords, Lines
+from command_agent.core.kinds import Keywords, Lines, Sought
 from command_agent.core.pack import Pack
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def find(
 
 
 @command(name="text.replace", effect="read", pure=True)
-def replace(text: str, old: str, new: str, ignore_case: bool = False, regex: bool = False) -> Replaced:
+def replace(text: str, old: Sought, new: str, ignore_case: bool = False, regex: bool = False) -> Replaced:
     """Replace every occurrence in a text."""
     if not old:
         raise Failed("There is nothing to look for: `old` is empty.")

@@ -19,6 +19,8 @@ Date = Annotated[str, Keywords({"format": "date"})]
 Column = Annotated[str, Keywords({"format": "column"})]
 Cell = Annotated[str | float | bool | None, Keywords({"format": "cell"})]
 
+Sought = Annotated[str, Keywords({"x-sought": True})]  # text that is changed wherever it occurs
+
 # No `items` schema: checking half a million rows at every step would cost more than the chore.
 Rows = Annotated[list[Any], Keywords({"format": "table"})]
 Lines = Annotated[list[Any], Keywords({"format": "lines"})]

@@ -115,7 +115,9 @@ def find_run(journal: Journal, prefix: str) -> str:
     return str(found[0][0])
 
 
-def results(journal: Journal, run: str | None = None, limit: int = -1, *, handed: bool = False) -> list[Result]:
+def results(
+    journal: Journal, run: str | None = None, limit: int = -1, *, handed: bool = False
+) -> list[Result]:
     """Recorded results, newest first. One whose process died is `interrupted`, or `unsure` if in a write.
 
     `handed` includes the runs that are part of another.

@@ -1,7 +1,7 @@
 """Reading captured words as a value of an input's type."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,14 +10,15 @@ from command_agent.core.dates import parse_date
 from command_agent.core.schemas import types_of
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import as_text
-from command_agent.recall.grounding import path_kind
+from command_agent.recall.grounding import ground, path_kind
 from command_agent.recall.matching import Capture
 from command_agent.recall.numbers import read_number
+from command_agent.recall.occurrences import stands_alone
 from command_agent.recall.slots import SHAPES, Slot, split_list
 from command_agent.recall.tokens import tokenize
 from command_agent.recall.vocabulary import ARTICLES, CLAUSE_WORDS, FUNCTION_WORDS
 
-_SEARCHED_BYTES = 2_000_000
+_SEARCHED_CHARACTERS = 2_000_000
 _DIGITS = re.compile(r"-?[\d.]+")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -75,6 +76,8 @@ def check_text(capture: Capture, slot: Slot, task: Task) -> None:
     shown = "the secret" if slot.secret else repr(text)
     if not capture.snug:
         raise Doubt(f"it is unclear where {shown} begins and ends")
+    if any(use.schema.get("x-sought") for use in slot.uses):
+        _check_sought(text, task)
     if text.casefold() in slot.known:
         return
     tokens = tokenize(text)
@@ -121,15 +124,22 @@ def _mostly(votes: Iterable[bool]) -> bool:
 
 def _in_named_file(text: str, words: set[str], task: Task) -> bool:
     """Words that stand in a file which the request names are probably what is looked for in it."""
-    if words <= FUNCTION_WORDS:
-        return False
+    return not words <= FUNCTION_WORDS and any(text in content for content in _named_files(task))
+
+
+def _check_sought(text: str, task: Task) -> None:
+    contents = list(_named_files(task))
+    if contents and (ground(task).tables or not stands_alone(text, "\n".join(contents))):
+        raise Doubt(f"{text!r} is not just a word of that text; quotation marks would settle it")
+
+
+def _named_files(task: Task) -> Iterator[str]:
+    """The start of each."""
     for token in tokenize(task.request):
         with suppress(OSError, ValueError):
             if (path := task.folder / (token.quoted or token.text)).is_file():
-                with path.open("rb") as file:
-                    if text.encode() in file.read(_SEARCHED_BYTES):
-                        return True
-    return False
+                with path.open(encoding="utf-8", errors="replace") as file:
+                    yield file.read(_SEARCHED_CHARACTERS)
 
 
 def _number(text: str, slot: Slot) -> Any:

@@ -61,6 +61,9 @@ class Vetoes:
             same = len({(self.task.folder / str(self.values[s.name])).resolve() for s in (one, other)}) == 1
             if same and one.examples and other.examples and one.known.isdisjoint(other.known):
                 raise Doubt(f"{one.name} and {other.name} would be the same file")
+            folders = {PurePath(str(self.values[slot.name])).parent for slot in (one, other)}
+            if PurePath() in folders and len(folders) > 1 and "rename" in self.task.request.lower().split():
+                raise Doubt("renaming it would also move it to another folder")
 
     def column(self, capture: Capture, slot: Slot) -> str:
         """The column as its table spells it."""

@@ -41,10 +41,13 @@ file.append:
 
 file.list:
   - list the files in [inbox](folder)
-  - (files|every file|file names|filenames|names of (all|) files|contents of <folder>)
+  - (every file|file names|filenames|names of (all|) files|contents of <folder>)
+  - files {@not_after="log text report data dataset table spreadsheet sheet document export result results output those these"}
   - "(each|) [.txt](kind) (files|file) {pattern=*$kind}"
   - files (ending|that end|which end) (in|with) [.txt](kind) {pattern=*$kind}
-  - (markdown) (files|file) {pattern=*.md}
+  - markdown (files|file) {pattern=*.md}
+  - log files {pattern=*.log}
+  - text files {pattern=*.txt}
   - "[*.txt](pattern) (files|file|)"
   - (in|across|from|(go|look) through|do) (all|every|) (of|) (files|file) {@inside}
   - (in|across|from|through|do) (all|every|) (of|) [.txt](kind) (files|file) {pattern=*$kind @inside}

@@ -44,7 +44,7 @@ table.filter:
   - "(when|) (its|their|) [rate](column) (<column>|value|) (also|) [is over](op) [20](value) (%|percent) {@percent}"
   - "[category](column) (<column>|) (of|to|as|) [food](value) {op==}"
   - "[food](value) ((as|for) (their|its|)|) [category](column) (<column>|) {op==}"
-  - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|still|of each|) [food](value) {op==}
+  - (<done>|) (at|by|to|as|via|under|marked|marked as|tagged|still|of each|) [food](value) {op== @not_after="containing contain contains"}
   - (did|does|do|has|have) ([category](column)|) [food](value) <did> {op==}
   - (<done>|) (at|by|to|as|via|under|marked) ([category](column) (=|:|) [food](value)|[food](value) [category](column)) {op==}
   - ([category](column) (<is>|)|) neither [food or travel](value) {op="not in"}
@@ -63,7 +63,8 @@ table.filter:
   - "[category](column) (<is>|) <not> (either|) [food or travel](value) {op=\"not in\"}"
   - "[name](column) (<column>|) (starts|start|starting|begins|begin|beginning) with [B](word) {op=\"starts with\" value=$word}"
   - "[email](column) (<column>|) (<is>|) (empty|blank|missing) {op=empty}"
-  - (no|empty|blank|missing) [email](column) {op=empty}
+  - (empty|blank|missing) [email](column) {op=empty}
+  - no [email](column) {op=empty @nil}
   - "[email](column) (<column>|) (<is>|) (<not> (empty|blank|missing)|filled in) {op=\"not empty\"}"
   - ([date](column) (<is>|)|dated|<done>|) (after|later than) [2024-03-01](value) {op=>}
   - ([date](column) (<is>|)|dated|<done>|) (before|earlier than) [2024-03-01](value) {op=<}
@@ -98,6 +99,7 @@ table.group:
 table.sort:
   - sort by [amount](column), highest first {descending=true}
   - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|name|)|)
+  - <rank> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|)|) {descending=?}
   - (in|) (order of [amount](column)|[amount](column) order)
   - (<high> ([amount](column)|ones|) <first>|(going|) (from|) <high> ([amount](column)|) (down|) to <low>|(going|) from <high> down|high-to-low) {descending=true @holds=numbers}
   - (<low> ([amount](column)|ones|) <first>|(going|) (from|) <low> ([amount](column)|) (up|) to <high>|(going|) from <low> up|low-to-high) {descending=false @holds=numbers}
@@ -109,7 +111,7 @@ table.sort:
   - (ascending|increasing) [amount](column) (order|) {descending=false}
   - <a-z> {descending=false @holds=text}
   - <z-a> {descending=true @holds=text}
-  - top [5](n) {descending=true} {run=table.take count=$n}
+  - top [5](n) {descending=true @ranks} {run=table.take count=$n}
   - ([5](n) (highest|largest|biggest|longest|heaviest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
   - ([5](n) (lowest|smallest|shortest|lightest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
   - "[5](n) (most expensive|priciest|dearest) {descending=true @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
@@ -123,8 +125,8 @@ table.sort:
   - heaviest <first>|heaviest to lightest {descending=true @holds=numbers @about="weight mass"}
   - lightest <first>|lightest to heaviest {descending=false @holds=numbers @about="weight mass"}
   - <sort> (by|on) (it|that) {@holds=numbers @follows}
-  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <high> [amount](column) (<column>|number|) {descending=true @holds=numbers} {run=table.aggregate function=first column=$key}
-  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <low> [amount](column) (<column>|number|) {descending=false @holds=numbers} {run=table.aggregate function=first column=$key}
+  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <high> [amount](column) (<column>|number|) {descending=true @holds=numbers @ranks} {run=table.aggregate function=first column=$key}
+  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <low> [amount](column) (<column>|number|) {descending=false @holds=numbers @ranks} {run=table.aggregate function=first column=$key}
   - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <high> [amount](column) {descending=true @holds=numbers} {run=table.aggregate function=first column=$key}"
   - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <low> [amount](column) {descending=false @holds=numbers} {run=table.aggregate function=first column=$key}"
   - (put|with|) <high> ([amount](column)|ones|) (last|at (bottom|end)) {descending=false @holds=numbers}
@@ -177,8 +179,8 @@ table.unique:
   - <dedupe> {@edits}
   - <deduped>|<distinct> (rows|records)
   - each <distinct> (row|record) (only|just|) once
-  - "... (by|on|based on) [email](columns)"
-  - '{@order=65 @label="remove duplicate rows"}'
+  - <dedupe> ((in|of|from|) [a.csv](rows)|) (by|on|based on) [email](columns) (<columns>|) {@edits}
+  - '{@order=65 @per_row @label="remove duplicate rows"}'
 
 table.rename:
   - rename the column [qty](column) to [quantity](to)
@@ -205,8 +207,8 @@ table.aggregate:
   - countif|countifs {function=count}
   - <count> [vendor](column) (<column>|) ((in|of|does) [a.csv](rows) (have|)|) (,|) counting each (one|) (only|just|) once {function="count distinct"}
   - (add|sum|total) (up|together|) every [amount](column) {function=sum @holds=numbers}
-  - (look up|find|for|take) [order](key) [B105](cell) ((in|of|from) [a.csv](rows)|) (,|) (and|then|) (tell me|give me|what is|what's|report|get) (its|their) [amount](column) {function=first} {run=table.filter column=$key op== value=$cell}
-  - (what is|what's|what was|tell me|look up) [amount](column) (of|for|on) [order](key) [B105](cell) {function=first} {run=table.filter column=$key op== value=$cell}
+  - (look up|find|for|take) [order](key) [B105](cell) ((in|of|from) [a.csv](rows)|) (,|) (and|then|) (tell me|give me|what is|what's|report|get) (its|their) [amount](column) {function=only} {run=table.filter column=$key op== value=$cell}
+  - (what is|what's|what was|tell me|look up) [amount](column) (of|for|on) [order](key) [B105](cell) {function=only} {run=table.filter column=$key op== value=$cell}
   - "... (what|how many|how much|what is|what was) (do|does|did|) [amount](column) (<column>|) {@holds=numbers}"
   - (<count>|row count|record count|how many times|how often) {function=count}
   - "... (<not>|<without>|not counting) header (row|line|)"

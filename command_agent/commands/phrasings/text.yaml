@@ -99,7 +99,7 @@ text.unique:
 
 text.sort:
   - sort the lines alphabetically
-  - <sort>|numerically
+  - <sort>|<rank>|numerically {@not_after="reverse reversed"}
   - (<a-z>|<ascending>) {descending=false}
   - (<z-a>|<descending>) {descending=true}
   - put [a.txt](lines) <a-z> {descending=false}

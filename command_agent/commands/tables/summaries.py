@@ -13,7 +13,9 @@ from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
 from command_agent.core.values import as_json_number
 
-Function = Literal["sum", "average", "median", "min", "max", "count", "count distinct", "first", "last"]
+Function = Literal[
+    "sum", "average", "median", "min", "max", "count", "count distinct", "first", "last", "only"
+]
 Groups = Sequence[Sequence[int]]
 
 _MOST_PLACES = 4
@@ -86,8 +88,12 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
     if function == "count distinct":
         keys = cell_keys(cells)
         return Summary([len({keys[i] for i in positions} - {""}) for positions in groups])
-    if function == "first" or function == "last":
-        at = 0 if function == "first" else -1
+    if function == "only" and (most := max(map(len, groups), default=0)) > 1:
+        raise Failed(
+            f"{most} rows match, so there is no one {column!r}. Ask for their total, or narrow them."
+        )
+    if function == "first" or function == "last" or function == "only":
+        at = -1 if function == "last" else 0
         return Summary([cells[positions[at]] if positions else None for positions in groups])
     try:
         numbers = read_numbers(cells, column, sheet.decimal)

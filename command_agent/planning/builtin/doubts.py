@@ -43,6 +43,10 @@ def check_pairs(calls: Sequence[Call]) -> None:
     for first, second in pairwise(calls):
         nowhere = "@lists" in second.notes and "folder" not in {r.kind for r in second.values.values()}
         refuse_if(nowhere, "It does not say which folder is meant.")
+        on_rows = "@per_row" in second.notes or "@negated" in second.notes
+        refuse_if("@summary" in first.notes and on_rows, "Say first which rows count, and then the summary.")
+        aside = "@positional" in first.notes and "@per_row" in second.notes and "@edits" not in second.notes
+        refuse_if(aside, "The order of the steps is not clear. Put 'then' between them.")
         twice = first.command is second.command and "@once" in first.notes
         refuse_if(twice, f"It is not clear which {first.command.name} step counts most.")
 
@@ -93,6 +97,9 @@ def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: S
         about_rows = "@holds" in notes and ("link" in before or "them" in before + after)
         linked = about_rows or before[-1:] == ["link"]
         refuse_if(linked, "For the row that has a figure, sort and take the first.")
+    refuse_if("@gives" in notes and after == ["them"], "It may mean the files, or their lines.")
+    if "@summary" in notes and {"max", "min"} & {reading.value for _, reading in meaning.values}:
+        refuse_if("link" in before, "It cannot give the row that has each group's figure.")
     if "@negates" in notes and meaning.role == "step":
         counts_rows = after == ["them"] and "number" in kinds and "column" not in kinds
         refuse_if(counts_rows, "It compares a number of rows. Count them per group first.")

@@ -9,6 +9,7 @@ from command_agent.planning.builtin.clauses import Call, Unfit, refuse_if
 from command_agent.planning.builtin.columns import contents
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import FORMS_BY_KEY, arguments_of, output_forms
+from command_agent.planning.builtin.vocabulary import WORDS
 
 _COMPARED_WITH = {"number": "numbers", "date": "dates", "period": "dates"}
 _YEARS = range(1900, 2100)
@@ -84,6 +85,12 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
             held = (value.columns[column], "dates" if column.lower() == "year" else None)
             refuse_if(holds and holds not in held, f"{column!r} does not hold {holds}.")
+            unranked = value.columns[column] == "text" or column.lower() in WORDS["places"]
+            refuse_if(
+                "@ranks" in call.notes and unranked, f"It is not clear which end of {column!r} is the top."
+            )
+            zero = "@nil" in call.notes and value.columns[column] == "numbers"
+            refuse_if(zero, f"It may mean that {column!r} is blank, or that it is 0.")
     for name in arguments_of(call.command, "columns"):
         for column in call.known.get(name, ()):
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")

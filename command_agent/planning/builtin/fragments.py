@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
 from command_agent.core.command import Command
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, leaves
-from command_agent.planning.builtin.columns import row_names
 from command_agent.planning.builtin.phrasing import Mark, Phrasing, ReadMark, parse, verbatim
 from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import arguments_of, mark_kind, traits
@@ -64,17 +62,18 @@ def doubtful_wordings(readings: Readings, fragments: Sequence[Fragment]) -> Iter
 
 def _matches(readings: Readings, phrasing: Phrasing, read: ReadMark) -> Iterator[tuple[int, int, Json]]:
     pattern = readings.matcher.possible(phrasing.pattern)
+    barred = phrasing.settings[0].get("@not_after", "").split()
     for start in range(len(readings.words) if pattern.options else 0):
+        if start and readings.words[start - 1] in barred:
+            continue
         ways = readings.matcher.ways(pattern, start, read)
         yield from ((start, end, dict(taken)) for end, taken in ways if end > start)
 
 
 def _role_fragments(readings: Readings) -> Iterator[Fragment]:
-    for role, text in [*ROLES, ("them", _row_nouns(readings))]:
+    for role, text in [*ROLES, ("them", readings.row_nouns)]:
         phrasing, slight = parse(text), role in ("filler", "link", "wish", "pause")
         for start, end, taken in _matches(readings, phrasing, readings.by_name):
-            if "@guessed" in phrasing.settings[0] and readings.words[start - 1 : start] == ["from"]:
-                continue
             notes, verb = tuple(phrasing.settings[0].items()), readings.is_verb(start)
             meanings = () if role == "filler" else (Meaning(role, None, tuple(taken.items()), notes, verb),)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
@@ -91,14 +90,6 @@ def _single_tokens(readings: Readings) -> Iterator[Fragment]:
             yield Fragment(at, at + 1, (Meaning("then" if token.text == "|" else "pause"),), FILLER_COST)
         elif at == 0 and token.word == "first" and {*readings.words[1:2]} <= WORDS["verbs"] | {","}:
             yield Fragment(0, 1, (), FILLER_COST)
-
-
-def _row_nouns(readings: Readings) -> str:
-    """A pattern for what the rows may be called, such as "tickets" in tickets_q1.json."""
-    names = [Path(file.value).stem for file in readings.everywhere("file")]
-    names += [name for table in readings.tables.values() for name in row_names(table)]
-    nouns = {word.removesuffix("s") for name in names for word in re.findall(r"[a-z]{3,}", name.lower())}
-    return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
 
 def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Iterator[Fragment]:
@@ -122,6 +113,7 @@ def _command_fragments(readings: Readings, commands: Sequence[Command]) -> Itera
 
 def _mark_reader(readings: Readings, command: Command) -> ReadMark:
     parameters, noted = command.parameters, traits(command)
+    seen = "sought" if "@edits" in noted else "seen"
 
     @cache
     def kind_of(mark: Mark) -> str:
@@ -129,8 +121,8 @@ def _mark_reader(readings: Readings, command: Command) -> ReadMark:
         if kind != "words":
             return kind
         if parameters and mark.name not in parameters:  # It is there for a `$name` in the braces.
-            return mark.name if mark.name in ("key", "cell") else "seen" if "@seen" in noted else "operand"
-        return {noted.get("@seen"): "seen", noted.get("@adds"): "name"}.get(mark.name, kind)
+            return mark.name if mark.name in ("key", "cell") else seen if "@seen" in noted else "operand"
+        return {noted.get("@seen"): seen, noted.get("@adds"): "name"}.get(mark.name, kind)
 
     def read(mark: Mark, at: int) -> Iterable[tuple[int, Reading]]:
         kind = kind_of(mark)

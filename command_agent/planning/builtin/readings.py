@@ -15,10 +15,11 @@ from command_agent.core.dates import parse_period
 from command_agent.core.errors import AgentError
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import as_text, leaves
-from command_agent.planning.builtin.columns import NO, YES, flags, is_key, short_names
+from command_agent.planning.builtin.columns import NO, YES, flags, is_key, row_names, short_names
 from command_agent.planning.builtin.phrasing import ARTICLES, Mark, Matcher, lone_words, parse
 from command_agent.planning.builtin.vocabulary import CLASSES, OPTIONS, ROLES, WORDS
 from command_agent.recall.grounding import LONGEST_SPAN, Span, fold, ground, path_kind
+from command_agent.recall.occurrences import stands_alone
 
 SEARCHED_BYTES = 500_000
 SEARCHED_FILES = 20
@@ -34,9 +35,11 @@ _ACCEPTS = {
     "words": ("previous", "quoted", "word"),
     "name": ("quoted", "word", "name"),
     "seen": ("quoted", "seen"),
+    "sought": ("quoted", "alone"),
     "number": ("number", "previous"),
     "date": ("date", "previous"),
     "column": ("column", "computed"),
+    "header": ("column",),
     "operand": ("column", "number"),
     "cell": ("cell", "quoted", "number", "date", "period"),
     "quoted": ("quoted", "code"),
@@ -99,6 +102,9 @@ class Readings:
         yes_no = [pair for table in self.tables.values() for pair in flags(table)]
         for at in range(len(self.words)):
             self._add(at, [*self._flags(at, yes_no), *self._references(at), *self._unquoted(at)])
+        for at in range(len(self.words)):
+            self._settle_flag(at)
+            self._settle_keyword(at)
 
     def text(self, start: int, end: int) -> str:
         return self.task.request[self.tokens[start].start : self.tokens[end - 1].end]
@@ -198,6 +204,26 @@ class Readings:
             meant += [(at + 1, self.words[at] in YES)] if self.words[at] in YES + NO else []
             yield from ((end, Reading("cell", cells[yes], column)) for end, yes in meant if yes in cells)
 
+    def _settle_flag(self, at: int) -> None:
+        """ "Paid" is a cell in "the paid orders", and a column in "the vendor and paid"."""
+        for end, column in self.of("header", at):
+            if not any(after == end and cell.beside == column.value for after, cell in self.of("known", at)):
+                continue
+            describes = self.of("header", end) or self.ends(f"<lines>|<things>|{self.row_nouns}", end)
+            listed = at > 1 and self.words[at - 1] in ("and", ",") and self._ends_column(at - 1)
+            ruled_out = "column" if describes else "cell" if listed else None
+            self._at[at] = [(after, r) for after, r in self._at[at] if (after, r.kind) != (end, ruled_out)]
+
+    def _settle_keyword(self, at: int) -> None:
+        """In some places, a word that names a column means nothing else: "the duplicate names"."""
+        before, word = self.words[at - 1] if at else "", self.words[at]
+        counted = word == "count" and before in ("the", "and") and self.ends("of|for|from|in", at + 1)
+        if self.of("header", at) and (counted or before in ("duplicate", "duplicated", "repeated")):
+            self.matcher.words[at] = ""
+
+    def _ends_column(self, end: int) -> bool:
+        return any(after == end for at in range(end) for after, _ in self.of("header", at))
+
     def _references(self, at: int) -> Iterator[Found]:
         """Words for the last result, and for a column that a summary makes: "sort by the total amount"."""
         yield from ((end, Reading("previous", None)) for end in self.ends("<it>|them", at))
@@ -236,6 +262,8 @@ class Readings:
                     continue
                 if spelling := self._spelling(text) or (end == at + 1 and text.isupper() and text):
                     yield end, Reading("seen", spelling)
+                    alone = not self.tables and stands_alone(spelling, self._contents[0])
+                    yield from [(end, Reading("alone", spelling))] if alone else []
 
     def _is_free(self, at: int) -> bool:
         text = self.tokens[at].text
@@ -249,6 +277,14 @@ class Readings:
             return None
         found = set(re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", content, re.IGNORECASE))
         return text if text in found else found.pop() if len(found) == 1 else None
+
+    @cached_property
+    def row_nouns(self) -> str:
+        """A pattern for what the rows may be called, such as "tickets" in tickets_q1.json."""
+        names = [Path(file.value).stem for file in self.everywhere("file")]
+        names += [name for table in self.tables.values() for name in row_names(table)]
+        nouns = {word.removesuffix("s") for name in names for word in re.findall(r"[a-z]{3,}", name.lower())}
+        return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
     @cached_property
     def _contents(self) -> tuple[str, str]:

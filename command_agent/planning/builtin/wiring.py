@@ -12,7 +12,9 @@ from command_agent.planning.builtin.flow import Value, ending, reference, result
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of
 from command_agent.planning.builtin.steps import EACH_FILE, Steps
+from command_agent.planning.builtin.vocabulary import WORDS
 from command_agent.recall.grounding import TABLE_SUFFIXES
+from command_agent.recall.tokens import tokenize
 
 _UNCLEAR_FILE = "It is not clear which file is meant."
 
@@ -213,8 +215,12 @@ class Wiring:
             return self._file(latest)
         writes_text = call.command.effect == "write" and forms == ("text", "lines")
         if writes_text and held.keys() & {"scalar", "paths"}:
+            listed = any(token.word in WORDS["listing"] for token in tokenize(self.task.request))
+            refuse_if("paths" in held and not listed, "It may mean the files' names, or what they hold.")
             return Value({"lines": held.get("paths") or held["scalar"] + "\n"})
         if "paths" in held and "lines" in forms and self.calls and "@inside" in self.calls[-1].notes:
+            tabular = any(str(value).endswith(TABLE_SUFFIXES) for value in self.calls[-1].known.values())
+            refuse_if(tabular, "It cannot work through several tables.")
             return self.steps.lines_of_each(held["paths"])
         return self.steps.convert(self._value, forms)
 
