@@ -1,6 +1,7 @@
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
+import model_server
 import pytest
 from conftest import ScriptedChannel
 from small_plans import echo, echoing, login, minus, plan, step
@@ -467,3 +468,29 @@ def test_a_given_input_that_no_step_uses_is_not_required_later(make_agent, folde
     agent = make_agent(planner="builtin")
     agent.do("count the words in a.txt", {"language": "English"}, save="words").check()
     assert agent.do("count the words in a.txt").check().route == "recalled"
+
+
+@pytest.mark.parametrize("save", [None, "words"])
+def test_a_follow_up_is_never_recalled_by_its_words(make_agent, folder, monkeypatch, save):
+    (folder / "a.txt").write_text("one two\n")
+    steps = [
+        model_server.step("r", "file.read", path="a.txt"),
+        model_server.step("n", "text.count", content="{{ r.text }}", unit="words"),
+    ]
+    with model_server.ModelServer() as model:
+        model.configure(monkeypatch)
+        model.script(model_server.plan(steps[0]), model_server.plan(*steps))
+        agent = make_agent(planner="model")
+        agent.do("let me see a.txt", conversation="c").check()
+        assert agent.do("how long is that", conversation="c", save=save).check().command == save
+    assert agent.recall("how long is that") is None
+
+
+def test_a_count_that_was_planned_as_text_is_learned_as_a_number(agent):
+    steps = [
+        step("r", "table.read", path="march.csv"),
+        step("t", "table.take", rows="{{ r.rows }}", count="{{ n }}"),
+    ]
+    document = {"inputs": {"n": {"type": "string", "value": "2"}}, "steps": steps}
+    agent.do("give me 2 rows of march.csv", plan=document, save="some").check()
+    assert agent.run("some", {"source": "april.csv", "n": "abc"}).status == "invalid"

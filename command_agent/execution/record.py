@@ -31,6 +31,7 @@ class Record:
         hinted: Feedback changed a `fill`'s hint.
         knowledge: The folders that the agent's profile names, which count as typed.
         earlier: The variables of an earlier run that the plan reads.
+        follow_up: Earlier turns of a conversation are among its instructions.
         agents: The agents that this run may hand a request to; None allows all.
         root: For a run that an agent was handed, the run that the user started.
         spoken: What the user typed, when the request and inputs of this run are not theirs.
@@ -59,6 +60,7 @@ class Record:
     agents: list[str] | None = None
     knowledge: list[str] = field(default_factory=list)
     conversation: str | None = None
+    follow_up: bool = False
     user: str = ""
     root: str | None = None
     depth: int = 0

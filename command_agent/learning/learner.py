@@ -38,9 +38,13 @@ class Learner:
         save: str | None,
         secrets: Secrets,
         previewed: Sequence[str] = (),
+        worded: bool = True,
     ) -> str | None:
-        """Keep what a planned run did. Returns the name of the command that now does it, if any."""
-        if not plan.steps:
+        """Keep what a planned run did. Returns the name of the command that now does it, if any.
+
+        A request that is not `worded` in full, such as "same for b.txt", must never be recalled by its words.
+        """
+        if not plan.steps or not (worded or save):
             return None
         plan = replace(plan, inputs={k: {"value": v} for k, v in task.inputs.items()} | plan.inputs)
         lesson = self._lesson(task, plan, calls, secrets, previewed)
@@ -48,12 +52,13 @@ class Learner:
             self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
             return None
         if save and (twin := self._holder(save, lesson, task.now)):
-            return self._add_wording(task, twin, secrets)
+            return self._add_wording(task, twin, secrets) if worded else save
         if not save and (name := self._merge(task, lesson, secrets)):
             return name
         definition = with_suggestions(
             with_edits(lesson.definition, calls), plan.phrasings, task, self.registry
         )
+        definition = definition if worded else replace(definition, phrasings=())
         if (hidden := _without_secrets(definition, secrets)) is None:
             self._tell("Nothing was learned, since the steps would hold a secret.", "warning")
             return None

@@ -54,7 +54,13 @@ def _learn(run: Run) -> None:
     if record.command is None:
         plan = record.plan.with_values(record.inputs)
         record.command = learner.learn(
-            record.task, plan, calls, save=name, secrets=run.secrets, previewed=record.previewed
+            record.task,
+            plan,
+            calls,
+            save=name,
+            secrets=run.secrets,
+            previewed=record.previewed,
+            worded=not (record.follow_up and run.model.usage["calls"]),
         )
     elif record.revised:
         stored = run.registry.require(record.command).parameters

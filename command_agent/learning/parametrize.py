@@ -146,6 +146,8 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
 
 def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:
     declared = {key: value for key, value in (variable.declared or {}).items() if key != "value"}
+    if fed and all(types_of(schema) and types_of(schema) <= {"number", "integer"} for schema in fed):
+        declared.pop("type", None)  # A model may send a count as "2".
     if not fed and variable.format:
         fed = [{"format": variable.format}]
     entry = (

@@ -31,9 +31,8 @@ def recall_for(run: Run) -> Match | None:
     match, run.why = recollection.match, recollection.why
     if match is None or match.sure or run.dry:
         return match
-    shown = "\n".join(
-        f"{name} = {as_text(value)}" for name, value in run.secrets.abridge(match.inputs).items()
-    )
+    inputs = [f"{name} = {as_text(value)}" for name, value in run.secrets.abridge(match.inputs).items()]
+    shown = "\n".join(filter(None, [run.registry.require(match.command).description, *inputs]))
     answer = run.channel.ask(
         Question(f"Did you mean {match.command} with these inputs?", ("yes", "no"), detail=shown)
     )

@@ -13,6 +13,7 @@ def remind(run: Run, memory: Memory, profile: Profile) -> None:
         record.conversation = run.id
     if record.conversation is not None:
         messages = memory.messages(_address(run), profile.memory)
+        record.follow_up = bool(messages)
         told = transcript(messages) if profile.only_answers else outline(messages)
         record.instructions = f"{record.instructions}\n{told}".strip()
         if profile.only_answers:

@@ -45,7 +45,8 @@ OPERATIVE = _listed(
 # A request that differs from a phrasing in one of these asks for something else.
 DECISIVE = CLAUSE_WORDS | _listed(
     """do_not over under at_least at_most total average mean median largest smallest most least fewest first
-    second last ascending descending reverse copy move delete rename append drop words lines characters !="""
+    second last ascending descending reverse copy move delete rename append drop words lines characters !=
+    discard skip omit ignore erase strip ditch purge"""
 )
 # The words of asking, which a new wording may bring along.
 LIGHT = _listed("i i'd me my you can could would want need like wish is there")
