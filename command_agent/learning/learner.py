@@ -186,7 +186,7 @@ class Learner:
         return True
 
     def _store(self, definition: Definition, save: str | None) -> str | None:
-        names = numbered(definition.name or suggest_name(definition), "-")
+        names = numbered(save or definition.name or suggest_name(definition), "-")
         name = save or next(name for name in names if self._is_free(name))
         chosen = save or self._ask_name(name, definition)
         while chosen:
