@@ -104,3 +104,16 @@ def test_a_write_that_the_stopped_plan_held_twice_is_still_made_twice(make_agent
     )
     make_agent(*effects.commands, planner=planner).do("rule it off", save=False).check()
     assert effects.made == ["---", "---"]
+
+
+def test_a_write_is_known_again_in_other_spellings_and_beside_a_like_loop(make_agent, folder):
+    def loop(id, items, path="log.txt", content="{{ item }}"):
+        return call(id, "file.append", path=path, content=content) | {"for_each": items}
+
+    planner = Plans(
+        {"steps": [loop("a", ["x"]), call("r", "file.read", path="none.txt"), loop("b", ["p"])]},
+        {"steps": [loop("a2", ["x"], "./log.txt", ["{{ item }}"]), loop("b", ["p"])]},
+        {"steps": [loop("b", ["p"])]},
+    )
+    make_agent(planner=planner).do("log them", save=False).check()
+    assert (folder / "log.txt").read_text().split() == ["x", "p"]

@@ -8,7 +8,7 @@ from conftest import ScriptedChannel
 from effects import call
 
 from command_agent import command
-from command_agent.core.channel import Approve
+from command_agent.core.channel import Approve, Edit
 
 
 def test_three_gated_items_with_a_restart_after_each_make_three_writes(make_agent, effects, store):
@@ -195,3 +195,12 @@ def test_a_mended_file_is_read_again_unless_a_write_followed_the_read(
     result = make_agent(*effects.commands, channel=channel).resume(failed.run)
     assert (result.outputs, effects.made) == ({} if read_first else {"result": 3}, ["started"])
     assert ("goes on with what it read" in str(channel.events)) == read_first
+
+
+def test_an_edit_at_the_prompt_outlives_a_mended_file(make_agent, store, folder):
+    write = call("w", "table.write", rows="{{ t.rows }}", path="out.xlsx")
+    store("job", steps=[call("t", "table.read", path="t.csv"), write])
+    (folder / "t.csv").write_text(f"n,m\n1,{'x' * 40_000}\n")
+    failed = make_agent(channel=ScriptedChannel([Edit({"path": "other.xlsx"}), Approve()])).run("job")
+    (folder / "t.csv").write_text("n,m\n1,x\n")
+    assert (failed.status, make_agent().resume(failed.run).outputs) == ("failed", {"path": "other.xlsx"})

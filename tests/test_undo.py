@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from conftest import PROGRAM
-from effects import call
+from effects import Plans, call
 
 
 def snapshot(folder):
@@ -79,6 +79,19 @@ def test_the_journal_is_private_and_bounded(make_agent, folder, home, monkeypatc
     assert len(agent.executor.runs()) == len(list((home / "journal" / "replaced").iterdir())) == 2
     assert stat.S_IMODE((home / "journal").stat().st_mode) == 0o700
     assert agent.executor.undo(newest.run).restored
+
+
+def test_a_waiting_run_keeps_its_hand_off_however_large(make_agent, effects, folder, home, monkeypatch):
+    monkeypatch.setenv("COMMAND_AGENT_KEEP_MEGABYTES", "1")
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "clerk.yaml").write_text("description: Pays\ncommands: ['*']\n")
+    (folder / "big.txt").write_text("x" * 2_000_000)
+    steps = [call("n", "note", text="paid"), call("d", "file.delete", path="big.txt")]
+    steps.append(call("w", "file.write", path=".done", content="x"))
+    agent = make_agent(*effects.commands, planner=Plans({"steps": steps}))
+    waiting = agent.run("agent.ask", {"agent": "clerk", "request": "pay"})
+    assert (waiting.status, agent.resume(waiting.run, allow=["file.write"]).status) == ("waiting", "done")
+    assert effects.made == ["paid"]
 
 
 def test_a_journal_that_cannot_be_written_stops_the_run_before_any_write(cli, home, folder):

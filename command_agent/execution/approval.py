@@ -32,6 +32,8 @@ def decide(
     if command.name in run.allow:
         return Approve()
     reasons = cautions(command, step, scope, bound)
+    if run.ledger.choice(context.address).get("shifted"):
+        reasons += ("your edit was made before the loop's items were read again",)
     insists = bool(reasons) or step.confirm or scope.confirm or again
     if not insists and not command.writes(bound.arguments):
         return Approve()

@@ -1,8 +1,6 @@
 """The five stages of every call: bind, validate, approve, journal, call."""
 
 import dataclasses
-import hashlib
-import json
 import time
 from functools import partial
 from typing import Any
@@ -10,10 +8,9 @@ from typing import Any
 from command_agent.core.channel import Approve, Edit, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
-from command_agent.core.errors import AgentError, Failed, Invalid, Refused, Unavailable, Unsure
+from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
 from command_agent.core.events import StepFinished, StepStarted
 from command_agent.core.schemas import conform, split_lists
-from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
 from command_agent.execution.approval import decide
@@ -22,6 +19,8 @@ from command_agent.execution.cautions import paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.files import holding
+from command_agent.execution.ledger import digest_of
+from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
 
@@ -35,9 +34,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         digest = partial(digest_of, command.name, bound.arguments, run.secrets)
         if entry := run.ledger.finished(address) or run.ledger.adopt(address, digest):
             output: Json | None = entry.output
-        elif run.record.made and (earlier := run.record.made.get(digest())):
-            raise Failed(f"Step {earlier} has made this very write, and it is not made twice. Leave it out.")
         else:
+            refuse_repeat(run, address, command.name, bound.arguments)
             with as_agent_error():
                 run.registry.start(command, context)
             bound = _approved(command, step, scope, bound, context)
@@ -164,9 +162,3 @@ def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _plain(dataclasses.asdict(value))
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
-    """Of the masked call, since a hash of a short password could be guessed."""
-    text = json.dumps([command, dict(sorted(arguments.items()))])
-    return hashlib.sha256(secrets.mask(text).encode()).hexdigest()

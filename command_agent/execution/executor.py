@@ -142,7 +142,9 @@ class CommandExecutor:
                 kept = (
                     f"{path} has changed, but the run read it before a write and goes on with what it read."
                 )
-                run.tell(Message(kept, "warning"))
+                run.tell(
+                    Message(f"{kept} To use the new one: command-agent undo {id}, and start anew.", "warning")
+                )
             work(run)
 
         # A user's own command may open relative paths. Other threads ask instead of moving.

@@ -38,6 +38,11 @@ CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KE
 """
 
 
+# A run goes with those that it handed requests to: resumed without them, it would repeat their writes.
+_FAMILIES = """SELECT coalesce(json_extract(record, '$.root'), id), max(touched), total(bytes),
+    group_concat(id) FROM runs GROUP BY 1 ORDER BY 2"""
+
+
 class Journal:
     def __init__(self, settings: Settings) -> None:
         # Retention is the home's affair: a `.env` in some working folder must not shorten it.
@@ -96,12 +101,13 @@ class Journal:
         [(first, total)] = self.read("SELECT min(touched), total(bytes) FROM runs")
         if first >= oldest and total <= room:
             return
-        for run, touched, size in self.read("SELECT id, touched, bytes FROM runs ORDER BY touched")[:-1]:
+        for root, touched, size, runs in self.read(_FAMILIES)[:-1]:
             if touched >= oldest and total <= room:
                 break
-            if claim := self.claim(run, patience=0):
-                self.write("DELETE FROM runs WHERE id = ?", run)
-                shutil.rmtree(self.folder_of(run), ignore_errors=True)
+            if claim := self.claim(root, patience=0):
+                self.write_together([("DELETE FROM runs WHERE id = ?", [run]) for run in runs.split(",")])
+                for run in runs.split(","):
+                    shutil.rmtree(self.folder_of(run), ignore_errors=True)
                 claim.release(for_good=True)
                 total -= size
 

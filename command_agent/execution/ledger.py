@@ -1,5 +1,6 @@
 """One run's calls in the journal. Resuming is running again, with finished calls answered from here."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -69,9 +70,8 @@ class Ledger:
         changes = self._journal.read("SELECT change FROM changes WHERE run = ?", self._run)
         own = {json.loads(change)["path"] for (change,) in changes}
         stamps = {path: was for entry in self.entries.values() for path, was in entry.sources.items()}
-        self.stale = {
-            path for path in stamps.keys() - own if Path(path).is_file() and stamp(Path(path)) != stamps[path]
-        }
+        files = (path for path in stamps.keys() - own if not Path(path).is_dir())
+        self.stale = {path for path in files if stamp(Path(path)) != stamps[path]}
 
     def read_mended_files_anew(self) -> list[str]:
         """After a failure, a changed file was most likely mended, so let go of all since the last write.
@@ -82,10 +82,18 @@ class Ledger:
             return []
         addresses, written = [*self.entries], self.written
         kept = addresses[: addresses.index(written[-1]) + 1] if written else []
-        if later := {*addresses, *self._choices} - {*kept}:
-            self._journal.write_together(self._drop(later))
+        later = {*addresses, *self._choices} - {*kept}
+        edited = {address: edits for address in later if (edits := self.choice(address)["edits"])}
+        if later - edited.keys():
+            self._journal.write_together(self._drop(later - edited.keys()))
+        for address, edits in edited.items():
+            # In a loop, the same place may now be another item's.
+            self.choose(address, {"fills": {}, "edits": edits, "shifted": "[" in address})
+            if address in self.entries:
+                self.forget(address)
         self.stale &= {path for entry in self.entries.values() for path in entry.sources}
-        return sorted(self.stale)
+        copied = (entry.sources for entry in self.entries.values() if entry.state != "recomputable")
+        return sorted(self.stale & {path for sources in copied for path in sources})
 
     @property
     def written(self) -> list[str]:
@@ -209,6 +217,12 @@ class Ledger:
             durable=bool(entry.note),
         )
         self.entries[address] = entry
+
+
+def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
+    """Of the masked call, since a hash of a short password could be guessed."""
+    text = json.dumps([command, dict(sorted(arguments.items()))])
+    return hashlib.sha256(secrets.mask(text).encode()).hexdigest()
 
 
 def top_step(address: str) -> str:

@@ -26,7 +26,8 @@ class Record:
         called: The stored commands that the plan calls, as they were when it was checked.
         unfinished: The planner must be asked once the plan, if there is one yet, has run.
         rounds: How often the planner has been asked.
-        made: By digest, the address of each write of an earlier round, which no later step may repeat.
+        made: By digest, the address of each write of the planner's earlier rounds.
+        unforeseen: The steps that it has added since its first plan. They may repeat none of those.
         revised: The planner changed a stored command's steps in this run.
         hinted: Feedback changed a `fill`'s hint.
         knowledge: The folders that the agent's profile names, which count as typed.
@@ -53,6 +54,7 @@ class Record:
     unfinished: bool = False
     rounds: int = 0
     made: dict[str, str] = field(default_factory=dict)
+    unforeseen: list[str] = field(default_factory=list)
     revised: bool = False
     hinted: bool = False
     earlier: Json = field(default_factory=dict)

@@ -9,12 +9,12 @@ from command_agent.core.events import Planned
 from command_agent.core.expressions import variables_in
 from command_agent.core.task import Draft, Match
 from command_agent.core.values import as_text
-from command_agent.execution.call import digest_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.flow import variables_read
-from command_agent.execution.ledger import top_step
+from command_agent.execution.ledger import digest_of, top_step
 from command_agent.execution.preparation import prepare_plan
+from command_agent.execution.repeats import note_new_steps
 from command_agent.execution.run import Run
 from command_agent.planning.planner import Planner
 
@@ -50,7 +50,7 @@ def plan_next(
     new = _keep_confirms(draft.plan.steps, task.remaining, record.called)
     if not getattr(planner, "is_person", False):  # A model may not stop, or may restate what has run.
         record.rounds += 1
-        record.made = _writes_made(run, done, task.remaining)
+        note_new_steps(run, done, task.remaining, new)
     record.previewed += draft.previewed
     adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
     if steps:
@@ -95,14 +95,6 @@ def recover(run: Run, planner: Planner | None, stop: Failed | Refused) -> None:
         plan_next(run, planner, stop=stop)
     except (Declined, Failed, Invalid) as error:
         raise type(stop)(f"{stop} The planner found no other way: {error}") from None
-
-
-def _writes_made(run: Run, done: tuple[Step, ...], remaining: tuple[Step, ...]) -> dict[str, str]:
-    """Those of the steps that stay, except where the stopped plan itself was to make one again."""
-    to_come = [(step.run, step.arguments) for step in walk(remaining) if step.run]
-    over = {step.id for step in done if (step.run, step.arguments) not in to_come}
-    entries = run.ledger.entries
-    return {entries[address].digest: address for address in run.ledger.written if top_step(address) in over}
 
 
 def _another_plan_may_help(stop: AgentError) -> bool:

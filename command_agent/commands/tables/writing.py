@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from command_agent.commands.files import Written, file_to_write
@@ -62,8 +63,12 @@ def _preview(arguments: Json) -> str:
     if not _is_workbook(target):
         return describe_write(target, old.text, _render(sheet, target, old))
     check_fits(sheet)
-    loss = f"Overwrites {target.name}, with all its sheets and formatting, by:\n" if target.exists() else ""
-    return loss + _markdown(sheet)
+    if not target.exists():
+        return _markdown(sheet)
+    # A workbook has no diff, so this is all that shows when it changes before the answer.
+    saved = f"{datetime.fromtimestamp(target.stat().st_mtime):%Y-%m-%d %H:%M:%S}"
+    loss = f"Overwrites {target.name}, with all its sheets and formatting as saved at {saved}, by:"
+    return f"{loss}\n{_markdown(sheet)}"
 
 
 @command(name="table.write", preview=_preview)
