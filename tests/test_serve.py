@@ -10,11 +10,13 @@ import httpx
 import pytest
 from conftest import PROGRAM, SAMPLES, ScriptedChannel
 from effects import Plans, call
+from model_server import ModelServer, plan, step
 from serve_fixtures import TOKEN, eventually, serving
 
 from command_agent import UnattendedChannel, command
 from command_agent.core.channel import Approve, Reject
 from command_agent.core.errors import Unsure
+from command_agent.serve.conversations import MAX_CONVERSATIONS
 from command_agent.serve.guard import MAX_BODY_BYTES
 
 GREET = """\
@@ -49,6 +51,15 @@ def reply(client, prompt, action="approve", **more):
 
 def answer(client, outcome, text):
     return reply(client, outcome["prompt"], "answer", text=text).json()
+
+
+def say(client, request, conversation="chat", **more):
+    return client.post("/do", json={"request": request, "conversation": conversation, **more}).json()
+
+
+@pytest.fixture
+def costs(folder):
+    (folder / "costs.csv").write_text("item,amount\ndesk,500\npen,2\nlamp,400\n")
 
 
 def test_every_route_needs_the_token(client):
@@ -327,3 +338,68 @@ def test_a_write_by_an_agent_that_was_handed_the_request_is_one_approval(make_ag
 def test_an_export_of_one_command_can_be_uploaded(client, store, cli):
     store("greet", GREET.replace("run: note", "run: human.ask").replace("text:", "question:"))
     assert client.put("/commands/copy", json={"text": cli("export", "greet").out}).json()["name"] == "copy"
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_follow_ups_build_on_the_last_result(agent, folder, costs, restart):
+    with serving(agent) as first, serving(agent) as second:
+        say(first, "keep the rows of costs.csv where amount is over 300")
+        assert say(first, "now sort that by amount", "another")["status"] == "declined"
+        assert (
+            "Nothing was saved" in say(first, "now sort that by amount", save="x")["messages"][0]["content"]
+        )
+        waiting = say(first, "save it as top.csv")
+        client = second if restart else first
+        assert reply(client, waiting["prompt"]).json()["status"] == "done"
+        assert (folder / "top.csv").read_text().split() == ["item,amount", "lamp,400", "desk,500"]
+        counted = say(client, "count the rows of that")
+    if restart:
+        assert counted["status"] == "declined" and "earlier results" in counted["messages"][0]["content"]
+    else:
+        assert list(counted["outputs"].values()) == [2]
+
+
+def test_a_result_that_is_not_the_last_or_was_undone_is_not_used(client, cli, costs):
+    request = "keep the rows of costs.csv where amount is over 300 and save them as top.csv"
+    done = reply(client, say(client, request)["prompt"]).json()
+    assert cli("undo", done["run"], "--yes").code == 0
+    assert say(client, "sort that by amount")["status"] == "declined"
+    say(client, "read costs.csv")
+    assert cli("resume", say(client, request)["run"], "--yes").code == 0
+    assert say(client, "sort that by amount")["status"] == "declined"
+
+
+def test_only_recent_conversations_keep_their_results(client, costs):
+    for number in range(MAX_CONVERSATIONS + 1):
+        say(client, "read costs.csv", str(number), save=False)
+    assert [say(client, "sort that by amount", name)["status"] for name in "01"] == ["declined", "done"]
+
+
+def test_earlier_results_and_their_secrets_last_through_feedback(make_agent, effects, home):
+    first = {
+        "inputs": {"pin": {"secret": True}},
+        "steps": [call("a", "echo", text="pin {{ pin }}"), call("b", "echo", text="other")],
+    }
+    planner = Plans(first, *({"steps": [call("c", "note", text=f"{{{{ {id}.text }}}}")]} for id in "baa"))
+    with serving(make_agent(*effects.commands, planner=planner)) as client:
+        seen = [say(client, "fetch both", inputs={"pin": "hunter2-hunter2"}, save=False)]
+        seen += [reply(client, seen[0]["prompt"]).json(), say(client, "jot that down")]
+        seen.append(reply(client, seen[-1]["prompt"], "reject", text="the first").json())
+        seen.append(reply(client, seen[-1]["prompt"]).json())
+        seen += [say(client, "jot it once more"), client.get(f"/runs/{seen[-1]['run']}").json()]
+    assert effects.made == ["pin hunter2-hunter2"] and "hunter2" not in json.dumps(seen)
+    assert not any(b"hunter2" in path.read_bytes() for path in (home / "journal").glob("runs*"))
+
+
+def test_always_stops_covering_a_chat_once_the_model_has_seen_a_preview(
+    client, make_agent, effects, costs, monkeypatch
+):
+    always = ScriptedChannel([Approve(always=True)])
+    make_agent(*effects.commands, channel=always).run("note", {"text": "a"})
+    look, read = plan(action="preview", message="costs.csv"), step("read", "table.read", path="costs.csv")
+    note = plan(step("jot", "note", text="b"))
+    with ModelServer(look, plan(read), note, note) as server:
+        server.configure(monkeypatch)
+        say(client, "peek at costs.csv", save=False)
+        assert say(client, "jot something", save=False)["status"] == "waiting"
+        assert say(client, "jot something", "another", save=False)["status"] == "done"

@@ -32,9 +32,10 @@ def starting_routes(desk: Desk) -> APIRouter:
     @router.post("/do")
     def do(body: bodies.Do) -> Response:
         """Recall or plan a request, and run it until it ends or asks. Gives the result, with its `prompt`."""
+        past = desk.conversations.past(body.conversation)
 
         def work(turn: Turn) -> Result:
-            turn.profile = body.agent or turn.profile
+            turn.profile, turn.past = body.agent or turn.profile, past
             options = body.model_dump(include={"save", "dry_run", "conversation"})
             return turn.do(body.request, body.inputs, **options)
 

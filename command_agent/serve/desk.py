@@ -15,6 +15,7 @@ from command_agent.core.channel import Decision
 from command_agent.core.errors import Invalid, Unavailable, Waiting
 from command_agent.core.result import Result
 from command_agent.core.values import Json
+from command_agent.serve.conversations import Conversations
 from command_agent.serve.feed import Feed
 from command_agent.serve.turn import Outcome, Turn
 
@@ -56,6 +57,7 @@ class Desk:
 
     def __init__(self, agent: PlanningAgent) -> None:
         self.agent, self.journal, self.feed = agent, agent.executor.journal, Feed()
+        self.conversations = Conversations(self.journal)
         self._stops: dict[str, _Stop] = {}
         self._busy: set[str] = set()
         self._lock, self._looking = threading.RLock(), threading.Lock()
@@ -129,12 +131,12 @@ class Desk:
             tell(event)
 
         channel = WebChannel(listen, decisions, stop.answers)
-        turn = Turn(self.agent, channel)
+        turn = Turn(self.agent, channel, self.conversations)
         result = replace(stop.go_on(turn), trace=None)
         answers = stop.answers | secret_answers(turn.kept.secrets.values if turn.kept else {})
         if turn.raced and result.status == "waiting" and result.run:
             channel = WebChannel(listen, {}, answers)
-            turn = Turn(self.agent, channel)
+            turn = Turn(self.agent, channel, self.conversations)
             result = replace(turn.resume_in_order(result.run), trace=None)
         following = _Stop(None, _way_on(turn, result, stop.go_on), answers=answers)
         return Outcome(result, self._note_stop(name, following, result, channel.open), messages[-100:])

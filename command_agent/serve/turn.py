@@ -6,13 +6,22 @@ from typing import Any
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.web import Prompt, WebChannel
+from command_agent.core.errors import Declined
 from command_agent.core.events import Message
 from command_agent.core.result import Result
+from command_agent.core.task import Trace
 from command_agent.core.values import Json
 from command_agent.execution.run import Run
 from command_agent.execution.threads import Crew
 from command_agent.learning.lessons import learn_from
 from command_agent.profiles.role import Role
+from command_agent.serve import follow_ups
+from command_agent.serve.conversations import Conversations, Past
+
+_LOST = "The server does not have this conversation's earlier results. If you meant one, name its file again."
+_NOT_SAVED = (
+    "Nothing was saved, since this builds on an earlier result. Ask for the whole job in one request."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class _OrderlyCrew(Crew):
 class Turn(PlanningAgent):
     """The served agent on a channel of its own. It keeps its run, for the run's secrets and its lesson."""
 
-    def __init__(self, served: PlanningAgent, channel: WebChannel) -> None:
+    def __init__(self, served: PlanningAgent, channel: WebChannel, conversations: Conversations) -> None:
         executor = served.executor
         super().__init__(
             served.registry,
@@ -62,6 +71,7 @@ class Turn(PlanningAgent):
         # The registry is shared, so its warnings belong to no one run.
         self.registry.warn = lambda text: executor.channel.tell(Message(text, "warning"))
         self.kept: Run | None = None
+        self.past, self._conversations = Past(), conversations
         self.in_order = False
         self._crew = _OrderlyCrew(lambda: self.in_order or channel.has_answers)
 
@@ -82,6 +92,35 @@ class Turn(PlanningAgent):
         run.save(result=result)
         return result
 
+    def _do(self, run: Run, plan: Json | None = None, after: Trace | None = None) -> None:
+        try:
+            super()._do(run, plan, after or self._follow(run))
+        except Declined:
+            if self.past.is_lost and not run.record.root:
+                run.tell(Message(_LOST, "warning"))
+            raise
+
+    def _resume(self, run: Run) -> None:
+        if not run.record.root:
+            self.past = self._conversations.past_of(run)
+        run.after = self._follow(run)
+        super()._resume(run)
+
+    def _follow(self, run: Run) -> Trace | None:
+        if run.record.root or not self.past.turns.all:
+            return None
+        self._role(run)  # A profile may bring a model.
+        follow_ups.inherit_secrets(run, self.past.turns)
+        return follow_ups.earlier_results(self.past.turns, everything=run.model.configured)
+
     def _carry_out(self, run: Run, role: Role) -> None:
-        self.kept, run.crew = self.kept or run, self._crew
+        self.kept, run.crew, record = self.kept or run, self._crew, run.record
+        if follow_ups.model_saw_earlier_turns(run):
+            follow_ups.inherit_previews(run, self.past.turns.all)
+        if record.conversation and run.after and not run.dry:
+            self._conversations.begin(record.conversation, run, self.past)
         super()._carry_out(run, role)
+        if record.conversation and follow_ups.makes_a_turn(run):
+            self._conversations.finish(record.conversation, run)
+        if record.earlier and record.save:
+            run.tell(Message(_NOT_SAVED, "warning"))

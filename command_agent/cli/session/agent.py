@@ -14,6 +14,7 @@ from command_agent.learning.turns import Turn, Turns
 from command_agent.planning.rounds import plan_next
 from command_agent.planning.teaching import LessonStopped, TeachingPlanner
 from command_agent.profiles.role import Role
+from command_agent.serve import follow_ups
 
 _HAS_WRITES = """SELECT 1 FROM runs WHERE id = ?1 AND NOT json_extract(record, '$.undone') AND (
     EXISTS (SELECT 1 FROM changes WHERE run = ?1)
@@ -31,8 +32,7 @@ class SessionAgent(PlanningAgent):
 
     def enter(self, run: Run) -> None:
         """`secrets` are from now on this run's, which include those that earlier results may hold."""
-        for turn in self.turns.all:
-            turn.known_secrets(run.secrets)
+        follow_ups.inherit_secrets(run, self.turns)
         self.secrets = run.secrets
         self._runs.append(run.id)
 
@@ -61,7 +61,7 @@ class SessionAgent(PlanningAgent):
 
     def _do(self, run: Run, plan: Json | None = None, after: Trace | None = None) -> None:
         if plan is not None:
-            _inherit_previews(run, self.turns.chain())
+            follow_ups.inherit_previews(run, self.turns.chain())
         if not self._is_lesson(run):
             super()._do(run, plan, after)
             return
@@ -80,10 +80,10 @@ class SessionAgent(PlanningAgent):
         if self._is_lesson(run):
             self._carry_out_lesson(run, role)
         else:
-            if run.after and record.route == "planned" and run.model.configured:
-                _inherit_previews(run, self.turns.all)
+            if follow_ups.model_saw_earlier_turns(run):
+                follow_ups.inherit_previews(run, self.turns.all)
             super()._carry_out(run, role)
-        if record.plan and record.plan.steps and not (run.dry or record.root):
+        if follow_ups.makes_a_turn(run):
             self.turns.add(run, as_corrected(Turn.of(run)))
 
     def _is_lesson(self, run: Run) -> bool:
@@ -98,9 +98,3 @@ class SessionAgent(PlanningAgent):
                 raise
             except Refused:
                 plan_next(run, role.planner())
-
-
-def _inherit_previews(run: Run, turns: list[Turn]) -> None:
-    """Steps planned after a preview may quote it, so a run that builds on them is untrusted too."""
-    seen = [*run.record.previewed, *(text for turn in turns for text in turn.previewed)]
-    run.record.previewed = list(dict.fromkeys(seen))

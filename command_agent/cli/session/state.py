@@ -14,13 +14,13 @@ from command_agent.cli.session.agent import SessionAgent
 from command_agent.core.channel import Channel
 from command_agent.core.errors import Declined
 from command_agent.core.result import Result
-from command_agent.core.task import Trace
 from command_agent.core.values import Json
-from command_agent.learning.turns import as_job, join
+from command_agent.learning.turns import as_job
 from command_agent.models.providers import MODEL
 from command_agent.planning.planner import Planner, check_choice
 from command_agent.planning.teaching import TeachingPlanner
 from command_agent.profiles.profile import load_profile
+from command_agent.serve.follow_ups import earlier_results
 
 
 def _new_conversation() -> str:
@@ -77,14 +77,13 @@ class Session:
         agent = self.open_agent(planner=TeachingPlanner())
         say("Teaching: ", (request, "bold"))
         say(("Each step runs once you have chosen its arguments. Enter takes what is in brackets.", "dim"))
-        after = self._earlier(everything=True)
+        after = earlier_results(agent.turns, everything=True)
         result = self._present(lambda: agent.do(request, conversation=self.conversation, after=after))
         if result.status == "done" and len(agent.turns.chain()) > 1:
             say(("This built on earlier results. @save NAME keeps them together as one command.", "dim"))
 
     def _do(self, line: str) -> Result:
-        # With no model to judge, "that" never reaches past the current job into an unrelated one.
-        after = self._earlier(everything=bool(self.model_name))
+        after = earlier_results(self.agent.turns, everything=bool(self.model_name))
         return self.open_agent().do(line, save=False, conversation=self.conversation, after=after)
 
     def _again(self, line: str) -> Result | None:
@@ -100,10 +99,6 @@ class Session:
             return None if self.model_name or agent.recall(line) else Result("declined", error=str(error))
         say("Again: ", (agent.secrets.mask(job.request), "bold"))
         return agent.do(job.request, job.inputs, job.plan, save=False, conversation=self.conversation)
-
-    def _earlier(self, *, everything: bool) -> Trace | None:
-        turns = self.agent.turns.all if everything else self.agent.turns.chain()
-        return join(turns).trace if turns else None
 
     def _present(self, work: Callable[[], Result]) -> Result:
         started = time.monotonic()
