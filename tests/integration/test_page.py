@@ -178,3 +178,27 @@ def test_a_double_click_approves_one_call(page, agent, store, effects):
     press(page, "Reject")
     expect(page.locator(".head .badge")).to_have_text("refused")
     assert effects.made == ["one"]
+
+
+def test_a_prompt_stays_while_the_server_cannot_be_reached(page, agent, effects):
+    agent.run("note", {"text": "once"})
+    page.get_by_role("link", name="Waiting").click()
+    expect(page.locator(".prompt")).to_be_visible()
+    page.context.set_offline(True)
+    for _ in range(2):
+        press(page, "Approve")
+        expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
+    expect(page.locator(".head .badge")).to_have_text("waiting")
+    keep_picture(page, "unreachable")
+    page.context.set_offline(False)
+    press(page, "Approve")
+    expect(page.locator(".head .badge")).to_have_text("done")
+    assert effects.made == ["once"]
+
+
+def test_a_request_with_no_reply_is_not_called_failed(page):
+    page.get_by_label("Request").fill("read march.csv")
+    page.context.set_offline(True)
+    press(page, "Send")
+    expect(page.locator(".card")).to_contain_text("Look under Runs")
+    expect(page.locator(".head .badge")).to_have_text("unknown")

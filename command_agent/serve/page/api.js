@@ -10,11 +10,16 @@ export function takeToken() {
 
 const authorization = () => ({ Authorization: `Bearer ${sessionStorage.token ?? ""}` });
 
-/** Throws an error that has the reply's `status` and fields. */
+function unreachable() {
+  throw new Error("The server cannot be reached.");
+}
+
+/** Throws an error that has the reply's `status` and fields; with no reply, it has no `status`. */
 export async function api(path, body, method = body ? "POST" : "GET") {
   const headers = { ...authorization(), "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) });
-  const content = await response.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
+  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(unreachable);
+  const failed = () => ({ error: "The server failed. Its terminal says why." });
+  const content = await response.json().catch(response.ok ? unreachable : failed);
   if (!response.ok) throw Object.assign(new Error(content.error), content, { status: response.status });
   return content;
 }

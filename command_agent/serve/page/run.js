@@ -6,7 +6,9 @@ import { promptBox } from "./prompt.js";
 
 const MOST_STEPS = 500;
 const TERMINAL_ADVICE = /\n(To go on|To try that step again|If it did).*| Answer at a terminal.*/g;
+const NEW_TOKEN = "The server has another token now. Open the link that it printed.";
 
+const complaint = (error) => alert(error.status === 401 ? NEW_TOKEN : error.message);
 const message = ({ level, content }) =>
   el(level === "info" ? "div.quiet" : "div.caution", typeof content === "string" ? content : showValue(content));
 
@@ -29,24 +31,45 @@ export class RunCard {
 
   /** Start or go on with a run. */
   async act(path, body) {
+    const before = [[...this.#head.childNodes], this.#foot.querySelector(".prompt")];
     this.#acting = true;
     fill(this.#head, badge("running"));
     fill(this.#foot);
     try {
       const outcome = await api(path, { ...body, tag: this.#tag });
-      const calls = outcome.run ? (await api(`runs/${outcome.run}`)).calls : [];
-      this.#show({ ...outcome, calls });
+      const stored = outcome.run && (await api(`runs/${outcome.run}`).catch(() => null));
+      this.#show({ ...outcome, calls: stored?.calls ?? [] });
     } catch (error) {
-      fill(this.#head, badge("failed"));
-      if (this.#id) await this.load(this.#id);
-      this.#foot.prepend(alert(error.message));
+      const run = this.#id && (await api(`runs/${this.#id}`).catch(() => null));
+      if (run) this.#show(run);
+      else this.#showUnanswered(error, ...before);
+      this.#foot.prepend(complaint(error));
     }
     this.#acting = false;
     bus.dispatchEvent(new Event("changed"));
   }
 
   async load(id) {
-    await api(`runs/${id}`).then((run) => this.#show(run), (error) => fill(this.#foot, alert(error.message)));
+    const fail = (error) => {
+      this.#foot.querySelector(":scope > .alert")?.remove();
+      this.#foot.prepend(complaint(error));
+    };
+    await api(`runs/${id}`).then((run) => this.#show(run), fail);
+  }
+
+  // A request whose reply was lost may have arrived, and only an answer to a prompt is safe to send twice.
+  #showUnanswered(error, head, prompt) {
+    if (prompt) {
+      fill(this.#head, head);
+      fill(this.#foot, el("div.quiet", "Answer again when the server is back. An answer counts only once."), prompt);
+    } else if (this.#id) {
+      fill(this.#head, badge("unknown"));
+      fill(this.#foot, el("div.row", button("Look again", () => this.load(this.#id))));
+    } else {
+      fill(this.#head, badge(error.status ? "failed" : "unknown"));
+      const advice = "It may have started. Look under Runs before you send it again.";
+      fill(this.#foot, !error.status && el("div.quiet", advice));
+    }
   }
 
   #hear(event) {
