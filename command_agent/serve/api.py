@@ -11,12 +11,14 @@ from fastapi.responses import Response, StreamingResponse
 from command_agent.channels.web import Prompt
 from command_agent.core.errors import Invalid
 from command_agent.core.result import Result
+from command_agent.core.values import Json
 from command_agent.execution.check import save_checked
 from command_agent.registry.disk import locked
+from command_agent.registry.versions import Version
 from command_agent.serve import bodies, views
 from command_agent.serve.desk import Desk
 from command_agent.serve.turn import Outcome, Turn
-from command_agent.sharing.bundle import sole_command
+from command_agent.sharing.bundle import read_bundle, sole_command
 
 SECONDS_BETWEEN_LOOKS = 0.05
 
@@ -68,15 +70,17 @@ def command_routes(desk: Desk) -> APIRouter:
         """A command's schemas and, for a stored one, its data `flow` and its `versions`, oldest first."""
         return document(_found(lambda: views.command_view(registry, name)))
 
+    @router.post("/command-name")
+    def name_command(body: bodies.Upload) -> Response:
+        """The `name` to store a file under. Nothing is stored."""
+        return document({"name": read_bundle(body.text, f"{body.default}.yaml", body.default)[0].name})
+
     @router.put("/commands/{name}")
     def save_command(name: str, body: bodies.CommandFile) -> Response:
         """Check and store a command. A fault is a 400 with its `line`; a version in the way is a 409."""
         with locked(registry.home, "commands"):
-            versions = views.versions_of(registry, name)
-            if versions and body.replaces != (latest := versions[-1].number):
-                return document(
-                    {"error": f"{name} exists, and is at version {latest}.", "version": latest}, 409
-                )
+            if conflict := _version_in_the_way(name, views.versions_of(registry, name), body):
+                return document(conflict, 409)
             save_checked(registry, name, sole_command(body.text, name))
         return document(views.command_view(registry, name))
 
@@ -139,6 +143,19 @@ def event_routes(desk: Desk, stopping: Callable[[], bool]) -> APIRouter:
         return StreamingResponse(stream(desk.feed.latest), media_type="text/event-stream")
 
     return router
+
+
+def _version_in_the_way(name: str, versions: list[Version], body: bodies.CommandFile) -> Json | None:
+    if not versions:
+        return None
+    latest = versions[-1]
+    if body.replaces is None:
+        error = f"{name} exists, and is at version {latest.number}."
+    elif body.replaces != latest.number or body.replaces_text not in (None, latest.text):
+        error = f"{name} was changed meanwhile, so nothing was saved."
+    else:
+        return None
+    return {"error": error, "version": latest.number, "text": latest.text}
 
 
 def _found(find: Callable[[], Any]) -> Any:

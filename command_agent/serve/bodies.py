@@ -84,3 +84,11 @@ class Reply(Tagged):
 class CommandFile(Body):
     text: str = Field(description="The command's YAML.")
     replaces: int | None = Field(None, description="The latest version's number, if the command exists.")
+    replaces_text: str | None = Field(
+        None, description="That version's text. One hand edit after another keeps the version's number."
+    )
+
+
+class Upload(Body):
+    text: str = Field(description="A command's YAML, or an export.")
+    default: str = Field(description="The name for a command that has none of its own.")

@@ -202,3 +202,33 @@ def test_a_request_with_no_reply_is_not_called_failed(page):
     press(page, "Send")
     expect(page.locator(".card")).to_contain_text("Look under Runs")
     expect(page.locator(".head .badge")).to_have_text("unknown")
+
+
+def test_an_upload_takes_the_name_inside_it(page, home):
+    press(page, "Commands", "link")
+    file = {"name": "greet (1).yaml", "mimeType": "text/yaml", "buffer": f"{GREET}name: greet2\n".encode()}
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.locator("section h1")).to_have_text("greet2")
+    keep_picture(page, "upload")
+    page.get_by_label("YAML").fill(f"{GREET}name: greet3\n")
+    press(page, "Check and save")
+    expect(page.get_by_role("tab", name="Versions")).to_be_visible()
+    assert [path.name for path in (home / "commands").glob("*.yaml")] == ["greet3.yaml"]
+
+
+def test_a_change_on_disk_is_shown_before_it_is_replaced(page, store):
+    path = store("greet", GREET)
+    page.goto(page.url.partition("#")[0] + "#/commands/greet")
+    press(page, "YAML", "tab")
+    page.get_by_label("YAML").fill(GREET.replace("hello", "mine"))
+    for theirs, button in (("howdy", "Check and save"), ("ahoy", "Replace version 1")):
+        path.write_text(GREET.replace("hello", theirs))
+        press(page, button)
+        expect(page.locator(".foot pre")).to_contain_text(theirs)
+        expect(page.get_by_role("alert")).to_contain_text("changed meanwhile")
+        assert theirs in path.read_text()
+    page.get_by_text("Show version 1").click()
+    keep_picture(page, "changed")
+    press(page, "Replace version 1")
+    expect(page.get_by_role("tab", name="Run")).to_have_attribute("aria-selected", "true")
+    assert "mine" in path.read_text()

@@ -43,22 +43,27 @@ export async function commandsView(name, redraw) {
 
 async function review(file, detail, redraw) {
   if (file.size > MAX_FILE_BYTES) return fill(detail, alert(`${file.name} is too large to be a command.`));
-  const name = file.name.replace(/\.[^.]*$/, "");
-  const saved = () => {
+  const [stem, text] = [file.name.replace(/\.[^.]*$/, ""), await file.text()];
+  const title = el("h1", stem);
+  async function nameOf(text) {
+    const { name } = await api("command-name", { text, default: stem });
+    fill(title, name);
+    return name;
+  }
+  const problem = await nameOf(text).then(() => null, (error) => ({ error: error.message, line: error.line }));
+  const saved = (name) => {
     history.pushState(null, "", `#/commands/${encodeURIComponent(name)}`);
     redraw();
   };
-  fill(
-    detail,
-    el("div", el("h1", name), el("p.quiet", "Read it before you save it. Its writes will ask like any others.")),
-    yamlEditor({ name, text: await file.text(), saved }),
-  );
+  const advice = "Read it before you save it. Its writes will ask like any others. A name: line in it sets its name.";
+  fill(detail, el("div", title, el("p.quiet", advice)), yamlEditor({ nameOf, text, problem, saved }));
 }
 
 function describe(command, redraw) {
   const { name, versions, problem } = command;
   const latest = versions.at(-1);
-  const editor = (text) => yamlEditor({ name, text, replaces: latest.version, problem, saved: redraw });
+  const replaces = { name, ...latest };
+  const editor = (text) => yamlEditor({ nameOf: () => name, text, replaces, problem, saved: redraw });
   const panes = {
     Run: !problem && runForm(command),
     "Data flow": command.flow && el("div.card", showFlow(command.flow)),

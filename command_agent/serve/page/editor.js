@@ -3,8 +3,11 @@
 import { api } from "./api.js";
 import { alert, button, el, fill, form, submit } from "./dom.js";
 
-/** `replaces` is the version that the text was based on. Without it, nothing is overwritten unasked. */
-export function yamlEditor({ name, text, replaces, problem, saved }) {
+/**
+ * `nameOf` gives the name to save a text under. `replaces` is the `{name, version, text}` that the text was
+ * based on. Without it, nothing is overwritten unasked.
+ */
+export function yamlEditor({ nameOf, text, replaces, problem, saved }) {
   const area = el("textarea", { value: text, spellcheck: false, wrap: "off", ariaLabel: "YAML" });
   const [numbers, fault] = [el("div.numbers", { ariaHidden: true }), el("div.stack")];
 
@@ -14,13 +17,23 @@ export function yamlEditor({ name, text, replaces, problem, saved }) {
     fill(numbers, lines.map((_, index) => el(index + 1 === faulty ? "div.faulty" : "div", index + 1)));
   }
 
-  async function save(version) {
+  const offer = (other) =>
+    el(
+      "div.stack",
+      el("details", el("summary", `Show version ${other.version}, as it is now`), el("pre", other.text)),
+      el("div.row", button(`Replace version ${other.version}`, () => save(other), "danger")),
+    );
+
+  async function save(seen) {
+    const text = area.value;
+    let name;
     try {
-      await api(`commands/${encodeURIComponent(name)}`, { text: area.value, replaces: version }, "PUT");
-      saved();
+      name = await nameOf(text);
+      const base = seen?.name === name && { replaces: seen.version, replaces_text: seen.text };
+      await api(`commands/${encodeURIComponent(name)}`, { text, ...base }, "PUT");
+      saved(name);
     } catch (error) {
-      const replace = error.version && button(`Replace version ${error.version}`, () => save(error.version), "danger");
-      fill(fault, alert(error.message), replace && el("div.row", replace));
+      fill(fault, alert(error.message), error.version && offer({ name, version: error.version, text: error.text }));
       number(error.line);
       numbers.querySelector(".faulty")?.scrollIntoView({ block: "nearest" });
     }
