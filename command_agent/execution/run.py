@@ -19,6 +19,7 @@ from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.task import Call, Trace
 from command_agent.core.values import Json, abridge, is_bulky
+from command_agent.execution.audience import Audience
 from command_agent.execution.journal import Claim, Journal
 from command_agent.execution.ledger import Ledger
 from command_agent.execution.record import Record, with_remedy
@@ -47,11 +48,12 @@ class Run:
         allow: Collection[str],
     ) -> None:
         self.id, self.record, self.registry, self.journal = id, record, registry, journal
-        self.channel, self.listeners, self.scratch, self.allow = channel, listeners, scratch, allow
+        self.channel, self.scratch, self.allow = channel, scratch, allow
         self.folder = Path(record.folder)
         self.now = datetime.fromisoformat(record.started)
         self.settings = Settings(registry.home, self.folder)
         self.secrets = Secrets(self.settings)
+        self._audience = Audience(listeners, self.secrets)
         self.model: Model = ModelAccess(self.settings, model, secrets=self.secrets, tell=self.tell)
         self.ledger = Ledger(journal, id, self.secrets)
         self.crew = Crew()
@@ -82,10 +84,7 @@ class Run:
 
     def tell(self, event: Event) -> None:
         masked = {} if isinstance(event, RunFinished) else self.secrets.mask(vars(event))
-        event = replace(event, **masked | {"run": self.id})
-        for listener in (self.channel.tell, *self.listeners):
-            with suppress(BrokenPipeError):  # A reader of the progress that leaves must not stop the work.
-                listener(event)
+        self._audience.tell(self.channel, replace(event, **masked | {"run": self.id}))
 
     def path(self, text: str) -> Path:
         return self.folder / Path(text).expanduser()
