@@ -13,6 +13,24 @@ def shout(text: str) -> str:
     """Upper-case a text."""
     return text.upper()
 '''
+LOUD = """
+from command_agent import Pack, command
+
+print("imported")
+
+@command(effect="read")
+def shout(text: str) -> str:
+    print("called")
+    return text.upper()
+
+pack = Pack(
+    name="loud",
+    description="Noise",
+    commands=[shout],
+    start=lambda context: print("started"),
+    close=lambda: print("closed"),
+)
+"""
 WEATHER = """
 from pathlib import Path
 from command_agent import Command, Pack
@@ -133,3 +151,26 @@ def test_a_disabled_plugins_command_says_why_it_is_missing(home, plugin, name, w
     CommandRegistry(home).enable("loud", False)
     with pytest.raises(Invalid, match=r"disabled.*packs enable loud"):
         CommandRegistry(home).require(name)
+
+
+def test_what_a_plugin_prints_stays_out_of_listings_and_batches(plugin, cli, folder):
+    plugin("loud", LOUD)
+    (folder / "rows.csv").write_text("text\na\nb\n")
+    for words in (["list"], ["packs"], ["show", "shout"]):
+        done = cli(*words, "--json")
+        assert done.json and "imported" in done.err
+    done = cli("batch", "shout", "rows.csv", "--json")
+    assert done.json["status"] == "done"
+    assert all(word in done.err for word in ("imported", "started", "called", "closed"))
+
+
+@pytest.mark.parametrize("name", ["file", "weather"])
+@pytest.mark.parametrize("on", [True, False])
+def test_a_plugin_file_cannot_have_another_packs_name(home, plugin, weather, name, on):
+    plugin(name, SHOUT.format(name="shout"))
+    CommandRegistry(home).enable(name, on)
+    registry = CommandRegistry(home)
+    [problem] = registry.problems()
+    assert f"{name}.py" in problem and "Another pack has that name. Rename" in problem
+    assert registry.resolve("shout") is None
+    assert bool(registry.resolve("file.read") and registry.resolve("forecast")) == on

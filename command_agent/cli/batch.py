@@ -1,6 +1,7 @@
 """The subcommands for many rows: batch, worker."""
 
 import sys
+from contextlib import redirect_stdout
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -82,7 +83,8 @@ def batch(
     if agent.profile:
         raise Invalid(f"A batch cannot run as the agent {agent.profile}. Leave that agent first.")
     executor = agent.executor
-    report = Batch(executor, name, table, chosen).run()
+    with redirect_stdout(sys.stderr):  # What a plugin prints would spoil the results.
+        report = Batch(executor, name, table, chosen).run()
     ran = not dry_run and any(row["run"] or row["status"] in _TRIED for row in report.rows)
     if output and ran:
         _save(executor, report, output)

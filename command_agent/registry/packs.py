@@ -1,9 +1,10 @@
 """The commands of every source, each source loaded only when it is needed."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -21,7 +22,9 @@ from command_agent.registry.choices import Choices
 from command_agent.registry.disk import stamp, write_file
 from command_agent.registry.sources import Source, find_sources
 
+_REFRESH = " If the MCP server has changed since its tools were listed: command-agent mcp --refresh"
 _PHRASINGS = {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}}
+_redirecting = threading.RLock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +83,12 @@ class Packs:
         for source in (s for s in self._sources if s.prefix and name.startswith(s.prefix)):
             if not self._is_enabled(source):
                 return f" The server {source.name!r} is disabled. Enable it with `packs`."
-            return f" {self._problems.get(source, 'If the tool is new: command-agent mcp --refresh')}"
+            return f" {self._problems[source]}" if source in self._problems else _REFRESH
         return ""
+
+    def refresh_advice(self, name: str) -> str:
+        source = self.owner(name)
+        return _REFRESH if source and source.prefix else ""
 
     def commands(self) -> list[Command]:
         """Every command in use, without the phrasings that packs keep in files."""
@@ -139,7 +146,8 @@ class Packs:
                 pack = self._started.pop()
                 try:
                     if pack.close:
-                        pack.close()
+                        with _printing_to_stderr():
+                            pack.close()
                 except Exception as error:
                     self._warn(f"The pack {pack.name!r} did not close: {_describe(error)}")
 
@@ -170,7 +178,7 @@ class Packs:
         return self._phrased.get(command, command)
 
     def _names(self, source: Source) -> list[str]:
-        if source not in self._loaded and not source.prefix:
+        if source not in self._loaded and not (source.prefix or source.clashes):
             match self._remembered["packs"].get(source.origin):
                 case [str(file), seen, list(names)] if stamp(file) == seen:
                     return names
@@ -181,7 +189,8 @@ class Packs:
         if source not in self._loaded:
             self._loaded[source] = None
             try:
-                pack, file = source.load()
+                with nullcontext() if source.standard or source.prefix else _printing_to_stderr():
+                    pack, file = source.load()
                 names = [command.name for command in pack.commands]
             except (Exception, SystemExit) as error:
                 self._report(source, f"it did not load. {_describe(error, source.origin)}")
@@ -198,7 +207,7 @@ class Packs:
             self._warn(self._problems[source])
 
     def _is_enabled(self, source: Source) -> bool:
-        return source.name not in self._disabled
+        return source.clashes or source.name not in self._disabled
 
     @cached_property
     def _disabled(self) -> set[str]:
@@ -225,6 +234,13 @@ class Packs:
             write_file(self._cache_path, json.dumps(self._remembered).encode(), durable=False)
 
 
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Standard output is for results. Two threads' redirections that overlapped would never be undone."""
+    with _redirecting, redirect_stdout(sys.stderr):
+        yield
+
+
 @lru_cache(maxsize=64)
 def _read_phrasings(path: Path, version: str) -> dict[str, Any]:
     def build(document: Any) -> Json:
@@ -237,7 +253,7 @@ def _read_phrasings(path: Path, version: str) -> dict[str, Any]:
 def _describe(error: BaseException, file: str = "") -> str:
     from traceback import extract_tb
 
-    if isinstance(error, AgentError) and not file.endswith(".py"):
-        return str(error)
     lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
+    if isinstance(error, AgentError) and not lines:
+        return str(error)
     return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 
 from command_agent.core.command import Command
+from command_agent.core.errors import Invalid
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -25,6 +26,7 @@ class Source:
         origin: Identifies it, in messages and in the cache of its commands' names.
         load: Gives the pack, and the file whose change makes those cached names stale.
         prefix: How all its commands' names begin, if that is known. No other name makes it load.
+        clashes: An earlier pack has its name, and so the switch. It never loads, and shows as broken.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Source:
     load: Callable[[], tuple[Pack, str]]
     standard: bool = False
     prefix: str = ""
+    clashes: bool = False
 
 
 def find_sources(settings: Settings, remembered: Json) -> list[Source]:
@@ -52,7 +55,13 @@ def mcp_tables(settings: Settings) -> Json:
 
 
 def _packs(settings: Settings, remembered: Json) -> list[Source]:
-    return [*_installed_packs(remembered), *_plugin_files(settings.home / "plugins")]
+    sources = [*_installed_packs(remembered), *_plugin_files(settings.home / "plugins")]
+    first = {source.name: source for source in reversed(sources)}
+    return [s if first[s.name] is s else replace(s, load=_refuse_name, clashes=True) for s in sources]
+
+
+def _refuse_name() -> tuple[Pack, str]:
+    raise Invalid("Another pack has that name. Rename this one's file or entry point.")
 
 
 def _mcp_servers(settings: Settings, packs: set[str]) -> list[Source]:
