@@ -254,3 +254,23 @@ assert registry.resolve("job") and registry.worded_like("do it") and registry.re
 print(*{"chromadb", "numpy", "pydantic", "httpx", "command_agent.commands.notion"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_forgetting_names_the_commands_that_depend_on_it(cli, store, terminal):
+    path = store("base", steps=[])
+    store("direct", steps=[{"id": "group", "steps": [{"id": "a", "run": "base"}]}])
+    store("indirect", steps=[{"id": "a", "run": "direct"}, {"id": "b", "run": "indirect"}])
+    store("unrelated", steps=[])
+    asking = terminal("forget", "base")
+    asking.expect(r"direct, indirect\. Forget base\?")
+    asking.close()
+    waiting = cli("forget", "base", "--json").json
+    assert (waiting["status"], "direct, indirect." in waiting["error"], path.exists()) == (
+        "waiting",
+        True,
+        True,
+    )
+    done = cli("forget", "base", "--yes", "--json")
+    assert done.json["dependants"] == ["direct", "indirect"]
+    assert "direct, indirect." in done.err
+    assert cli("forget", "unrelated", "--yes").err == "Forgot unrelated.\n"

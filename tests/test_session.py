@@ -351,3 +351,19 @@ def test_an_answer_is_shown_once_and_without_its_plan(sit_down, home):
         shown = sit_down("--agent", "friend", env=server.env).type("which colour?")
     assert shown.count("Teal suits you") == 1
     assert "Plan" not in shown and "✓" not in shown
+
+
+def test_a_lesson_needs_no_embedding_model(sit_down, cli, tmp_path):
+    offline = {"HF_HOME": str(tmp_path / "no-models"), "HF_HUB_OFFLINE": "1"}
+    person = sit_down(env=offline)
+    shown = person.type("@teach zhuzh up march.csv", "Step 1 ")
+    assert "by their words alone" in shown and "1. table.read" in shown
+    for number, (words, command) in enumerate([("read a table", "table.read"), ("sort rows", "table.sort")]):
+        shown = person.type(words, f"Step {number + 1} ")
+        assert command in shown and "by their words alone" not in shown
+        person.type("1" if number == 0 else command, f"{command}: ")
+        while person.child.expect([f"Step {number + 2} ", r"\x1b\[1m(?!Step)(\w+)[^\r]*: \x1b\[0m$"]):
+            person.child.send("amount\r" if person.child.match[1] == "column" else "\r")
+    person.type("done", "Save this as")
+    assert "Saved as" in person.type("yes")
+    assert cli("do", "zhuzh up april.csv", "--json", env=offline).json["route"] == "recalled"

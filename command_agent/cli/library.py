@@ -83,14 +83,18 @@ def edit(name: options.Name) -> None:
 
 
 def forget(name: options.Name, yes: options.Yes = False, as_json: options.AsJson = False) -> None:
-    """Delete a stored command."""
+    """Delete a stored command, naming those that depend on it."""
     agent = open_agent(yes=yes)
     agent.registry.path(name)
-    require_yes(agent, f"Forget {name}?")
+    dependants = agent.registry.dependants(name)
+    names = ", ".join(dependants)
+    require_yes(agent, f"Forget {name}?", warning=names and f"These commands depend on {name}: {names}.")
     agent.registry.forget(name)
     say(f"Forgot {name}.")
+    if dependants:
+        say((f"Edit or forget the commands that depend on it: {names}.", "yellow"))
     if as_json:
-        print_json({"status": "done", "command": name})
+        print_json({"status": "done", "command": name, "dependants": dependants})
 
 
 def history(name: options.Name, as_json: options.AsJson = False) -> None:
@@ -120,12 +124,13 @@ def rollback(
         print_json({"status": "done", "command": name, "version": restored.number})
 
 
-def require_yes(agent: "PlanningAgent", question: str, detail: str = "") -> None:
+def require_yes(agent: "PlanningAgent", question: str, detail: str = "", *, warning: str = "") -> None:
+    """`warning` comes before the question, and is also given when there is nobody to ask."""
     from command_agent.core.channel import confirm
 
-    answer = confirm(agent.executor.channel, question, detail=detail, assumed=True)
+    answer = confirm(agent.executor.channel, f"{warning} {question}".lstrip(), detail=detail, assumed=True)
     if answer is None:
-        raise Waiting("Nothing was changed. Answer at a terminal, or pass --yes.")
+        raise Waiting(f"{warning} Nothing was changed. Answer at a terminal, or pass --yes.".lstrip())
     if not answer:
         raise Refused("Nothing was changed.")
 

@@ -9,7 +9,7 @@ from command_agent.core.channel import Question
 from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, Step
-from command_agent.core.errors import Invalid, Refused
+from command_agent.core.errors import AgentError, Invalid, Refused
 from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, literal, sole_expression
 from command_agent.core.schemas import convert, split_lists, types_of
 from command_agent.core.secrets import is_secret
@@ -41,10 +41,11 @@ class TeachingPlanner:
 
     def __init__(self) -> None:
         self._taught: set[str] = set()
+        self._finder = _Finder()
 
     def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
         done = [step for step in task.done if step.id in self._taught]
-        lesson = _Round(task, registry, context, done)
+        lesson = _Round(task, registry, context, done, self._finder)
         if task.remaining:
             context.tell(f"{task.setback or 'You said no.'} That step is dropped.", "warning")
         elif done:
@@ -57,9 +58,28 @@ class TeachingPlanner:
         return Draft(Definition(steps=(), outputs=lesson.outputs()))
 
 
+class _Finder:
+    """An embedder that failed is not tried again in the lesson, since each try may wait for the network."""
+
+    def __init__(self) -> None:
+        self._words_only = False
+
+    def find(self, text: str, registry: CommandRegistry, context: Context) -> list[Command]:
+        if not self._words_only:
+            try:
+                return registry.search(text, SEARCHED)
+            except AgentError as error:
+                self._words_only = True
+                context.tell(f"In this lesson, commands are ranked by their words alone. {error}", "warning")
+        return registry.search(text, SEARCHED, words_only=True)
+
+
 class _Round:
-    def __init__(self, task: Task, registry: CommandRegistry, context: Context, done: list[Step]) -> None:
+    def __init__(
+        self, task: Task, registry: CommandRegistry, context: Context, done: list[Step], finder: _Finder
+    ) -> None:
         self.task, self.registry, self.context, self.done = task, registry, context, done
+        self.finder = finder
         self.variables = dict(_variables(task))
 
     def show(self, step: Step) -> None:
@@ -109,9 +129,12 @@ class _Round:
                 return menu.get(answer) or self.registry.require(answer)
             if is_new := bool(answer) and not answer.isdecimal():
                 commands = self._search(answer)[:OFFERED]
+                if not commands:
+                    self.context.tell("No command fits those words. Try others.")
 
     def _search(self, text: str) -> list[Command]:
-        return [c for c in self.registry.search(text, SEARCHED) if is_allowed(c.name, self.task.allowed)]
+        found = self.finder.find(text, self.registry, self.context)
+        return [command for command in found if is_allowed(command.name, self.task.allowed)]
 
     def _suggested(self) -> list[Command]:
         """Unused commands that fit the latest result come first. A request seldom says "read"."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from command_agent.commands.langchain_tools import from_tool, is_tool
 from command_agent.core.command import Command
 from command_agent.core.context import Context
-from command_agent.core.definition import Definition
+from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -115,8 +115,8 @@ class CommandRegistry:
         """What is wrong with each file, pack and plugin that cannot be used in full."""
         return [status.problem for status in self.packs() if status.problem] + self._store.problems()
 
-    def search(self, text: str, n: int = 10) -> list[Command]:
-        """The commands nearest in meaning and wording, best first."""
+    def search(self, text: str, n: int = 10, *, words_only: bool = False) -> list[Command]:
+        """The commands nearest in meaning and wording, best first. `words_only` needs no embedder."""
         from command_agent.registry.search import Search
         from command_agent.registry.vectors import open_vectors
 
@@ -124,11 +124,13 @@ class CommandRegistry:
             return []
         with self._lock:
             if self._search is None:
-                embedder = self.embedder()
-                self._search = Search(open_vectors(self.settings, embedder, self._vector_store), self._store)
+                self._search = Search(
+                    lambda: open_vectors(self.settings, self.embedder(), self._vector_store), self._store
+                )
             packed = [pair for pair in self._packs.phrased() if pair[0].name not in self._given]
             native = [*((command, False) for command in self._given.values()), *packed]
-            return self._usable(self._search.find(text, n, native))
+            find = self._search.find_by_words if words_only else self._search.find
+            return self._usable(find(text, n, native))
 
     def embed(self, texts: Sequence[str]) -> "Vectors":
         """A row of length 1 for each text."""
@@ -141,6 +143,18 @@ class CommandRegistry:
     def calling(self, names: set[str]) -> list[Command]:
         """The stored commands whose steps run exactly these commands."""
         return [command for command in self._usable(self._store.calling(names)) if command.learned]
+
+    def dependants(self, name: str) -> list[str]:
+        """The other stored commands that call this one, directly or through others."""
+        calls = {c.name: {s.run for s in walk(c.definition.steps)} for c in self.stored() if c.definition}
+        found = {name}
+        while more := {caller for caller, called in calls.items() if called & found} - found:
+            found |= more
+        return sorted(found - {name})
+
+    def refresh_advice(self, name: str) -> str:
+        """What to add to a complaint about a command's schemas when they are an MCP server's cached ones."""
+        return "" if name in self._given else self._packs.refresh_advice(name)
 
     def save(self, definition: Definition, *, replace: bool = False) -> Path:
         """Replacing keeps the old version, and the user's comments."""

@@ -1,6 +1,7 @@
 """Commands ranked by meaning, with a bonus for shared words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from command_agent.core.command import Command
 from command_agent.registry.catalog import Entry
@@ -19,8 +20,8 @@ Native = Sequence[tuple[Command, bool]]
 class Search:
     """It is for one thread at a time."""
 
-    def __init__(self, vectors: VectorIndex, store: Store) -> None:
-        self._vectors, self._store = vectors, store
+    def __init__(self, open_vectors: Callable[[], VectorIndex], store: Store) -> None:
+        self._vectors, self._store = cache(open_vectors), store
         self._keywords = Keywords()
         self._seen: tuple[str, Native] | None = None
         self._stored: dict[Entry, Passage] = {}
@@ -33,12 +34,16 @@ class Search:
             return []
         request, wanted = query(text), min(max(n, _CANDIDATES), len(self._passages))
         worded = self._keywords.best(request, wanted)
-        scores = self._vectors.nearest(self._passages, request, max(wanted, _CANDIDATES), worded)
+        scores = self._vectors().nearest(self._passages, request, max(wanted, _CANDIDATES), worded)
         for name, score in worded.items():
             scores[name] = scores.get(name, 0) + _MOST_BONUS * score / (score + _HALF_BONUS_AT)
         if (exact := text.strip()) in self._passages:
             scores[exact] = float("inf")
         return sorted(scores, key=lambda name: (-scores[name], name))[:n]
+
+    def find_by_words(self, text: str, n: int, native: Native) -> list[str]:
+        self._catch_up(native)
+        return list(self._keywords.best(query(text), n))
 
     def _catch_up(self, native: Native) -> None:
         state = (self._store.digest(), native)
