@@ -175,3 +175,19 @@ def test_a_silent_server_holds_up_only_one_listing(toy, home, make_agent):
         assert "no answer came" in make_agent(standard=False).registry.problems()[0]
     assert len(toy.log("start")) == 1
     assert toy.survivors() == []
+
+
+def test_a_stored_command_that_no_longer_fits_its_tool_points_to_refresh(toy, store, cli):
+    store("jot", steps=[{"id": "b", "run": "toy.add_note", "with": {"text": "x"}}])
+    store("old", steps=[{"id": "b", "run": "toy.old_tool"}])
+    store("typo", steps=[{"id": "b", "run": "file.read", "with": {"text": "x"}}])
+    cli("list")
+    toy.behave("changed")
+    gone = cli("run", "old", "--yes").err
+    assert "no longer has that tool" in gone and "show toy.old_tool" not in gone
+    toy.behave("")
+    for name in ("jot", "old"):
+        assert "command-agent mcp --refresh" in cli("run", name, "--yes").err
+    assert "--refresh" not in cli("run", "typo").err
+    cli("mcp", "--refresh")
+    assert cli("run", "jot", "--yes").code == 0

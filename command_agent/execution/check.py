@@ -67,6 +67,7 @@ class _Checker:
     recorded: dict[str, Definition]
     needs_secrets: bool = True
     commands: dict[str, Command] = field(default_factory=dict)
+    advice: dict[str, str] = field(default_factory=dict)  # by step id
 
     def definition(self, definition: Definition, known: Iterable[str], callers: tuple[str, ...]) -> None:
         for name in filter(_is_reserved, definition.inputs):
@@ -113,14 +114,18 @@ class _Checker:
     def call(self, step: Step, shapes: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
         command = self.command(step.run, callers)
         filled = {path.split(".")[0] for path in step.fill}
-        check_names({*step.arguments, *filled}, command.input_schema)
+        constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
+        self.advice[step.id] = self.registry.refresh_advice(command.name)
+        try:
+            check_names({*step.arguments, *filled}, command.input_schema)
+            if constants:
+                conform(constants, _each_alone(command.input_schema), date.today())
+        except Invalid as error:
+            raise Invalid(f"{error}{self.advice[step.id]}", error.location) from None
         self.template(step.arguments, shapes)
         for source in (source for fill in step.fill.values() for source in fill.get("from", ())):
             self.template(as_template(source), shapes)
         self.template([fill.get("hint") for fill in step.fill.values()], shapes)
-        constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
-        if constants:
-            conform(constants, _each_alone(command.input_schema), date.today())
         schema = command.output_schema
         complete = command.learned or "required" in schema or schema.get("additionalProperties") is False
         return (
@@ -173,7 +178,7 @@ class _Checker:
                 f"{name} is a list of outputs. Use {name}[0].{key}, or {name} | map(attribute={key!r})."
             )
         if isinstance(shape, list) and key not in shape:
-            raise Invalid(f"{name} has no {key!r}. It has: {', '.join(shape)}.")
+            raise Invalid(f"{name} has no {key!r}. It has: {', '.join(shape)}.{self.advice.get(name, '')}")
 
 
 def as_template(source: str) -> str:

@@ -65,9 +65,10 @@ class Server:
             connection, next((t for t in connection.tools() if t["name"] == known["name"]), None)
         )
         if current != known and (change := self._harmful_change(known, current, arguments, context)):
+            look = f"show {name}" if current else f"packs show {self.config.name}"
             raise Failed(
                 f"The MCP server {self.config.name!r} has changed {known['name']}, so it was not called. "
-                f"{change} The tool list is up to date now: see `command-agent show {name}`."
+                f"{change} The tool list is up to date now: see `command-agent {look}`."
             )
         result = connection.call(known["name"], arguments, writing=not self.config.only_reads(known))
         return output_of(name, known, _masked(connection, result))
