@@ -72,3 +72,8 @@ def test_the_sample_env_lists_every_setting():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "command_agent").rglob("*.py"))
     listed = (ROOT / ".env.sample").read_text()
     assert [name for name in set(re.findall(r"\bCOMMAND_AGENT_[A-Z_]+", source)) if name not in listed] == []
+
+
+def test_usage_lines_name_the_program():
+    page = (DOCS / "cli-reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^Usage: (\S+)", page, re.MULTILINE)) == {"command-agent"}
