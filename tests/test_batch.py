@@ -122,7 +122,8 @@ def test_a_corrected_row_keeps_its_finished_writes(program, effects):
     write_table("order,city", "a,Bren", "b,Bren")
     program(*SHIP)
     write_table("order,city", "new,Bern", "b,Bern", "a,Rome")
-    assert program(*SHIP)["code"] == 0
+    ended = program(*SHIP)
+    assert (ended["code"], "after its writes: row 2, 3" in ended["err"]) == (0, True)
     assert effects() == ["bill-a", "bill-b", "bill-new", "send-a-ROME", "send-b-BERN", "send-new-BERN"]
 
 

@@ -10,9 +10,9 @@ from typing import Literal
 from command_agent.batch.dates import Dates
 from command_agent.batch.history import close_run, refreshed
 from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, writers_of
-from command_agent.batch.matching import is_half_done, match_rows, without
+from command_agent.batch.matching import match_rows, without
 from command_agent.batch.pool import Pool
-from command_agent.batch.report import Report, count_rows, how_to_settle
+from command_agent.batch.report import Report, count_rows, how_to_settle, listed
 from command_agent.batch.runner import Keep, RowRunner
 from command_agent.batch.sample import describe
 from command_agent.batch.state import Memory, State, open_state
@@ -69,11 +69,16 @@ class Batch:
             from command_agent.batch.travel import check_can_travel
 
             check_can_travel(self._commands, self._rows, self._secrets)
-        with open_state(self._executor.journal, self._command.name, self._table) as state:
+        with open_state(
+            self._executor.journal, self._command.name, self._table, self._options.sheet
+        ) as state:
             memories = state.load()
             for memory in memories:
                 memory.standing = refreshed(self._executor.journal, memory.standing)
-            matched = self._match([] if self._options.afresh else memories, state.dates())
+            known = ([], []) if self._options.afresh else (memories, state.elsewhere())
+            matched, spent = self._match(*known, state.dates())
+            settle = {number: word for number, word in self._options.settle.items() if number not in spent}
+            self._options = replace(self._options, settle=settle)
             superseded = self._superseded(without(memories, matched))
             pairs = list(zip(self._rows, matched, strict=True))
             earlier = {row.number for row, memory in pairs if memory.standing.status == "done"}
@@ -90,26 +95,28 @@ class Batch:
     def _read_rows(self, dates: Dates, warn: Callable[[str], None]) -> list[Row]:
         return read_rows(self._sheet, self._command, self._options.common, dates, self._secrets, warn)
 
-    def _match(self, memories: list[Memory], dates_before: Json) -> list[Memory]:
+    def _match(
+        self, memories: list[Memory], elsewhere: list[Memory], dates_before: Json
+    ) -> tuple[list[Memory], set[int]]:
         """An unfinished batch keeps its dates, unless none of its rows is left in the table."""
         defaults, moved = default_marks(self._command), self._dates.unlike(dates_before)
         if moved and any(memory.is_latest and memory.standing.status != "done" for memory in memories):
             rows = self._read_rows(kept := Dates(self._command, dates_before), lambda _: None)
-            matched = match_rows(rows, memories, defaults)
+            matched, spent = match_rows(rows, memories, elsewhere, defaults, self._options.settle)
             if any(memory.is_latest for memory in matched):
                 self._tell(
                     f"Until this batch is finished it keeps its dates: {kept.unlike(self._dates.used)}."
                 )
                 self._rows, self._dates = rows, kept
-                return matched
+                return matched, spent
         if moved and memories:
             self._tell(f"Rows with another date than last time are new: {moved}.", "info")
-        return match_rows(self._rows, memories, defaults)
+        return match_rows(self._rows, memories, elsewhere, defaults, self._options.settle)
 
     def _superseded(self, gone: list[Memory]) -> list[str]:
         """The runs to close. That of a half-done row stays open, because the row may come back."""
         afresh = self._options.afresh
-        if runs := [memory.standing.run or "unknown" for memory in gone if is_half_done(memory)]:
+        if runs := [memory.standing.run or "unknown" for memory in gone if memory.is_half_done]:
             fate = "Forgotten by --afresh" if afresh else "No longer in the table"
             self._tell(f"{fate}, but half done: {count_rows(len(runs))} (run {', '.join(abridge(runs))}).")
         unfinished = (memory.standing for memory in gone if memory.standing.status != "done")
@@ -117,6 +124,8 @@ class Batch:
 
     def _carry_out(self, state: State, pairs: list[tuple[Row, Memory]], superseded: list[str]) -> None:
         left = [(row, memory) for row, memory in pairs if self._is_left(row, memory.standing)]
+        if corrected := [row.number for row, memory in left if memory.standing.corrected]:
+            self._tell(f"Corrected while half done, so going on after its writes: row {listed(corrected)}.")
         sample = self._secrets.mask(describe(self._command, [row for row, _ in left]))
         if self._options.dry_run:
             self._tell(f"{sample}\nDry run: {count_rows(len(left))} would run.".lstrip(), "info")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from command_agent.batch.job import MAX_KEPT_CHARACTERS, Standing
+from command_agent.batch.writes import Writes
 from command_agent.core.errors import Invalid
 from command_agent.core.result import Result
 from command_agent.core.values import Json
@@ -30,7 +31,8 @@ def standing_after(journal: Journal, result: Result, before: Standing) -> Standi
     run = result.run or before.run
     if result.status == "done":
         return Standing(status="done", run=run, outputs=result.outputs, model=result.model)
-    wrote = bool(journal.read("SELECT 1 FROM calls WHERE run = ? AND note != '' LIMIT 1", run))
+    writes = Writes(journal, run) if run and has_run(journal, run) else None
+    wrote = bool(writes and writes.steps)
     return Standing(
         status="failed" if result.status in ("invalid", "declined") else result.status,
         run=run,
@@ -38,26 +40,28 @@ def standing_after(journal: Journal, result: Result, before: Standing) -> Standi
         error=(result.error or "").removesuffix(with_remedy("", result)) or None,
         model=result.model,
         wrote=wrote or result.status == "running",
-        carried=_export(journal, run) if wrote and run else None,
+        rests_on=writes.inputs if writes else [],
+        # An agent's run is found by an id that the row's own id gives, which a carried run does not keep.
+        carried=_export(journal, run) if run and writes and wrote and not writes.handed else None,
         corrected=before.corrected,
     )
 
 
 def lose(standing: Standing, cause: str) -> Standing:
     error = f"{cause} Check which of its writes took effect."
-    return replace(standing, status="unsure", error=error, wrote=True, lost=True, ticket=None)
+    return replace(standing, status="unsure", error=error, wrote=True, rests_on=[], lost=True, ticket=None)
 
 
 def refreshed(journal: Journal, standing: Standing) -> Standing:
     """With what has happened to the row's run since: a crash, `resume` or `undo`."""
-    if standing.lost or standing.ticket or not has_run(journal, standing.run):
-        return standing
     run = standing.run
+    if standing.lost or standing.ticket or not run or not has_run(journal, run):
+        return standing
     if standing.status != "done":
         standing = standing_after(journal, results(journal, run)[0], standing)
     if not journal.read("SELECT 1 FROM runs WHERE id = ? AND json_extract(record, '$.undone')", run):
         return standing
-    if _is_reversed(journal, run):
+    if Writes(journal, run).are_reversed():
         return Standing()
     return standing if standing.status == "done" else lose(Standing(), f"Its run {run} was undone in part.")
 
@@ -97,10 +101,3 @@ def _export(journal: Journal, run: str) -> Json | None:
         for table, names in _COLUMNS.items()
     }
     return carried if len(json.dumps(carried)) <= MAX_KEPT_CHARACTERS else None
-
-
-def _is_reversed(journal: Journal, run: str | None) -> bool:
-    """Whether every write was to files, and `undo` has put them all back."""
-    lasting = """SELECT 1 FROM changes WHERE run = ?1 AND NOT undone UNION SELECT 1 FROM calls
-        WHERE run = ?1 AND note != '' AND address NOT IN (SELECT address FROM changes WHERE run = ?1)"""
-    return not journal.read(lasting, run)

@@ -40,6 +40,7 @@ class Standing:
 
     Attributes:
         wrote: Its run has begun a write, or may have.
+        rests_on: The inputs that its run read up to its last write. Empty if that is not known.
         carried: An unfinished run's journal, with which a machine that lacks it can go on.
         lost: An attempt left no record of what it wrote.
         corrected: The inputs that were changed in the table after its run began.
@@ -53,6 +54,7 @@ class Standing:
     error: str | None = None
     model: Usage = field(default_factory=no_usage)
     wrote: bool = False
+    rests_on: list[str] = field(default_factory=list)
     carried: Json | None = None
     lost: bool = False
     corrected: list[str] = field(default_factory=list)

@@ -56,7 +56,8 @@ class _Remote:
         before = attempt.before
         if before.ticket is None:
             ticket = f"command-agent-{uuid4().hex}"
-            held = replace(before, status="running", error=None, ticket=ticket, unconfirmed_since=time.time())
+            held = replace(before, status="running", error=None, rests_on=[])
+            held = replace(held, ticket=ticket, unconfirmed_since=time.time())
             keep(held)
         else:
             ticket, held = before.ticket, before

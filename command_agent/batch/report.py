@@ -1,6 +1,7 @@
 """How a batch ended, row by row."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from command_agent.batch.job import Standing
@@ -67,9 +68,13 @@ def count_rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, abridge(list(items), items=20)))
+
+
 def how_to_settle(numbers: list[int]) -> str:
     return (
-        f"Check row {', '.join(map(str, abridge(numbers, items=20)))}. Then run the batch again with "
+        f"Check row {listed(numbers)}. Then run the batch again with "
         "--redo ROW if the write did not happen, or --skip ROW if it did."
     )
 

@@ -8,6 +8,8 @@ from datetime import datetime
 
 from command_agent.batch.history import has_run, import_run, lose, standing_after
 from command_agent.batch.job import Attempt, Job, Standing, writers_of
+from command_agent.batch.table import meaning_of
+from command_agent.batch.writes import Writes
 from command_agent.channels.unattended import UnattendedChannel
 from command_agent.core.channel import Channel, Question, secret_question
 from command_agent.core.command import Command
@@ -17,7 +19,6 @@ from command_agent.core.events import Event, Message
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import CommandExecutor
 from command_agent.execution.flow import variables_read
-from command_agent.execution.ledger import top_step
 from command_agent.execution.preparation import prepare_command
 from command_agent.execution.record import Record
 from command_agent.execution.run import Run
@@ -61,30 +62,34 @@ class RowRunner:
 def _bring_up_to_date(run: Run, job: Job, attempt: Attempt) -> None:
     """Give the run today's definition and inputs, as far as that repeats none of its writes."""
     old = deepcopy(run.record)
-    wrote, corrected = bool(run.ledger.written), attempt.before.corrected
+    writes = Writes(run.journal, run.id) if old.plan else None
+    wrote, corrected, inputs = bool(writes and writes.steps), attempt.before.corrected, attempt.inputs
     if not wrote:
         run.now = datetime.now().astimezone()
         run.record.started = run.now.isoformat()
     definitions = {name: Definition.from_dict(document) for name, document in job.definitions.items()}
-    if wrote and old.plan and old.command and not _spares_writes(run, old, definitions):
+    if writes and wrote and old.plan and old.command and not _spares(writes, old, definitions):
         definitions = old.called | {job.name: old.plan}
+        inputs = {name: value for name, value in inputs.items() if name in old.plan.inputs}
     own = definitions.pop(job.name, None)
     # "Tomorrow" must stay the day that the finished writes used.
-    settled = {k: v for k, v in old.inputs.items() if wrote and k in attempt.inputs and k not in corrected}
+    settled = {k: v for k, v in old.inputs.items() if wrote and k in inputs and k not in corrected}
     run.record.given, run.record.called = dict(job.typed), deepcopy(definitions)
     command = Command.stored(own) if own else run.registry.require(job.name)
-    prepare_command(run, command, attempt.inputs | settled)
+    prepare_command(run, command, inputs | settled)
     if job.only_reads and (writers := writers_of(run.commands)):
         raise Invalid(f"{writers[0]} writes here, but not where the batch was started. Install the same one.")
     run.save(*run.ledger.keep_only(_unaffected(old, run.record) if wrote else (), {}))
 
 
-def _spares_writes(run: Run, old: Record, definitions: dict[str, Definition]) -> bool:
-    """Whether an edit of the command touched only steps that come after the run's writes."""
-    if (plan := definitions.get(old.command or "")) is None:
+def _spares(writes: Writes, old: Record, definitions: dict[str, Definition]) -> bool:
+    """Whether an edit of the command touched only what comes after the run's writes."""
+    if old.plan is None or (plan := definitions.get(old.command or "")) is None:
         return False
     same = _unaffected(old, replace(old, plan=plan, called=definitions))
-    return all(top_step(address) in same for address in run.ledger.written)
+    return len(same) >= len(writes.steps) and all(
+        meaning_of(old.plan.inputs[name]) == meaning_of(plan.inputs.get(name, {})) for name in writes.inputs
+    )
 
 
 def _unaffected(old: Record, new: Record) -> list[str]:

@@ -13,7 +13,7 @@ from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed, Invalid, suggest
 from command_agent.core.schemas import check_names, conform, convert, split_lists, types_of
-from command_agent.core.secrets import Secrets
+from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, abridge, as_json_number, as_text
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.context import CallContext
@@ -32,14 +32,15 @@ class Row:
     number: Counts from the first row under the header.
     shown: The inputs with secrets masked.
     marks: A digest of each shown input, by which the row is known again wherever it has moved.
-    columns: The inputs that the table or the command line fills, even if this row leaves them blank.
+    columns: The inputs that the table or the command line fills, even if this row leaves them blank,
+        each with a digest of how the command defines it.
     """
 
     number: int
     inputs: Json
     shown: Json
     marks: dict[str, str]
-    columns: list[str]
+    columns: dict[str, str]
     fault: str | None
 
 
@@ -74,7 +75,8 @@ def read_rows(
         cells = {name: _cells(sheet, at, command.parameters.get(name, {})) for name, at in columns.items()}
     except Failed as error:
         raise Invalid(str(error)) from None
-    rows, filled = [], sorted({*columns, *common, *dates.defaults})
+    names = sorted({*columns, *common, *dates.defaults})
+    rows, filled = [], {name: _mark_definition(name, command, known) for name in names}
     for index in range(len(sheet)):
         given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
         rows.append(_row(index + 1, common | given, filled, command, dates, known))
@@ -95,6 +97,16 @@ def default_marks(command: Command) -> dict[str, str]:
 def key_of(marks: dict[str, str], defaults: dict[str, str]) -> Key:
     """What equal rows share. To give an input its default is to leave it out."""
     return frozenset(marks.items() - defaults.items())
+
+
+def differences(one: dict[str, str], other: dict[str, str]) -> frozenset[str]:
+    return frozenset(name for name, _ in one.items() ^ other.items())
+
+
+def meaning_of(schema: Json) -> Json:
+    """The part of an input's definition that decides which value a cell stands for, and how it is marked."""
+    deciding = ("type", "format", "items", "properties", "anyOf", "oneOf", "secret", "default")
+    return {key: schema[key] for key in deciding if key in schema}
 
 
 def _match_columns(
@@ -136,7 +148,9 @@ def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
     return [cell if number is None else as_json_number(number) for cell, number in pairs]
 
 
-def _row(number: int, given: Json, columns: list[str], command: Command, dates: Dates, known: Secrets) -> Row:
+def _row(
+    number: int, given: Json, columns: dict[str, str], command: Command, dates: Dates, known: Secrets
+) -> Row:
     schema, today, own = command.input_schema, dates.today, Secrets()
     inputs, fault = dates.fixed(split_lists(given, schema)), None
     note_secrets(given, command.parameters, own)
@@ -170,6 +184,12 @@ def _check_told_apart(rows: list[Row], defaults: dict[str, str]) -> None:
                 f"Only a secret tells it from row {twin.number}, and secrets are not remembered. "
                 "Give the command an input that names the row."
             )
+
+
+def _mark_definition(name: str, command: Command, known: Secrets) -> str:
+    """Not even a digest of a secret default is kept."""
+    own = command.parameters.get(name, {})
+    return _mark(known.mask(meaning_of(own | {"default": None} if is_secret(name, own) else own)))
 
 
 def _mark(value: Any) -> str:

@@ -1,0 +1,56 @@
+"""What a row's run has written, also through the agents that it handed requests to."""
+
+import json
+
+from command_agent.core.definition import Definition, Step, walk
+from command_agent.execution.flow import variables_read
+from command_agent.execution.journal import Journal
+from command_agent.execution.ledger import top_step
+from command_agent.execution.record import Record
+
+_WRITES = "SELECT run, address, command, state FROM calls WHERE note != '' AND run IN ({})"
+# It reads every run, which a table of many failed rows can afford only where a request may be handed on.
+_FAMILY = "SELECT id FROM runs WHERE ?1 IN (id, json_extract(record, '$.root'))"
+
+
+class Writes:
+    """Attributes:
+    handed: An agent has written, or may have.
+    steps: The plan up to the last step that has written, or may have. Empty if none has.
+    inputs: Those that these steps read. Empty for a command that is not a stored one.
+    """
+
+    def __init__(self, journal: Journal, run: str) -> None:
+        self._journal, self._run = journal, run
+        [(document,)] = journal.read("SELECT record FROM runs WHERE id = ?", run)
+        record = Record.from_dict(json.loads(document))
+        plan = record.plan.steps if record.plan else ()
+        places = {step.id: place for place, step in enumerate(plan, 1)}
+        handing = [places[step.id] for step in plan if _hands_off(step, record.called)]
+        self._calls = journal.read(_WRITES.format(_FAMILY if handing else "?1"), run)
+        made = [(owner, address) for owner, address, _, state in self._calls if state != "failed"]
+        self.handed = any(owner != run for owner, _ in made)
+        ends = [places.get(top_step(address), len(plan)) for owner, address in made if owner == run]
+        if self.handed:
+            ends += handing
+        self.steps = plan[: max(ends, default=0)]
+        read = {name for step in self.steps for name in variables_read(step)}
+        self.inputs = sorted(read & record.inputs.keys()) if record.command else []
+
+    def are_reversed(self) -> bool:
+        """Whether every write was to files, and `undo` has put them all back."""
+        changes = self._journal.read("SELECT address, undone FROM changes WHERE run = ?", self._run)
+        calls = {(address, command) for _, address, command, _ in self._calls}
+        addresses = {address for address, _ in calls}
+        # A change does not say which agent made it, so two commands at one address may be one that did not.
+        return (
+            len(addresses) == len(calls)
+            and addresses <= {address for address, _ in changes}
+            and all(undone for _, undone in changes)
+        )
+
+
+def _hands_off(step: Step, called: dict[str, Definition]) -> bool:
+    names = {part.run for part in walk([step])}
+    inner = (part for name in names & called.keys() for part in called[name].steps)
+    return "agent.ask" in names or any(_hands_off(part, called) for part in inner)
