@@ -13,9 +13,9 @@ from command_agent.core.task import Trace
 from command_agent.core.values import Json
 from command_agent.execution.run import Run
 from command_agent.execution.threads import Crew
+from command_agent.learning import follow_ups
 from command_agent.learning.lessons import learn_from
 from command_agent.profiles.role import Role
-from command_agent.serve import follow_ups
 from command_agent.serve.conversations import Conversations, Past
 
 _LOST = "The server does not have this conversation's earlier results. If you meant one, name its file again."

@@ -10,11 +10,11 @@ from command_agent.core.task import Trace
 from command_agent.core.values import Json
 from command_agent.execution.preparation import read_request
 from command_agent.execution.run import Run
+from command_agent.learning import follow_ups
 from command_agent.learning.turns import Turn, Turns
 from command_agent.planning.rounds import plan_next
 from command_agent.planning.teaching import LessonStopped, TeachingPlanner
 from command_agent.profiles.role import Role
-from command_agent.serve import follow_ups
 
 _HAS_WRITES = """SELECT 1 FROM runs WHERE id = ?1 AND NOT json_extract(record, '$.undone') AND (
     EXISTS (SELECT 1 FROM changes WHERE run = ?1)

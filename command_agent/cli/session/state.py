@@ -15,12 +15,12 @@ from command_agent.core.channel import Channel
 from command_agent.core.errors import Declined
 from command_agent.core.result import Result
 from command_agent.core.values import Json
+from command_agent.learning.follow_ups import earlier_results
 from command_agent.learning.turns import as_job
 from command_agent.models.providers import MODEL
 from command_agent.planning.planner import Planner, check_choice
 from command_agent.planning.teaching import TeachingPlanner
 from command_agent.profiles.profile import load_profile
-from command_agent.serve.follow_ups import earlier_results
 
 
 def _new_conversation() -> str:

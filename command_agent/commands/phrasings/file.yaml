@@ -52,7 +52,7 @@ file.list:
   - (in|across|from|(go|look) through|do) (all|every|) (of|) (files|file) {@inside}
   - (in|across|from|through|do) (all|every|) (of|) [.txt](kind) (files|file) {pattern=*$kind @inside}
   - (in|across|from|through|do|of) (all|every|) (of|) [*.txt](pattern) (files|file|) {@inside}
-  - "... (in|from|of|under|inside|across|does|) (<folder> (<called>|)|) [inbox](folder) (<folder>|) (contain|hold|)"
+  - "... (in|from|of|under|inside|across|does|) (<folder> (<called>|)|) [inbox](folder) (<folder>|) (contain|hold|) {@not_after=and}"
   - "... <count> {@gives=count @figure}"
   - "... (except|except for|excluding|apart from|but not|other than) [app.log](name) {exclude=$name}"
   - "... recursively|(including|and) (its|) subfolders {recursive=true}"

@@ -84,7 +84,7 @@ table.group:
   - (group|pivot|aggregate|break down|break (it|them) down|summarize|summarise|breakdown|grouped|grouping) {function=?}
   - "[total](function) (of|) (all|) (their|its|) [amount](column) (<column>|) {@holds=numbers @leaves=\"by column\" @summary}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers @leaves=\"by column\" @summary}"
-  - (<count>|how much) [units](column) {function=sum @holds=numbers @leaves="by column" @summary}
+  - (<count>|how much) [units](quantity) {column=$quantity function=sum @holds=numbers @leaves="by column" @summary}
   - (<count>|counts|counting|row count|row counts|frequency|(<count>|) occurrences) {function=count @leaves="by count" @summary}
   - top [3](n) [vendors](by) ((in|of|from) [a.csv](rows)|) by [total](function) [amount](column) {@holds=numbers @leaves="by column" @summary} {run=table.sort column=$column descending=true} {run=table.take count=$n}
   - break [a.csv](rows) down {function=?}
@@ -161,7 +161,8 @@ table.select:
   - (take|cut|leave) (<columns> [name](columns)|[name](columns) <columns>) out (of|) {drop=true @edits}
   - (<columns> [name](columns)|[name](columns) <columns>) (removed|dropped|left out|taken out|stripped out|omitted) {drop=true @drops}
   - (with|has|having) no [name](columns) <columns> {drop=true @drops}
-  - <drop> (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {@leaves=columns}
+  - <skip> (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {@leaves=columns}
+  - <remove> (all|every) <columns> (except|but|except for|apart from|other than) [name](columns) {@leaves=columns @edits}
   - '{@order=60 @label="keep the columns $columns" @label.drop="drop the columns $columns"}'
 
 table.values:
@@ -192,7 +193,7 @@ table.aggregate:
   - "(their|its|) [total](function) (single|) (value|figure|number|) (of|in|for|) (all|all of|) (their|its|) (<column> (in|of|)|) [amount](column) (<column>|value|) {@holds=numbers}"
   - "[amount](column) (<column>|) [total](function) {@holds=numbers}"
   - (add|sum|total) (all|) [amount](column) (<column>|) (up|together) {function=sum @holds=numbers}
-  - (how many|how much|(total|) number of|count) (total|) [units](column) {function=sum @holds=numbers}
+  - (how many|how much|(total|) number of|count) (total|) [units](quantity) {column=$quantity function=sum @holds=numbers}
   - (add|sum|total) (it|them) (up|) {function=sum column=?}
   - "[amount](column) (<column>|) ((in|of) [a.csv](rows)|) (add|adds) up to {function=sum @holds=numbers}"
   - on average {function=average column=? @holds=numbers}

@@ -95,7 +95,7 @@ text.unique:
   - (with|) (each|every) (<lines>|name) (appearing|listed) (only|just|) once
   - each <distinct> (<lines>|name) (only|just|) once|(so|so that) (each|every) (<lines>|one|name) (only|) (appears|shows up|is there|is listed) (only|just|) once
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive {ignore_case=true}"
-  - '{@order=120 @label="remove duplicate lines"}'
+  - '{@order=120 @per_row @label="remove duplicate lines"}'
 
 text.sort:
   - sort the lines alphabetically

@@ -21,6 +21,7 @@ from command_agent.planning.builtin.flow import Value, earlier_value
 from command_agent.planning.builtin.fragments import Fragment, doubtful_wordings, find_fragments
 from command_agent.planning.builtin.readings import Readings
 from command_agent.planning.builtin.schemas import traits
+from command_agent.planning.builtin.senses import settle_senses
 from command_agent.planning.builtin.steps import Steps
 from command_agent.planning.builtin.wiring import Wiring
 from command_agent.recall.tokens import tokenize
@@ -46,6 +47,7 @@ class BuiltinPlanner:
             command for command in known if command.phrasings and is_allowed(command.name, task.allowed)
         ]
         readings = Readings(task)
+        settle_senses(readings)
         fragments = find_fragments(readings, commands)
         if reason := next(doubtful_wordings(readings, fragments), ""):
             raise declined(reason, readings, fragments, commands)

@@ -16,7 +16,7 @@ _AMOUNT = re.compile(r"\W*\d[\d., ]*\W*")
 
 
 def contents(table: Table) -> dict[str, str]:
-    """Whether each column holds "numbers", "dates" or "text"."""
+    """Whether each column holds "numbers", "dates", "text", or "ids": numbers that only name a row."""
 
     def holds(cells: list[str]) -> str:
         if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
@@ -24,7 +24,11 @@ def contents(table: Table) -> dict[str, str]:
         amounts = sum(read_number(cell) is not None or bool(_AMOUNT.fullmatch(cell)) for cell in cells)
         return "numbers" if amounts >= len(cells) / 2 else "text"
 
-    return {column: holds(_cells(table, column)) for column in table.columns}
+    held = {column: holds(_cells(table, column)) for column in table.columns}
+    for first in table.columns[:1] if len(table.columns) > 1 and len(table) > 2 else ():
+        if all(cell.isdigit() for cell in _cells(table, first)) and is_key(table, first):
+            held[first] = "numbers" if first.lower() == "year" else "ids"
+    return held
 
 
 def has_gaps(table: Table, column: str) -> bool:
@@ -74,7 +78,7 @@ def row_names(table: Table) -> list[str]:
     names = [*WORDS["row_nouns"]]
     own = [key[1]] if key else []
     for column in table.columns[:2]:
-        if held[column] == "text" and is_key(table, column):
+        if held[column] in ("text", "ids") and is_key(table, column):
             names += next((WORDS[label] for label in ("name", "title") if label in column.lower()), ())
             own += [column] if column.isalpha() and column.lower() not in WORDS["labels"] else []
     return own + [name for name in names if name.removesuffix("s") not in header]

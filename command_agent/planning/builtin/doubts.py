@@ -47,6 +47,12 @@ def check_pairs(calls: Sequence[Call]) -> None:
         refuse_if("@summary" in first.notes and on_rows, "Say first which rows count, and then the summary.")
         aside = "@positional" in first.notes and "@per_row" in second.notes and "@edits" not in second.notes
         refuse_if(aside, "The order of the steps is not clear. Put 'then' between them.")
+        idle = (
+            "@adds" in first.notes
+            and "@figure" in second.notes
+            and second.known.get("column") != first.known.get(first.notes["@adds"])
+        )
+        refuse_if(idle, "A column would be made and never used.")
         twice = first.command is second.command and "@once" in first.notes
         refuse_if(twice, f"It is not clear which {first.command.name} step counts most.")
 
@@ -101,6 +107,8 @@ def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: S
     if "@summary" in notes and {"max", "min"} & {reading.value for _, reading in meaning.values}:
         refuse_if("link" in before, "It cannot give the row that has each group's figure.")
     if "@negates" in notes and meaning.role == "step":
+        joined = len(earlier) > 1 and earlier[-1].role == "pause" and "@per_row" in dict(earlier[-2].notes)
+        refuse_if(joined, "It is not clear whether those are to be kept or removed.")
         counts_rows = after == ["them"] and "number" in kinds and "column" not in kinds
         refuse_if(counts_rows, "It compares a number of rows. Count them per group first.")
         part = since(("pause",), earlier)

@@ -21,7 +21,7 @@ class Value:
 
     Attributes:
         forms: How to refer to it as a "table", "lines", "text", "paths", "file", "scalar" or "record".
-        columns: What each column holds: "numbers", "dates" or "text".
+        columns: What each column holds: "numbers", "dates", "ids" or "text".
         origin: The file that it was read from.
         summary: The column that a summary made, and the arguments that made it.
     """
@@ -84,7 +84,8 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
             column = call.known[name]
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
             held = (value.columns[column], "dates" if column.lower() == "year" else None)
-            refuse_if(holds and holds not in held, f"{column!r} does not hold {holds}.")
+            picks_row = held[0] == "ids" and {"=", "!="} & {*map(str, call.known.values())}
+            refuse_if(holds and holds not in held and not picks_row, f"{column!r} does not hold {holds}.")
             unranked = value.columns[column] == "text" or column.lower() in WORDS["places"]
             refuse_if(
                 "@ranks" in call.notes and unranked, f"It is not clear which end of {column!r} is the top."

@@ -3,27 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from command_agent.commands.files.content import read_text
 from command_agent.core.dates import parse_period
-from command_agent.core.errors import AgentError
 from command_agent.core.task import MARK, Task
-from command_agent.core.values import as_text, leaves
+from command_agent.core.values import as_text
 from command_agent.planning.builtin.columns import NO, YES, flags, is_key, row_names, short_names
+from command_agent.planning.builtin.contents import Contents
 from command_agent.planning.builtin.phrasing import ARTICLES, Mark, Matcher, lone_words, parse
 from command_agent.planning.builtin.vocabulary import CLASSES, OPTIONS, ROLES, WORDS
 from command_agent.recall.grounding import LONGEST_SPAN, Span, fold, ground, path_kind
 from command_agent.recall.occurrences import stands_alone
-
-SEARCHED_BYTES = 500_000
-SEARCHED_FILES = 20
-SEARCHED_VALUES = 20_000
 
 # The kinds of reading that a kind of mark accepts, where that is more than its own.
 _ACCEPTS = {
@@ -102,9 +96,6 @@ class Readings:
         yes_no = [pair for table in self.tables.values() for pair in flags(table)]
         for at in range(len(self.words)):
             self._add(at, [*self._flags(at, yes_no), *self._references(at), *self._unquoted(at)])
-        for at in range(len(self.words)):
-            self._settle_flag(at)
-            self._settle_keyword(at)
 
     def text(self, start: int, end: int) -> str:
         return self.task.request[self.tokens[start].start : self.tokens[end - 1].end]
@@ -121,6 +112,8 @@ class Readings:
         if kind in ("columns", "several", "cells"):
             lists = self._lists("cell" if kind == "cells" else "column", at)
             return [(end, reading) for end, reading in lists if kind == "columns" or len(reading.value) > 1]
+        if kind == "quantity":  # "How many invoices" does not add up the column `invoice`.
+            return [(end, r) for end, r in self.of("header", at) if not self._is_plural(at, end, r.value)]
         if kind == "text" and (files := self.of("file", at)):  # A name in quotes is still the file.
             return files
         accepted = _ACCEPTS.get(kind, (kind,))
@@ -148,6 +141,9 @@ class Readings:
                 said = fold(token.quoted if token.quoted and end == at + 1 else self.text(at, end))
                 if column := columns.get(said) or columns.get(said.removesuffix("s")):
                     self._add(at, [(end, Reading("column", column))])
+
+    def rule_out(self, at: int, wrong: list[Found]) -> None:
+        self._at[at] = [found for found in self._at[at] if found not in wrong]
 
     def _add(self, at: int, found: Iterable[Found]) -> None:
         self._at[at] = list(dict.fromkeys([*self._at[at], *found]))
@@ -204,25 +200,8 @@ class Readings:
             meant += [(at + 1, self.words[at] in YES)] if self.words[at] in YES + NO else []
             yield from ((end, Reading("cell", cells[yes], column)) for end, yes in meant if yes in cells)
 
-    def _settle_flag(self, at: int) -> None:
-        """ "Paid" is a cell in "the paid orders", and a column in "the vendor and paid"."""
-        for end, column in self.of("header", at):
-            if not any(after == end and cell.beside == column.value for after, cell in self.of("known", at)):
-                continue
-            describes = self.of("header", end) or self.ends(f"<lines>|<things>|{self.row_nouns}", end)
-            listed = at > 1 and self.words[at - 1] in ("and", ",") and self._ends_column(at - 1)
-            ruled_out = "column" if describes else "cell" if listed else None
-            self._at[at] = [(after, r) for after, r in self._at[at] if (after, r.kind) != (end, ruled_out)]
-
-    def _settle_keyword(self, at: int) -> None:
-        """In some places, a word that names a column means nothing else: "the duplicate names"."""
-        before, word = self.words[at - 1] if at else "", self.words[at]
-        counted = word == "count" and before in ("the", "and") and self.ends("of|for|from|in", at + 1)
-        if self.of("header", at) and (counted or before in ("duplicate", "duplicated", "repeated")):
-            self.matcher.words[at] = ""
-
-    def _ends_column(self, end: int) -> bool:
-        return any(after == end for at in range(end) for after, _ in self.of("header", at))
+    def _is_plural(self, start: int, end: int, column: str) -> bool:
+        return fold(self.text(start, end)).endswith("s") and not re.search(r"s\b", fold(column))
 
     def _references(self, at: int) -> Iterator[Found]:
         """Words for the last result, and for a column that a summary makes: "sort by the total amount"."""
@@ -260,23 +239,15 @@ class Readings:
                 # "Change the vendor to Taxigo" is not about the word in the header.
                 if (end, "column") in ((after, reading.kind) for after, reading in self._at[at]):
                     continue
-                if spelling := self._spelling(text) or (end == at + 1 and text.isupper() and text):
+                if spelling := self._contents.spelling(text) or (end == at + 1 and text.isupper() and text):
                     yield end, Reading("seen", spelling)
-                    alone = not self.tables and stands_alone(spelling, self._contents[0])
+                    alone = not self.tables and stands_alone(spelling, self._contents.text)
                     yield from [(end, Reading("alone", spelling))] if alone else []
 
     def _is_free(self, at: int) -> bool:
         text = self.tokens[at].text
         shouted = text.isupper() and text not in ("I", "A", "NOT", "OR", "AND", "ALL", "ONLY")
         return self.words[at] not in _reserved() or (shouted and not self.task.request.isupper())
-
-    def _spelling(self, text: str) -> str | None:
-        """The text as the named files spell it, if they hold it in this way or in just one other."""
-        content, lowered = self._contents
-        if text.lower() not in lowered:
-            return None
-        found = set(re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", content, re.IGNORECASE))
-        return text if text in found else found.pop() if len(found) == 1 else None
 
     @cached_property
     def row_nouns(self) -> str:
@@ -287,17 +258,7 @@ class Readings:
         return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
     @cached_property
-    def _contents(self) -> tuple[str, str]:
-        """The start of each named file, and the texts of a session's results."""
-        here = self.task.folder
-        texts = [v for v in islice(leaves(self.task.variables), SEARCHED_VALUES) if isinstance(v, str)]
-        files = [here / Path(file.value).expanduser() for file in self.everywhere("file")]
-        files += [here / v for v in self.task.inputs.values() if path_kind(as_text(v), here) == "file"]
-        folders = [reading.value for reading in self.everywhere("folder")]
-        for folder in folders + [reading.beside for reading in self.everywhere("pattern")]:
-            files += islice((here / (folder or "")).glob("*"), SEARCHED_FILES)
-        for file in files[:SEARCHED_FILES]:
-            with suppress(AgentError):
-                texts.append(read_text(file, SEARCHED_BYTES).text)
-        content = "\n".join(text[:SEARCHED_BYTES] for text in texts)
-        return content, content.lower()
+    def _contents(self) -> Contents:
+        folders = [folder.value for folder in self.everywhere("folder")]
+        folders += [pattern.beside or "" for pattern in self.everywhere("pattern")]
+        return Contents(self.task, [file.value for file in self.everywhere("file")], folders)

@@ -110,6 +110,7 @@ class Wiring:
         needs = {
             "figure": "scalar" in forms and not (clause.source or clause.calls),
             "figures": self._value.summary,
+            "show": self._unused or clause.calls or clause.target or not self.written,
             "rest": notes & {"@negated", "@edits", "@drops"},
             "ask": forms.keys() & {"scalar", "record"} and not clause.target,
         }
