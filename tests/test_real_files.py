@@ -11,6 +11,8 @@ from conftest import ScriptedChannel
 from standard import step
 
 from command_agent.commands.tables import workbook
+from command_agent.commands.tables.reading import peek
+from command_agent.core.errors import Failed
 
 pytest_plugins = ["standard"]
 
@@ -197,7 +199,13 @@ def test_balances_below_a_table_are_left_out(read_aloud, footer):
         (AMOUNTS + ",1210.75\n", 3, "1210.75"),
         (AMOUNTS + "\nc,free\nd,4\n", 4, "c free"),
         ("Details,Values\n" + AMOUNTS, 3, "name amount"),
-        ("Guest list\n\nname\nAnn\nBo\n", 3, "Guest list"),
+        ("Guest list\n\nguest\nAnn\nBo\n", 3, "Guest list"),
+        ("name,score\n\nAnn,absent\nBob,7\nCy,9\n", 3, "Ann absent"),
+        ("name,mail,phone\nAnn Lee,a@x.org,1\nBob Ray,b@x.org,2\n\nCy Young,,\nDi Fox,,\n", 4, "Cy Young"),
+        ("date,text,amount\n2024-01-05,Rent,500\n\n2024-02-01,Balance on invoice 17,700\n", 2, "invoice 17"),
+        ("firm,fines,sales\nShell,0,500\nBP,0,700\nTotal,0,333\n", 3, "not the sum"),
+        ("firm,fines,sales\nShell,1,500\nBP,1,700\nTotal,2,333\n", 3, "not the sum"),
+        ("firm,sales\nShell,500\nBP,700\n\nTotal,333\nExported on Monday\n", 3, "not the sum"),
         ("a,10\nb,20\n", 1, "a 10"),
         (ONE_COLUMN * 2, 5, "again further down"),
     ],
@@ -214,6 +222,14 @@ def test_a_line_that_may_be_no_row_is_kept_and_told(read_aloud, content, count, 
         "name,zip\nAnn,SW1A\nBo,EC2\nCy,N1\nDi,12345\n",
         "item,amount\nNew Balance,1\nBalance bike,2\n",
         ",amount\na,10\nb,free\nc,5\n",
+        "name,amount,\nAnn,5,\nBob,6,\nCy,7,late\nDi,8,late\nEd,9,late\n",
+        "name,2024-01-01,2024-01-02\nAnn,sick,sick\nBob,8,8\nCy,7,8\n",
+        "name,2024-01-01,2024-01-02\nAnn,yes,no\nBob,yes,yes\nCy,no,no\nDi,no,yes\n",
+        "name, score\nAnn,absent\nBob,7\nCy,9\n",
+        "account,sum\nOpening balance,100\nRent,open\nFood,7\n",
+        "pupil,\nAnn,absent\nBob,7\n",
+        "account,balance\nOwner,500\nCash,unknown\nCard,7\n",
+        "temperature\nbroken\n7\n9\n",
         CITIES,
         ONE_COLUMN,
     ],
@@ -224,6 +240,61 @@ def test_blank_rows_change_no_row(read_aloud, table):
     for at in range(len(lines)):
         assert read_aloud("".join([*lines[:at], "\n", *lines[at:]]))[0] == rows
     assert read_aloud("\n".join(lines))[0] == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("item,amount\na,1\nb,2\nc,3\nd,4\n\nprepared by,Ann,Finance\nchecked by,Bob,Audit\n", 7),
+        ("name,city\nAnn,Paris\nBo,Rome\nCy,Oslo\n\nDi,Washington, DC\nEd,Riga\n", 6),
+        ("fruit\napple\npear\n\nprepared by,Ann,Finance\nchecked by,Bob,Audit\n", 5),
+        (AMOUNTS + "\n" + CLEAN, 5),
+    ],
+)
+def test_wider_lines_do_not_replace_the_table_above_them(on_table, content, line):
+    error, header = on_table(content), content.partition("\n")[0].replace(",", " ")
+    assert f"Line {line} has more cells" in error and repr(header) in error
+
+
+CELLS = {
+    "text": ["Ann", "Cy Young", "late", "yes", "Bank", "New Balance", "Balance on invoice 17"],
+    "number": ["0", "7", "1200.25", "-3", "2024", "absent", "n/a"],
+    "date": ["2024-03-01", "2024-03-14", "5 March 2024", "pending"],
+}
+NAMES = ["name", "amount", "account", "customer", "to", "Hours worked", "Ort", "2023", "2024-01-01", "Q1"]
+
+
+def ordinary_table(chance):
+    """A header, its rows, and all its lines with blank ones among them."""
+    width, sparse, gappy = chance.randint(1, 5), chance.choice([0, 0.3, 0.6]), chance.choice([0, 0.2, 0.5])
+    header = chance.sample(NAMES, width)
+    if width > 1 and chance.random() < 0.4:
+        header[chance.randrange(width)] = ""
+    columns = chance.choices(list(CELLS.values()), k=width)
+    rows = [
+        ["" if chance.random() < sparse else chance.choice(cells) for cells in columns]
+        for _ in range(chance.randint(1, 8))
+    ]
+    lines = []
+    for line in (header, *rows):
+        lines += [chance.choice([[], [""] * width])] * (chance.random() < gappy) + [line]
+    return header, [row for row in rows if any(row)], lines
+
+
+@pytest.mark.parametrize("title", ["", "Report for March\n\n", "Account,12345\nOwner,Me\n\n"])
+def test_no_row_of_an_ordinary_table_is_left_out(folder, title):
+    chance = random.Random(title)
+    for _ in range(300):
+        header, rows, lines = ordinary_table(chance)
+        comma = chance.choice([",", ",", ", "])
+        text = title + "".join((comma if line is header else ",").join(line) + "\n" for line in lines)
+        (folder / "t.csv").write_text(text, encoding="utf-8")
+        try:
+            read = [list(filter(None, row.values())) for row in peek(folder / "t.csv", 100)]
+        except Failed as error:
+            assert title and "has more cells" in str(error), text
+        else:
+            assert read[len(read) - len(rows) :] == [list(filter(None, row)) for row in rows], text
 
 
 def test_what_is_left_out_is_told(make_agent, folder):
@@ -273,6 +344,13 @@ def test_workbooks(on_table):
     assert on_table(content, name="t.xlsx")["rows"] == [{"date": "2024-03-01", "amount": 0.3}]
     assert "'=A2*2'" in on_table(content, SUM, name="t.xlsx", sheet="sums")
     assert "The sheets are: Cover, Data, Sums" in on_table(content, name="t.xlsx", sheet="May")
+
+
+def test_dates_may_head_the_columns_of_a_workbook(on_table):
+    lines = [["name", date(2024, 1, 1), date(2024, 1, 2)], ["Ann", "sick", "sick"], ["Bob", 8, 8]]
+    for above in ([], [["Hours"], []]):
+        rows = on_table(saved_workbook(Hours=above + lines), name="t.xlsx")["rows"]
+        assert rows[0] == {"name": "Ann", "2024-01-01": "sick", "2024-01-02": "sick"}
 
 
 def test_a_workbook_that_unpacks_hugely_is_refused(on_table, monkeypatch):

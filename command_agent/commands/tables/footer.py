@@ -1,30 +1,30 @@
 """Telling a table's last rows from the totals, balances and remarks below it."""
 
 import re
-from contextlib import suppress
 from decimal import Decimal
+from typing import Any
 
 from command_agent.commands.tables.lines import (
     SAMPLE_LINES,
     Line,
     cells_at,
     filled,
+    is_balance,
     is_labels,
     kind,
     quote,
     words,
 )
-from command_agent.commands.tables.numbers import read_numbers
+from command_agent.commands.tables.numbers import NotNumbers, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_key, is_blank
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
 
 _LONGEST_FOOTER = 10
 _TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt)( amount| due| \(.*\))? ?:?")
-_BALANCE = re.compile(
-    r"((opening|closing|starting|beginning|ending|final|previous|current|available|account) )?"
-    r"(balance|(anfangs|end)?saldo|kontostand|solde)"
-    r"( (brought |carried )?forward| [bc]/[fd]| due| (as of|as at|at|on) .*| \(.*\))? ?:?"
+_REMARK = re.compile(
+    r"((report |statement )?(exported|generated|printed|downloaded|created) (on|at|by|from)|source:) .*"
+    r"|end of (report|statement)|page \d+ of \d+"
 )
 _SUMMARY = re.compile(r"\b(balance|saldo|(sub)?totals?|sum|average|count)\b|:$")
 
@@ -35,15 +35,12 @@ def drop_footer(sheet: Sheet, gaps: list[int], notes: list[str]) -> None:
         gaps = []  # where every row follows a blank line, none is set apart by it
     if sheet and filled(list(sheet[-1].values())) == ["```"]:
         notes.append(f"left out the last line, {_quote(sheet.pop())}")
-    for gap in reversed(gaps):
-        if 0 < gap < len(sheet):
-            if not _is_footer(sheet, gap):
-                break
-            notes.append(f"left out {len(sheet) - gap} line(s) below the table, from {_quote(sheet[gap])}")
-            del sheet[gap:]
+    if start := _footer_start(sheet, gaps):
+        notes.append(f"left out {len(sheet) - start} line(s) below the table, from {_quote(sheet[start])}")
+        del sheet[start:]
     if len(sheet) < 2:
         return
-    if not _TOTAL.fullmatch(_label(sheet[-1])):
+    if not _is_total(sheet[-1]):
         if (odd := _odd_ending(sheet, gaps)) is not None:
             notes.append(f"counts {_quote(odd)} as a row. If it is a total or a remark, delete that line")
     elif _adds_up(sheet):
@@ -59,30 +56,40 @@ def _quote(row: Json) -> str:
 
 
 def _label(row: Json) -> str:
-    """The row's one piece of text, if all else is numbers and dates."""
-    labels = [cell for cell in row.values() if kind(cell) == "text"]
+    """The row's one piece of text, if all else is numbers. A row with a date is an entry."""
+    labels = [cell for cell in filled(list(row.values())) if kind(cell) != "number"]
     return cell_key(labels[0]) if len(labels) == 1 else ""
+
+
+def _is_total(row: Json) -> bool:
+    return bool(_TOTAL.fullmatch(_label(row)))
 
 
 def _above(sheet: Sheet, end: int) -> list[Line]:
     return [list(row.values()) for row in sheet[max(end - SAMPLE_LINES, 0) : end]]
 
 
-def _is_footer(sheet: Sheet, gap: int) -> bool:
+def _footer_start(sheet: Sheet, gaps: list[int]) -> int | None:
+    """Where the balances and remarks at the end begin, if a blank line sets them apart."""
+    start = len(sheet)
+    while start > max(len(sheet) - _LONGEST_FOOTER, 0) and _is_aside(sheet[start - 1]):
+        start -= 1
     # In a list of texts or of balances, one more is no footer.
-    if len(sheet.columns) == 1 and any(map(is_labels, _above(sheet, gap))):
-        return False
-    if _BALANCE.fullmatch(_label(sheet[0])) and gap == 1:
-        return False
-    rest = (sheet[at] for at in range(gap, len(sheet)) if not _TOTAL.fullmatch(_label(sheet[at])))
-    return (row := next(rest, None)) is not None and _is_aside(row) and all(map(_is_aside, rest))
+    if not start or (len(sheet.columns) == 1 and any(map(is_labels, _above(sheet, start)))):
+        return None
+    if start < len(sheet) and start - 1 in gaps and _is_total(sheet[start - 1]):
+        return start
+    return next((gap for gap in gaps if start <= gap < len(sheet)), None)
 
 
 def _is_aside(row: Json) -> bool:
-    return _is_remark(row) or bool(_BALANCE.fullmatch(_label(row)))
+    cells = filled(list(row.values()))
+    if len(cells) == 1 and _REMARK.fullmatch(cell_key(next(iter(row.values())))):
+        return True
+    return len(cells) <= 2 and is_balance(_label(row))
 
 
-def _is_remark(row: Json) -> bool:
+def _is_lone_phrase(row: Json) -> bool:
     first, *rest = row.values()
     return not filled(rest) and words(first) > 1 and kind(first) == "text"
 
@@ -98,7 +105,7 @@ def _odd_ending(sheet: Sheet, gaps: list[int]) -> Json | None:
     for row, line in zip(sheet[start:], ending, strict=True):
         if _sounds_like_summary(line) and not all(map(_sounds_like_summary, above)):
             return row
-    if (set_off or _is_remark(sheet[-1])) and all(_is_unlike(line, above) for line in ending):
+    if (set_off or _is_lone_phrase(sheet[-1])) and all(_is_unlike(line, above) for line in ending):
         return sheet[start]
     cells = filled(ending[-1])
     stands_out = gap == last or len(cells) < len(filled(above[-1]))
@@ -123,10 +130,23 @@ def _is_unlike(line: Line, above: list[Line]) -> bool:
 
 
 def _adds_up(sheet: Sheet) -> bool:
-    """Whether the last row has the sum of some column."""
-    for column in sheet.columns:
-        with suppress(Failed):
-            *numbers, total = read_numbers(sheet.cells(column), column)
-            if total is not None and abs(sum(filter(None, numbers)) - total) <= Decimal("0.01"):
-                return True
-    return False
+    """Whether each number in the last row is its column's sum. Zeros alone prove nothing."""
+    proven = False
+    for column in (column for column, cell in sheet[-1].items() if kind(cell) == "number"):
+        try:
+            *numbers, total = _numbers(sheet.cells(column))
+        except Failed:
+            return False
+        if abs(sum(numbers) - total) > min(Decimal("0.01"), abs(total) / 1000):
+            return False
+        proven = proven or bool(total)
+    return proven
+
+
+def _numbers(cells: list[Any]) -> list[Decimal]:
+    """Without the text, which a spreadsheet's sum skips too."""
+    try:
+        numbers = read_numbers(cells, assumed=".")
+    except NotNumbers:
+        numbers = read_numbers([cell for cell in cells if kind(cell) == "number"], assumed=".")
+    return [number for number in numbers if number is not None]

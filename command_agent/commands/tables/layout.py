@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from command_agent.commands.tables.footer import drop_footer
 from command_agent.commands.tables.header import find_header
-from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, quote
+from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, is_names, quote
 from command_agent.commands.tables.sheet import Sheet, cell_text, free_name, is_blank
 from command_agent.core.errors import Failed
 
@@ -74,10 +74,17 @@ def _rows(
             if not cells or (width > 1 and line == header):
                 continue
             if filled(line[width:]):
-                raise Failed(
-                    f"Line {number} has more cells than the header's {width}: {quote(line)}. "
-                    "Put quotes around a cell that holds the separator, or name the extra column."
-                )
+                raise _too_wide(number, line, header)
             line = [*line, *[""] * (width - len(line))]
         add(dict(zip(names, line)))  # noqa: B905 - the lengths are checked above, and a keyword slows the call
     return sheet, gaps
+
+
+def _too_wide(number: int, line: Line, header: Line) -> Failed:
+    message = (
+        f"Line {number} has more cells than the header's {len(header)}: {quote(line)}. "
+        "Put quotes around a cell that holds the separator, or name the extra column."
+    )
+    if filled(header) and is_names(line):
+        message += f" If that line is the header, and not {quote(header)}, delete the lines above it."
+    return Failed(message)

@@ -13,6 +13,11 @@ Line = Sequence[Any]
 
 SAMPLE_LINES = 60
 
+_BALANCE = re.compile(
+    r"((opening|closing|starting|beginning|ending) balance|(anfangs|end)saldo|kontostand"
+    r"|balance(?= as (of|at) ))( as (of|at) .*| \(.*\))? ?:?"
+)
+
 
 def filled(line: Line) -> list[Any]:
     return [cell for cell in line if not is_blank(cell)]
@@ -38,8 +43,12 @@ def is_labels(line: Line) -> bool:
 
 
 def is_names(line: Line) -> bool:
-    """Whether every cell is text or a year, as the names of columns are."""
-    return all(kind(c) == "text" or re.fullmatch(r"(19|20)\d\d", cell_text(c).strip()) for c in filled(line))
+    """Whether every cell is text, a date or a year, as the names of columns are."""
+    return all(kind(c) != "number" or re.fullmatch(r"(19|20)\d\d", cell_text(c).strip()) for c in line)
+
+
+def is_balance(cell: Any) -> bool:
+    return bool(_BALANCE.fullmatch(cell_key(cell)))
 
 
 def cells_at(lines: Sequence[Line], index: int) -> list[Any]:
