@@ -8,16 +8,17 @@ from command_agent.execution.journal import Journal
 from command_agent.execution.ledger import top_step
 from command_agent.execution.record import Record
 
-_WRITES = "SELECT run, address, command, state FROM calls WHERE note != '' AND run IN ({})"
-# It reads every run, which a table of many failed rows can afford only where a request may be handed on.
-_FAMILY = "SELECT id FROM runs WHERE ?1 IN (id, json_extract(record, '$.root'))"
+_WRITES = """SELECT run, address, command, state FROM calls WHERE note != ''
+    AND run IN (SELECT ?1 UNION SELECT id FROM runs WHERE json_extract(record, '$.root') = ?1)"""
 
 
 class Writes:
-    """Attributes:
-    handed: An agent has written, or may have.
-    steps: The plan up to the last step that has written, or may have. Empty if none has.
-    inputs: Those that these steps read. Empty for a command that is not a stored one.
+    """How far a run has come.
+
+    Attributes:
+        handed: An agent has written, or may have.
+        steps: The plan up to the last step that has written, or may have. Empty if none has.
+        inputs: Those that these steps read. Empty for a command that is not a stored one.
     """
 
     def __init__(self, journal: Journal, run: str) -> None:
@@ -27,12 +28,12 @@ class Writes:
         plan = record.plan.steps if record.plan else ()
         places = {step.id: place for place, step in enumerate(plan, 1)}
         handing = [places[step.id] for step in plan if _hands_off(step, record.called)]
-        self._calls = journal.read(_WRITES.format(_FAMILY if handing else "?1"), run)
+        self._calls = journal.read(_WRITES, run)
         made = [(owner, address) for owner, address, _, state in self._calls if state != "failed"]
         self.handed = any(owner != run for owner, _ in made)
         ends = [places.get(top_step(address), len(plan)) for owner, address in made if owner == run]
         if self.handed:
-            ends += handing
+            ends += handing or [len(plan)]  # A plugin can hand off too, at any step.
         self.steps = plan[: max(ends, default=0)]
         read = {name for step in self.steps for name in variables_read(step)}
         self.inputs = sorted(read & record.inputs.keys()) if record.command else []

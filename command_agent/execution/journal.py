@@ -23,6 +23,7 @@ _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, touched REAL, bytes INTEGER, status TEXT, result TEXT, record TEXT);
 CREATE INDEX IF NOT EXISTS runs_by_age ON runs (touched, bytes);
+CREATE INDEX IF NOT EXISTS runs_by_root ON runs (json_extract(record, '$.root'));
 CREATE TABLE IF NOT EXISTS calls (
     run TEXT REFERENCES runs ON DELETE CASCADE, address TEXT, command TEXT, state TEXT,
     digest TEXT, note TEXT, sources TEXT, output TEXT, PRIMARY KEY (run, address));
