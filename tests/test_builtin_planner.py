@@ -81,6 +81,7 @@ def changes(folder):
         ("how many days from 2024-01-01 to 2024-03-01", 60),
         ("What date is 2 weeks before 2024-03-01? Answer as YYYY-MM-DD.", "2024-02-16"),
         ("what is 80 plus 25%", 100),
+        ("Treasurer here. Total the amount in march.csv, it's for the yearly audit", 510),
         ("how many invoices are in bills.csv", 3),
         ("what is the amount of invoice 1002 in bills.csv", "600"),
         ("get the paid rows in march.csv and count them", 2),
@@ -218,6 +219,7 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "copy todo.txt to backup and count the files",
         "what is 2 plus 3 times 4",
         "what is 100 plus 20% of 50",
+        "for the weekend: total the amount in march.csv",
         "delete the invoices over 500 from bills.csv",
         "what's the biggest invoice in bills.csv",
         "how many rooms are in bills.csv",
@@ -298,7 +300,7 @@ def test_a_table_that_cannot_be_read_is_the_reason(plan, folder):
     ("first", "again", "written"),
     [
         (
-            "in stock.csv add a column value = qty times Unit Price and save it as v.csv",
+            "in stock.csv add a column total = qty times Unit Price and save it as v.csv",
             "in fuel.csv add a column cost = litres times rebate and save it as out.csv",
             "2024-01-05,20,1.5,0.1,2\n",
         ),

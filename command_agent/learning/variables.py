@@ -17,6 +17,7 @@ from command_agent.recall.vocabulary import FUNCTION_WORDS, read_words
 
 _ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
 _COLUMN_CUE = re.compile(r"(?i)\b(by|where|whose|column)\s+(the\s+)?$")
+_NEW_COLUMN = re.compile(r"(?i)\bcolumn,?\s+((called|named)\s+)?$")
 _NAMING = re.compile(r"(?i)\b(called|named|titled|column|as|to|call it|name it)\s+$")
 
 
@@ -129,6 +130,8 @@ class Origins:
             return True
         if schema.get("format") == "column" and all(map(self._is_called_column, places)):
             return all(other.schema.get("format") == "column" for other in everything if other.value == value)
+        if constant.argument == "name" and all(_NEW_COLUMN.search(request[:start]) for start, _ in places):
+            return True
         if set(value.casefold().split()) <= FUNCTION_WORDS or not re.search(r"\w", value):
             return False
         if schema.get("format") == "cell":

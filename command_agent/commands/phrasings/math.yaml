@@ -19,11 +19,11 @@ math.calculate:
   - ([80](a) (plus|+|increased by) [20](b) <percent>|(increase|raise|mark up) ([80](a)|) by [20](b) <percent>|add [20](b) <percent> ((to|on to|onto) [80](a)|)) {op="plus percent"}
   - ([80](a) (minus|-|less|(decreased|reduced) by) [20](b) <percent>|(decrease|reduce|discount) ([80](a)|) by [20](b) <percent>|(take|knock|) [20](b) <percent> off ([80](a)|)) {op="minus percent"}
   - (what is|what's) [2](b) times {op=*}
-  - (deduct|knock) [2](b) (from|off) [3](a) {op=-}
+  - (deduct|knock|take) [2](b) (from|off) [3](a) {op=-}
   - '{@order=290 @repeats @label="calculate $a $op $b"}'
 
 math.round:
   - round [3.14159](number) to [2](digits) decimals
   - (round|rounded) ([3.14](number)|) (off|) (to ([2](digits) (decimals|decimal|decimal places|decimal place|places|dp)|nearest (whole number|integer))|)
-  - (to|with) [2](digits) (decimals|decimal|decimal places|decimal place|dp)|[2](digits) decimal places
+  - (to|with) [2](digits) (decimals|decimal|decimal places|decimal place|dp)|[2](digits) decimal places (is fine|will do|)
   - '{@order=300 @label="round it"}'

@@ -14,7 +14,7 @@ table.stack:
   - <rows> (of|from|in) [a.csv](rows) (,|) (plus|followed by|and then|together with|and) (all|) (<rows>|those) (of|from|in) [b.csv](other)
   - "[a.csv](rows) (,|) followed by [b.csv](other)"
   - "[a.csv](rows) + [b.csv](other)"
-  - <rows> (of|from) both [a.csv](rows) and [b.csv](other) together
+  - (<rows> of|from) both [a.csv](rows) and [b.csv](other) (together|)
   - put [a.csv](rows) and [b.csv](other) together
   - "... end to end|one (after|below|under) (other|another)|(with|under|keep|keeping) (just|only|) (one|single) header (row|line|)"
   - "... (keep|keeping) (any|) <duplicates>"
@@ -92,7 +92,7 @@ table.group:
   - (<count>|) (how many times|how often) (does|) each [vendor](by) (appear|appears|occur|occurs|(come|comes|show|shows) up) {function=count @leaves="by count" @summary}
   - "... (one (row|line|total)|) <per> (<distinct>|) [vendor](by) (<columns>|)"
   - "... (for|in|of|) each (group|one)|per group|for each|in each"
-  - "... (those|these|) two columns|both columns"
+  - "... (those|these|) two columns|both columns|two-column"
   - "... (table of|columns|showing|with) [vendor](by) (and|then|,) (its|their|) (count|counts) {function=count}"
   - '{@order=30 @label="count the rows per $by" @label.column="work out the $function of $column per $by"}'
 
@@ -103,8 +103,8 @@ table.sort:
   - (in|) (order of [amount](column)|[amount](column) order)
   - (<high> ([amount](column)|ones|) <first>|(going|) (from|) <high> ([amount](column)|) (down|) to <low>|(going|) from <high> down|high-to-low) {descending=true @holds=numbers}
   - (<low> ([amount](column)|ones|) <first>|(going|) (from|) <low> ([amount](column)|) (up|) to <high>|(going|) from <low> up|low-to-high) {descending=false @holds=numbers}
-  - ((newest|latest|most recent) ([date](column)|) <first>|(from|) (newest|latest|most recent) to (oldest|earliest)) {descending=true @holds=dates}
-  - ((oldest|earliest|soonest) ([date](column)|) <first>|(from|) (oldest|earliest) to (newest|latest)|chronologically) {descending=false @holds=dates}
+  - ((newest|latest|most recent) ([date](column)|date|) <first>|(from|) (newest|latest|most recent) to (oldest|earliest)) {descending=true @holds=dates}
+  - ((oldest|earliest|soonest) ([date](column)|date|) <first>|(from|) (oldest|earliest) to (newest|latest)|chronologically) {descending=false @holds=dates}
   - ([amount](column)|) <descending> (of [amount](column)|) {descending=true}
   - ([amount](column)|) <ascending> (of [amount](column)|) {descending=false}
   - (descending|decreasing) [amount](column) (order|) {descending=true}
@@ -148,6 +148,7 @@ table.select:
   - keep the columns [name and price](columns) {@leaves=columns}
   - ((two|three|four|) <columns> (:|,|) [name and price](columns)|[name and price](columns) <columns>) {@leaves=columns}
   - (<keep>|<save>|show|just|only) (just|only|) (<columns> [name](columns)|[name](columns) <columns>) {@leaves=columns}
+  - "... two-column|three-column"
   - (just|only) [name](columns) {@leaves=columns @weak}
   - "[name](columns) only {@leaves=columns @weak @rare}"
   - "[name and price](columns) {@leaves=columns @weak}"
@@ -172,7 +173,6 @@ table.values:
   - (<save>|<keep>|list of|give me) (all|just|only|) (their|) [vendor](column) <column> {@weak @rare}
   - <distinct> (values (of|in)|) [vendor](column) (<column>|names|) {run=text.unique}
   - (list|<save>|give me|) (each|every) (<distinct>|) [vendor](column) ((in|of|from) [a.csv](rows)|) (,|) (only|just|) once {run=text.unique}
-  - "... (no|without|with no) (heading|header) (line|row|)"
   - '{@order=60 @label="list each $column"}'
 
 table.unique:
@@ -212,6 +212,7 @@ table.aggregate:
   - (what is|what's|what was|tell me|look up) [amount](column) (of|for|on) [order](key) [B105](cell) {function=only} {run=table.filter column=$key op== value=$cell}
   - "... (what|how many|how much|what is|what was) (do|does|did|) [amount](column) (<column>|) {@holds=numbers}"
   - (<count>|row count|record count|how many times|how often) {function=count}
+  - "... (add|adds) up to {function=sum}"
   - "... (<not>|<without>|not counting) header (row|line|)"
   - <count> <distinct> (<column> (are there|appear|are|) (of|in)|) [vendor](column) (<column>|names|) {function="count distinct"}
   - (latest|most recent|newest) [date](column) {function=max @holds=dates}

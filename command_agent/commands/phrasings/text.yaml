@@ -19,7 +19,7 @@ text.combine:
   - "... [a.txt](lines) (and|+|&|plus|followed by) (<lines> (of|from|in)|) [b.txt](other)"
   - "[a.txt](lines) (,|) (followed (directly|) by|and then) (all|) ((<lines>|text|contents|those|everything) (of|from|in)|) [b.txt](other)"
   - "... (into|in) (one|single) (list|file|)|(keep|keeping) (any|) <duplicates>"
-  - "... end to end|back to back|one after (other|another)"
+  - "... with (no gap|nothing (in|) between (them|))|end to end|back to back|one after (other|another)"
   - '{@order=100 @merges @repeats @label="combine their lines"}'
 
 text.replace:
@@ -27,8 +27,8 @@ text.replace:
   - (replace|swap|substitute|exchange|find and replace|swap out|replacing|swapping|substituting) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (with|by|->|=>|→|to) (<word>|) [b](new)
   - (change|switch|update|correct|amend|alter|fix|turn|changing|turning|switching) (every|all|each|any|) ((spelling|occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (in [a.txt](text)|) (to|into|->|=>|→) (say|read|<word>|) [b](new)
   - (swap|swap out|switch|exchange) (every|all|each|any|) ((occurrence|occurrences|instance|instances|mention|mentions) of|) (<word>|) [a](old) (out|) (in [a.txt](text)|) for (<word>|) [b](new)
-  - (wherever|everywhere|where) (it|[a.txt](text)) (now|currently|) (says|has|reads) [a](old) (,|) (it ought to (say|read)|put|write|use|make it|make it say|change (it|that) to|replace (it|that) with|it should (now|) (say|read|be)) [b](new) (instead|)
-  - (every|all|each|) ((occurrence|occurrences|instance|instances|mention|mentions) of|<word>|) [a](old) (in [a.txt](text)|) (should (now|) (be|become|say|read)|becomes|(should be|is|gets|to be|) ((replaced|swapped) (with|by|for)|(changed|turned|switched) (to|into))) [b](new)
+  - (wherever|everywhere|where) (it|[a.txt](text)) (now|currently|) (says|has|reads) [a](old) (,|) (it (ought to|needs to|must) (say|read)|put|write|use|make it|make it say|change (it|that) to|replace (it|that) with|it should (now|) (say|read|be)) [b](new) (instead|)
+  - (every|all|each|) ((occurrence|occurrences|instance|instances|mention|mentions) of|<word>|) [a](old) (in [a.txt](text)|) (should (now|) (be|become|say|read)|becomes|has become|(should be|is|gets|to be|) ((replaced|swapped) (with|by|for)|(changed|turned|switched) (to|into))) [b](new)
   - (find|search for|look for) (every|all|each|) (<word>|) [a](old) (in [a.txt](text)|) (,|) and ((replace|swap|change) (it|them|each|each one|them all|) (with|for|to|by)|make it) [b](new)
   - and (every|all|) [a](old) (with|to|by|into) [b](new)
   - swap [a](old) for [b](new) (,|) and [c](also) for [d](then) {run=text.replace old=$also new=$then}
@@ -47,7 +47,7 @@ text.replace:
   - "... (edit|update|modify|fix|correct|amend|revise|alter) [a.txt](text) (so|so that|by|to|)"
   - "... everywhere|throughout|all through|wherever it (appears|occurs)|globally"
   - "... ignoring case|ignore case|case-insensitive|case-insensitively|case insensitive|in any case {ignore_case=true}"
-  - "... (,|.) (can|could) you (fix|update|change) (it|that)|(,|.|-) (please|) (fix|correct) that|every (time|occurrence)|each time|all (occurrences|of them)|every time it (appears|occurs)"
+  - "... (,|.) (can|could) you (fix|update|change) (it|that)|(,|.|-) (please|) (fix|correct) (that|file)|every (time|occurrence)|each time|all (occurrences|of them)|every time it (appears|occurs)"
   - '{@order=105 @seen=old @edits=always @repeats @label="replace $old with $new"}'
 
 text.find:

@@ -114,14 +114,21 @@ class Readings:
             return [(end, reading) for end, reading in lists if kind == "columns" or len(reading.value) > 1]
         if kind == "quantity":  # "How many invoices" does not add up the column `invoice`.
             return [(end, r) for end, r in self.of("header", at) if not self._is_plural(at, end, r.value)]
+        if kind == "stray":  # a word that stands for nothing in the files
+            meant = any(reading.kind not in ("word", "new_folder") for _, reading in self._at[at])
+            return [] if meant else [found for found in self.of("word", at) if found[0] == at + 1]
         if kind == "text" and (files := self.of("file", at)):  # A name in quotes is still the file.
             return files
         accepted = _ACCEPTS.get(kind, (kind,))
         return [(end, reading) for end, reading in self._at[at] if reading.kind in accepted]
 
     def by_name(self, mark: Mark, at: int) -> list[Found]:
-        """In the vocabulary, a mark's name is its kind. Two kinds stand for places, not values."""
-        places = {"start": range(at, 1), "anything": range(at, len(self.words))}.get(mark.name, ())
+        """In the vocabulary, a mark's name is its kind. Three kinds stand for places, not values."""
+        places = {
+            "start": range(at, 1),
+            "end": range(len(self.words), at + 1),
+            "anything": range(at, len(self.words)),
+        }.get(mark.name, ())
         return [*self.of(mark.name, at), *((end, Reading(mark.name, None)) for end in places)]
 
     def everywhere(self, kind: str) -> list[Reading]:
