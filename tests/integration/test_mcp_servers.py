@@ -118,8 +118,8 @@ def test_everything(home, tmp_path, make_agent, listen, transport, path):
 @pytest.mark.parametrize("path", ["mcp", "sse"])
 def test_headers_carry_a_secret(home, make_agent, listen, monkeypatch, path):
     _, url = listen(lambda port: [sys.executable, "-c", GUARDED, port, path])
-    configure(home, web={"url": f"{url}/{path}", "headers": {"Authorization": "Bearer {{ secrets.WEB }}"}})
+    configure(home, api={"url": f"{url}/{path}", "headers": {"Authorization": "Bearer {{ secrets.WEB }}"}})
     monkeypatch.setenv("COMMAND_AGENT_SECRET_WEB", "wrong-key")
-    assert "401" in make_agent().run("web.double", {"n": 4}).error
+    assert "401" in make_agent().run("api.double", {"n": 4}).error
     monkeypatch.setenv("COMMAND_AGENT_SECRET_WEB", "open-sesame")
-    assert make_agent().run("web.double", {"n": 4}).check().outputs == {"result": 8}
+    assert make_agent().run("api.double", {"n": 4}).check().outputs == {"result": 8}
