@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from command_agent.core.channel import Channel
 from command_agent.core.definition import Definition
-from command_agent.core.errors import Failed, Refused
+from command_agent.core.errors import Failed, Refused, Settle
 from command_agent.core.events import Listener
 from command_agent.core.result import Result
 from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Task, Trace, named_outputs
@@ -120,9 +120,7 @@ class PlanningAgent:
             dry_run=dry_run,
         )
 
-    def resume(
-        self, id: str, settle: Literal["redo", "skip"] | None = None, *, allow: Collection[str] = ()
-    ) -> Result:
+    def resume(self, id: str, settle: Settle | None = None, *, allow: Collection[str] = ()) -> Result:
         """Go on with a run that stopped. `settle` says what to do about a write whose outcome is unknown."""
         return self.executor.go_on(id, self._resume, settle=settle, allow=allow)
 

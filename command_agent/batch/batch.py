@@ -9,7 +9,7 @@ from typing import Literal
 
 from command_agent.batch.dates import Dates
 from command_agent.batch.history import close_run, refreshed
-from command_agent.batch.job import Attempt, Job, Settle, Standing, definitions_of, writers_of
+from command_agent.batch.job import Attempt, Job, Standing, definitions_of, writers_of
 from command_agent.batch.matching import match_rows, without
 from command_agent.batch.pool import Pool
 from command_agent.batch.report import Report, count_rows, how_to_settle, listed
@@ -19,7 +19,7 @@ from command_agent.batch.state import Memory, State, open_state
 from command_agent.batch.table import Row, default_marks, read_rows, read_sheet
 from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
-from command_agent.core.errors import AgentError, Invalid, Refused, Waiting
+from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
 from command_agent.core.events import Level, Message, Progress, RunFinished
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge

@@ -6,15 +6,13 @@ from typing import Literal
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition
-from command_agent.core.errors import Status
+from command_agent.core.errors import Settle, Status
 from command_agent.core.result import Usage, no_usage
 from command_agent.core.values import Json, abridge
 
 # Of `Job`, `Attempt` and `Standing`, in the batch's state and in Temporal's history.
 FORMAT = 1
 MAX_KEPT_CHARACTERS = 200_000
-
-Settle = Literal["redo", "skip"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from command_agent.batch.job import Settle
 from command_agent.batch.lookalikes import refuse_lookalikes
 from command_agent.batch.report import count_rows, listed
 from command_agent.batch.state import Memory
 from command_agent.batch.table import Key, Row, differences, key_of
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import Invalid, Settle
 
 
 def match_rows(

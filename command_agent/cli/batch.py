@@ -15,8 +15,8 @@ from command_agent.cli.output import print_json, print_rows
 from command_agent.core.errors import Invalid
 
 if TYPE_CHECKING:
-    from command_agent.batch.job import Settle
     from command_agent.batch.report import Report
+    from command_agent.core.errors import Settle
     from command_agent.execution.executor import CommandExecutor
 
 MAX_JOBS = 256

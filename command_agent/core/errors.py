@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal
 
+# What a person says of a write whose outcome is unknown.
+Settle = Literal["redo", "skip"]
 Status = Literal[
     "done", "failed", "invalid", "declined", "refused", "waiting", "unsure", "interrupted", "running"
 ]

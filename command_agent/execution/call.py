@@ -35,7 +35,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         if entry := run.ledger.finished(address) or run.ledger.adopt(address, digest):
             output: Json | None = entry.output
         else:
-            refuse_repeat(run, address, command.name, bound.arguments)
+            refuse_repeat(run, address, command, bound.arguments)
             with as_agent_error():
                 run.registry.start(command, context)
             bound = _approved(command, step, scope, bound, context)

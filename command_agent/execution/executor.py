@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.core.channel import Channel, Origin, secret_question
-from command_agent.core.errors import AgentError, Interrupted, Invalid, Unsure, Waiting
+from command_agent.core.errors import AgentError, Interrupted, Invalid, Settle, Unsure, Waiting
 from command_agent.core.events import Listener, Message, Planned, RunStarted
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
@@ -29,7 +29,7 @@ from command_agent.execution.record import Record, find_run, results
 from command_agent.execution.run import HandOff, Run
 from command_agent.execution.scope import Scope
 from command_agent.execution.undo import Undone, undo_changes
-from command_agent.execution.unsure import Settle, settle_first, what_to_check
+from command_agent.execution.unsure import settle_first, what_to_check
 from command_agent.registry.registry import CommandRegistry
 
 Work = Callable[[Run], object]

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
@@ -30,10 +31,10 @@ def note_new_steps(
             record.unforeseen.append(step.id)
 
 
-def refuse_repeat(run: Run, address: str, command: str, arguments: Json) -> None:
+def refuse_repeat(run: Run, address: str, command: Command, arguments: Json) -> None:
     record = run.record
-    suspect = record.made and top_step(address) in record.unforeseen
-    if suspect and (earlier := record.made.get(_likeness(command, arguments, run))):
+    suspect = command.effect == "write" and record.made and top_step(address) in record.unforeseen
+    if suspect and (earlier := record.made.get(_likeness(command.name, arguments, run))):
         raise Failed(f"Step {earlier} has made this very write, and it is not made twice. Leave it out.")
 
 

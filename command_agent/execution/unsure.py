@@ -1,11 +1,7 @@
 """Writes that began and have no outcome. Only a person can settle them, and only one at a time."""
 
-from typing import Literal
-
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import Invalid, Settle
 from command_agent.execution.journal import Journal
-
-Settle = Literal["redo", "skip"]
 
 # Also in the runs that this one handed requests to.
 _UNSETTLED = """SELECT calls.rowid, note FROM calls CROSS JOIN runs ON runs.id = calls.run

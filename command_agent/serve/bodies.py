@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from command_agent.core.channel import Approve, Decision, Edit, Reject
 from command_agent.core.documents import MAX_DEPTH
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import Invalid, Settle
 
 
 class Body(BaseModel):
@@ -57,7 +57,7 @@ class RunCommand(Tagged):
 
 
 class Resume(Tagged):
-    settle: Literal["redo", "skip"] | None = Field(
+    settle: Settle | None = Field(
         None, description="For an unsure write: redo if it did not happen, skip if it did."
     )
 

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.web import Prompt, WebChannel, secret_answers
 from command_agent.core import events
 from command_agent.core.channel import Decision
-from command_agent.core.errors import Invalid, Unavailable, Waiting
+from command_agent.core.errors import Invalid, Settle, Unavailable, Waiting
 from command_agent.core.result import Result
 from command_agent.core.values import Json
 from command_agent.serve.conversations import Conversations
@@ -66,7 +66,7 @@ class Desk:
         with self._holding(name := os.urandom(8).hex()):
             return self._turn(name, _Stop(None, work), {}, lambda event: self.feed.add(event, tag))
 
-    def resume(self, id: str, settle: Literal["redo", "skip"] | None = None, tag: str = "") -> Outcome:
+    def resume(self, id: str, settle: Settle | None = None, tag: str = "") -> Outcome:
         with self._holding(id):
             stop = _Stop(None, lambda turn: turn.resume(id, settle), answers=self._answers(id))
             return self._turn(id, stop, {}, lambda event: self.feed.add(event, tag))

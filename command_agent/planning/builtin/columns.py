@@ -25,9 +25,8 @@ def contents(table: Table) -> dict[str, str]:
         return "numbers" if amounts >= len(cells) / 2 else "text"
 
     held = {column: holds(_cells(table, column)) for column in table.columns}
-    for first in table.columns[:1] if len(table.columns) > 1 and len(table) > 2 else ():
-        if all(cell.isdigit() for cell in _cells(table, first)) and is_key(table, first):
-            held[first] = "numbers" if first.lower() == "year" else "ids"
+    if len(table.columns) > 1 and len(table) > 2 and _holds_ids(table, table.columns[0]):
+        held[table.columns[0]] = "ids"
     return held
 
 
@@ -82,6 +81,11 @@ def row_names(table: Table) -> list[str]:
             names += next((WORDS[label] for label in ("name", "title") if label in column.lower()), ())
             own += [column] if column.isalpha() and column.lower() not in WORDS["labels"] else []
     return own + [name for name in names if name.removesuffix("s") not in header]
+
+
+def _holds_ids(table: Table, column: str) -> bool:
+    whole = all(cell.isdigit() for cell in _cells(table, column))
+    return whole and column.lower() != "year" and is_key(table, column)
 
 
 def _cells(table: Table, column: str) -> list[str]:

@@ -13,6 +13,8 @@ from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import arguments_of
 from command_agent.planning.builtin.vocabulary import WORDS
 
+_UNCLEAR_ORDER = "The order of the steps is not clear. Put 'then' between them."
+
 
 def check_clause(clause: Clause) -> None:
     for index, meaning in enumerate(clause.meanings):
@@ -21,7 +23,7 @@ def check_clause(clause: Clause) -> None:
     for index, call in enumerate(clause.calls):
         earlier, later = clause.calls[:index], clause.calls[index + 1 :]
         unclear = _needs_own_clause(call, earlier + later, clause) or _may_run_earlier(call, earlier, later)
-        refuse_if(unclear, "The order of the steps is not clear. Put 'then' between them.")
+        refuse_if(unclear, _UNCLEAR_ORDER)
     if any("@summary" in call.notes for call in clause.calls):
         kinds = [{reading.kind for reading in call.values.values()} for call in clause.calls if call.tests]
         vague = any("number" in kind and "column" not in kind for kind in kinds)
@@ -46,7 +48,7 @@ def check_pairs(calls: Sequence[Call]) -> None:
         on_rows = "@per_row" in second.notes or "@negated" in second.notes
         refuse_if("@summary" in first.notes and on_rows, "Say first which rows count, and then the summary.")
         aside = "@positional" in first.notes and "@per_row" in second.notes and "@edits" not in second.notes
-        refuse_if(aside, "The order of the steps is not clear. Put 'then' between them.")
+        refuse_if(aside, _UNCLEAR_ORDER)
         idle = (
             "@adds" in first.notes
             and "@figure" in second.notes

@@ -121,13 +121,9 @@ def _mark_reader(readings: Readings, command: Command) -> ReadMark:
         if kind != "words":
             return kind
         if parameters and mark.name not in parameters:  # It is there for a `$name` in the braces.
-            return (
-                mark.name
-                if mark.name in ("key", "cell", "quantity")
-                else seen
-                if "@seen" in noted
-                else "operand"
-            )
+            if mark.name in ("key", "cell", "quantity"):
+                return mark.name
+            return seen if "@seen" in noted else "operand"
         return {noted.get("@seen"): seen, noted.get("@adds"): "name"}.get(mark.name, kind)
 
     def read(mark: Mark, at: int) -> Iterable[tuple[int, Reading]]:
