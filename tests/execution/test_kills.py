@@ -12,7 +12,7 @@ def test_200_kills_repeat_no_effect_and_lose_none(store, folder):
     each = call("each", "part", name="{{ job }}-{{ item }}") | {"for_each": list("abcde")}
     store("job", inputs={"job": {}}, steps=[each, call("end", "effect", name="{{ job }}-end")])
 
-    script = Path(__file__).with_name("kill_and_resume.py")
+    script = Path(__file__).parents[1] / "support" / "kill_and_resume.py"
     done = subprocess.run([sys.executable, script, "200"], capture_output=True, text=True, timeout=1500)
     assert done.stderr == ""
     report = json.loads(done.stdout)

@@ -9,7 +9,7 @@ import pytest
 from model_server import ModelServer
 
 EXCHANGES = Path(__file__).with_name("exchanges")
-BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SCORE = runpy.run_path(str(BENCHMARKS / "score"))
 CHORES = {job["first"]["request"]: job for job in SCORE["records"](BENCHMARKS / "data/chores/chores.jsonl")}
 
