@@ -1,0 +1,3 @@
+format: 1
+introduction: You are a friend.
+memory: true
