@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from command_agent.core.channel import Channel
     from command_agent.core.command import Command
     from command_agent.core.context import Context
-    from command_agent.core.errors import AgentError
+    from command_agent.core.errors import AgentError, Failed
     from command_agent.core.functions import command
     from command_agent.core.pack import Pack
     from command_agent.core.result import Result
@@ -26,6 +26,7 @@ __all__ = [
     "CommandRegistry",
     "ConsoleChannel",
     "Context",
+    "Failed",
     "Pack",
     "Planner",
     "PlanningAgent",
@@ -43,6 +44,7 @@ _MODULES = {
     "CommandRegistry": "registry.registry",
     "ConsoleChannel": "channels.console",
     "Context": "core.context",
+    "Failed": "core.errors",
     "Pack": "core.pack",
     "Planner": "planning.planner",
     "PlanningAgent": "agent",

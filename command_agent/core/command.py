@@ -1,6 +1,6 @@
 """Anything that a step can run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -24,6 +24,10 @@ class Command:
         only_reads: Whether this call of a writing command changes nothing, as with an HTTP GET.
         preview: What this call would write, as text or a unified diff.
         paths: The files this call touches beyond its `format: path` arguments.
+        cautions: Reasons why this call needs a person even with `--yes`, each a clause that can follow
+            "because". It runs before the approval on every route, and may raise `Failed` to refuse the call.
+        replaces: The files whose whole content this call replaces. The executor asks before one is lost
+            that the run has not read, unless the user named it for that or the argument `overwrite` is true.
         schema_for: A narrower input schema, given the arguments known so far, for a model to fill.
         veto: Why these values, captured from a request, cannot be meant. It may get only some arguments.
         definition: The steps of a stored command, which has them in place of `call`.
@@ -41,6 +45,8 @@ class Command:
     only_reads: Callable[[Json], bool] | None = None
     preview: Callable[[Json], str] | None = None
     paths: Callable[[Json], Sequence[str]] | None = None
+    cautions: Callable[[Json], Iterable[str]] | None = None
+    replaces: Callable[[Json], Sequence[str]] | None = None
     schema_for: Callable[[Json], Json] | None = None
     veto: Callable[[Json], str | None] | None = None
     definition: Definition | None = None

@@ -19,6 +19,8 @@ from command_agent.execution.scope import Scope
 def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[str, ...]:
     run, arguments = scope.run, bound.arguments
     found = [f"{command.name} always asks"] if command.always_asks else []
+    with as_agent_error():
+        found += command.cautions(arguments) if command.cautions else ()
     # A pure command sends nothing anywhere, so its half-million rows are not searched.
     if run.secrets.found_in(
         [value for value in arguments.values() if not (command.pure and is_bulky(value))]
