@@ -6,6 +6,7 @@ from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Invalid
+from command_agent.core.functions import wait_for
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 
@@ -23,12 +24,12 @@ def from_tool(tool: Any, settings: Settings) -> Command:
     only_async = getattr(tool, "func", None) is None and getattr(tool, "coroutine", None) is not None
 
     def call(arguments: Json) -> Any:
-        given = arguments["tool_input"] if takes_one_text else arguments
-        if only_async:
-            from command_agent.core.functions import wait_for
+        from langsmith import tracing_context
 
-            return wait_for(tool.ainvoke(given))
-        return tool.invoke(given)
+        given = arguments["tool_input"] if takes_one_text else arguments
+        # Otherwise a LANGSMITH_TRACING meant for another program would upload the arguments, secrets too.
+        with tracing_context(enabled=False):
+            return wait_for(tool.ainvoke(given)) if only_async else tool.invoke(given)
 
     schema = {"properties": tool.args, "required": list(tool.args)} if takes_one_text else _schema_of(tool)
     closed = {"additionalProperties": False} if schema.get("properties") else {}

@@ -22,9 +22,8 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
     with as_agent_error():
         found += command.cautions(arguments) if command.cautions else ()
     # A pure command sends nothing anywhere, so its half-million rows are not searched.
-    if run.secrets.found_in(
-        [value for value in arguments.values() if not (command.pure and is_bulky(value))]
-    ):
+    passed = [value for value in arguments.values() if not (command.pure and is_bulky(value))]
+    if run.secrets.found_untyped_in(passed, **run.record.typed):
         found.append("it is passed a secret")
     if command.writes(arguments) and not _is_ours(command) and Path.cwd() != run.folder:
         found.append(f"it would take a relative path from {Path.cwd()}, not from the run's folder")

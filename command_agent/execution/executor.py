@@ -14,7 +14,7 @@ from command_agent.core.errors import AgentError, Interrupted, Invalid, Settle, 
 from command_agent.core.events import Listener, Message, Planned, RunStarted
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
-from command_agent.core.task import is_allowed
+from command_agent.core.task import MAX_REQUEST_LENGTH, is_allowed
 from command_agent.core.values import Json
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
@@ -97,6 +97,7 @@ class CommandExecutor:
         def begin() -> None:
             require_json(run.record.given)
             note_secrets(run.record.given, {}, run.secrets)
+            run.secrets.add_typed(run.record.request[:MAX_REQUEST_LENGTH], run.record.given)
             run.tell(RunStarted())
             work(run)
 

@@ -66,10 +66,11 @@ class ModelAccess:
             )
         connection, rules = self._connection(planning=False), f"{instruction}\n\n{_DATA_RULE}"
         if schema is not None:
-            return self._fill(connection, rules, content, schema)
+            return self._secrets.unmask_typed(self._fill(connection, rules, content, schema))
         self._count_call()
         rules += " Reply with the text that is asked for, and nothing else."
-        return self._call(connection, [("system", rules), ("user", content)], None).strip()
+        text = self._call(connection, [("system", rules), ("user", content)], None)
+        return self._secrets.unmask_typed(text.strip())
 
     def _fill(self, connection: Connection, rules: str, content: str, schema: Json) -> Any:
         boxed = schema.get("type") != "object"

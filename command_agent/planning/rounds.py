@@ -64,6 +64,8 @@ def plan_next(
 def adopt(run: Run, plan: Definition, *, unfinished: bool = False) -> None:
     """Make this the run's plan. What the user gave is an input of it, whether or not it says so."""
     record = run.record
+    if (document := run.secrets.unmask_typed(masked := plan.to_dict())) != masked:
+        plan = Definition.from_dict(document)
     record.route = record.route or "planned"
     given = record.given if record.route == "planned" else {}
     plan = replace(plan, inputs=plan.inputs | {name: {} for name in given if name not in plan.inputs})

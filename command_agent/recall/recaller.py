@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from command_agent.core.errors import AgentError
-from command_agent.core.secrets import is_secret
+from command_agent.core.secrets import is_secret, secrets_in
 from command_agent.core.task import Match, Recollection, Task, is_allowed
 from command_agent.recall.binding import Reading
 from command_agent.recall.candidate import Candidate
@@ -69,6 +69,8 @@ class Recaller:
 
 
 def _tagged(candidates: Sequence[Candidate], request: Request, doubted: Sequence[Reading]) -> list[Reading]:
+    if any(secrets_in(request.text)):
+        return []  # Tagging embeds each word, and the embeddings may be a service.
     leader, clear = front_runner([candidate.definition for candidate in candidates], request) or (None, False)
     candidate = next((candidate for candidate in candidates if candidate.definition is leader), None)
     try:

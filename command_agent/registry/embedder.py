@@ -1,5 +1,6 @@
 """Texts as vectors of length 1: by the local model, or by the embeddings that the user chose."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -92,10 +93,12 @@ def _embed_locally(texts: list[str]) -> Vectors:
 
 @cache
 def _load_model() -> tuple[Any, Any]:
+    # Both libraries report to their makers unless these are set before they are imported.
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     import onnxruntime
     from tokenizers import Padding, Tokenizer, Truncation
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # in case the program has imported it already
     options = onnxruntime.SessionOptions()
     # Idle threads that spin starve the other processes on a small machine.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

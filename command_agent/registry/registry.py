@@ -12,6 +12,7 @@ from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid, suggest
+from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 from command_agent.registry.disk import make_folder
@@ -122,6 +123,7 @@ class CommandRegistry:
 
         if n < 1 or not text.strip():
             return []
+        text = Secrets().add_typed(text).mask(text)  # The embeddings or the vector store may be a service.
         with self._lock:
             if self._search is None:
                 self._search = Search(

@@ -13,7 +13,7 @@ from command_agent.core.errors import Failed, Unsure
 from command_agent.core.functions import command
 from command_agent.core.kinds import Keywords
 from command_agent.core.pack import Pack
-from command_agent.core.secrets import SECRET_PREFIX, is_secret
+from command_agent.core.secrets import is_credential
 from command_agent.core.values import Json
 
 MOST_BYTES = 10_000_000
@@ -51,7 +51,7 @@ def run(
         timeout: seconds
         check: fail unless it exits with 0
     """
-    inherited = {name: value for name, value in os.environ.items() if not _is_credential(name)}
+    inherited = {name: value for name, value in os.environ.items() if not is_credential(name, value)}
     job = {"args": args, "stdin": stdin, "env": inherited | (env or {}), "folder": str(context.path("."))}
     outcome = _supervised(job | {"timeout": timeout, "limit": MOST_BYTES}, inherited)
     _check_ending(args, outcome, timeout)
@@ -62,11 +62,6 @@ def run(
             "Mend the cause, or set check to false to accept that code." + (f"\nIt said: {said}" * bool(said))
         )
     return {"stdout": outcome["stdout"], "stderr": outcome["stderr"], "exit_code": outcome["exit_code"]}
-
-
-def _is_credential(name: str) -> bool:
-    name = name.upper()
-    return is_secret(name) or name.startswith(SECRET_PREFIX) or name.endswith("_KEY") or "BEARER" in name
 
 
 def _supervised(job: Json, environment: dict[str, str]) -> Json:
