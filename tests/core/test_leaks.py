@@ -131,10 +131,12 @@ def test_an_embeddings_service_is_not_sent_a_typed_secret(home):
 
 def test_the_session_history_leaves_out_a_line_with_a_secret(terminal, home):
     ready = "\x1b[?2004h"  # The prompt switches on bracketed paste whenever it starts to read.
-    session = terminal("--yes")
+    session = terminal()
     for text in ("PGPASSWORD=hunter2hunter2", "plain"):
         session.expect_exact(ready)
         session.send(f'append "{text}" to cfg.txt\r')
+        session.expect_exact("Go ahead?")
+        session.send("y\r")
     session.expect_exact(ready)
     assert lines("cfg.txt") == ["PGPASSWORD=hunter2hunter2", "plain"]
     assert "plain" in (home / "session-history").read_text()
