@@ -1,6 +1,7 @@
 import random
 from datetime import datetime
 
+import openpyxl
 import pytest
 
 from command_agent import Command, CommandRegistry, command
@@ -19,6 +20,7 @@ FILES = {
     "bills.csv": "invoice,room,amount,sent\n1001,4,80,yes\n1002,4,600,no\n1003,7,0,no\n",
     "fuel.csv": "filled,litres,price_per_litre,rebate\n2024-01-05,20,1.5,0.1\n2024-02-05,30,1.6,0.3\n",
     "todo.txt": "call Ada on Monday\nbuy toner\nbuy toner\n",
+    "names.txt": "Ann\n\nBo\nCy\n",
     "logs/app.log": "ERROR disk full\nINFO started\nWARN slow\nERROR timeout\n",
     "logs/sync.log": "ERROR lost\n",
     "backup/readme.txt": "old copies\n",
@@ -88,6 +90,8 @@ def changes(folder):
         ("how many text files are in logs", 0),
         ("total amount in march.csv, then take 10% off", 459),
         ("what's 3 times the total qty in stock.csv", 15),
+        ("how many lines are in names.txt", 4),
+        ("count the non-blank lines in names.txt", 3),
         ("add up the litres in fuel.csv", 50),
         ("how many rows of fuel.csv have a filled date before 2024-02-01", 1),
     ],
@@ -265,6 +269,13 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "count the rows of fuel.csv where rebate is over 20%",
         "move the files in logs to backup, not logs/app.log",
         "remove the duplicate lines from todo.txt but don't change todo.txt",
+        "delete the food category in march.csv",
+        "remove the empty weights in stock.csv",
+        "average rebate per litres in fuel.csv",
+        "replace toner with ink in todo.txt and show it",
+        "how many names are in names.txt",
+        "the first 2 names in names.txt",
+        "Report the number of lines in logs/app.log that include 'x', and also write those lines to b.txt",
         "",
     ],
 )
@@ -283,6 +294,18 @@ def test_a_decline_says_what_it_understood_and_what_would_work(plan):
         "COMMAND_AGENT_MODEL",
     ):
         assert part in str(declined.value)
+
+
+@pytest.mark.parametrize("words", ["in the Budget sheet of", "in the Data sheet of", "of budget are in"])
+def test_another_sheet_is_not_taken_for_the_first(plan, folder, words):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Budget"), book.create_sheet("Data")):
+        sheet.append(["item", "cost"])
+        sheet.append(["lamp", 5])
+    book.save(folder / "budget.xlsx")
+    assert plan("how many rows are in budget.xlsx")
+    with pytest.raises(Declined, match="another sheet"):
+        plan(f"how many rows {words} budget.xlsx")
 
 
 def test_a_mistyped_file_is_named(plan):

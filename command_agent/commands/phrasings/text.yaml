@@ -120,7 +120,7 @@ text.take:
   - (first|top) line {count=1 last=false}
   - (last|final) line {count=1 last=true}
   - lines (1|one) (to|through|-) [10](count)
-  - '{@order=140 @once @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'
+  - '{@order=140 @blanks @once @positional @label="keep the first $count lines" @label.last="keep the last $count lines"}'
 
 text.count:
   - count the words in [letter.txt](content) {unit=words}
@@ -131,7 +131,7 @@ text.count:
   - (character|char) count|<count> (characters|chars) {unit=characters @unfiltered}
   - (how long|how big|length|size) (is|of) [a.txt](content) (,|) in characters {unit=characters @unfiltered}
   - "... add up to|come to|long"
-  - '{@order=150 @figure @label="count the $unit"}'
+  - '{@order=150 @figure @blanks @label="count the $unit"}'
 
 text.join:
   - join the lines with [", "](separator)

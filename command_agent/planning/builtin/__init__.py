@@ -102,7 +102,9 @@ def _best_plans(
             break
         wiring = Wiring(task, Steps(task, commands), columns, start)
         try:
-            plan = assemble(cover, wiring, list(tables.values()))
+            plan = assemble(cover, wiring, readings)
+            for objection in (objection for call in wiring.calls for objection in call.objections):
+                raise Unfit(objection.reason)
         except Unfit as unfit:
             faults.append((len(wiring.steps), str(unfit)))
         else:

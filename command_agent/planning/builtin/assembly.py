@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from command_agent.core.definition import Definition
-from command_agent.core.values import Json, Table
+from command_agent.core.values import Json
 from command_agent.planning.builtin import doubts
-from command_agent.planning.builtin.clauses import Clause, clauses_of, refuse_if
+from command_agent.planning.builtin.clauses import Clause, clauses_of, refuse_if, since
 from command_agent.planning.builtin.flow import ending
 from command_agent.planning.builtin.fragments import Meaning
-from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import accepted_forms
 from command_agent.planning.builtin.wiring import Wiring
 from command_agent.recall.grounding import path_kind
@@ -18,13 +18,20 @@ _OUTPUT_NAMES = {"scalar": "answer", "table": "rows", "record": "result", "file"
 _DESCRIBED_AS = {"path": "path|file", "rows": "rows|table|result", "lines": "lines|list|result"}
 
 
-def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) -> Definition:
+def assemble(cover: Sequence[Meaning], wiring: Wiring, readings: Readings) -> Definition:
     """Raises `Unfit`."""
     clauses, roles = clauses_of(cover), {meaning.role for meaning in cover}
+    tables, shown = list(readings.tables.values()), since(("step",), cover)
     for clause in clauses:
         doubts.check_clause(clause)
         _find_source(clause)
         for call in clause.calls if roles & {"unsaved", "untouched", "show"} else ():
+            refuse_if(
+                call.notes.get("@edits") == "always"
+                and any(meaning.role == "show" for meaning in shown)
+                and not roles & {"unsaved", "untouched", "target"},
+                "It is not clear whether the file is to change. Add 'in place' or 'without saving'.",
+            )
             call.notes |= {"@edits": None} if "@edits" in call.notes else {}
     if "sooner" in roles:
         refuse_if(len(clauses) != 2, "It is not clear what comes first.")
@@ -40,6 +47,9 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, tables: Sequence[Table]) 
     doubts.check_gaps(wiring.calls, tables)
     doubts.check_dates(wiring.calls)
     doubts.check_percentages(wiring.calls, tables)
+    doubts.check_ratios(wiring.calls, readings)
+    doubts.check_blank_lines(wiring.calls, readings)
+    doubts.check_sheets(readings)
     doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 from command_agent.core.command import Command
 from command_agent.core.values import Json
@@ -22,6 +23,17 @@ def refuse_if(fault: object, reason: str) -> None:
         raise Unfit(reason)
 
 
+class Objection(NamedTuple):
+    """Why steps that fit the words may be wrong for these values or these files.
+
+    Attributes:
+        column: The column that is objected to, where the reason is a guess from its name or its look.
+    """
+
+    reason: str
+    column: str | None = None
+
+
 @dataclass(eq=False)
 class Call:
     """A step that is asked for. `part` counts the commas and verbs up to it in its clause."""
@@ -30,6 +42,7 @@ class Call:
     values: dict[str, Reading]
     notes: Json
     part: int = 0
+    objections: list[Objection] = field(default_factory=list)
 
     @property
     def order(self) -> int:
@@ -43,6 +56,10 @@ class Call:
     @property
     def known(self) -> Json:
         return {name: reading.value for name, reading in self.values.items() if reading.kind != "missing"}
+
+    def object_if(self, fault: object, reason: str, column: str | None = None) -> None:
+        if fault:
+            self.objections.append(Objection(reason, column))
 
     def agrees(self, other: "Call") -> bool:
         return self.command is other.command and self.known | other.known == other.known | self.known

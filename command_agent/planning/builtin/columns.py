@@ -12,6 +12,7 @@ SAMPLE = 50
 YES, NO = ("yes", "true", "y"), ("no", "false", "n")
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|(\d\d? \w{3,9}|[^\W\d]{3,9} \d\d?),? \d{4}")
+_KEY = re.compile(r"(.+?)[ _]?(id|no|number|ref)", re.IGNORECASE)
 _AMOUNT = re.compile(r"\W*\d[\d., ]*\W*")
 
 
@@ -38,6 +39,12 @@ def holds_fractions(table: Table, column: str) -> bool:
     """Whether its cells may be shares of one, such as 0.2 for 20%."""
     numbers = [read_number(cell) for cell in _cells(table, column)]
     return bool(numbers) and all(number is not None and abs(number) <= 1 for number in numbers)
+
+
+def holds_amounts(table: Table, column: str) -> bool:
+    """Whether its numbers measure something, unlike years and those that only label a row."""
+    labels = column.lower() == "year" or _KEY.fullmatch(column) or column.lower() in WORDS["labels"]
+    return contents(table).get(column) in ("numbers", "ids") and not labels
 
 
 def is_key(table: Table, column: str) -> bool:
@@ -72,7 +79,7 @@ def short_names(table: Table) -> Iterator[tuple[str, str]]:
 
 def row_names(table: Table) -> list[str]:
     """What a row is: an order if the key is `order_id`, a boat if no two rows have the same `boat`."""
-    key = re.fullmatch(r"(.+?)[ _]?(id|no|number|ref)", "".join(table.columns[:1]), re.IGNORECASE)
+    key = _KEY.fullmatch("".join(table.columns[:1]))
     header, held = " ".join(table.columns).lower(), contents(table)
     names = [*WORDS["row_nouns"]]
     own = [key[1]] if key else []

@@ -1,10 +1,12 @@
 """What the files of a request hold, as evidence that its unquoted words are a text to look for."""
 
+import html
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from command_agent.commands.files.content import read_text
 from command_agent.core.errors import AgentError
@@ -27,9 +29,11 @@ class Contents:
         files += [here / v for v in task.inputs.values() if path_kind(as_text(v), here) == "file"]
         for folder in folders:
             files += islice((here / folder).glob("*"), SEARCHED_FILES)
+        self.has_blank_lines = False
         for file in files[:SEARCHED_FILES]:
             with suppress(AgentError):
                 texts.append(read_text(file, SEARCHED_BYTES).text)
+                self.has_blank_lines |= not all(map(str.strip, texts[-1].splitlines()))
         self.text = "\n".join(text[:SEARCHED_BYTES] for text in texts)
         self._lowered = self.text.lower()
 
@@ -39,3 +43,12 @@ class Contents:
             return None
         found = set(re.findall(rf"(?<!\w){re.escape(words)}(?!\w)", self.text, re.IGNORECASE))
         return words if words in found else found.pop() if len(found) == 1 else None
+
+
+def later_sheets(workbook: Path) -> list[str]:
+    """The names of a workbook's sheets after the first, which is the only one that the planner reads."""
+    with suppress(OSError, BadZipFile, KeyError), ZipFile(workbook) as book:
+        with book.open("xl/workbook.xml") as part:
+            listing = part.read(SEARCHED_BYTES).decode(errors="replace")
+        return [html.unescape(name) for name in re.findall(r'\bsheet\b[^<>]*?\bname="([^"]*)"', listing)[1:]]
+    return []

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
+from pathlib import Path
 
 from command_agent.core.dates import date_readings, lacks_year
-from command_agent.core.values import Json, Table
+from command_agent.core.values import Json, Table, leaves
 from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if, since
-from command_agent.planning.builtin.columns import has_gaps, holds_fractions
+from command_agent.planning.builtin.columns import has_gaps, holds_amounts, holds_fractions
+from command_agent.planning.builtin.contents import later_sheets
 from command_agent.planning.builtin.fragments import Meaning
-from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import arguments_of
 from command_agent.planning.builtin.vocabulary import WORDS
+from command_agent.recall.grounding import fold
 
 _UNCLEAR_ORDER = "The order of the steps is not clear. Put 'then' between them."
 
@@ -28,6 +31,12 @@ def check_clause(clause: Clause) -> None:
         kinds = [{reading.kind for reading in call.values.values()} for call in clause.calls if call.tests]
         vague = any("number" in kind and "column" not in kind for kind in kinds)
         refuse_if(vague, "It is not clear whether the limit is on the rows or on their totals.")
+    for call in clause.calls:
+        cells = {"@negated", "@edits", "@names_column"} <= call.notes.keys()
+        refuse_if(
+            cells and not clause.roles & {"them", "those", "link"},
+            "It may mean those cells, or their rows. Say 'the rows where'.",
+        )
     _check_target(clause)
 
 
@@ -39,9 +48,9 @@ def check_pairs(calls: Sequence[Call]) -> None:
         if first.tests and "column" in one and one["column"] == other.get("column"):
             limits = {str(test.get("option"))[0]: _limit(test) for test in (one, other)}
             empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
-            refuse_if(empty, "It has two conditions on one column that exclude each other.")
+            second.object_if(empty, "It has two conditions on one column that exclude each other.")
         chained = "@edits" in first.notes and second.known.get(second.notes.get("@seen", ""))
-        refuse_if(chained and chained in first.known.values(), "The second change would act on the first.")
+        second.object_if(chained and chained in first.known.values(), "The second change acts on the first.")
     for first, second in pairwise(calls):
         nowhere = "@lists" in second.notes and "folder" not in {r.kind for r in second.values.values()}
         refuse_if(nowhere, "It does not say which folder is meant.")
@@ -65,7 +74,7 @@ def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
         if "@negated" in call.notes and str(call.known[call.notes["@negates"]])[0] in "<>":
             columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
             gaps = any(has_gaps(table, column) for table in tables for column in columns)
-            refuse_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
+            call.object_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
 
 
 def check_dates(calls: Sequence[Call]) -> None:
@@ -78,7 +87,41 @@ def check_percentages(calls: Sequence[Call], tables: Sequence[Table]) -> None:
     for call in (call for call in calls if "@percent" in call.notes):
         columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
         shares = any(holds_fractions(table, column) for table in tables for column in columns)
-        refuse_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
+        call.object_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
+
+
+def check_ratios(calls: Sequence[Call], readings: Readings) -> None:
+    """The cost per vendor is a figure for each vendor, but the cost per mile is a quotient."""
+    per = {
+        r.value
+        for at, word in enumerate(readings.words, 1)
+        if word == "per"
+        for _, r in readings.of("header", at)
+    }
+    for call in (call for call in calls if "@summary" in call.notes and "@holds" in call.notes):
+        for column in per & {*leaves([*call.known.values()])}:
+            amounts = any(holds_amounts(table, column) for table in readings.tables.values())
+            call.object_if(amounts, f"It may mean a quotient. To group, say 'by {column}'.", column)
+
+
+def check_blank_lines(calls: Sequence[Call], readings: Readings) -> None:
+    """A blank line counts among a file's lines, but not among the names or entries that it lists."""
+    if WORDS["lines"].isdisjoint(readings.words) and not any(call.tests for call in calls):
+        for call in (call for call in calls if "@blanks" in call.notes and "@unfiltered" not in call.notes):
+            call.object_if(
+                readings.contents.has_blank_lines, "It has blank lines. Say 'lines' or 'non-blank lines'."
+            )
+
+
+def check_sheets(readings: Readings) -> None:
+    """Words that name another sheet must not pass for what the first sheet's rows are called."""
+    said = f" {' '.join(map(fold, readings.words))} "
+    for name in readings.tables:
+        for sheet in later_sheets(readings.task.folder / Path(name).expanduser()):
+            refuse_if(
+                f" {fold(sheet)} " in said,
+                f"It reads only a workbook's first sheet, and {sheet!r} is another sheet of {name}.",
+            )
 
 
 def check_overwrites(calls: Sequence[Call], sources: Sequence[Reading], request: str) -> None:
@@ -143,6 +186,12 @@ def _check_target(clause: Clause) -> None:
     target, roles = clause.target, clause.roles
     refuse_if("copy" in roles and (clause.writes or not target), "It does not say where the copy goes.")
     notes = {note for meaning in clause.meanings for note, _ in meaning.notes}
+    last = since(("pause",), clause.meanings)
+    saves_rows = {"them", "those"} & {m.role for m in last} and any(m.role == "target" for m in last)
+    refuse_if(
+        saves_rows and "@figure" in notes and not any(meaning.command for meaning in last),
+        "It asks for a figure and for the rows. Ask for one at a time.",
+    )
     if target and "@guessed" in notes:
         # Otherwise a mistyped source would be taken for the file to write.
         named = clause.source or any(

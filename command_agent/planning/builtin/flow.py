@@ -85,13 +85,14 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
             held = (value.columns[column], "dates" if column.lower() == "year" else None)
             picks_row = held[0] == "ids" and {"=", "!="} & {*map(str, call.known.values())}
-            refuse_if(holds and holds not in held and not picks_row, f"{column!r} does not hold {holds}.")
-            unranked = value.columns[column] == "text" or column.lower() in WORDS["places"]
-            refuse_if(
-                "@ranks" in call.notes and unranked, f"It is not clear which end of {column!r} is the top."
-            )
-            zero = "@nil" in call.notes and value.columns[column] == "numbers"
-            refuse_if(zero, f"It may mean that {column!r} is blank, or that it is 0.")
+            unfit = holds and holds not in held and not picks_row
+            call.object_if(unfit, f"{column!r} does not hold {holds}.", column)
+            unranked = "@ranks" in call.notes and (held[0] == "text" or column.lower() in WORDS["places"])
+            call.object_if(unranked, f"It is not clear which end of {column!r} is the top.", column)
+            zero = "@nil" in call.notes and held[0] == "numbers"
+            call.object_if(zero, f"It may mean that {column!r} is blank, or that it is 0.", column)
+            counted = call.values[name].kind == "plural"
+            call.object_if(counted, f"It may mean a number of rows, or the total of {column!r}.", column)
     for name in arguments_of(call.command, "columns"):
         for column in call.known.get(name, ()):
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")

@@ -149,6 +149,8 @@ def _meaning(
     if (parameters and values.keys() - parameters) or not _place_beside(command, values):
         return None
     notes = traits(command) | {name: value for name, value in settings.items() if name.startswith("@")}
+    if any(reading.kind == "column" for reading in taken.values()):
+        notes["@names_column"] = True
     role = "modifier" if phrasing.modifier and own else "step"
     return Meaning(role, command, tuple(sorted(values.items())), tuple(sorted(notes.items())), verb)
 

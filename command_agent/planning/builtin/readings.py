@@ -113,7 +113,10 @@ class Readings:
             lists = self._lists("cell" if kind == "cells" else "column", at)
             return [(end, reading) for end, reading in lists if kind == "columns" or len(reading.value) > 1]
         if kind == "quantity":  # "How many invoices" does not add up the column `invoice`.
-            return [(end, r) for end, r in self.of("header", at) if not self._is_plural(at, end, r.value)]
+            return [
+                (end, r._replace(kind="plural") if self._is_plural(at, end, r.value) else r)
+                for end, r in self.of("header", at)
+            ]
         if kind == "stray":  # a word that stands for nothing in the files
             meant = any(reading.kind not in ("word", "new_folder") for _, reading in self._at[at])
             return [] if meant else [found for found in self.of("word", at) if found[0] == at + 1]
@@ -246,9 +249,9 @@ class Readings:
                 # "Change the vendor to Taxigo" is not about the word in the header.
                 if (end, "column") in ((after, reading.kind) for after, reading in self._at[at]):
                     continue
-                if spelling := self._contents.spelling(text) or (end == at + 1 and text.isupper() and text):
+                if spelling := self.contents.spelling(text) or (end == at + 1 and text.isupper() and text):
                     yield end, Reading("seen", spelling)
-                    alone = not self.tables and stands_alone(spelling, self._contents.text)
+                    alone = not self.tables and stands_alone(spelling, self.contents.text)
                     yield from [(end, Reading("alone", spelling))] if alone else []
 
     def _is_free(self, at: int) -> bool:
@@ -265,7 +268,7 @@ class Readings:
         return "|".join(noun + ending for noun in sorted(nouns) for ending in ("", "s", "es"))
 
     @cached_property
-    def _contents(self) -> Contents:
+    def contents(self) -> Contents:
         folders = [folder.value for folder in self.everywhere("folder")]
         folders += [pattern.beside or "" for pattern in self.everywhere("pattern")]
         return Contents(self.task, [file.value for file in self.everywhere("file")], folders)

@@ -196,7 +196,8 @@ class Wiring:
             else:
                 continue
             arguments[name] = next(value.forms[form] for form in forms if form in value.forms)
-            refuse_if(given.columns and {*given.columns} != {*value.columns}, "The tables' columns differ.")
+            differ = given.columns and {*given.columns} != {*value.columns}
+            call.object_if(differ, "The tables' columns differ.")
             given = replace(value, origin=None) if given.forms else value
         by_line = call.command.effect == "write" and not each and given.forms.keys() <= {"file"}
         refuse_if(by_line and clause.roles & {"them", "those"}, f"{call.command.name} works on whole files.")
