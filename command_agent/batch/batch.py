@@ -1,6 +1,6 @@
 """A batch from start to end: check every row, find what is left, ask once, run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,8 +15,16 @@ from command_agent.batch.pool import Pool
 from command_agent.batch.report import Report, count_rows, how_to_settle, listed
 from command_agent.batch.runner import Keep, RowRunner
 from command_agent.batch.sample import describe
-from command_agent.batch.state import Memory, State, open_state
-from command_agent.batch.table import Row, default_marks, read_rows, read_sheet
+from command_agent.batch.state import Alias, Memory, State, open_state
+from command_agent.batch.table import (
+    Row,
+    default_marks,
+    differences,
+    key_of,
+    path_inputs,
+    read_rows,
+    read_sheet,
+)
 from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
@@ -54,6 +62,7 @@ class Batch:
         self._secrets = Secrets(executor.registry.settings)
         self._command = executor.registry.require(name)
         self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
+        self._paths = path_inputs(self._command, self._commands)
         self._sheet, self._dates = read_sheet(executor, table, options.sheet), Dates(self._command)
         self._rows = self._read_rows(self._dates, self._tell)
         if not self._rows:
@@ -69,13 +78,12 @@ class Batch:
             from command_agent.batch.travel import check_can_travel
 
             check_can_travel(self._commands, self._rows, self._secrets)
+        journal, writes = self._executor.journal, bool(writers_of(self._commands))
         with open_state(
-            self._executor.journal, self._command.name, self._table, self._options.sheet
+            journal, self._command.name, self._table, self._options.sheet, writes=writes
         ) as state:
-            memories = state.load()
-            for memory in memories:
-                memory.standing = refreshed(self._executor.journal, memory.standing)
-            known = ([], []) if self._options.afresh else (memories, state.elsewhere())
+            memories = self._recall(state)
+            known = ([], ()) if self._options.afresh else (memories, state.aliases(self._has_sheet))
             matched, spent = self._match(*known, state.dates())
             settle = {number: word for number, word in self._options.settle.items() if number not in spent}
             self._options = replace(self._options, settle=settle)
@@ -93,16 +101,40 @@ class Batch:
         return report
 
     def _read_rows(self, dates: Dates, warn: Callable[[str], None]) -> list[Row]:
-        return read_rows(self._sheet, self._command, self._options.common, dates, self._secrets, warn)
+        common = self._options.common
+        return read_rows(self._sheet, self._command, self._paths, common, dates, self._secrets, warn)
+
+    def _recall(self, state: State) -> list[Memory]:
+        memories, respelled = (
+            state.load(),
+            {old: new for row in self._rows for old, new in row.respelled.items()},
+        )
+        for memory in memories:
+            memory.standing = refreshed(self._executor.journal, memory.standing)
+            for marks in (memory.marks, *memory.former):
+                marks.update(
+                    {name: respelled.get(marks[name], marks[name]) for name in self._paths & marks.keys()}
+                )
+        return memories
+
+    def _has_sheet(self, title: str) -> bool:
+        try:
+            read_sheet(self._executor, self._table, title)
+        except Invalid:
+            return False
+        return True
 
     def _match(
-        self, memories: list[Memory], elsewhere: list[Memory], dates_before: Json
+        self, memories: list[Memory], aliases: Iterable[Alias], dates_before: Json
     ) -> tuple[list[Memory], set[int]]:
         """An unfinished batch keeps its dates, unless none of its rows is left in the table."""
-        defaults, moved = default_marks(self._command), self._dates.unlike(dates_before)
+        defaults, moved = default_marks(self._command, self._paths), self._dates.unlike(dates_before)
         if moved and any(memory.is_latest and memory.standing.status != "done" for memory in memories):
-            rows = self._read_rows(kept := Dates(self._command, dates_before), lambda _: None)
-            matched, spent = match_rows(rows, memories, elsewhere, defaults, self._options.settle)
+            aliases, rows = (
+                list(aliases),
+                self._read_rows(kept := Dates(self._command, dates_before), lambda _: None),
+            )
+            matched, spent = match_rows(rows, memories, aliases, defaults, self._options.settle)
             if any(memory.is_latest for memory in matched):
                 self._tell(
                     f"Until this batch is finished it keeps its dates: {kept.unlike(self._dates.used)}."
@@ -110,8 +142,24 @@ class Batch:
                 self._rows, self._dates = rows, kept
                 return matched, spent
         if moved and memories:
+            self._refuse_grown_table(memories, defaults, dates_before)
             self._tell(f"Rows with another date than last time are new: {moved}.", "info")
-        return match_rows(self._rows, memories, elsewhere, defaults, self._options.settle)
+        return match_rows(self._rows, memories, aliases, defaults, self._options.settle)
+
+    def _refuse_grown_table(self, memories: list[Memory], defaults: dict[str, str], dates: Json) -> None:
+        """Where rows were added under old ones, the `today` in an old row's cell may mean the day it ran."""
+        done = {key_of(memory.marks, defaults) for memory in memories if memory.is_latest and memory.has_run}
+        pairs = zip(self._rows, self._read_rows(Dates(self._command, dates), lambda _: None), strict=True)
+        old = [(row, then) for row, then in pairs if key_of(then.marks, defaults) in done]
+        shared = {name for name in self._command.parameters if self._sheet.find(name) is None}
+        moved = [row.number for row, then in old if differences(row.marks, then.marks) - shared]
+        moved = [number for number in moved if self._options.settle.get(number) != "redo"]
+        if moved and len(old) < len(self._rows):
+            raise Invalid(
+                f"Nothing ran. Row {listed(moved)} ran when its date stood for another day, and the table "
+                "has grown since.\nIf it is done, write its date in full. "
+                "If not, pass --redo ROW for each, or --afresh to run every row."
+            )
 
     def _superseded(self, gone: list[Memory]) -> list[str]:
         """The runs to close. That of a half-done row stays open, because the row may come back."""

@@ -1,9 +1,10 @@
 """Rows that look new, but may be rows that have written."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from command_agent.batch.report import listed
-from command_agent.batch.state import Memory
+from command_agent.batch.state import Alias, Memory
 from command_agent.batch.table import Key, Row, differences, key_of
 from command_agent.core.errors import Invalid
 
@@ -12,7 +13,7 @@ def refuse_lookalikes(
     new: list[Row],
     memories: list[Memory],
     gone: list[Memory],
-    elsewhere: list[Memory],
+    aliases: Iterable[Alias],
     defaults: dict[str, str],
 ) -> None:
     """Raises `Invalid`. `gone` are those of `memories` that no row has matched."""
@@ -36,8 +37,9 @@ def refuse_lookalikes(
         if changed:
             cause = f"the inputs have changed ({', '.join(sorted(changed))})"
             refuse(before, changed, cause, "remove it from the table")
-    for changed, before in _by_change(elsewhere, new[0].columns).items():
-        refuse(before, changed, "this table is run both with and without --sheet", "give --sheet as before")
+    for alias in aliases:
+        for changed, before in _by_change(alias.memories, new[0].columns).items():
+            refuse(before, changed, alias.cause, alias.remedy)
 
 
 def _by_change(memories: list[Memory], columns: dict[str, str]) -> dict[frozenset[str], list[dict[str, str]]]:

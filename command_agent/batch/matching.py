@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from command_agent.batch.lookalikes import refuse_lookalikes
 from command_agent.batch.report import count_rows, listed
-from command_agent.batch.state import Memory
+from command_agent.batch.state import Alias, Memory
 from command_agent.batch.table import Key, Row, differences, key_of
 from command_agent.core.errors import Invalid, Settle
 
@@ -14,13 +14,13 @@ from command_agent.core.errors import Invalid, Settle
 def match_rows(
     rows: list[Row],
     memories: list[Memory],
-    elsewhere: list[Memory],
+    aliases: Iterable[Alias],
     defaults: dict[str, str],
     settle: dict[int, Settle],
 ) -> tuple[list[Memory], set[int]]:
     """A memory for each row, and the rows whose word in `settle` was spent on saying which row they are.
 
-    `elsewhere` are the rows of what may be the same sheet, and `defaults` the marks of the defaults.
+    `defaults` are the marks of the defaults.
     """
     found = _equal(rows, memories, defaults)
     new, gone = [row for row in rows if row.number not in found], without(memories, found.values())
@@ -39,7 +39,7 @@ def match_rows(
     unexplained = [row for row in new if row.number not in found and row.number not in redone]
     if unexplained and len(missed) > len(redone):
         raise Invalid(_doubt(unexplained, missed))
-    refuse_lookalikes(unexplained, memories, without(gone, found.values()), elsewhere, defaults)
+    refuse_lookalikes(unexplained, memories, without(gone, found.values()), aliases, defaults)
     matched = [
         replace(found[row.number], marks=row.marks, columns=row.columns)
         if row.number in found

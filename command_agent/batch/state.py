@@ -4,9 +4,9 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
@@ -25,6 +25,26 @@ CREATE TABLE IF NOT EXISTS dates (sheet TEXT, wording TEXT, day TEXT, PRIMARY KE
 PRAGMA user_version = {FORMAT};
 PRAGMA journal_mode = WAL;
 """
+# A file from before this table was added gets it when its batch is next started.
+_SOURCE = "CREATE TABLE IF NOT EXISTS source (command TEXT, folder TEXT, path TEXT, writes INTEGER);"
+
+
+@dataclass(frozen=True)
+class BatchKey:
+    """Which batch a file belongs to. `folder` and `path`, the table's, are absolute."""
+
+    command: str
+    folder: str
+    path: str
+    writes: bool
+
+    @property
+    def file_stem(self) -> str:
+        return "batch-" + sha256(json.dumps([self.command, self.folder, self.path]).encode()).hexdigest()[:24]
+
+    @property
+    def is_gone(self) -> bool:
+        return not (Path(self.folder).is_dir() and Path(self.path).exists())
 
 
 @dataclass
@@ -53,25 +73,62 @@ class Memory:
         return self.standing.status == "done" or self.is_half_done
 
 
+@dataclass(frozen=True)
+class Alias:
+    """The rows of a batch that may be this one under another name, why, and what to do if it is."""
+
+    memories: list[Memory]
+    cause: str
+    remedy: str
+
+
+_RENAME = "give it that name again"
+
+
 class State:
     """Of one sheet. The sheets of a workbook share a file."""
 
-    def __init__(self, path: Path, sheet: str, oldest: float) -> None:
-        self._path, self._sheet, self._oldest, self._lock = path, sheet, oldest, threading.Lock()
+    def __init__(self, path: Path, source: BatchKey, sheet: str, oldest: float) -> None:
+        self._path, self._source, self._sheet, self._oldest = path, source, sheet, oldest
+        self._lock = threading.Lock()
         with self._using():
             path.parent.mkdir(mode=0o700, exist_ok=True)
             path.touch(mode=0o600)
             self._database = sqlite3.connect(path, check_same_thread=False)
             if (version := self._database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise Invalid(f"{path} has format {version}, which is too new. Upgrade command-agent.")
-            self._database.executescript(f"{'' if version else _TABLES} PRAGMA synchronous = FULL;")
+            self._database.executescript(f"{'' if version else _TABLES} {_SOURCE} PRAGMA synchronous = FULL;")
 
     def load(self) -> list[Memory]:
-        return self._select("sheet = ?1")
+        with self._using():
+            return _rows(self._database, self._sheet)
 
-    def elsewhere(self) -> list[Memory]:
-        """The rows of what may be the same sheet: the one read without `--sheet` can be any."""
-        return self._select("sheet != ?1 AND '' IN (sheet, ?1)")
+    def aliases(self, has_sheet: Callable[[str], bool]) -> Iterator[Alias]:
+        """The other sheets and tables that this one may have been, when it last ran."""
+        with self._using():
+            others = {
+                sheet: _rows(self._database, sheet) for sheet in _sheets(self._database) - {self._sheet}
+            }
+        for sheet, memories in others.items():
+            if not (sheet and self._sheet):  # The sheet that is read without `--sheet` can be any.
+                yield Alias(
+                    memories, "this table is run both with and without --sheet", "give --sheet as before"
+                )
+            elif not has_sheet(sheet):
+                yield Alias(memories, f"it is in the batch of the sheet {sheet!r}, which is gone", _RENAME)
+        own = self._source
+        for path in sorted(self._path.parent.glob("batch-*.sqlite")) if own.writes else ():
+            with suppress(sqlite3.Error), _reading(path) as database:
+                other = _source(database)
+                if path == self._path or other is None or other.command != own.command:
+                    continue
+                if other.folder == own.folder or not Path(other.folder).is_dir():
+                    memories = _all_rows(database)
+                    if other.is_gone or any(m.is_latest and m.standing.status != "done" for m in memories):
+                        state = "gone" if other.is_gone else "unfinished"
+                        yield Alias(
+                            memories, f"it is in the batch of {other.path}, which is {state}", _RENAME
+                        )
 
     def dates(self) -> Json:
         """What the relative dates stood for when the batch was last started."""
@@ -80,7 +137,7 @@ class State:
             return {wording: json.loads(day) for wording, day in found}
 
     def begin(self, memories: Iterable[Memory], dates: Json, *, afresh: bool) -> None:
-        """Record the table's rows, and forget those that left it long ago."""
+        """Record the table's rows, and forget the finished ones that left it long ago."""
         now, sheet = time.time(), self._sheet
         values = [
             (m.id, sheet, now, *map(json.dumps, (m.marks, m.columns, m.former, m.standing.to_dict())))
@@ -88,7 +145,10 @@ class State:
         ]
         days = [(sheet, wording, json.dumps(day)) for wording, day in dates.items()]
         with self._using(), self._database:
-            forget = "DELETE FROM rows WHERE (? AND sheet = ?) OR seen < ?"
+            self._database.execute("DELETE FROM source")
+            self._database.execute("INSERT INTO source VALUES (?, ?, ?, ?)", astuple(self._source))
+            forget = """DELETE FROM rows WHERE sheet = ?2
+                AND (?1 OR seen < ?3 AND NOT json_extract(standing, '$.wrote'))"""
             self._database.execute(forget, (afresh, sheet, self._oldest))
             self._database.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", values)
             self._database.execute("DELETE FROM dates WHERE sheet = ?", [sheet])
@@ -105,17 +165,6 @@ class State:
         with self._using():
             self._database.close()
 
-    def _select(self, which: str) -> list[Memory]:
-        query = f"""SELECT marks, columns, former, standing, id,
-            seen = (SELECT max(seen) FROM rows WHERE sheet = ?1) FROM rows WHERE {which} ORDER BY rowid"""
-        load = json.loads
-        with self._using():
-            found = self._database.execute(query, [self._sheet])
-            return [
-                Memory(load(marks), load(columns), load(former), Standing(**load(standing)), id, bool(latest))
-                for marks, columns, former, standing, id, latest in found
-            ]
-
     @contextmanager
     def _using(self) -> Iterator[None]:
         with self._lock:
@@ -129,27 +178,65 @@ class State:
 
 
 @contextmanager
-def open_state(journal: Journal, command: str, table: str, sheet: str | None) -> Iterator[State]:
+def open_state(
+    journal: Journal, command: str, table: str, sheet: str | None, *, writes: bool
+) -> Iterator[State]:
     """Held by one process at a time, until it ends or dies."""
     settings = journal.settings
-    identity = [command, str(Path.cwd().resolve()), str(Path(table).expanduser().resolve())]
-    name = "batch-" + sha256(json.dumps(identity).encode()).hexdigest()[:24]
-    if (claim := journal.claim(name, patience=0.5)) is None:
+    source = BatchKey(command, str(Path.cwd().resolve()), str(Path(table).expanduser().resolve()), writes)
+    if (claim := journal.claim(source.file_stem, patience=0.5)) is None:
         raise Invalid("This batch is already running in another process. Wait for it, or stop it first.")
     try:
         folder = settings.home / "batches"
         oldest = time.time() - settings.number("COMMAND_AGENT_KEEP_DAYS", KEEP_DAYS) * 86_400
-        _forget_others(journal, folder, oldest)
-        with closing(State(folder / f"{name}.sqlite", cell_key(sheet), oldest)) as state:
+        _prune(journal, folder, oldest)
+        with closing(State(folder / f"{source.file_stem}.sqlite", source, cell_key(sheet), oldest)) as state:
             yield state
     finally:
         claim.release()
 
 
-def _forget_others(journal: Journal, folder: Path, oldest: float) -> None:
+def _prune(journal: Journal, folder: Path, oldest: float) -> None:
+    """Delete the old files that can no longer keep a write from being made twice."""
     for path in folder.glob("batch-*.sqlite"):
-        if claim := journal.claim(path.stem, patience=0):
-            stale = path.exists() and path.stat().st_mtime < oldest
-            for part in folder.glob(f"{path.name}*") if stale else ():
-                part.unlink()
-            claim.release(for_good=stale)
+        with suppress(OSError, sqlite3.Error):
+            if path.stat().st_mtime >= oldest or not (claim := journal.claim(path.stem, patience=0)):
+                continue
+            try:
+                with _reading(path) as database:
+                    source = _source(database)
+                    finished = (
+                        source and source.is_gone and not any(m.is_half_done for m in _all_rows(database))
+                    )
+                if finished or (source and not source.writes):
+                    for part in folder.glob(f"{path.name}*"):
+                        part.unlink()
+            finally:
+                claim.release(for_good=not path.exists())
+
+
+def _reading(path: Path) -> "closing[sqlite3.Connection]":
+    """`rw`, so that a file which was just pruned is not made again."""
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True))
+
+
+def _source(database: sqlite3.Connection) -> BatchKey | None:
+    return next((BatchKey(*row) for row in database.execute("SELECT * FROM source").fetchall()), None)
+
+
+def _sheets(database: sqlite3.Connection) -> set[str]:
+    return {sheet for (sheet,) in database.execute("SELECT DISTINCT sheet FROM rows")}
+
+
+def _all_rows(database: sqlite3.Connection) -> list[Memory]:
+    return [memory for sheet in _sheets(database) for memory in _rows(database, sheet)]
+
+
+def _rows(database: sqlite3.Connection, sheet: str) -> list[Memory]:
+    query = """SELECT marks, columns, former, standing, id,
+        seen = (SELECT max(seen) FROM rows WHERE sheet = ?1) FROM rows WHERE sheet = ?1 ORDER BY rowid"""
+    load = json.loads
+    return [
+        Memory(load(marks), load(columns), load(former), Standing(**load(standing)), id, bool(latest))
+        for marks, columns, former, standing, id, latest in database.execute(query, [sheet])
+    ]

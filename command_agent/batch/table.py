@@ -1,5 +1,7 @@
 """From a table's rows to a command's checked inputs."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +13,11 @@ from command_agent.batch.dates import Dates
 from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
+from command_agent.core.definition import walk
 from command_agent.core.errors import Failed, Invalid, suggest
-from command_agent.core.schemas import check_names, conform, convert, split_lists, types_of
+from command_agent.core.schemas import check_names, conform, convert, split_lists, types_of, with_format
 from command_agent.core.secrets import Secrets, is_secret
-from command_agent.core.values import Json, abridge, as_json_number, as_text
+from command_agent.core.values import Json, abridge, as_json_number, as_text, leaves, map_leaves
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.context import CallContext
 from command_agent.execution.executor import CommandExecutor
@@ -34,6 +37,8 @@ class Row:
     marks: A digest of each shown input, by which the row is known again wherever it has moved.
     columns: The inputs that the table or the command line fills, even if this row leaves them blank,
         each with a digest of how the command defines it.
+    respelled: For other spellings of its paths, which an earlier version may have stored, the mark of each
+        and the mark that stands for it now.
     """
 
     number: int
@@ -42,6 +47,7 @@ class Row:
     marks: dict[str, str]
     columns: dict[str, str]
     fault: str | None
+    respelled: dict[str, str]
 
 
 def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet:
@@ -63,8 +69,30 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
     return Sheet.of(output["rows"])
 
 
+def path_inputs(command: Command, commands: dict[str, Command]) -> set[str]:
+    """The inputs that are paths by their schema, or that some step's path begins with."""
+    found = {name for name, own in command.parameters.items() if any(_paths(own))}
+    for step in walk(command.definition.steps) if command.definition else ():
+        for argument in path_inputs(commands[step.run], commands) if step.run else ():
+            for text in leaves(step.arguments.get(argument)):
+                if isinstance(text, str) and (start := re.match(r"\{\{\s*(\w+)\s*\}\}(/|$)", text)):
+                    found.add(start[1])
+    return found & command.parameters.keys()
+
+
+def _paths(schema: Json) -> Iterator[str]:
+    for sample in ("path", ["path"]):
+        yield from with_format(sample, schema, ("path", "file-path", "directory-path"))
+
+
 def read_rows(
-    sheet: Sheet, command: Command, common: Json, dates: Dates, known: Secrets, warn: Callable[[str], None]
+    sheet: Sheet,
+    command: Command,
+    paths: set[str],
+    common: Json,
+    dates: Dates,
+    known: Secrets,
+    warn: Callable[[str], None],
 ) -> list[Row]:
     """A fault in the table as a whole is raised, and a fault in a row is set on that row."""
     check_names(set(common), command.input_schema | {"required": []})
@@ -79,18 +107,19 @@ def read_rows(
     rows, filled = [], {name: _mark_definition(name, command, known) for name in names}
     for index in range(len(sheet)):
         given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
-        rows.append(_row(index + 1, common | given, filled, command, dates, known))
-    _check_told_apart(rows, default_marks(command))
+        rows.append(_row(index + 1, common | given, filled, command, paths, dates, known))
+    _check_told_apart(rows, default_marks(command, paths))
     return rows
 
 
-def default_marks(command: Command) -> dict[str, str]:
+def default_marks(command: Command, paths: set[str]) -> dict[str, str]:
     """Of the defaults that mean the same on every day."""
     dates, marks = Dates(command), {}
     for name, own in command.parameters.items():
         if "default" in own and name not in dates.defaults:
             with suppress(Invalid):
-                marks[name] = _mark(convert(own["default"], own, dates.today))
+                value = convert(own["default"], own, dates.today)
+                marks[name] = _mark(_normal(value) if name in paths else value)
     return marks
 
 
@@ -149,7 +178,13 @@ def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
 
 
 def _row(
-    number: int, given: Json, columns: dict[str, str], command: Command, dates: Dates, known: Secrets
+    number: int,
+    given: Json,
+    columns: dict[str, str],
+    command: Command,
+    paths: set[str],
+    dates: Dates,
+    known: Secrets,
 ) -> Row:
     schema, today, own = command.input_schema, dates.today, Secrets()
     inputs, fault = dates.fixed(split_lists(given, schema)), None
@@ -160,8 +195,32 @@ def _row(
         fault = known.mask(own.mask(" ".join(_faults(inputs, schema, today)) or str(error)))
     note_secrets(inputs, command.parameters, own)
     shown = known.mask(own.mask(inputs))
-    marks = {name: _mark(value) for name, value in shown.items()}
-    return Row(number=number, inputs=inputs, shown=shown, marks=marks, columns=columns, fault=fault)
+    marks = {name: _mark(_normal(value) if name in paths else value) for name, value in shown.items()}
+    respelled = {
+        _mark(spelling): marks[name]
+        for name in paths & shown.keys()
+        for spelling in (shown[name], _normal(shown[name], "./"), _normal(shown[name], f"{os.getcwd()}/"))  # noqa: PTH109
+    }
+    return Row(
+        number=number,
+        inputs=inputs,
+        shown=shown,
+        marks=marks,
+        columns=columns,
+        fault=fault,
+        respelled=respelled,
+    )
+
+
+def _normal(paths: Any, prefix: str = "") -> Any:
+    """One spelling for `log.txt`, `./log.txt` and its absolute path. Links are not followed."""
+
+    def spell(leaf: Any) -> Any:
+        with suppress(TypeError, ValueError):
+            return prefix + os.path.relpath(os.path.expanduser(leaf))  # noqa: PTH111
+        return leaf
+
+    return map_leaves(spell, paths)
 
 
 def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:

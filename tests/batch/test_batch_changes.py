@@ -130,3 +130,13 @@ def test_an_unfinished_batch_that_is_changed_after_midnight(program, effects, on
     on_day(2)
     write_table("who", *rows)
     assert (program(*PLAN, f"day={day}")["code"], effects()) == (0, expected)
+
+
+def test_a_table_that_grows_overnight_does_not_repeat_its_rows(program, effects, on_day):
+    write_table("who,day", "a,today")
+    program(*PLAN)
+    on_day(2)
+    write_table("who,day", "a,today", "b,today")
+    assert ("write its date in full" in program(*PLAN)["error"], effects()) == (True, ["a@1"])
+    write_table("who,day", "a,2026-03-01", "b,today")
+    assert (program(*PLAN)["code"], effects()) == (0, ["a@1", "b@2"])
