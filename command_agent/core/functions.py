@@ -10,6 +10,7 @@ from docstring_parser import google
 
 from command_agent.core.command import Command
 from command_agent.core.context import Context, current_context
+from command_agent.core.errors import Failed
 from command_agent.core.values import Json
 
 _JSON_TYPES = {
@@ -112,14 +113,21 @@ def _inputs(parameters: list[inspect.Parameter]) -> tuple[Json, Callable[[Json],
 
 
 def _pydantic_inputs(parameters: list[inspect.Parameter]) -> tuple[Json, Callable[[Json], Json]]:
-    from pydantic import ConfigDict, create_model
+    from pydantic import ConfigDict, ValidationError, create_model
 
     fields: Json = {p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters}
     model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
     schema = model.model_json_schema()
     for parameter in parameters:
         schema["properties"][parameter.name] |= _extra_keywords(parameter.annotation)
-    return schema, lambda arguments: dict(model.model_validate(arguments))
+
+    def convert(arguments: Json) -> Json:
+        try:
+            return dict(model.model_validate(arguments))
+        except ValidationError as error:  # The function has not been called, so nothing was changed.
+            raise Failed(f"ValidationError: {str(error)[:1000]}") from None
+
+    return schema, convert
 
 
 def _output_schema(annotation: Any) -> Json:

@@ -12,14 +12,20 @@ _LOST_CONTACT = ("Timeout", "ConnectionError", "NetworkError", "ProtocolError")
 
 @contextmanager
 def as_agent_error(*, writing: bool = False) -> Iterator[None]:
+    """A write may have acted before it raised, unless the kind of error says that it did not."""
     try:
         yield
-    except (AgentError, Halted):
+    except Halted:
+        raise
+    except AgentError as error:
+        if writing and type(error) is AgentError:
+            raise Unsure(str(error)) from error
         raise
     except (Exception, SystemExit) as error:
+        if writing:
+            raise Unsure(_describe(error)) from error
         if any(word in kind.__name__ for kind in type(error).__mro__ for word in _LOST_CONTACT):
-            maybe_sent = writing and not isinstance(error, ConnectionRefusedError)
-            raise (Unsure if maybe_sent else Unavailable)(_describe(error)) from error
+            raise Unavailable(_describe(error)) from error
         raise Failed(_describe(error)) from error
 
 

@@ -5,14 +5,15 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
+from command_agent.execution.disk import Produce, move_file, place_copy, replace_file, state_of, sync
 from command_agent.execution.journal import Journal
 
 # Parallel steps may change one file, and each must record the state that it really found.
@@ -31,6 +32,16 @@ def holding(paths: Iterable[Path]) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _changing(path: Path) -> Iterator[None]:
+    """A change that the system refuses has not been made, so it is `Failed` and not unsure."""
+    try:
+        with _ONE_AT_A_TIME:
+            yield
+    except OSError as error:
+        raise Failed(f"{error.strerror}: {path}.") from None
+
+
 class JournaledFiles:
     """The `Files` of one call."""
 
@@ -39,15 +50,16 @@ class JournaledFiles:
         self.changed = False
 
     def write(self, path: Path, content: bytes) -> None:
-        self._replace(
-            path.resolve(), hashlib.sha256(content).hexdigest(), lambda draft: draft.write_bytes(content)
-        )
+        after = hashlib.sha256(content).hexdigest()
+        self._replace(path.resolve(), after, lambda draft: draft.write_bytes(content))
 
     def copy(self, source: Path, target: Path) -> None:
-        self._replace(target.resolve(), state_of(source.resolve()), lambda draft: shutil.copy(source, draft))
+        with _changing(source):
+            after, mode = state_of(source.resolve()), source.stat().st_mode & 0o777
+        self._replace(target.resolve(), after, lambda draft: shutil.copyfile(source, draft), mode)
 
     def append(self, path: Path, content: bytes) -> None:
-        with _ONE_AT_A_TIME:
+        with _changing(path):
             if not path.exists():
                 self.write(path, content)
                 return
@@ -58,53 +70,59 @@ class JournaledFiles:
                 if written != len(content):
                     file.truncate(file.tell() - written)
                     raise Failed(f"Cannot append to {path}: the disk is full.")
-                os.fsync(file.fileno())
+            sync(path)
 
     def move(self, source: Path, target: Path) -> None:
-        with _ONE_AT_A_TIME:
+        with _changing(target):
             self._make_folder(target.parent)
-            change = self._keep(target) | {"source": str(source), "after": state_of(source)}
+            change = self._keep(target, link=True) | {"source": str(source), "after": state_of(source)}
             with self._recorded("move", target, change):
                 move_file(source, target)
 
     def delete(self, path: Path) -> None:
-        with _ONE_AT_A_TIME, self._recorded("replace", path, self._keep(path) | {"after": None}):
+        with _changing(path), self._recorded("replace", path, self._keep(path, link=True) | {"after": None}):
             path.unlink()
+            sync(path.parent)
 
-    def _replace(self, path: Path, after: str | None, produce: Callable[[Path], object]) -> None:
-        with _ONE_AT_A_TIME:
+    def _replace(self, path: Path, after: str | None, produce: Produce, mode: int = 0o666) -> None:
+        with _changing(path):
             if path.exists() and not os.access(path, os.W_OK):
                 raise Failed(f"{path} is read-only.")
             self._make_folder(path.parent)
             with self._recorded("replace", path, self._keep(path) | {"after": after}):
-                replace_file(path, produce)
+                replace_file(path, produce, mode)
 
-    def _keep(self, path: Path) -> Json:
-        """Copy what is there now into the journal."""
+    def _keep(self, path: Path, *, link: bool = False) -> Json:
+        """Copy what is there now into the journal.
+
+        `link` is for a file that loses this name. If it has others, `undo` joins it to them again.
+        """
         if not os.path.lexists(path):
             return {"before": None}
         if not (path.is_file() or path.is_symlink()):
             raise Failed(f"{path} is not an ordinary file.")
-        copy = self._journal.folder_of(self._run) / uuid4().hex
-        copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mode = path.lstat().st_mode & 0o7777
+        copy, status = self._journal.folder_of(self._run) / uuid4().hex, path.lstat()
         try:
-            shutil.copy2(path, copy, follow_symlinks=False)
+            if not copy.parent.exists():
+                copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                sync(copy.parent.parent)
+            place_copy(path, copy, 0o600, [copy.parent.stat().st_uid, copy.parent.stat().st_gid])
         except OSError as error:
-            copy.unlink(missing_ok=True)
             raise Failed(
                 f"Cannot keep a copy of {path} for undo: {error.strerror}. Nothing was changed."
             ) from None
-        if not copy.is_symlink():
-            copy.chmod(0o600)
-            _flush(copy)
-        return {"before": state_of(copy), "copy": copy.name, "mode": mode}
+        if link and status.st_nlink > 1:
+            with suppress(OSError):  # The journal may be on another disk.
+                copy.with_suffix(".link").hardlink_to(path)
+        attributes = {"mode": status.st_mode & 0o7777, "owner": [status.st_uid, status.st_gid]}
+        return {"before": state_of(copy), "copy": copy.name} | attributes
 
     def _make_folder(self, folder: Path) -> None:
         if not folder.exists():
             self._make_folder(folder.parent)
             self._record("folder", folder, {})
             folder.mkdir(exist_ok=True)
+            sync(folder.parent)
 
     @contextmanager
     def _recorded(self, kind: str, path: Path, details: Json) -> Iterator[None]:
@@ -116,40 +134,3 @@ class JournaledFiles:
         change = json.dumps({"kind": kind, "path": str(path), **details})
         query = "INSERT INTO changes (run, address, change) VALUES (?, ?, ?)"
         self._journal.write(query, self._run, self._address, change, durable=True)
-
-
-def state_of(path: Path) -> str | None:
-    """What tells this content from any other; None when nothing is there."""
-    if path.is_symlink():
-        return f"link to {path.readlink()}"
-    if not path.is_file():
-        return "folder" if path.exists() else None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def replace_file(path: Path, produce: Callable[[Path], object]) -> None:
-    """Have `produce` write beside the file, then swap it in: a reader sees the old content or the new."""
-    draft = path.with_name(f".{uuid4().hex[:12]}.command-agent")
-    try:
-        produce(draft)
-        if not draft.is_symlink():
-            _flush(draft)
-            if path.is_file():
-                shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def move_file(source: Path, target: Path) -> None:
-    if source.lstat().st_dev == target.parent.stat().st_dev or source.is_dir():
-        source.replace(target)
-    else:
-        replace_file(target, lambda draft: shutil.copy2(source, draft, follow_symlinks=False))
-        source.unlink()
-
-
-def _flush(path: Path) -> None:
-    with path.open("rb+" if os.name == "nt" else "rb") as file:
-        os.fsync(file.fileno())

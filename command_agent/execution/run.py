@@ -1,6 +1,7 @@
 """One run in progress: its record, secrets, model and events, and how it ends."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
@@ -87,7 +88,7 @@ class Run:
         self._audience.tell(self.channel, replace(event, **masked | {"run": self.id}))
 
     def path(self, text: str) -> Path:
-        return self.folder / Path(text).expanduser()
+        return self.folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on ~$lock.txt)
 
     def save(self, *also: tuple[str, Sequence[Any]], result: Result | None = None) -> int:
         """Commits `also` in the same transaction. Returns the bytes that the run takes."""

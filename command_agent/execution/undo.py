@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from command_agent.core.values import Json
-from command_agent.execution.files import move_file, replace_file, state_of
+from command_agent.execution.disk import move_file, place_copy, replace_file, state_of
 from command_agent.execution.journal import Journal
 
 
@@ -72,18 +72,21 @@ def _reverse(change: Json, copies: Path) -> bool:
     if change["before"] is None:
         path.unlink(missing_ok=True)
     else:
-        _put_back(copies / change["copy"], path, change["mode"])
+        _put_back(copies / change["copy"], path, change)
     return True
 
 
-def _put_back(copy: Path, path: Path, mode: int) -> None:
-    def produce(draft: Path) -> None:
-        shutil.copy2(copy, draft, follow_symlinks=False)
-        if not draft.is_symlink():
-            draft.chmod(mode)
-
+def _put_back(copy: Path, path: Path, change: Json) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, produce)
+    link = copy.with_suffix(".link")
+    if path.exists() and not copy.is_symlink():
+        replace_file(path, lambda draft: shutil.copyfile(copy, draft))
+        with suppress(OSError):
+            os.utime(path, ns=(copy.stat().st_atime_ns, copy.stat().st_mtime_ns))
+    elif state_of(link) == change["before"]:
+        move_file(link, path)
+    else:
+        place_copy(copy, path, change["mode"], change.get("owner"))
 
 
 def _cut_tail(path: Path, change: Json) -> bool:

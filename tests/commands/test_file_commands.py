@@ -1,3 +1,6 @@
+import os
+from datetime import datetime
+
 import pytest
 from conftest import ScriptedChannel
 from standard import step
@@ -53,7 +56,9 @@ def test_append_starts_a_new_line_in_the_files_style(agent, folder):
 )
 def test_listing(agent, inbox, options, names):
     listed = agent.run("file.list", {"folder": "inbox", **options}).outputs
-    assert listed == {"paths": [f"inbox/{name}" for name in names], "count": len(names)}
+    assert (listed["paths"], listed["count"]) == ([f"inbox/{name}" for name in names], len(names))
+    assert [(row["path"], row["size"]) for row in listed["files"]] == [(f"inbox/{n}", len(n)) for n in names]
+    assert all(datetime.fromisoformat(row["modified"]) <= datetime.now() for row in listed["files"])
 
 
 def test_copy_and_move_into_folders(agent, folder, inbox):
@@ -112,3 +117,53 @@ def test_an_oversized_file_is_refused(agent, folder):
     with (folder / "huge.txt").open("wb") as file:
         file.truncate(content.MAX_BYTES + 1)
     assert "limit of 200 MB" in agent.run("file.read", {"path": "huge.txt"}).error
+
+
+def test_another_encoding_is_named_and_never_guessed(agent, folder):
+    (folder / "a.txt").write_bytes("café\n".encode("cp1252"))
+    old = {"path": "a.txt", "encoding": "cp1252"}
+    assert "give its encoding" in agent.run("file.read", {"path": "a.txt"}).error
+    assert "no encoding 'rot13'" in agent.run("file.read", old | {"encoding": "rot13"}).error
+    agent.run("file.append", old | {"content": "5 €"}).check()
+    assert agent.run("file.read", old).outputs["lines"] == ["café", "5 €"]
+    assert "cp1252 cannot hold" in agent.run("file.write", old | {"content": "日"}).error
+
+
+@pytest.mark.parametrize(("name", "reader"), [("a.PDF", "document.read"), ("a.xlsx", "table.read")])
+def test_a_file_that_is_not_plain_text_names_its_reader(agent, folder, name, reader):
+    (folder / name).write_text("%PDF-1.4")
+    assert reader in agent.run("file.read", {"path": name}).error
+
+
+@pytest.mark.parametrize("name", ["~$lock.txt", "~root", "~"])
+def test_a_listed_name_with_a_tilde_is_that_file(chain, folder, name):
+    (folder / name).write_text("mine")
+    assert chain(step("file.list"), step("file.read", path="{{ s0.paths[0] }}"))["text"] == "mine"
+
+
+def test_a_name_that_is_not_utf8_stops_the_listing_unless_left_out(agent, folder):
+    (folder / os.fsdecode(b"caf\xe9.txt")).write_text("x")
+    assert r"caf\xe9.txt is not UTF-8" in agent.run("file.list").error
+    assert agent.run("file.list", {"exclude": "caf*"}).outputs["count"] == 0
+
+
+def test_append_takes_a_log_of_any_size(agent, folder):
+    with (folder / "huge.log").open("wb") as file:
+        file.write(b"line\r\n" * 20_000)
+        file.truncate(content.MAX_BYTES + 1)
+    agent.run("file.append", {"path": "huge.log", "content": "end"}).check()
+    with (folder / "huge.log").open("rb") as file:
+        file.seek(content.MAX_BYTES)
+        assert file.read() == b"\0\r\nend\r\n"
+
+
+@pytest.mark.parametrize("name", ["file.move", "file.copy"])
+def test_a_target_folder_that_has_gone_does_not_become_a_file(agent, inbox, folder, name):
+    result = agent.run(name, {"source": "inbox/a.txt", "target": "archive"})
+    assert result.status == "waiting" and "no folder archive" in result.error
+    assert not (folder / "archive").exists()
+
+
+def test_a_move_onto_a_read_only_file_asks(agent, inbox):
+    (inbox / "c.md").chmod(0o444)
+    assert "read-only" in agent.run("file.move", {"source": "inbox/a.txt", "target": "inbox/c.md"}).error

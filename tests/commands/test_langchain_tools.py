@@ -64,13 +64,13 @@ def test_a_tool_is_a_write_until_the_config_says_otherwise(make_agent, home):
     assert make_agent(multiply, channel=ScriptedChannel()).run("multiply", {"a": 1}).status == "done"
 
 
-def test_an_error_that_the_tool_would_return_as_text_fails_the_step(make_agent):
+def test_an_error_that_the_tool_would_return_as_text_stops_the_step(make_agent):
     def refuse(text):
         raise ToolException("no such city")
 
     weather = Tool(name="weather", description="", func=refuse, handle_tool_error=True)
     result = make_agent(weather).run("weather", {"tool_input": "x"})
-    assert (result.status, "no such city" in result.error) == ("failed", True)
+    assert (result.status, "no such city" in result.error) == ("unsure", True)
 
 
 class Caller(GenericFakeChatModel):

@@ -66,10 +66,10 @@ def test_keys_stay_out_of_the_environment(run, monkeypatch):
     assert names >= {"PATH", "PLAIN", "GIVEN"} and not names & hidden
 
 
-def test_a_failing_program_fails_the_step_unless_told_otherwise(run):
+def test_a_failing_program_may_have_acted_unless_told_otherwise(run):
     args = python("import sys; sys.exit('no such branch')")
     result = run(args)
-    assert result.status == "failed" and "exited with 1" in result.error and "no such branch" in result.error
+    assert result.status == "unsure" and "exited with 1" in result.error and "no such branch" in result.error
     assert run(args, check=False).outputs["exit_code"] == 1
 
 

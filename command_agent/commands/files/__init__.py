@@ -1,7 +1,9 @@
 """The `file.*` commands."""
 
+import filecmp
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -16,13 +18,14 @@ from command_agent.commands.files.content import (
     replaced_text,
     require_file,
     split_lines,
+    text_to_append,
 )
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import ExistingFile, ExistingFolder, FilePath, Lines
+from command_agent.core.kinds import ExistingFile, ExistingFolder, FilePath, Lines, Rows
 from command_agent.core.pack import Pack
-from command_agent.core.values import Json
+from command_agent.core.values import Json, Table
 
 
 class Read(TypedDict):
@@ -33,6 +36,7 @@ class Read(TypedDict):
 class Listed(TypedDict):
     paths: list[FilePath]
     count: int
+    files: Rows
 
 
 class Written(TypedDict):
@@ -40,9 +44,13 @@ class Written(TypedDict):
 
 
 @command(name="file.read", effect="read", pure=True)
-def read(context: Context, path: ExistingFile) -> Read:
-    """Read a text file, whole and as lines."""
-    text = read_text(context.path(path)).text
+def read(context: Context, path: ExistingFile, encoding: str | None = None) -> Read:
+    """Read a text file, whole and as lines.
+
+    Args:
+        encoding: If not UTF-8, such as cp1252
+    """
+    text = read_text(context.path(path), encoding=encoding).text
     return {"text": text, "lines": split_lines(text)}
 
 
@@ -55,7 +63,7 @@ def list_files(
     recursive: bool = False,
     hidden: bool = False,
 ) -> Listed:
-    """List and count the files in a folder.
+    """List and count the files in a folder. `files` has rows of path, size (bytes) and modified.
 
     Args:
         pattern: Names to keep, such as *.txt
@@ -74,8 +82,27 @@ def list_files(
     except OSError as error:
         raise Failed(f"Cannot list {error.filename}: {error.strerror}.") from None
     shown = (Path(folder) / file.relative_to(root) for file in found if _matches(file, pattern))
-    paths = sorted(path.as_posix() for path in shown if not (exclude and _matches(path, exclude)))
-    return {"paths": paths, "count": len(paths)}
+    kept = sorted(path.as_posix() for path in shown if not (exclude and _matches(path, exclude)))
+    rows = [row for path in kept if (row := _file_row(context, path, folder))]
+    files = Table(rows, ["path", "size", "modified"])
+    return {"paths": [row["path"] for row in rows], "count": len(rows), "files": files}
+
+
+def _file_row(context: Context, path: str, folder: str) -> Json | None:
+    """None for a file that has gone since it was listed."""
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        name = os.fsencode(path).decode(errors="backslashreplace")
+        raise Failed(f"The name {name} is not UTF-8. Rename that file, or exclude it.") from None
+    if path.startswith("~") and not folder.startswith("~"):
+        path = f"./{path}"  # Otherwise a later step would take it for someone's home folder.
+    try:
+        status = context.path(path).stat()
+    except FileNotFoundError:
+        return None
+    modified = datetime.fromtimestamp(status.st_mtime).isoformat(timespec="seconds")
+    return {"path": path, "size": status.st_size, "modified": modified}
 
 
 def _files_in(folder: Path, recursive: bool, hidden: bool) -> Iterator[Path]:
@@ -111,14 +138,24 @@ def _replacement(old: SavedText, content: Content) -> str:
 
 def _preview_write(arguments: Json) -> str:
     target = file_to_write(arguments["path"])
-    old = replaced_text(target)
+    old = replaced_text(target, arguments.get("encoding"))
     return describe_write(target, old.text, _replacement(old, arguments["content"]))
 
 
-@command(name="file.write", preview=_preview_write)
-def write(context: Context, path: FilePath, content: Content) -> Written:
-    """Write a text or lines to a file, replacing what it held."""
-    old = replaced_text(target := file_to_write(path))
+@command(name="file.write", preview=_preview_write, replaces=lambda arguments: [arguments["path"]])
+def write(
+    context: Context,
+    path: FilePath,
+    content: Content,
+    encoding: str | None = None,
+    overwrite: bool | None = None,
+) -> Written:
+    """Write a text or lines to a file, replacing what it held.
+
+    Args:
+        overwrite: True if the user said to replace the file
+    """
+    old = replaced_text(target := file_to_write(path), encoding)
     context.files.write(target, old.mark + old.encode(_replacement(old, content)))
     return {"path": path}
 
@@ -130,13 +167,10 @@ def _preview_append(arguments: Json) -> str:
 
 
 @command(name="file.append", preview=_preview_append)
-def append(context: Context, path: FilePath, content: Content) -> Written:
+def append(context: Context, path: FilePath, content: Content, encoding: str | None = None) -> Written:
     """Add a text or lines to the end of a file, on a new line."""
     target = file_to_write(path)
-    old = read_text(target) if target.exists() else SavedText()
-    lines = as_lines(content)
-    start = old.line_end if old.unfinished and lines else ""
-    context.files.append(target, old.encode(start + "".join(line + old.line_end for line in lines)))
+    context.files.append(target, text_to_append(target, as_lines(content), encoding))
     return {"path": path}
 
 
@@ -172,8 +206,30 @@ def _preview_transfer(verb: str, arguments: Json) -> str:
     return f"{verb} {_sized(arguments['source'])} to {destination}{loss}"
 
 
-@command(name="file.copy", preview=partial(_preview_transfer, "Copies"), paths=_transfer_paths)
-def copy(context: Context, source: ExistingFile, target: FilePath) -> Written:
+def _transfer_cautions(arguments: Json) -> Iterator[str]:
+    source, target = arguments["source"], arguments["target"]
+    destination = _destination(source, target)
+    landing = current_context().path(destination)
+    if landing.is_file() and not landing.stat().st_mode & 0o222:
+        yield f"{destination} is read-only"
+    if not landing.exists() and Path(source).suffix and "." not in landing.name:
+        yield f"there is no folder {target}, so {source} would become a file (end a folder with /)"
+
+
+def _transfer_replaces(arguments: Json) -> list[str]:
+    """Nothing is lost where the destination already holds the same."""
+    path = current_context().path
+    destination = _destination(arguments["source"], arguments["target"])
+    source, landing = path(arguments["source"]), path(destination)
+    same = source.is_file() and landing.is_file() and filecmp.cmp(source, landing, shallow=False)
+    return [] if same else [destination]
+
+
+_TRANSFER: Json = {"paths": _transfer_paths, "cautions": _transfer_cautions, "replaces": _transfer_replaces}
+
+
+@command(name="file.copy", preview=partial(_preview_transfer, "Copies"), **_TRANSFER)
+def copy(context: Context, source: ExistingFile, target: FilePath, overwrite: bool | None = None) -> Written:
     """Copy a file.
 
     Args:
@@ -184,8 +240,8 @@ def copy(context: Context, source: ExistingFile, target: FilePath) -> Written:
     return {"path": destination}
 
 
-@command(name="file.move", preview=partial(_preview_transfer, "Moves"), paths=_transfer_paths)
-def move(context: Context, source: ExistingFile, target: FilePath) -> Written:
+@command(name="file.move", preview=partial(_preview_transfer, "Moves"), **_TRANSFER)
+def move(context: Context, source: ExistingFile, target: FilePath, overwrite: bool | None = None) -> Written:
     """Move or rename a file.
 
     Args:

@@ -16,10 +16,18 @@ Content = Annotated[str | list[Any], Keywords({"format": "lines"})]
 
 MAX_BYTES = 200_000_000
 MAX_DIFF_LINES = 5_000
+_SAMPLE_BYTES = 65_536
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_SAVE_AGAIN = 'If it is text, save it again as UTF-8 (in Excel: "CSV UTF-8").'
+_SAVE_AGAIN = (
+    'If it is text, give its encoding, such as cp1252, or save it again as UTF-8 (in Excel: "CSV UTF-8").'
+)
+_READERS = {".docx": "document.read", ".pdf": "document.read", ".xlsx": "table.read"}
 _LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class NotUnicode(Failed):
+    """A file's bytes are not text in the encoding that was named, by default UTF-8."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +55,9 @@ class SavedText:
         try:
             return text.encode(self.encoding)
         except UnicodeEncodeError as error:
-            raise Failed(
-                f"The text holds {text[error.start]!r}, which is half a character. Remove it."
-            ) from None
+            half = "\ud800" <= text[error.start] <= "\udfff"
+            fault = "is half a character" if half else f"{self.encoding} cannot hold"
+            raise Failed(f"The text holds {text[error.start]!r}, which {fault}. Remove it.") from None
 
 
 def require_file(path: Path) -> None:
@@ -74,27 +82,54 @@ def read_bytes(path: Path, start: int | None = None) -> bytes:
         raise Failed(f"Cannot read {path.name}: {error.strerror}.") from None
 
 
-def read_text(path: Path, start: int | None = None) -> SavedText:
-    """The whole file, or about its first `start` bytes."""
+def read_text(path: Path, start: int | None = None, encoding: str | None = None) -> SavedText:
+    """The whole file, or about its first `start` bytes.
+
+    A byte-order mark names the encoding. Without one it is `encoding`, or else UTF-8: it is never guessed.
+    """
     data = read_bytes(path, start)
+    if reader := _READERS.get(path.suffix.lower()):
+        raise Failed(f"{path.name} is not plain text. Read it with {reader}.")
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark, "utf-8")
+    codec = _MARKS.get(mark) or _text_codec(encoding or "utf-8")
+    fault = f"{path.name} is not {(_MARKS.get(mark) or encoding or 'utf-8').upper()} text"
     try:
-        text = codecs.getincrementaldecoder(encoding)().decode(data[len(mark) :], final=len(data) != start)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Failed(f"{path.name} is not UTF-8 text at line {line}. {_SAVE_AGAIN}") from None
+        text = codecs.getincrementaldecoder(codec)().decode(data[len(mark) :], final=len(data) != start)
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0) + len(mark)) + 1
+        raise NotUnicode(f"{fault} at line {line}. {_SAVE_AGAIN}") from None
     if text.count("\0") * 20 > len(text):  # a few turn up in logs and fixed-width exports
-        raise Failed(f"{path.name} is not UTF-8 text. {_SAVE_AGAIN}")
-    return SavedText(text, encoding, mark)
+        raise Failed(f"{fault}. {_SAVE_AGAIN}")
+    return SavedText(text, codec, mark)
 
 
-def replaced_text(path: Path) -> SavedText:
-    """What a write to this path would replace: nothing, for a new file or one that is not Unicode text."""
+def _text_codec(encoding: str) -> str:
     try:
-        return read_text(path) if path.exists() else SavedText()
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise Failed(f"There is no encoding {encoding!r}. Name one such as cp1252 or shift_jis.") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
+def text_to_append(path: Path, lines: list[str], encoding: str | None = None) -> bytes:
+    """These lines as the file would hold them, on a new line. Only its start and its end are read."""
+    start, last = SavedText(encoding=_text_codec(encoding or "utf-8")), b""
+    if path.exists():
+        start = read_text(path, _SAMPLE_BYTES, encoding)
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 4))
+            last = file.read()
+    unfinished = start.text and not last.endswith((start.encode("\n"), start.encode("\r")))
+    return start.encode("".join(line + start.line_end for line in [""] * bool(unfinished and lines) + lines))
+
+
+def replaced_text(path: Path, encoding: str | None = None) -> SavedText:
+    """What a write to this path would replace: nothing, for a new file or one that is not such text."""
+    nothing = SavedText(encoding=_text_codec(encoding or "utf-8"))
+    try:
+        return read_text(path, encoding=encoding) if path.exists() else nothing
     except Failed:
-        return SavedText()
+        return nothing
 
 
 def split_lines(text: str) -> list[str]:

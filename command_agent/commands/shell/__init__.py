@@ -18,7 +18,7 @@ from command_agent.core.values import Json
 
 MOST_BYTES = 10_000_000
 
-Arguments = Annotated[list[str], Keywords({"minItems": 1})]
+Arguments = Annotated[list[str], Keywords({"minItems": 1, "x-command-line": True})]
 Seconds = Annotated[float, Keywords({"exclusiveMinimum": 0, "maximum": 86_400})]
 
 
@@ -57,9 +57,9 @@ def run(
     _check_ending(args, outcome, timeout)
     if check and outcome["exit_code"]:
         said = (outcome["stderr"].strip() or outcome["stdout"].strip())[-1000:]
-        raise Failed(
-            f"{args[0]} exited with {outcome['exit_code']}; anything it changed before that stays. "
-            "Mend the cause, or set check to false to accept that code." + (f"\nIt said: {said}" * bool(said))
+        raise Unsure(
+            f"{args[0]} exited with {outcome['exit_code']}, and may have done part of its work. "
+            "To accept that code, set check to false." + (f"\nIt said: {said}" * bool(said))
         )
     return {"stdout": outcome["stdout"], "stderr": outcome["stderr"], "exit_code": outcome["exit_code"]}
 
@@ -67,20 +67,20 @@ def run(
 def _supervised(job: Json, environment: dict[str, str]) -> Json:
     import subprocess
 
-    # Leaving the block closes the warden's input, also on Ctrl-C, and that ends the program.
+    # Leaving the block closes the supervisor's input, also on Ctrl-C, and that ends the program.
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))],
+        [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))],
         env=environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-    ) as warden:
-        assert warden.stdin and warden.stdout
+    ) as supervisor:
+        assert supervisor.stdin and supervisor.stdout
         with suppress(OSError, ValueError):
-            warden.stdin.write(json.dumps(job).encode() + b"\n")
-            warden.stdin.flush()
-            return dict(json.loads(warden.stdout.read()))
+            supervisor.stdin.write(json.dumps(job).encode() + b"\n")
+            supervisor.stdin.flush()
+            return dict(json.loads(supervisor.stdout.read()))
     return {"ending": "stopped"}
 
 
