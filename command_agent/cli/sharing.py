@@ -15,7 +15,7 @@ from command_agent.core.errors import Invalid
 if TYPE_CHECKING:
     from command_agent.core.definition import Definition
     from command_agent.registry.registry import CommandRegistry
-    from command_agent.sharing.abilities import Abilities
+    from command_agent.sharing.capabilities import Capabilities
 
 OnlyShow = Annotated[bool, typer.Option("--dry-run", help="Only show what the commands can do.")]
 
@@ -35,11 +35,11 @@ def export(
 ) -> None:
     """Write a command, with the stored commands it runs, for someone else."""
     from command_agent.core.command import Command
-    from command_agent.sharing.bundle import FORMAT, write_bundle
+    from command_agent.sharing.exporting import FORMAT, write_export
     from command_agent.sharing.skill import skill_name, skill_text
 
     definitions = _to_export(open_agent().registry, name, blank=blank)
-    text = write_bundle(definitions)
+    text = write_export(definitions)
     contents = {Path(output).expanduser(): text} if output else {}
     if skill:
         folder, main = Path(skill).expanduser() / skill_name(name), definitions[0]
@@ -68,20 +68,20 @@ def import_file(
 ) -> None:
     """Show what a file's commands can do, then add them. Nothing is run."""
     from command_agent.sharing import importing
-    from command_agent.sharing.bundle import read_bundle
+    from command_agent.sharing.exporting import read_export
 
     agent, text = open_agent(yes=yes), options.read_text(file)
-    definitions = read_bundle(text, file, Path(file).stem)
+    definitions = read_export(text, file, Path(file).stem)
     definitions = importing.renamed(definitions, options.read_inputs(renames, None))
-    arrivals = importing.arrivals(definitions, agent.registry, overwrite=overwrite)
+    items = importing.plan_import(definitions, agent.registry, overwrite=overwrite)
     importing.check_runnable(definitions, agent.registry)
-    notes = [f"{a.definition.name} is here already, and stays as it is." for a in arrivals if a.is_here]
-    notes += [f"{a.definition.name} replaces {a.replaces}." for a in arrivals if a.replaces]
-    can = _review(definitions, agent.registry, notes + importing.rivals(definitions, agent.registry))
-    new = [] if dry_run else [a.definition.name for a in arrivals if not a.is_here]
+    notes = [f"{a.definition.name} is here already, and stays as it is." for a in items if a.exists]
+    notes += [f"{a.definition.name} replaces {a.replaces}." for a in items if a.replaces]
+    can = _review(definitions, agent.registry, notes + importing.wording_clashes(definitions, agent.registry))
+    new = [] if dry_run else [a.definition.name for a in items if not a.exists]
     if new:
         require_yes(agent, f"Import {', '.join(new)}?")
-        importing.install(arrivals, agent.registry, text)
+        importing.install(items, agent.registry, text)
         say(f"Imported {', '.join(new)}. Nothing was run, and nothing is approved.")
     if as_json:
         print_json({"status": "done", "command": definitions[0].name, "imported": new, "can": can})
@@ -96,7 +96,7 @@ def trust(
     as_json: options.AsJson = False,
 ) -> None:
     """Use the commands in a project's .command-agent/commands when working there."""
-    from command_agent.sharing.project import project_commands
+    from command_agent.sharing.importing import project_commands
 
     agent, folder = open_agent(yes=yes), Path(place).expanduser().resolve()
     registry, can = agent.registry, None
@@ -122,19 +122,21 @@ def trust(
 
 def _to_export(registry: "CommandRegistry", name: str, *, blank: bool) -> list["Definition"]:
     from command_agent.core.secrets import Secrets
-    from command_agent.sharing import privacy
-    from command_agent.sharing.bundle import callees, gather
+    from command_agent.sharing import exporting
 
     secrets = Secrets(registry.settings)
-    definitions = [privacy.without_secrets(definition, secrets) for definition in gather(registry, name)]
-    values = [value for definition in definitions for value in privacy.example_values(definition)]
+    definitions = [
+        exporting.without_secrets(definition, secrets)
+        for definition in exporting.with_callees(registry, name)
+    ]
+    values = [value for definition in definitions for value in exporting.example_values(definition)]
     if blank:
-        definitions = [privacy.blanked(definition) for definition in definitions]
-        if values := privacy.still_held(values, definitions):
+        definitions = [exporting.blanked(definition) for definition in definitions]
+        if values := exporting.still_held(values, definitions):
             say((f"These values also stand outside the phrasings, and stay: {one_line(values)}", "yellow"))
     elif values := values + [request for definition in definitions for request in definition.rejected]:
         say((f"The phrasings hold example values: {one_line(values)}. --blank leaves them out.", "yellow"))
-    for callee in sorted({callee for definition in definitions for callee in callees(definition)}):
+    for callee in sorted({callee for definition in definitions for callee in exporting.callees(definition)}):
         if registry.resolve(callee) is None:
             say((f"{callee} is missing here, so the export does not hold it.", "yellow"))
     return definitions
@@ -154,14 +156,14 @@ def _write_files(contents: dict[Path, str], *, overwrite: bool) -> None:
         say(f"Wrote {path}.")
 
 
-def _review(definitions: list["Definition"], registry: "CommandRegistry", notes: list[str]) -> "Abilities":
+def _review(definitions: list["Definition"], registry: "CommandRegistry", notes: list[str]) -> "Capabilities":
     """It is shown with --yes too, so that a log says what came in."""
-    from command_agent.sharing.abilities import abilities, describe_abilities
+    from command_agent.sharing.capabilities import capabilities, describe_capabilities
 
-    can = abilities(definitions, registry)
+    can = capabilities(definitions, registry)
     for definition in definitions:
         say((definition.name, "bold"), f"  {one_line(definition.description)}")
-    say(describe_abilities(can))
+    say(describe_capabilities(can))
     for note in notes:
         say((note, "yellow"))
     return can

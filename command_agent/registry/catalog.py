@@ -41,10 +41,10 @@ _BY_WORD = """SELECT id FROM phrasings WHERE longest = ?
 _BY_ID = """SELECT name, words FROM json_each(?) AS wanted CROSS JOIN phrasings ON phrasings.id = wanted.value
     CROSS JOIN files ON files.id = file WHERE folder = ?"""
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 
-class Entry(NamedTuple):
+class CachedFile(NamedTuple):
     """What one file held when it was last read: a definition as JSON, or else a problem."""
 
     name: str
@@ -77,7 +77,7 @@ class Catalog:
         path = self.folder / f"{name}{files.SUFFIX}"
         text = files.read_text(path)
 
-        def look_up(database: sqlite3.Connection) -> Entry:
+        def look_up(database: sqlite3.Connection) -> CachedFile:
             if not (entry := self._cached(database, name, text)):
                 self._record(database, entry := _entry(path, text), stamp="")
             return entry
@@ -88,8 +88,8 @@ class Catalog:
         """Changes whenever the folder's files do."""
         return self._current(lambda database, listing: listing.digest)
 
-    def entries(self) -> list[Entry]:
-        return [Entry(*row) for row in self._select(_ENTRIES)]
+    def entries(self) -> list[CachedFile]:
+        return [CachedFile(*row) for row in self._select(_ENTRIES)]
 
     def calling(self, names: Iterable[str]) -> list[str]:
         return sorted(name for (name,) in self._select(_BY_CALLS, _calls(names)))
@@ -127,19 +127,19 @@ class Catalog:
                 database.execute(_DELETE, (self._key, name))
         database.execute("REPLACE INTO folders VALUES (?, ?)", (self._key, listing.digest))
 
-    def _reread(self, database: sqlite3.Connection, name: str) -> Entry:
+    def _reread(self, database: sqlite3.Connection, name: str) -> CachedFile:
         path = self.folder / f"{name}{files.SUFFIX}"
         try:
             text = files.read_text(path)
         except Invalid as error:
-            return Entry(name, "", str(error), "")
+            return CachedFile(name, "", str(error), "")
         return self._cached(database, name, text) or _entry(path, text)
 
-    def _cached(self, database: sqlite3.Connection, name: str, text: str) -> Entry | None:
+    def _cached(self, database: sqlite3.Connection, name: str, text: str) -> CachedFile | None:
         rows = database.execute(f"{_ENTRIES} AND name = ? AND digest = ?", (self._key, name, _digest(text)))
-        return next((Entry(*row) for row in rows.fetchall()), None)
+        return next((CachedFile(*row) for row in rows.fetchall()), None)
 
-    def _record(self, database: sqlite3.Connection, entry: Entry, stamp: str) -> None:
+    def _record(self, database: sqlite3.Connection, entry: CachedFile, stamp: str) -> None:
         definition = None if entry.problem else entry.definition()
         calls = definition and _calls(step.run for step in walk(definition.steps) if step.run)
         # Another process may have seen a newer folder than this entry is from, so it must look again.
@@ -155,11 +155,11 @@ class Catalog:
     def _select(self, query: str, *values: str) -> list[tuple[str, ...]]:
         return self._current(lambda database, _: database.execute(query, (self._key, *values)).fetchall())
 
-    def _current(self, work: Callable[[sqlite3.Connection, Listing], Answer]) -> Answer:
+    def _current(self, work: Callable[[sqlite3.Connection, Listing], Returned]) -> Returned:
         """Do `work` once the entries have caught up with the folder."""
         listing = self._watched.listing()
 
-        def caught_up(database: sqlite3.Connection) -> Answer:
+        def caught_up(database: sqlite3.Connection) -> Returned:
             seen = database.execute("SELECT digest FROM folders WHERE folder = ?", (self._key,)).fetchall()
             if seen != [(listing.digest,)]:
                 self._catch_up(database, listing)
@@ -168,11 +168,11 @@ class Catalog:
         return self._database.use(caught_up)
 
 
-def _entry(path: Path, text: str) -> Entry:
+def _entry(path: Path, text: str) -> CachedFile:
     try:
-        return Entry(path.stem, _digest(text), "", json.dumps(files.parse(text, path).to_dict()))
+        return CachedFile(path.stem, _digest(text), "", json.dumps(files.parse(text, path).to_dict()))
     except Invalid as error:
-        return Entry(path.stem, _digest(text), str(error).encode(errors="replace").decode(), "")
+        return CachedFile(path.stem, _digest(text), str(error).encode(errors="replace").decode(), "")
 
 
 def _digest(text: str) -> str:

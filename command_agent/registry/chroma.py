@@ -16,7 +16,7 @@ from command_agent.registry.disk import locked, make_folder, write_file, writing
 URL = f"{PREFIX}CHROMA_URL"
 SERVER_SECONDS = 30
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 
 class ChromaIndex:
@@ -29,7 +29,7 @@ class ChromaIndex:
         self._home, self._name, self._url = settings.home, name, settings.get(URL)
         self._folder = settings.home / "index" / name
 
-    def use(self, space: str, work: Callable[[Any], Answer]) -> Answer:
+    def use(self, space: str, work: Callable[[Any], Returned]) -> Returned:
         """Call `work` with the collection, emptied if it was damaged or held another `space` of vectors.
 
         So `work` must add whatever it finds missing. It is called again after a rebuild.
@@ -50,7 +50,7 @@ class ChromaIndex:
                     "Check that the disk has room and the folder is writable."
                 ) from None
 
-    def _embedded(self, space: str, work: Callable[[Any], Answer]) -> Answer:
+    def _embedded(self, space: str, work: Callable[[Any], Returned]) -> Returned:
         import chromadb
 
         with self._sealed():
@@ -83,7 +83,7 @@ class ChromaIndex:
                 shutil.rmtree(self._folder)
             self._folder.unlink(missing_ok=True)
 
-    def _on_server(self, url: str, space: str, work: Callable[[Any], Answer]) -> Answer:
+    def _on_server(self, url: str, space: str, work: Callable[[Any], Returned]) -> Returned:
         import chromadb
         import httpx
 

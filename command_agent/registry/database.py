@@ -1,4 +1,4 @@
-"""A SQLite file that is only a cache, so nothing that happens to it is an error."""
+"""A SQLite cache that is rebuilt when damaged, and kept in memory when it cannot be written."""
 
 import os
 import sqlite3
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from command_agent.registry.disk import make_folder
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 
 class CacheDatabase:
@@ -20,11 +20,8 @@ class CacheDatabase:
         self._disk: tuple[tuple[int, int], sqlite3.Connection] | None = None
         self._memory: sqlite3.Connection | None = None
 
-    def use(self, work: Callable[[sqlite3.Connection], Answer]) -> Answer:
-        """A damaged file is started afresh, and one that cannot be written gives way to memory.
-
-        So `work` may be called again, and must add whatever it finds missing.
-        """
+    def use(self, work: Callable[[sqlite3.Connection], Returned]) -> Returned:
+        """Call `work` in a transaction. After a rebuild it is called again, and must add what is missing."""
         with self._lock:
             if self._memory is None:
                 with suppress(OSError, sqlite3.Error), self._on_disk() as database:

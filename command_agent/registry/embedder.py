@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ MAX_TOKENS = 256
 
 _BATCH = 32
 _LONGEST_TEXT = 4_000  # far more characters than the model reads
-_TELLING_FIELDS = ("model", "deployment", "dimension", "size")
+_MODEL_FIELDS = ("model", "deployment", "dimension", "size")
 _loading = threading.Lock()
 
 Vectors = NDArray[np.float32]
@@ -31,7 +31,7 @@ Vectors = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Embedder:
-    """Vectors of embedders with different names cannot be compared."""
+    """Embeds texts. `name` identifies the model: an index that another one built is rebuilt."""
 
     name: str
     documents: Callable[[list[str]], Any]
@@ -55,7 +55,10 @@ class Embedder:
 
 def choose_embedder(settings: Settings, embeddings: "Embeddings | None" = None) -> Embedder:
     if embeddings is not None:
-        return Embedder(_name_of(embeddings), embeddings.embed_documents, embeddings.embed_query)
+        embedder = Embedder(_name_of(embeddings), embeddings.embed_documents, embeddings.embed_query)
+        # Two objects may differ in no attribute. A vector's extremes tell them apart, and survive rounding.
+        sample = embedder.embed_query("Which model is this?")
+        return replace(embedder, name=f"{embedder.name} #{sample.argmax()}-{sample.argmin()}")
     return Embedder(*(configured_embeddings(settings) or (MODEL, _embed_locally)))
 
 
@@ -68,7 +71,7 @@ def _name_of(embeddings: "Embeddings") -> str:
     fields = ", ".join(
         f"{key}={value}"
         for key, value in sorted(vars(embeddings).items())
-        if isinstance(value, str | int) and any(word in key for word in _TELLING_FIELDS)
+        if isinstance(value, str | int) and any(word in key for word in _MODEL_FIELDS)
     )
     return f"{type(embeddings).__qualname__}({fields})"
 

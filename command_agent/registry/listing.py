@@ -18,7 +18,7 @@ _ANY_CHANGE = 0xFC6  # inotify: modify, attrib, moved from and to, create, delet
 
 
 class Listing:
-    """One look at a folder. An edit in place does not change the folder's time, so each file's is read."""
+    """A folder's command files, with each one's time: an edit in place does not change the folder's."""
 
     def __init__(self, folder: Path) -> None:
         self.has_links = False
@@ -47,7 +47,7 @@ class Listing:
 
 
 class WatchedFolder:
-    """Spares a large folder a second look for as long as the kernel reports no change in it."""
+    """Reuses the listing of a large folder until the kernel reports a change in it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

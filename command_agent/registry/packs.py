@@ -18,8 +18,8 @@ from command_agent.core.errors import AgentError, Failed, Invalid, suggest
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
-from command_agent.registry.choices import Choices
 from command_agent.registry.disk import stamp, write_file
+from command_agent.registry.preferences import Preferences
 from command_agent.registry.sources import Source, find_sources
 
 _REFRESH = " If the MCP server has changed since its tools were listed: command-agent mcp --refresh"
@@ -42,7 +42,7 @@ class PackStatus:
 class Packs:
     def __init__(self, settings: Settings, standard: bool, warn: Callable[[str], None]) -> None:
         self._settings, self._standard, self._warn = settings, standard, warn
-        self._choices = Choices(settings.home)
+        self._preferences = Preferences(settings.home)
         self._cache_path = settings.home / "index" / "packs-1.json"
         self._lock = threading.RLock()
         self._loaded: dict[Source, Pack | None] = {}
@@ -71,7 +71,7 @@ class Packs:
         """A plugin that is switched off is not loaded to ask, so this goes by its last names, or its own."""
         with self._lock:
             for source in (source for source in self._sources if not self._is_enabled(source)):
-                match self._remembered["packs"].get(source.origin):
+                match self._cache["packs"].get(source.origin):
                     case [_, _, list(names)] if name in names:
                         return source
                     case None if name.startswith(f"{source.name}."):
@@ -120,7 +120,7 @@ class Packs:
             names = {source.name for source in self._sources} | self._disabled
             if name not in names:
                 raise Invalid(f"There is no pack named {name!r}.{suggest(name, names)}")
-            self._choices.set("disabled_packs", name, not on)
+            self._preferences.set("disabled_packs", name, not on)
             del self._disabled
 
     def start(self, name: str, context: Context) -> None:
@@ -179,7 +179,7 @@ class Packs:
 
     def _names(self, source: Source) -> list[str]:
         if source not in self._loaded and not (source.prefix or source.clashes):
-            match self._remembered["packs"].get(source.origin):
+            match self._cache["packs"].get(source.origin):
                 case [str(file), seen, list(names)] if stamp(file) == seen:
                     return names
         pack = self._load(source)
@@ -196,9 +196,9 @@ class Packs:
                 self._report(source, f"it did not load. {_describe(error, source.origin)}")
             else:
                 self._loaded[source] = pack
-                if self._remembered["packs"].get(source.origin) != (entry := [file, stamp(file), names]):
-                    self._remembered["packs"][source.origin] = entry
-                    self._remember()
+                if self._cache["packs"].get(source.origin) != (entry := [file, stamp(file), names]):
+                    self._cache["packs"][source.origin] = entry
+                    self._save_cache()
         return self._loaded[source]
 
     def _report(self, source: Source, fault: str) -> None:
@@ -211,27 +211,27 @@ class Packs:
 
     @cached_property
     def _disabled(self) -> set[str]:
-        return set(self._choices.get("disabled_packs"))
+        return set(self._preferences.get("disabled_packs"))
 
     @cached_property
     def _sources(self) -> list[Source]:
-        before = dict(self._remembered)
-        sources = find_sources(self._settings, self._remembered)
-        if self._remembered != before:
-            self._remember()
+        before = dict(self._cache)
+        sources = find_sources(self._settings, self._cache)
+        if self._cache != before:
+            self._save_cache()
         return [source for source in sources if self._standard or not source.standard]
 
     @cached_property
-    def _remembered(self) -> Json:
+    def _cache(self) -> Json:
         with suppress(OSError, ValueError):
             match document := json.loads(self._cache_path.read_bytes()):
                 case {"packs": dict(), "entry_points": list()}:
                     return dict(document)
         return {"packs": {}}
 
-    def _remember(self) -> None:
+    def _save_cache(self) -> None:
         with suppress(Failed):  # only speed is lost
-            write_file(self._cache_path, json.dumps(self._remembered).encode(), durable=False)
+            write_file(self._cache_path, json.dumps(self._cache).encode(), durable=False)
 
 
 @contextmanager

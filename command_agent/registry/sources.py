@@ -1,4 +1,4 @@
-"""Where commands other than stored ones come from. A new kind is one more line in `find_sources`."""
+"""Finds what provides commands, without loading it: installed packs, plugin files and MCP servers."""
 
 import sys
 from collections.abc import Callable
@@ -37,9 +37,9 @@ class Source:
     clashes: bool = False
 
 
-def find_sources(settings: Settings, remembered: Json) -> list[Source]:
+def find_sources(settings: Settings, cached: Json) -> list[Source]:
     """In order of precedence: of two commands with one name, the earlier is used."""
-    packs = _packs(settings, remembered)
+    packs = _packs(settings, cached)
     return [*packs, *_mcp_servers(settings, {pack.name for pack in packs})]
 
 
@@ -54,8 +54,8 @@ def mcp_tables(settings: Settings) -> Json:
     return tables if isinstance(tables, dict) else {"mcp": tables}
 
 
-def _packs(settings: Settings, remembered: Json) -> list[Source]:
-    sources = [*_installed_packs(remembered), *_plugin_files(settings.home / "plugins")]
+def _packs(settings: Settings, cached: Json) -> list[Source]:
+    sources = [*_installed_packs(cached), *_plugin_files(settings.home / "plugins")]
     first = {source.name: source for source in reversed(sources)}
     return [s if first[s.name] is s else replace(s, load=_refuse_name, clashes=True) for s in sources]
 
@@ -76,11 +76,11 @@ def _mcp_servers(settings: Settings, packs: set[str]) -> list[Source]:
     ]
 
 
-def _installed_packs(remembered: Json) -> list[Source]:
+def _installed_packs(cached: Json) -> list[Source]:
     """Scanning entry points takes tens of milliseconds, so it waits until the packages change."""
     installed = sha256(ascii([(folder, stamp(folder)) for folder in sys.path]).encode()).hexdigest()
-    if remembered.get("installed") != installed:
-        remembered["installed"], remembered["entry_points"] = installed, _entry_points(installed)
+    if cached.get("installed") != installed:
+        cached["installed"], cached["entry_points"] = installed, _entry_points(installed)
     sources = [
         Source(
             name=name,
@@ -88,7 +88,7 @@ def _installed_packs(remembered: Json) -> list[Source]:
             load=partial(_import_pack, target),
             standard=target.startswith("command_agent."),
         )
-        for name, target, version in remembered["entry_points"]
+        for name, target, version in cached["entry_points"]
     ]
     return sorted(sources, key=lambda source: (not source.standard, source.name))
 

@@ -11,9 +11,9 @@ from command_agent.core.definition import Definition
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.settings import Settings
 from command_agent.registry import files
-from command_agent.registry.catalog import Catalog, Entry
-from command_agent.registry.choices import Choices
+from command_agent.registry.catalog import CachedFile, Catalog
 from command_agent.registry.disk import locked, writing
+from command_agent.registry.preferences import Preferences
 from command_agent.registry.versions import Version, Versions
 
 PROJECT_COMMANDS = Path(".command-agent", "commands")
@@ -22,7 +22,7 @@ PROJECT_COMMANDS = Path(".command-agent", "commands")
 class Store:
     def __init__(self, settings: Settings, is_native: Callable[[str], bool]) -> None:
         self._home, self._folder, self._is_native = settings.home, settings.folder, is_native
-        self._choices = Choices(settings.home)
+        self._preferences = Preferences(settings.home)
         self._own = Catalog(settings.home, settings.home / "commands")
         self._project = Catalog(settings.home, settings.folder / PROJECT_COMMANDS)
 
@@ -33,7 +33,7 @@ class Store:
     def digest(self) -> str:
         return " ".join(catalog.digest() for catalog in self._catalogs())
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, CachedFile]:
         """Broken files too. The home's file hides the project's."""
         return {entry.name: entry for catalog in reversed(self._catalogs()) for entry in catalog.entries()}
 
@@ -75,19 +75,17 @@ class Store:
     def trust(self, folder: Path, on: bool) -> None:
         if on and not folder.is_dir():
             raise Invalid(f"{folder} is not a folder.")
-        self._choices.set("trusted_folders", str(folder.resolve()), on)
+        self._preferences.set("trusted_folders", str(folder.resolve()), on)
 
     def trusted(self) -> list[str]:
-        return self._choices.get("trusted_folders")
+        return self._preferences.get("trusted_folders")
 
     def save(self, definition: Definition, *, overwrite: bool) -> Path:
-        from command_agent.registry.rewrite import render
-
         with locked(self._home, "commands"):
             path = self._target(definition.name)
             if path.exists() and not overwrite:
                 raise Invalid(f"A command named {definition.name!r} already exists. Choose another name.")
-            return self.save_text(definition.name, render(definition, _text_if_readable(path)))
+            return self.save_text(definition.name, files.render(definition, _text_if_readable(path)))
 
     def update(self, name: str, change: Callable[[Definition], Definition]) -> Path:
         with locked(self._home, "commands"):

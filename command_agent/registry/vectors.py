@@ -11,7 +11,7 @@ from command_agent.core.errors import AgentError, Unavailable
 from command_agent.core.settings import Settings
 from command_agent.registry.chroma import ChromaIndex, home_id
 from command_agent.registry.embedder import Embedder, Vectors, normalize
-from command_agent.registry.passages import Passage
+from command_agent.registry.search_text import SearchText
 
 if TYPE_CHECKING:
     from langchain_core.vectorstores import VectorStore
@@ -21,14 +21,14 @@ FORMAT = 1
 _BATCH = 500  # what an interrupted first index loses at most
 
 Item = TypeVar("Item")
-Passages = Mapping[str, Passage]
+SearchTexts = Mapping[str, SearchText]
 
 
 class VectorIndex(Protocol):
-    def nearest(self, passages: Passages, text: str, n: int, also: Collection[str]) -> dict[str, float]:
-        """The similarity of the `n` nearest passages by name, and if it can be told, of those in `also`.
+    def nearest(self, commands: SearchTexts, text: str, n: int, also: Collection[str]) -> dict[str, float]:
+        """The similarity of the `n` nearest commands by name, and if it can be told, of those in `also`.
 
-        `passages` is the same object for as long as no command has changed.
+        `commands` is the same object for as long as no command has changed.
         """
 
 
@@ -42,56 +42,56 @@ class ChromaVectors:
     def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self._chroma, self._embedder = ChromaIndex(settings, "commands"), embedder
         self._searched = False
-        self._copied: Passages = {}
+        self._copied: SearchTexts = {}
         self._rows: dict[str, int] = {}
         self._names: list[str] = []
         self._matrix: Vectors = np.zeros((0, 0), np.float32)
 
-    def nearest(self, passages: Passages, text: str, n: int, also: Collection[str]) -> dict[str, float]:
+    def nearest(self, commands: SearchTexts, text: str, n: int, also: Collection[str]) -> dict[str, float]:
         vector = self._embedder.embed_query(text)
         space = f"{FORMAT} {self._embedder.name} {len(vector)}"
         if not self._searched:
-            found = self._chroma.use(space, lambda held: self._ask(held, passages, vector, n, also))
+            found = self._chroma.use(space, lambda held: self._ask(held, commands, vector, n, also))
             self._searched = True
             return found
-        if passages is not self._copied:
-            self._chroma.use(space, lambda held: self._copy(held, passages))
+        if commands is not self._copied:
+            self._chroma.use(space, lambda held: self._copy(held, commands))
         # Not `@`, whose threads go on spinning and starve the embedder.
         scores = np.einsum("ij,j->i", self._matrix, vector)
-        rows = [*np.argsort(-scores)[:n], *(self._rows[passages[name].key] for name in also)]
+        rows = [*np.argsort(-scores)[:n], *(self._rows[commands[name].key] for name in also)]
         return {self._names[row]: float(scores[row]) for row in rows}
 
     def _ask(
-        self, collection: Any, passages: Passages, vector: Vectors, n: int, also: Collection[str]
+        self, collection: Any, commands: SearchTexts, vector: Vectors, n: int, also: Collection[str]
     ) -> dict[str, float]:
-        self._sync(collection, passages)
-        names = {passage.key: name for name, passage in passages.items()}
+        self._sync(collection, commands)
+        names = {command.key: name for name, command in commands.items()}
         keys = collection.query(query_embeddings=[vector], n_results=min(n, len(names)), include=[])["ids"][0]
-        wanted = list({*keys, *(passages[name].key for name in also)})
+        wanted = list({*keys, *(commands[name].key for name in also)})
         return {names[key]: float(row @ vector) for key, row in _fetch(collection, wanted).items()}
 
-    def _copy(self, collection: Any, passages: Passages) -> None:
-        self._sync(collection, passages)
-        keys = [passage.key for passage in passages.values()]
+    def _copy(self, collection: Any, commands: SearchTexts) -> None:
+        self._sync(collection, commands)
+        keys = [command.key for command in commands.values()]
         new = _fetch(collection, [key for key in keys if key not in self._rows])
         rows = [new[key] if key in new else self._matrix[self._rows[key]] for key in keys]
         self._matrix = np.array(rows, dtype=np.float32)
         self._rows = {key: row for row, key in enumerate(keys)}
-        self._names, self._copied = list(passages), passages
+        self._names, self._copied = list(commands), commands
 
-    def _sync(self, collection: Any, passages: Passages) -> None:
+    def _sync(self, collection: Any, commands: SearchTexts) -> None:
         """An id is a hash of the texts, so only what changed is embedded, and no text is stored."""
-        wanted = {passage.key: passage for passage in passages.values()}
+        wanted = {command.key: command for command in commands.values()}
         held = set(collection.get(include=[])["ids"])
         for keys in _batches([key for key in held if key not in wanted]):
             collection.delete(ids=keys)
         for keys in _batches([key for key in wanted if key not in held]):
             collection.upsert(ids=keys, embeddings=self._centroids([wanted[key] for key in keys]))
 
-    def _centroids(self, passages: list[Passage]) -> Vectors:
-        texts = list(dict.fromkeys(text for passage in passages for text, _ in passage.parts))
+    def _centroids(self, commands: list[SearchText]) -> Vectors:
+        texts = list(dict.fromkeys(text for command in commands for text, _ in command.parts))
         rows = dict(zip(texts, self._embedder.embed(texts), strict=True))
-        sums = [sum(rows[text] * weight for text, weight in passage.parts) for passage in passages]
+        sums = [sum(rows[text] * weight for text, weight in command.parts) for command in commands]
         return normalize(np.array(sums, dtype=np.float32))
 
 
@@ -100,36 +100,36 @@ class LangChainVectors:
 
     def __init__(self, settings: Settings, store: "VectorStore") -> None:
         self._store, self._home = store, home_id(settings.home)
-        self._sent: Passages = {}
+        self._sent: SearchTexts = {}
 
-    def nearest(self, passages: Passages, text: str, n: int, also: Collection[str]) -> dict[str, float]:
+    def nearest(self, commands: SearchTexts, text: str, n: int, also: Collection[str]) -> dict[str, float]:
         try:
-            if passages is not self._sent:
-                self._sync(passages)
+            if commands is not self._sent:
+                self._sync(commands)
             found = [document.metadata for document in self._store.similarity_search(text, k=n)]
             ours = [entry["command"] for entry in found if entry.get("home") == self._home]
-            self._delete([name for name in ours if name not in passages])
+            self._delete([name for name in ours if name not in commands])
         except AgentError:
             raise
         except Exception as error:  # Each store raises its own kinds.
             raise Unavailable(f"The vector store {type(self._store).__name__} failed: {error}") from error
-        return {name: 4 / (rank + 8) for rank, name in enumerate(ours) if name in passages}
+        return {name: 4 / (rank + 8) for rank, name in enumerate(ours) if name in commands}
 
-    def _sync(self, passages: Passages) -> None:
-        self._delete([name for name in self._sent if name not in passages])
-        for batch in _batches([p for name, p in passages.items() if self._sent.get(name) != p]):
+    def _sync(self, commands: SearchTexts) -> None:
+        self._delete([name for name in self._sent if name not in commands])
+        for batch in _batches([p for name, p in commands.items() if self._sent.get(name) != p]):
             held: dict[str, str] = {}
             with suppress(NotImplementedError):
-                documents = self._store.get_by_ids([self._id(passage.name) for passage in batch])
+                documents = self._store.get_by_ids([self._id(command.name) for command in batch])
                 held = {document.metadata["command"]: document.page_content for document in documents}
-            if new := [passage for passage in batch if held.get(passage.name) != passage.text]:
-                self._delete([passage.name for passage in new if passage.name in held])
+            if new := [command for command in batch if held.get(command.name) != command.text]:
+                self._delete([command.name for command in new if command.name in held])
                 self._store.add_texts(
-                    [passage.text for passage in new],
-                    [{"command": passage.name, "home": self._home} for passage in new],
-                    ids=[self._id(passage.name) for passage in new],
+                    [command.text for command in new],
+                    [{"command": command.name, "home": self._home} for command in new],
+                    ids=[self._id(command.name) for command in new],
                 )
-        self._sent = passages
+        self._sent = commands
 
     def _delete(self, names: list[str]) -> None:
         if names:  # with no ids, some stores delete everything

@@ -61,7 +61,7 @@ class Versions:
         return self._file.exists() and (not kept or kept[max(kept)].read_bytes() != self._file.read_bytes())
 
     def _prune(self) -> None:
-        """Learned wordings go first, or they would push out every change of the steps."""
+        """Drop versions past the limit: first those that only added a phrasing, since they are many."""
         older = sorted(list(self._kept().values())[:-2], key=lambda path: ".wording" not in path.name)
         for path in older[: max(0, len(older) + 2 - MAX_VERSIONS)]:
             path.unlink()

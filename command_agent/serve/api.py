@@ -18,7 +18,7 @@ from command_agent.registry.versions import Version
 from command_agent.serve import bodies, views
 from command_agent.serve.desk import Desk
 from command_agent.serve.turn import Outcome, Turn
-from command_agent.sharing.bundle import read_bundle, sole_command
+from command_agent.sharing.exporting import read_export, sole_command
 
 SECONDS_BETWEEN_LOOKS = 0.05
 
@@ -73,7 +73,7 @@ def command_routes(desk: Desk) -> APIRouter:
     @router.post("/command-name")
     def name_command(body: bodies.Upload) -> Response:
         """The `name` to store a file under. Nothing is stored."""
-        return document({"name": read_bundle(body.text, f"{body.default}.yaml", body.default)[0].name})
+        return document({"name": read_export(body.text, f"{body.default}.yaml", body.default)[0].name})
 
     @router.put("/commands/{name}")
     def save_command(name: str, body: bodies.CommandFile) -> Response:

@@ -1,1 +1,1 @@
-"""Commands that travel: exports, imports, and what a file from someone else can do."""
+"""Exporting and importing commands, and summarising what a file from someone else can do."""

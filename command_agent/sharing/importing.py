@@ -1,4 +1,4 @@
-"""Adding commands from a file: all of them or none, and over nothing unless the user said so."""
+"""Checks and adds other people's commands: those of an imported file, and those of a project's folder."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -14,15 +14,15 @@ from command_agent.registry import files
 from command_agent.registry.disk import locked, write_file, writing
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.store import PROJECT_COMMANDS
-from command_agent.sharing.bundle import callees
+from command_agent.sharing.exporting import callees
 
 
 @dataclass(frozen=True)
-class Arrival:
+class ImportItem:
     """A command of the file, and what importing it would do. `replaces` is the file it would overwrite."""
 
     definition: Definition
-    is_here: bool = False
+    exists: bool = False
     replaces: Path | None = None
 
 
@@ -43,10 +43,12 @@ def renamed(definitions: list[Definition], names: dict[str, str]) -> list[Defini
 
 
 def check_runnable(definitions: list[Definition], registry: CommandRegistry) -> None:
-    """Check them as a run would, but let pass the commands and secrets that can be added later."""
+    """Check them as a run would, but allow missing commands and secrets, which can be added later."""
     by_name = {definition.name: definition for definition in definitions}
     called = {name for definition in definitions for name in callees(definition)} - by_name.keys()
-    trial = CommandRegistry(registry.home, [_stand_in(name, registry) for name in called], standard=False)
+    trial = CommandRegistry(
+        registry.home, [_signature_only(name, registry) for name in called], standard=False
+    )
     for definition in definitions:
         try:
             check_plan(definition, trial, recorded=by_name, needs_secrets=False)
@@ -54,12 +56,14 @@ def check_runnable(definitions: list[Definition], registry: CommandRegistry) -> 
             raise Invalid(f"{definition.name} could not run, so nothing was imported. {error}") from None
 
 
-def arrivals(definitions: list[Definition], registry: CommandRegistry, *, overwrite: bool) -> list[Arrival]:
-    """Raises `Invalid` for a name that is taken."""
-    return [_arrival(definition, registry, overwrite) for definition in definitions]
+def plan_import(
+    definitions: list[Definition], registry: CommandRegistry, *, overwrite: bool
+) -> list[ImportItem]:
+    """What importing each command would do. Raises `Invalid` for a name that is taken."""
+    return [_plan_item(definition, registry, overwrite) for definition in definitions]
 
 
-def rivals(definitions: list[Definition], registry: CommandRegistry) -> list[str]:
+def wording_clashes(definitions: list[Definition], registry: CommandRegistry) -> list[str]:
     """The stored commands that answer to the same words as one of these."""
     names, found = {definition.name for definition in definitions}, []
     for definition in definitions:
@@ -73,16 +77,16 @@ def rivals(definitions: list[Definition], registry: CommandRegistry) -> list[str
     return found
 
 
-def install(approved: list[Arrival], registry: CommandRegistry, original: str) -> None:
-    """`original` is the imported file. It is stored as it is, with its comments, if it is the command."""
-    definitions = [arrival.definition for arrival in approved]
+def install(approved: list[ImportItem], registry: CommandRegistry, original: str) -> None:
+    """Save all the commands or none. A plain command file, `original`, is saved with its comments."""
+    definitions = [item.definition for item in approved]
     with locked(registry.home, "commands"), ExitStack() as rollback:
-        if arrivals(definitions, registry, overwrite=any(a.replaces for a in approved)) != approved:
+        if plan_import(definitions, registry, overwrite=any(a.replaces for a in approved)) != approved:
             raise Invalid("Your commands changed meanwhile, so nothing was imported. Try again.")
         # The first command comes last, so that it never stands without those that it runs.
-        for arrival in (arrival for arrival in reversed(approved) if not arrival.is_here):
-            name, text = arrival.definition.name, _text_of(arrival.definition, original)
-            if path := arrival.replaces:
+        for item in (item for item in reversed(approved) if not item.exists):
+            name, text = item.definition.name, _text_of(item.definition, original)
+            if path := item.replaces:
                 with writing(path):
                     before = path.read_bytes()
                 registry.save_text(name, text)
@@ -93,7 +97,7 @@ def install(approved: list[Arrival], registry: CommandRegistry, original: str) -
         rollback.pop_all()
 
 
-def _arrival(definition: Definition, registry: CommandRegistry, overwrite: bool) -> Arrival:
+def _plan_item(definition: Definition, registry: CommandRegistry, overwrite: bool) -> ImportItem:
     name = definition.name
     rename = f"Import it under another name with --rename {name}=NEW"
     files.check_name(name)
@@ -104,15 +108,15 @@ def _arrival(definition: Definition, registry: CommandRegistry, overwrite: bool)
     if own and not own.definition:
         raise Invalid(f"A plugin has a command named {name!r}. {rename}.")
     if own and own.definition and _procedure(own.definition) == _procedure(definition):
-        return Arrival(definition, is_here=True)
+        return ImportItem(definition, exists=True)
     if path := _stored_path(name, registry):
         if not overwrite:
             raise Invalid(f"Another command is named {name!r}. {rename}, or overwrite yours with --replace.")
-        return Arrival(definition, replaces=path)
+        return ImportItem(definition, replaces=path)
     for folder in [str(registry.settings.folder), *registry.trusted()]:
         if (hidden := Path(folder, PROJECT_COMMANDS, f"{name}{files.SUFFIX}")).is_file():
             raise Invalid(f"{name!r} would hide {hidden}. {rename}.")
-    return Arrival(definition)
+    return ImportItem(definition)
 
 
 def _stored_path(name: str, registry: CommandRegistry) -> Path | None:
@@ -123,7 +127,7 @@ def _stored_path(name: str, registry: CommandRegistry) -> Path | None:
 
 
 def _procedure(definition: Definition) -> Definition:
-    """Without the wordings, which each user's copy gains by itself."""
+    """What the command does: without its phrasings, which differ between users' copies."""
     return replace(definition, description="", phrasings=(), rejected=())
 
 
@@ -135,7 +139,7 @@ def _text_of(definition: Definition, original: str) -> str:
     return original if is_original else dump_document(definition.to_dict())
 
 
-def _stand_in(name: str, registry: CommandRegistry) -> Command:
+def _signature_only(name: str, registry: CommandRegistry) -> Command:
     """The command's arguments and outputs without its steps; for a missing one, any at all."""
     try:
         command = registry.resolve(name)
@@ -144,3 +148,22 @@ def _stand_in(name: str, registry: CommandRegistry) -> Command:
     if command is None:
         return Command(name=name, call=dict)
     return replace(command, definition=None, call=dict) if command.definition else command
+
+
+def project_commands(folder: Path, registry: CommandRegistry) -> tuple[list[Definition], list[str]]:
+    """The commands that trusting the folder would bring into use, and why any other file is left out."""
+    if not (folder / PROJECT_COMMANDS).is_dir():
+        raise Invalid(f"There is nothing to trust: {folder} has no folder {PROJECT_COMMANDS}.")
+    native = {command.name for command in registry.native()}
+    definitions, unused = [], []
+    for path in sorted((folder / PROJECT_COMMANDS).glob(f"*{files.SUFFIX}")):
+        if not (path.is_file() and files.is_name(path.stem)):
+            continue
+        if path.stem in native or (registry.home / "commands" / path.name).is_file():
+            unused.append(f"{path.name} is not used while you have a command of that name.")
+            continue
+        try:
+            definitions.append(files.parse(files.read_text(path), path))
+        except Invalid as error:
+            unused.append(str(error))
+    return definitions, unused

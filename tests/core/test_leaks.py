@@ -200,3 +200,13 @@ def test_a_langchain_tool_is_not_traced(make_agent, model, monkeypatch):
         assert make_agent(watched).run("watched", {"text": "x"}).check().outputs == {"result": 0}
     finally:
         get_env_var.cache_clear()
+
+
+@pytest.mark.parametrize("content", [TEXTS[0], "{{ line }}"])
+def test_a_command_that_was_stored_with_a_secret_is_not_exported(store, cli, content):
+    steps = [{"id": "s", "run": "file.append", "with": {"path": "a.txt", "content": content}}]
+    phrasings = [f"note [{TEXTS[0]}](line)"] * (content != TEXTS[0])
+    store("old", inputs={"line": {}}, phrasings=phrasings, steps=steps)
+    ended = cli("export", "old")
+    assert (ended.code, "holds the value of the secret password" in ended.err) == (2, True)
+    assert "hunter" not in ended.out + ended.err

@@ -83,6 +83,14 @@ def test_other_embeddings_rebuild_the_index(home):
     assert set(CHORES.values()) <= set(other.texts)
 
 
+def test_embeddings_that_differ_in_no_attribute_rebuild_the_index_too(home):
+    best(home, "rain", embeddings=Counting(home))
+    other = Counting(home)
+    other.embed = lambda texts, embed=other.embed: embed(texts)[:, ::-1]
+    assert best(home, "wet weather", embeddings=other) == "forecast"
+    assert set(CHORES.values()) <= set(other.texts)
+
+
 @pytest.mark.parametrize("sealed", [True, False])
 @pytest.mark.parametrize("pattern", ["*.sqlite3", "*.bin"])
 def test_a_damaged_or_deleted_index_is_rebuilt(home, pattern, sealed):

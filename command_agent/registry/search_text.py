@@ -1,4 +1,4 @@
-"""The texts by which a command is found, and the text by which a request looks for one."""
+"""The texts that search compares: those of a command, and that of a request."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _FILE_NAME = re.compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf
 
 
 @dataclass(frozen=True)
-class Passage:
+class SearchText:
     """One command. Its vector is the weighted sum of those of its `parts`; `text` is searched by word."""
 
     name: str
@@ -29,10 +29,10 @@ class Passage:
         return sha256(ascii((self.name, self.parts)).encode()).hexdigest()[:32]
 
 
-def passage(command: Command, *, fragments: bool = False) -> Passage:
+def search_text(command: Command, *, fragments: bool = False) -> SearchText:
     """`fragments` says that its phrasings are the built-in planner's: many, and too short to stand alone."""
     name = _WORD_BREAK.sub(" ", command.name).strip()
-    phrasings = list(dict.fromkeys(_masked(phrasing) for phrasing in command.phrasings))
+    phrasings = list(dict.fromkeys(_without_values(phrasing) for phrasing in command.phrasings))
     if fragments:
         phrasings = [" ".join(dict.fromkeys(_NOTATION.sub(" ", " ".join(phrasings)).split()))]
     # The first phrasing, which a learned command came from, and the latest ones.
@@ -40,18 +40,18 @@ def passage(command: Command, *, fragments: bool = False) -> Passage:
     # However few they are, whole requests together say as much as a description.
     each = _PHRASING_WEIGHT if fragments or not embedded else max(_PHRASING_WEIGHT, 1 / len(embedded))
     parts = [(command.description, 1.0), (name, _NAME_WEIGHT), *((text, each) for text in embedded)]
-    return Passage(
+    return SearchText(
         command.name,
         tuple((text, weight) for text, weight in parts if text.strip()) or ((command.name, 1.0),),
         "\n".join([name, command.description, *phrasings]),
     )
 
 
-def query(request: str) -> str:
-    """In a request a mark holds a description, which stays. A file's name says little but its type."""
+def query_text(request: str) -> str:
+    """The request with each mark as its description, and each file name as its type, such as `csv file`."""
     return _FILE_NAME.sub(r"\1 file", MARK.sub(r"\1", request[:MAX_REQUEST_LENGTH]))
 
 
-def _masked(phrasing: str) -> str:
-    """In a phrasing a mark holds one past value, which would outweigh the words around it."""
+def _without_values(phrasing: str) -> str:
+    """The phrasing with input names for its past values, which would outweigh the words around them."""
     return MARK.sub(lambda mark: mark[2].replace("_", " "), phrasing)

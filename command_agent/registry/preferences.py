@@ -10,20 +10,20 @@ from command_agent.registry.disk import locked, write_file
 
 FORMAT = 1
 
-Kind = Literal["disabled_packs", "trusted_folders"]
+ListName = Literal["disabled_packs", "trusted_folders"]
 
 
-class Choices:
+class Preferences:
     def __init__(self, home: Path) -> None:
         self._path = home / "registry.json"
 
-    def get(self, kind: Kind) -> list[str]:
-        return list(self._read().get(kind, ()))
+    def get(self, name: ListName) -> list[str]:
+        return list(self._read().get(name, ()))
 
-    def set(self, kind: Kind, item: str, present: bool) -> None:
+    def set(self, name: ListName, item: str, present: bool) -> None:
         with locked(self._path.parent, "choices"):
-            items = set(self.get(kind)) - {item} | ({item} if present else set())
-            text = json.dumps(self._read() | {kind: sorted(items)}, indent=2)
+            items = set(self.get(name)) - {item} | ({item} if present else set())
+            text = json.dumps(self._read() | {name: sorted(items)}, indent=2)
             write_file(self._path, f"{text}\n".encode())
 
     def _read(self) -> Json:

@@ -16,38 +16,38 @@ from command_agent.execution.check import MAX_NESTING, as_template
 from command_agent.profiles.profile import profile_names
 from command_agent.registry.registry import CommandRegistry
 
-KINDS = ("writes", "shell", "reads", "hosts", "secrets", "models", "agents", "missing")
-MOST_STEPS = 20_000
+HEADINGS = ("writes", "shell", "reads", "hosts", "secrets", "models", "agents", "missing")
+MAX_STEPS = 20_000
 
 _LONGEST_VALUE = 5_000  # a value that doubles at each level of nesting is followed no further
 _FILLED = "{{ what a model writes }}"
 _SECRET = re.compile(r"\bsecrets\b(?:\s*\.\s*(\w+))?")
 _SERVICES = {"notion.": "Notion", "web.search": "your search service"}
 
-Abilities = dict[str, list[str]]
+Capabilities = dict[str, list[str]]
 
 
-def abilities(definitions: Iterable[Definition], registry: CommandRegistry) -> Abilities:
-    """The lines under each of `KINDS`. The definitions stand in for stored commands of their names."""
-    survey = _Survey({definition.name: definition for definition in definitions}, registry)
-    for definition in survey.definitions.values():
-        survey.definition(definition, {}, 0)
-    return {kind: list(lines) for kind, lines in survey.found.items()}
+def capabilities(definitions: Iterable[Definition], registry: CommandRegistry) -> Capabilities:
+    """The lines under each of `HEADINGS`. The definitions stand in for stored commands of their names."""
+    finder = _Finder({definition.name: definition for definition in definitions}, registry)
+    for definition in finder.definitions.values():
+        finder.definition(definition, {}, 0)
+    return {heading: list(lines) for heading, lines in finder.found.items()}
 
 
-def describe_abilities(found: Abilities) -> str:
+def describe_capabilities(found: Capabilities) -> str:
     lines = []
-    for kind, entries in found.items():
+    for heading, entries in found.items():
         for index, entry in enumerate(entries or ["none"]):
-            label = "" if index else f"{kind.capitalize()}:"
+            label = "" if index else f"{heading.capitalize()}:"
             lines.append(f"{label:9}{' '.join(entry.split())}")
     return "\n".join(lines)
 
 
-class _Survey:
+class _Finder:
     def __init__(self, definitions: dict[str, Definition], registry: CommandRegistry) -> None:
         self.definitions, self._registry = definitions, registry
-        self.found: dict[str, dict[str, None]] = {kind: {} for kind in KINDS}
+        self.found: dict[str, dict[str, None]] = {heading: {} for heading in HEADINGS}
         self._commands: dict[str, Command | None] = {n: Command.stored(d) for n, d in definitions.items()}
         self._seen: set[tuple[str, str]] = set()
         self._steps = 0
@@ -59,8 +59,8 @@ class _Survey:
         self._seen.add(visit)
         steps = list(walk(definition.steps))
         self._steps += len(steps)
-        if self._steps > MOST_STEPS:
-            raise Invalid(f"The commands unfold to over {MOST_STEPS:,} steps, which is too many to review.")
+        if self._steps > MAX_STEPS:
+            raise Invalid(f"The commands unfold to over {MAX_STEPS:,} steps, which is too many to review.")
         known = _known_inputs(definition, steps, arguments)
         self._secrets(definition, steps)
         for step in (step for step in steps if step.run):
@@ -122,8 +122,8 @@ class _Survey:
                 self._commands[name] = None
         return self._commands[name]
 
-    def _add(self, kind: str, line: str) -> None:
-        self.found[kind][line] = None
+    def _add(self, heading: str, line: str) -> None:
+        self.found[heading][line] = None
 
 
 def _known_inputs(definition: Definition, steps: list[Step], arguments: Json) -> Json:
