@@ -83,8 +83,9 @@ class Batch:
             journal, self._command.name, self._table, self._options.sheet, writes=writes
         ) as state:
             memories = self._recall(state)
-            known = ([], ()) if self._options.afresh else (memories, state.aliases(self._has_sheet))
-            matched, spent = self._match(*known, state.dates())
+            afresh = self._options.afresh
+            aliases = () if afresh else state.aliases(self._has_sheet)
+            matched, spent = self._match([] if afresh else memories, aliases, state.dates())
             settle = {number: word for number, word in self._options.settle.items() if number not in spent}
             self._options = replace(self._options, settle=settle)
             superseded = self._superseded(without(memories, matched))
