@@ -149,16 +149,25 @@ class Display:
 
 def _show_steps(steps: list[Json], indent: str = "  ", first: int = 1) -> None:
     for number, step in enumerate(steps, first):
-        arguments = [_as_typed(name, value) for name, value in step.get("with", {}).items()]
+        given = dict(step.get("with", {}))
+        code = str(given.pop("code", "")) if step.get("run") == "python.compute" else ""
+        arguments = [_as_typed(name, value) for name, value in given.items()]
         arguments += [f"{path}=(a model fills it)" for path in step.get("fill", ())]
-        control = [f"{key} {one_line(step[key], 60)}" for key in ("for_each", "if", "repeat") if key in step]
+        keys = ("for_each", "if", "else", "repeat", "list")
+        control = [
+            key if step[key] is True else f"{key} {one_line(step[key], 60)}" for key in keys if key in step
+        ]
         say(
             f"{indent}{number}. {step['id']}: ",
             (step.get("run", "group"), "cyan"),
             " ",
             "  ".join(control + arguments),
         )
+        for line in code.splitlines():
+            say((f"{indent}   │ {line}", "dim"))
         _show_steps(step.get("steps", []), indent + "   ")
+        for expectation in step.get("expect", ()):
+            say((f"{indent}   expects {one_line(expectation['that'], 90)}", "dim"))
 
 
 def _as_typed(name: str, value: object) -> str:

@@ -132,6 +132,7 @@ def _reads(step: Step) -> Iterator[tuple[str, Any]]:
         sources = [name if "{{" in name else f"{{{{ {name} }}}}" for name in fill.get("from", ())]
         yield f"{path} (filled by a model)", [sources, fill.get("hint")]
     yield "until", step.repeat.get("until")
+    yield "expect", step.expect
 
 
 def _detail(step: Step) -> str:
@@ -139,6 +140,7 @@ def _detail(step: Step) -> str:
         step.run or "group",
         step.for_each is not None and f"for each {step.item}",
         step.repeat and f"up to {step.repeat['max']} rounds",
+        step.listing is not None and "as a list",
         step.parallel > 1 and f"{step.parallel} at once",
     ]
     return ", ".join(part for part in parts if isinstance(part, str))

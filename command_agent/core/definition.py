@@ -5,18 +5,24 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
-from command_agent.core.expressions import Verbatim
+from command_agent.core.expressions import Verbatim, sole_expression, variables_in
 from command_agent.core.values import Json
 
-FORMAT = 1
+# The newest format. A document is written in the oldest one that has all its keys: see `format_needed`.
+FORMAT = 2
+
+# Arguments that hold source code, whose braces are its own and not expressions.
+SOURCE_ARGUMENTS = {"text.template": "template", "python.compute": "code"}
 
 _ONE_EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
 _OWN_INPUT_KEYS = ("required", "secret", "value")
+_PAGING = {"cursor", "page", "offset", "split"}
 _STEP_KEYS = {
     "id": "id",
     "run": "run",
@@ -27,15 +33,26 @@ _STEP_KEYS = {
     "repeat": "repeat",
     "with": "arguments",
     "fill": "fill",
+    "list": "listing",
     "confirm": "confirm",
     "steps": "steps",
     "outputs": "outputs",
+    "expect": "expect",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """A call (`run`) or a group (`steps`). `fill` maps a dotted argument path to `{from, hint}`."""
+    """A call (`run`) or a group (`steps`).
+
+    Attributes:
+        fill: Maps a dotted argument path to `{from, hint}`.
+        condition: The `if`. For an `else` it is the opposite of the other step's, so code that runs,
+            compares or rewrites steps needs to know nothing of `else`.
+        else_of: The step that `else` named, kept only to write the file as it was read.
+        listing: The options of `list`, which makes the step's value a list of items. None without it.
+        expect: Each is `{that, else}`: a test made after the step, and the text to fail with.
+    """
 
     id: str
     run: str = ""
@@ -49,26 +66,34 @@ class Step:
     repeat: Json = field(default_factory=dict)
     steps: tuple["Step", ...] = ()
     outputs: Json = field(default_factory=dict)
+    else_of: str = field(default="", compare=False)
+    listing: Json | None = None
+    expect: list[Json] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        # A template written in place has its own variables, such as a loop's, which the step does not know.
-        template = self.arguments.get("template") if self.run == "text.template" else None
-        if isinstance(template, str) and not _ONE_EXPRESSION.fullmatch(template):
-            object.__setattr__(self, "arguments", self.arguments | {"template": Verbatim(template)})
+        name = SOURCE_ARGUMENTS.get(self.run, "")
+        source = self.arguments.get(name) if name else None
+        if isinstance(source, str) and not _ONE_EXPRESSION.fullmatch(source):
+            object.__setattr__(self, "arguments", self.arguments | {name: Verbatim(source)})
 
     @classmethod
     def from_dict(cls, document: Json) -> "Step":
-        fields = {_STEP_KEYS[key]: value for key, value in document.items()}
-        fields["steps"] = tuple(map(cls.from_dict, document.get("steps", ())))
+        fields = {_STEP_KEYS[key]: value for key, value in document.items() if key != "else"}
+        fields["steps"] = _read_steps(document.get("steps", []))
+        fields["listing"] = {} if document.get("list") is True else document.get("list")
         return cls(**fields)
 
     def to_dict(self) -> Json:
         blank = Step(id="")
         document = {key: getattr(self, name) for key, name in _STEP_KEYS.items()}
         document = {key: value for key, value in document.items() if value != getattr(blank, _STEP_KEYS[key])}
-        if isinstance(template := self.arguments.get("template"), Verbatim):
-            document["with"] = self.arguments | {"template": str(template)}
-        return document | ({"steps": [step.to_dict() for step in self.steps]} if self.steps else {})
+        if self.arguments:
+            document["with"] = {
+                k: str(v) if isinstance(v, Verbatim) else v for k, v in self.arguments.items()
+            }
+        if self.listing == {}:
+            document["list"] = True
+        return document | ({"steps": _write_steps(self.steps)} if self.steps else {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,22 +124,22 @@ class Definition:
             phrasings=tuple(document.get("phrasings", ())),
             rejected=tuple(document.get("rejected", ())),
             inputs=document.get("inputs", {}),
-            steps=tuple(map(Step.from_dict, document["steps"])),
+            steps=_read_steps(document["steps"]),
             outputs=document.get("outputs", {}),
         )
 
     def to_dict(self) -> Json:
         document = {
-            "format": FORMAT,
             "name": self.name,
             "description": self.description,
             "phrasings": list(self.phrasings),
             "rejected": list(self.rejected),
             "inputs": self.inputs,
-            "steps": [step.to_dict() for step in self.steps],
+            "steps": _write_steps(self.steps),
             "outputs": self.outputs,
         }
-        return {key: value for key, value in document.items() if value or key == "steps"}
+        document = {key: value for key, value in document.items() if value or key == "steps"}
+        return {"format": format_needed(document)} | document
 
     @property
     def input_schema(self) -> Json:
@@ -152,6 +177,52 @@ def file_schema() -> Json:
     return schema
 
 
+def format_needed(document: Json) -> int:
+    """The oldest format that has every key of the document, so that older versions open all they can.
+
+    A key that came after format 1 has `x-since` in command.schema.json.
+    """
+    schema = file_schema()
+
+    def since(part: Json, kind: Json) -> Iterator[int]:
+        yield from (kind["properties"].get(key, {}).get("x-since", 1) for key in part)
+        for step in part.get("steps", ()):
+            yield from since(step, schema["$defs"]["step"])
+
+    inputs = (since(entry, schema["$defs"]["input"]) for entry in document.get("inputs", {}).values())
+    return max(chain([1], since(document, schema), *inputs))
+
+
+def _read_steps(documents: list[Json]) -> tuple[Step, ...]:
+    steps: list[Step] = []
+    for document in documents:
+        step = Step.from_dict(document)
+        if name := document.get("else"):
+            other = next(earlier for earlier in steps if earlier.id == name)
+            step = replace(step, else_of=name, condition=_opposite(other.condition))
+        steps.append(step)
+    return tuple(steps)
+
+
+def _write_steps(steps: Iterable[Step]) -> list[Json]:
+    """An `else` whose other step was since changed or removed is written as the `if` that it stands for."""
+    documents: list[Json] = []
+    conditions: dict[str, str] = {}
+    for step in steps:
+        document = step.to_dict()
+        if step.else_of in conditions and step.condition == _opposite(conditions[step.else_of]):
+            document = dict(("else", step.else_of) if k == "if" else (k, v) for k, v in document.items())
+        elif step.condition and step.for_each is None:
+            conditions[step.id] = step.condition
+        documents.append(document)
+    return documents
+
+
+def _opposite(condition: str) -> str:
+    expression = sole_expression(condition)
+    return f"{{{{ not ({expression.source}) }}}}" if expression else condition
+
+
 def _as_schema(entry: Json) -> Json:
     # A list under `required` is JSON Schema's own keyword, for an input that is an object.
     schema = {
@@ -170,6 +241,7 @@ def _is_required(entry: Json) -> bool:
 def _check_steps(steps: list[Json], location: tuple[str | int, ...]) -> None:
     """The rules on which keys go together, for which a schema error would be unreadable."""
     for index, step in enumerate(steps):
+        listing = set(step["list"]) if isinstance(step.get("list"), dict) else set()
         faults = {
             "needs either `run` or `steps`": ("run" in step) == ("steps" in step),
             "is a group, so it takes no `with` or `fill`": "steps" in step
@@ -179,7 +251,28 @@ def _check_steps(steps: list[Json], location: tuple[str | int, ...]) -> None:
             "has both `for_each` and `repeat`": "for_each" in step and "repeat" in step,
             "has `parallel` but no `for_each` or `steps`": "parallel" in step
             and not {"for_each", "steps"} & set(step),
+            "has both `if` and `else`. Make it a group with the `else`, and put the `if` inside": "if" in step
+            and "else" in step,
+            "has an `else` that names no earlier step beside it with an `if` and no `for_each`": "else"
+            in step
+            and not _has_branch(step, steps[:index]),
+            "has `list` but is a group": "list" in step and "steps" in step,
+            "has more than one of `cursor`, `page`, `offset` and `split` in `list`": len(_PAGING & listing)
+            > 1,
+            "needs `cursor` and `next` together in `list`": ("cursor" in listing) != ("next" in listing),
+            "needs a `limit` with `split` in `list`": "split" in listing and not step["list"].get("limit"),
         }
         if fault := next((text for text, found in faults.items() if found), None):
             raise Invalid(f"Step {step['id']!r} {fault}.", (*location, index))
         _check_steps(step.get("steps", []), (*location, index, "steps"))
+
+
+def _has_branch(step: Json, earlier: list[Json]) -> bool:
+    """Whether `else` names an `if` that reads the same here, with none of its variables hidden since."""
+    at = next((index for index, other in enumerate(earlier) if other["id"] == step["else"]), None)
+    if at is None or "if" not in earlier[at] or "for_each" in earlier[at]:
+        return False
+    hiding = {other["id"] for other in earlier[at:]} | (
+        {step.get("as", "item")} if "for_each" in step else set()
+    )
+    return hiding.isdisjoint(variables_in(earlier[at]["if"]))

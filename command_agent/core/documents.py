@@ -53,8 +53,19 @@ def parse_document(text: str, source: str, build: Callable[[Any], Built]) -> Bui
 def dump_document(document: Any) -> str:
     """YAML for a JSON value, or for a document loaded by `yaml("rt")`, whose comments are kept."""
     stream = io.StringIO()
-    yaml("rt").dump(document, stream)
+    parser = yaml("rt")
+    # The table is shared by the class, so this parser gets its own.
+    parser.representer.yaml_representers = parser.representer.yaml_representers | {str: _represent_text}
+    parser.dump(document, stream)
     return stream.getvalue()
+
+
+def _represent_text(representer: Any, text: str) -> Any:
+    """Several lines, such as code, become a block, unless a block would not read back the same."""
+    lines = text.rstrip("\n").split("\n")
+    as_block = len(lines) > 1 and lines[0][:1].strip() and all(line.isprintable() for line in lines)
+    style = "|" if as_block and not text.endswith("\n\n") else None
+    return representer.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 
 def difference(before: str, after: str) -> str:

@@ -27,6 +27,10 @@ class Unavailable(Failed):
     """A service is down or slow. Reads are retried, and no plan is changed because of it."""
 
 
+class Unexpected(Failed):
+    """A step's `expect` does not hold. The plan is right to stop, so a stored one is not repaired."""
+
+
 class ModelFailed(Failed):
     """The language model gave no usable reply, which no other plan would mend."""
 

@@ -139,6 +139,14 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return join(encoder.iterencode(as_json(value)))
 
 
+def _mapping_method(value: Any, name: str, *arguments: Any) -> Any:
+    if not isinstance(value, Mapping):
+        as_json(value)  # An undefined name is the better message.
+        raise TypeError(f"only a mapping has .{name}()")
+    result = getattr(value, name)(*arguments)
+    return result if name == "get" else list(result)
+
+
 def _timed(items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
         check_time()
@@ -192,6 +200,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "indent": lambda text, width=4: replace(text, "\n", "\n" + " " * min(width, 100)),
     "int": lambda value: int(_decimal(value)),
     "join": join,
+    "mapping_method": _mapping_method,
     "max": partial(_ordered, max),
     "min": partial(_ordered, min),
     "number": _number,

@@ -26,6 +26,7 @@ _TEXT_METHODS = {
     *("split", "rsplit", "splitlines", "strip", "lstrip", "rstrip", "removeprefix", "removesuffix"),
     *("lower", "upper", "title", "capitalize", "startswith", "endswith", "count", "find", "isdigit"),
 }
+_MAPPING_METHODS = ("keys", "values", "items", "get")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -69,6 +70,15 @@ class _Bounder(NodeTransformer):
         node.iter = nodes.Filter(node.iter, "timed", [], [], None, None)
         return node
 
+    def visit_Call(self, node: nodes.Call) -> nodes.Node:
+        """Only a call means the method: `a.items` alone is still the key."""
+        self.generic_visit(node)
+        method = node.node
+        if isinstance(method, nodes.Getattr) and method.attr in _MAPPING_METHODS:
+            arguments = [nodes.Const(method.attr), *node.args]
+            return nodes.Filter(method.node, "mapping_method", arguments, [], None, None)
+        return node
+
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         self.generic_visit(node)
         return nodes.Filter(nodes.List(node.nodes), "join", [], [], None, None)
@@ -98,9 +108,8 @@ def variables_of(source: str) -> set[str]:
 
 def keys_of(source: str) -> set[tuple[str, str]]:
     tree = nodes.Template([Parser(_ENVIRONMENT, source, state="variable").parse_expression()])
-    read = (
-        node for node in tree.find_all(nodes.Getattr) if node.attr not in (*_TEXT_METHODS, "replace", "join")
-    )
+    methods = {id(call.node) for call in tree.find_all(nodes.Call)}
+    read = (node for node in tree.find_all(nodes.Getattr) if id(node) not in methods)
     return {
         (node.node.name, node.attr)
         for node in read

@@ -68,6 +68,12 @@ def map_leaves(change: Callable[[Any], Any], value: Any, *, keys: bool = False) 
     return change(value)
 
 
+def placed(into: Any, keys: list[str], value: Any) -> Json:
+    """A copy of an object with the value at this path of keys."""
+    holder = into if isinstance(into, dict) else {}
+    return holder | {keys[0]: placed(holder.get(keys[0]), keys[1:], value) if keys[1:] else value}
+
+
 def is_bulky(value: Any) -> bool:
     """Whether a value is too large to copy or search at every step."""
     if isinstance(value, dict):

@@ -10,7 +10,7 @@ from command_agent.core.errors import Invalid
 from command_agent.core.expressions import literal
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret
-from command_agent.core.values import Json, abridge
+from command_agent.core.values import Json, abridge, placed
 from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
@@ -35,7 +35,7 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
             value = _fill(command, path, fill, arguments, scope, address)
             choice = choice | {"fills": choice["fills"] | {path: value}}
             run.ledger.choose(address, choice)
-        arguments = _placed(arguments, path.split("."), choice["fills"][path])
+        arguments = placed(arguments, path.split("."), choice["fills"][path])
         origins[path.split(".")[0]] = "a model"
     arguments |= choice["edits"]
     origins |= dict.fromkeys(choice["edits"], "you")
@@ -78,8 +78,3 @@ def _fill(command: Command, path: str, fill: Json, arguments: Json, scope: Scope
         )
     data = {source.strip("{} "): scope.render(as_template(source)) for source in fill.get("from", ())}
     return run.model.generate("\n".join(instruction), data, (schema or {"type": "string"}) | shared)
-
-
-def _placed(into: Any, keys: list[str], value: Any) -> Json:
-    holder = into if isinstance(into, dict) else {}
-    return holder | {keys[0]: _placed(holder.get(keys[0]), keys[1:], value) if keys[1:] else value}

@@ -109,7 +109,12 @@ class _Checker:
             shape = list(step.outputs) or inner[step.steps[-1].id]
         else:
             shape = self.call(step, shapes, callers)
-        return list if step.for_each is not None or step.repeat else shape
+        if step.for_each is not None or step.repeat or step.listing is not None:
+            shape = list
+        for expectation in step.expect:
+            self.control("that", expectation["that"], outer | {step.id: shape})
+            self.template(expectation["else"], outer | {step.id: shape})
+        return shape
 
     def call(self, step: Step, shapes: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
         command = self.command(step.run, callers)
@@ -117,7 +122,7 @@ class _Checker:
         constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
         self.advice[step.id] = self.registry.refresh_advice(command.name)
         try:
-            check_names({*step.arguments, *filled}, command.input_schema)
+            check_names({*step.arguments, *filled, *_paging_arguments(step)}, command.input_schema)
             if constants:
                 conform(constants, _each_alone(command.input_schema), date.today())
         except Invalid as error:
@@ -174,9 +179,7 @@ class _Checker:
         ):
             raise Invalid(f"the secret {key} is not set. Set {SECRET_PREFIX}{key.upper()}.")
         if shape is list:
-            raise Invalid(
-                f"{name} is a list of outputs. Use {name}[0].{key}, or {name} | map(attribute={key!r})."
-            )
+            raise Invalid(f"{name} is a list. Use {name}[0].{key}, or {name} | map(attribute={key!r}).")
         if isinstance(shape, list) and key not in shape:
             raise Invalid(f"{name} has no {key!r}. It has: {', '.join(shape)}.{self.advice.get(name, '')}")
 
@@ -184,6 +187,15 @@ class _Checker:
 def as_template(source: str) -> str:
     """A fill's `from` entry names a variable, with or without braces."""
     return source if "{{" in source else f"{{{{ {source} }}}}"
+
+
+def _paging_arguments(step: Step) -> set[str]:
+    options = step.listing or {}
+    paths = [options[key] for key in ("cursor", "page", "offset") if key in options]
+    ends = {path.split(".")[0] for path in options.get("split", ())}
+    if not ends <= step.arguments.keys():
+        raise Invalid(f"`split` needs {' and '.join(options['split'])} in `with`. Any wide range will do.")
+    return {path.split(".")[0] for path in paths}
 
 
 def _is_reserved(name: str) -> bool:

@@ -7,13 +7,14 @@ from itertools import count
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import Failed, Invalid, ModelFailed, Unavailable
+from command_agent.core.errors import Failed, Invalid, ModelFailed, Unavailable, Unexpected
 from command_agent.core.events import Progress
-from command_agent.core.expressions import sole_expression, variables_in
-from command_agent.core.values import Json
+from command_agent.core.expressions import literal, sole_expression, variables_in
+from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
 from command_agent.execution.check import as_template
+from command_agent.execution.paging import fetch_all
 from command_agent.execution.scope import Scope, complete_inputs
 
 _LEFT_OUT = object()
@@ -54,10 +55,14 @@ def _run_step(step: Step, scope: Scope) -> Any:
             value = (
                 _repeat(step, scope, address) if step.repeat else _once(step, scope, address, step.parallel)
             )
+        if value is not _LEFT_OUT:
+            _check_expectations(step, scope.inner({step.id: value}))
     except (Failed, Invalid) as error:
         if isinstance(error, Failed) and error.step:
             raise
-        kind = next((kind for kind in (Unavailable, ModelFailed) if isinstance(error, kind)), Failed)
+        kind = next(
+            (kind for kind in (Unavailable, ModelFailed, Unexpected) if isinstance(error, kind)), Failed
+        )
         named = kind(f"Step {address}{f' ({step.run})' if step.run else ''} failed: {error}")
         named.step = address
         raise named from error.__cause__
@@ -68,6 +73,12 @@ def _run_step(step: Step, scope: Scope) -> Any:
 
 def _holds(step: Step, scope: Scope) -> bool:
     return not step.condition or bool(scope.render(step.condition))
+
+
+def _check_expectations(step: Step, scope: Scope) -> None:
+    for expectation in step.expect:
+        if not scope.render(expectation["that"]):
+            raise Unexpected(abridge(as_text(scope.render(expectation["else"])), 1000))
 
 
 def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
@@ -104,6 +115,8 @@ def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
             step.steps, step.outputs, scope.inner({}, prefix=f"{address}/", confirm=confirm), parallel
         )
     command = run.commands[step.run]
+    if step.listing is not None:
+        return _list(step, step.listing, scope, address)
     if command.definition is None:
         return perform(command, step, scope, address)
     bound = bind(command, step, scope, address)
@@ -113,6 +126,16 @@ def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
     return run_definition(command.definition, replace(inner, prefix=f"{address}/", confirm=confirm))
 
 
+def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
+    """Each further page is a call with its own address, so a resumed run finds it in the journal."""
+
+    def call(changes: Json, number: int) -> Any:
+        page = replace(step, listing=None, arguments=step.arguments | literal(changes))
+        return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1)
+
+    return fetch_all(options, scope.run.commands[step.run], scope.render(step.arguments), call)
+
+
 def variables_read(step: Step) -> set[str]:
     """The names that a step, and the steps inside it, read."""
     return {
@@ -120,7 +143,7 @@ def variables_read(step: Step) -> set[str]:
         for part in walk([step])
         for name in variables_in(
             [
-                *(part.arguments, part.condition, part.for_each, part.repeat, part.outputs),
+                *(part.arguments, part.condition, part.for_each, part.repeat, part.outputs, part.expect),
                 *([fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in part.fill.values()),
             ]
         )

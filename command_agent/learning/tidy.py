@@ -27,7 +27,7 @@ def _prune(plan: Definition, registry: CommandRegistry) -> Definition:
     wanted = variables_in(plan.outputs) if plan.outputs else {step.id for step in plan.steps[-1:]}
     kept: list[Step] = []
     for step in reversed(plan.steps):
-        if step.id in wanted or _matters(step, registry):
+        if step.id in wanted or any(part.expect for part in walk([step])) or _matters(step, registry):
             kept.insert(0, step)
             wanted |= variables_read(step)
     return replace(plan, steps=tuple(kept))
@@ -84,7 +84,9 @@ def _repeats(steps: Sequence[Step], size: int) -> list[Sequence[Step]]:
     blocks: list[Sequence[Step]] = []
     for start in range(0, len(steps) - size + 1, size):
         block = steps[start : start + size]
-        simple = all(step.run and not (step.for_each or step.repeat or step.fill) for step in block)
+        simple = all(
+            step.run and not (step.for_each or step.repeat or step.fill or step.expect) for step in block
+        )
         if not simple or [step.run for step in block] != [step.run for step in steps[:size]]:
             break
         blocks.append(block)

@@ -189,7 +189,7 @@ def _renamed_step(step: Step, names: dict[str, str]) -> Step:
         sources = [replace_variables(as_template(name), names).strip("{} ") for name in fill.get("from", ())]
         return {**replace_variables(fill, names), **({"from": sources} if sources else {})}
 
-    templates = ("arguments", "condition", "for_each", "repeat", "outputs")
+    templates = ("arguments", "condition", "for_each", "repeat", "outputs", "expect")
     return replace(
         step,
         id=names.get(step.id, step.id),

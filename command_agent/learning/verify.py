@@ -1,15 +1,17 @@
 """Replaying a command against a run's recorded outputs. No real call is made."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import AgentError, Failed
-from command_agent.core.expressions import render
+from command_agent.core.expressions import literal, render
 from command_agent.core.schemas import convert
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, as_decimal
+from command_agent.execution.paging import fetch_all
 from command_agent.recall.procedure import with_defaults
 from command_agent.registry.registry import CommandRegistry
 
@@ -80,6 +82,14 @@ class _Replay:
         if step.steps:
             return self._group(step.steps, step.outputs, variables)
         command, arguments = self.registry.require(step.run), render(step.arguments, variables)
+        if step.listing is not None:
+
+            def page(changes: Json, number: int) -> Any:
+                changed = step.arguments | literal(changes)
+                return self._once(replace(step, listing=None, arguments=changed), variables)
+
+            # The run succeeded, so a record with lists of its own was either taken as an item or was no doubt.
+            return fetch_all(step.listing, command, arguments, page, lambda record: len(record) > 1)
         if command.definition:
             return self.command(command.definition, arguments)
         pending, parameters = self.pending.get(step.run, []), command.parameters

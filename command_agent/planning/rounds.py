@@ -4,7 +4,16 @@ from dataclasses import replace
 
 from command_agent.core.channel import confirm
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import AgentError, Declined, Failed, Invalid, ModelFailed, Refused, Unavailable
+from command_agent.core.errors import (
+    AgentError,
+    Declined,
+    Failed,
+    Invalid,
+    ModelFailed,
+    Refused,
+    Unavailable,
+    Unexpected,
+)
 from command_agent.core.events import Planned
 from command_agent.core.expressions import variables_in
 from command_agent.core.task import Draft, Match
@@ -86,6 +95,9 @@ def recover(run: Run, planner: Planner | None, stop: Failed | Refused) -> None:
     """Let the planner take over from the step that stopped. If it cannot, the run ends as it stopped."""
     record = run.record
     if not _another_plan_may_help(stop) or not (record.route == "planned" or record.command):
+        raise stop
+    # An expectation that the planner has only just written may be its own mistake. Any other one stands.
+    if isinstance(stop, Unexpected) and not (record.route == "planned" and record.rounds):
         raise stop
     if planner is None:
         raise Refused(f"{stop} Acting on feedback needs a model.") if isinstance(stop, Refused) else stop

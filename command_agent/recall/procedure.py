@@ -66,7 +66,7 @@ def arguments_of(step: Step, registry: CommandRegistry) -> Iterator[tuple[tuple[
 
 def variables_read(step: Step) -> set[str]:
     """The variables that a step reads, with those that the steps inside it read."""
-    templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs]
+    templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs, step.expect]
     filled = {re.split(r"[.\[]", name)[0] for fill in step.fill.values() for name in fill.get("from", ())}
     return variables_in(templates).union(filled, *map(variables_read, step.steps))
 

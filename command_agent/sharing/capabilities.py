@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import Invalid
-from command_agent.core.expressions import Expression, expressions_in, sole_expression, split
+from command_agent.core.expressions import Expression, Verbatim, expressions_in, sole_expression, split
 from command_agent.core.schemas import with_format
 from command_agent.core.secrets import SECRET_PREFIX, is_secret
 from command_agent.core.values import Json, as_text, map_leaves
@@ -16,7 +16,7 @@ from command_agent.execution.check import MAX_NESTING, as_template
 from command_agent.profiles.profile import profile_names
 from command_agent.registry.registry import CommandRegistry
 
-HEADINGS = ("writes", "shell", "reads", "hosts", "secrets", "models", "agents", "missing")
+HEADINGS = ("writes", "shell", "python", "reads", "hosts", "secrets", "models", "agents", "missing")
 MAX_STEPS = 20_000
 
 _LONGEST_VALUE = 5_000  # a value that doubles at each level of nesting is followed no further
@@ -40,7 +40,9 @@ def describe_capabilities(found: Capabilities) -> str:
     for heading, entries in found.items():
         for index, entry in enumerate(entries or ["none"]):
             label = "" if index else f"{heading.capitalize()}:"
-            lines.append(f"{label:9}{' '.join(entry.split())}")
+            # Code keeps its lines, each behind a bar so that none can pass for a heading.
+            shown = [f"│ {line}" for line in entry.splitlines()] if heading == "python" and entries else []
+            lines.append(f"{label:9}" + (f"\n{'':9}".join(shown) or " ".join(entry.split())))
     return "\n".join(lines)
 
 
@@ -76,6 +78,8 @@ class _Finder:
             self.definition(command.definition, arguments, depth + 1)
         elif command.name == "shell.run":
             self._add("shell", as_text(arguments.get("args") if len(arguments) == 1 else arguments))
+        elif command.name == "python.compute":
+            self._add("python", as_text(arguments.get("code")))
         elif command.name == "agent.ask":
             self._agent(as_text(arguments.get("agent")))
         else:
@@ -107,7 +111,7 @@ class _Finder:
             if is_secret(name, entry):
                 self._add("secrets", f"asks you for {name}")
         sources = [as_template(s) for step in steps for f in step.fill.values() for s in f.get("from", ())]
-        templates = [[step.to_dict() for step in definition.steps], definition.outputs, sources]
+        templates = [[_templates(step) for step in steps], definition.outputs, sources]
         for expression in (e for e in expressions_in(templates) if "secrets" in e.variables()):
             for name in _SECRET.findall(expression.source):
                 self._add("secrets", name or f"any of them, through {{{{ {expression.source} }}}}")
@@ -126,6 +130,11 @@ class _Finder:
         self.found[heading][line] = None
 
 
+def _templates(step: Step) -> Json:
+    """The step's own keys, with source code still marked as holding no expressions."""
+    return step.to_dict() | {"with": step.arguments, "steps": []}
+
+
 def _known_inputs(definition: Definition, steps: list[Step], arguments: Json) -> Json:
     """A name that a step or a loop also uses may mean something else there."""
     reused = {name for step in steps for name in (step.id, step.item)}
@@ -142,6 +151,8 @@ def _substitute(arguments: Json, known: Json) -> Json:
         return part if isinstance(part, str) else as_text(known.get(part.source, f"{{{{ {part.source} }}}}"))
 
     def change(leaf: Any) -> Any:
+        if isinstance(leaf, Verbatim):
+            return leaf
         if expression := sole_expression(leaf):
             return known.get(expression.source, leaf)
         return "".join(map(part_text, split(leaf))) if isinstance(leaf, str) else leaf

@@ -1,0 +1,171 @@
+"""A step's `list`: calling a command until it has given all its items, or failing if that cannot be known."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.errors import Failed
+from command_agent.core.values import Json, as_decimal, leaves, placed
+from command_agent.execution.lists import at_path, items_in
+
+MAX_CALLS = 1000
+
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+
+# Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
+Call = Callable[[Json, int], Any]
+
+
+def fetch_all(
+    options: Json,
+    command: Command,
+    arguments: Json,
+    call: Call,
+    is_item: Callable[[Json], bool] = lambda record: False,
+) -> list[Any]:
+    """Every item, by the paging that `options` names. `arguments` are those of the first call, rendered."""
+    numbers = count()
+
+    def fetch(changes: Json) -> tuple[Any, list[Any]]:
+        if (number := next(numbers)) >= MAX_CALLS:
+            raise Failed(f"There were still more items after {MAX_CALLS:,} calls. Narrow the search.")
+        changed = arguments
+        for path, value in changes.items():
+            changed = placed(changed, path.split("."), value)
+        names = {path.split(".")[0] for path in changes}
+        reply = call({name: changed[name] for name in names}, number)
+        return reply, items_in(reply, options, command, is_item)
+
+    if "cursor" in options:
+        return _by_cursor(options, fetch)
+    if "page" in options or "offset" in options:
+        return _by_number(options, arguments, fetch)
+    if "split" in options:
+        return _by_range(options, arguments, fetch)
+    items = fetch({})[1]
+    if _is_full(items, options):
+        raise Failed(
+            f"It gave {len(items)} items, the most that it gives at once, so there may be more. Narrow the search."
+        )
+    return items
+
+
+_Fetch = Callable[[Json], tuple[Any, list[Any]]]
+
+
+def _by_cursor(options: Json, fetch: _Fetch) -> list[Any]:
+    reply, page = fetch({})
+    items, used = list(page), []
+    # An absent cursor means the end, so a misnamed one would pass the first page off as all.
+    if at_path(reply, options["next"]) is ... and page and (_is_full(page, options) or _has_cursor(reply)):
+        raise Failed(f"Its reply has no {options['next']!r}, though there may be more items.")
+    while (cursor := at_path(reply, options["next"])) not in (..., None, "", False):
+        if cursor in used:
+            raise Failed("It gave the same cursor twice, so not all items can be fetched.")
+        used.append(cursor)
+        reply, page = fetch({options["cursor"]: cursor})
+        items += page
+    return items
+
+
+def _has_cursor(reply: Any) -> bool:
+    return isinstance(reply, dict) and any(
+        _has_cursor(part) if isinstance(part, dict) else part and re.search("(?i)next|cursor|more", key)
+        for key, part in reply.items()
+    )
+
+
+def _by_number(options: Json, arguments: Json, fetch: _Fetch) -> list[Any]:
+    """Until a page is empty. A short one proves nothing, as a service may give fewer than was asked."""
+    name, by_page = options.get("page") or options["offset"], "page" in options
+    given = as_decimal(at_path(arguments, name))
+    position = int(by_page) if given is None else int(given)
+    items: list[Any] = []
+    previous = None
+    while page := fetch({name: position})[1]:
+        if page == previous:
+            raise Failed(f"It gave the same items for another {name}, so not all items can be fetched.")
+        items += page
+        position, previous = position + (1 if by_page else len(page)), page
+    return items
+
+
+def _by_range(options: Json, arguments: Json, fetch: _Fetch) -> list[Any]:
+    """Halve the range while replies are full. Items that two replies share are kept once."""
+    names = options["split"]
+    ends = [at_path(arguments, name) for name in names]
+    scale = _Scale(*ends)
+    found: dict[str, Any] = {}
+    seen: set[str] = set()
+    pending = [(scale.start, scale.end)]
+    while pending:
+        start, end = pending.pop()
+        is_whole = (start, end) == (scale.start, scale.end)
+        # The range's own ends keep their spelling, which may be finer than the scale.
+        bounds = [
+            ends[0] if start == scale.start else scale.write(start),
+            ends[1] if end == scale.end else scale.write(end),
+        ]
+        items = fetch({} if is_whole else dict(zip(names, bounds, strict=True)))[1]
+        if not _is_full(items, options):
+            if is_whole:
+                return items
+            found |= {_identity(item): item for item in items}
+            continue
+        seen.update(map(_identity, items))
+        if start >= end:
+            raise Failed(
+                f"It gave {len(items)} items for {scale.write(start)} alone, the most that it gives at once, "
+                "so there may be more. Narrow the search."
+            )
+        # The items' own values say where the range is crowded. The halves share their middle, so nothing is
+        # lost if the command leaves out one end of a range.
+        inside = sorted(at for at in map(scale.read, leaves(items)) if at is not None and start < at < end)
+        middle = inside[len(inside) // 2] if inside else (start + end) // 2
+        pending += [(middle, end), (start, middle)] if start < middle else [(end, end), (start, start)]
+    if seen - found.keys():
+        raise Failed(f"Narrowing {' and '.join(names)} lost some items, so not all items can be fetched.")
+    return list(found.values())
+
+
+class _Scale:
+    """The dates, times or whole numbers of a range as integers, and back in the spelling of its start."""
+
+    def __init__(self, start: Any, end: Any) -> None:
+        self._moment = _MOMENT.fullmatch(start) if isinstance(start, str) else None
+        _, separator, seconds, _ = self._moment.groups() if self._moment else [None] * 4
+        self._unit = timedelta(seconds=1 if seconds else 60 if separator else 86_400)
+        first, last = self.read(start), self.read(end)
+        if first is None or last is None:
+            raise Failed(
+                "`split` needs both ends of its range in `with`, as ISO dates, times or whole numbers."
+            )
+        self.start, self.end = first, last
+
+    def read(self, value: Any) -> int | None:
+        if not self._moment:
+            number = as_decimal(value)
+            return int(number) if number is not None and number == int(number) else None
+        found = _MOMENT.fullmatch(value) if isinstance(value, str) else None
+        try:
+            return (datetime.fromisoformat(found[1]) - datetime.min) // self._unit if found else None
+        except ValueError:
+            return None
+
+    def write(self, position: int) -> int | str:
+        if not self._moment:
+            return position
+        text = (datetime.min + position * self._unit).isoformat(self._moment[2] or "T")
+        return text[: len(self._moment[1])] + (self._moment[4] or "")
+
+
+def _is_full(items: list[Any], options: Json) -> bool:
+    return 0 < options.get("limit", 0) <= len(items)
+
+
+def _identity(item: Any) -> str:
+    return json.dumps(item, sort_keys=True)
