@@ -78,8 +78,9 @@ class Step:
 
     @classmethod
     def from_dict(cls, document: Json) -> "Step":
-        fields = {_STEP_KEYS[key]: value for key, value in document.items() if key != "else"}
-        fields["steps"] = _read_steps(document.get("steps", []))
+        """One step alone, as `to_dict` writes it. An `else` needs its neighbours: see `read_steps`."""
+        fields = {_STEP_KEYS[key]: value for key, value in document.items()}
+        fields["steps"] = read_steps(document.get("steps", []))
         fields["listing"] = {} if document.get("list") is True else document.get("list")
         return cls(**fields)
 
@@ -124,7 +125,7 @@ class Definition:
             phrasings=tuple(document.get("phrasings", ())),
             rejected=tuple(document.get("rejected", ())),
             inputs=document.get("inputs", {}),
-            steps=_read_steps(document["steps"]),
+            steps=read_steps(document["steps"]),
             outputs=document.get("outputs", {}),
         )
 
@@ -193,10 +194,10 @@ def format_needed(document: Json) -> int:
     return max(chain([1], since(document, schema), *inputs))
 
 
-def _read_steps(documents: list[Json]) -> tuple[Step, ...]:
+def read_steps(documents: list[Json]) -> tuple[Step, ...]:
     steps: list[Step] = []
     for document in documents:
-        step = Step.from_dict(document)
+        step = Step.from_dict({key: value for key, value in document.items() if key != "else"})
         if name := document.get("else"):
             other = next(earlier for earlier in steps if earlier.id == name)
             step = replace(step, else_of=name, condition=_opposite(other.condition))

@@ -11,7 +11,7 @@ from command_agent.core.values import Json, abridge, as_text
 # "No events found." The noun must name what the command looks for, which "No API key found." does not.
 _NONE_FOUND = re.compile(
     r"""(?: (?:found|there\ (?:are|were))\ (?:no|0)\ (?:[\w-]+\ ){0,2}?(?P<first>\w+)
-          | (?:no|0)\ (?:[\w-]+\ ){0,2}?(?P<second>\w+)\ (?:(?:was|were)\ )?(?:found|match\w*|exists?|to\ show)
+          | (?:no|0)\ (?:[\w-]+\ ){0,2}?(?P<second>\w+)\ (?:(?:was|were)\ )?(?:found|match\w*|exists?)
           | (?:no|0)\ (?:matching\ )?(?P<third>\w+)
           | (?:nothing|none)\ (?:was\ )?(?:found|match\w*)
         ) (?:\ (?:for|in|on|with|matching|between|that|the|your)\ [^:\n]*)? [.!]?""",
@@ -67,7 +67,7 @@ def at_path(reply: Any, path: str) -> Any:
 
 
 def _payload(reply: Any) -> Any:
-    """The reply without our wrapper: `result` around what is no object, or an MCP tool's `text` and `data`."""
+    """Without its wrapper: `result` around what is no object, or an MCP tool's `text` and `data`."""
     if isinstance(reply, dict) and set(reply) == {"result"}:
         return reply["result"]
     if isinstance(reply, dict) and {"text"} <= set(reply) <= {"text", "data", "attachments"}:

@@ -49,7 +49,8 @@ def fetch_all(
     items = fetch({})[1]
     if _is_full(items, options):
         raise Failed(
-            f"It gave {len(items)} items, the most that it gives at once, so there may be more. Narrow the search."
+            f"It gave {len(items)} items, the most that it gives at once, so there may be more. "
+            "Narrow the search."
         )
     return items
 

@@ -88,7 +88,7 @@ class _Replay:
                 changed = step.arguments | literal(changes)
                 return self._once(replace(step, listing=None, arguments=changed), variables)
 
-            # The run succeeded, so a record with lists of its own was either taken as an item or was no doubt.
+            # The run succeeded, so a record with lists of its own was taken as one item.
             return fetch_all(step.listing, command, arguments, page, lambda record: len(record) > 1)
         if command.definition:
             return self.command(command.definition, arguments)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.definition import Definition, read_steps, walk
 from command_agent.core.errors import Invalid
 from command_agent.core.task import MARK
 from command_agent.registry import files
@@ -57,7 +57,7 @@ class CachedFile(NamedTuple):
             raise Invalid(self.problem)
         fields = json.loads(self.document)
         del fields["format"]
-        fields["steps"] = map(Step.from_dict, fields["steps"])
+        fields["steps"] = read_steps(fields["steps"])
         return Definition(
             **fields | {key: tuple(fields.get(key, ())) for key in ("steps", "phrasings", "rejected")}
         )

@@ -51,7 +51,7 @@ def test_an_expectation_that_fails_stops_the_run_with_its_text(run, sent, people
         assert (result.status, sent) == ("done", ["ann"])
     else:
         assert (result.status, sent) == ("failed", [])
-        assert result.error.endswith("2 people match")
+        assert "failed: 2 people match" in result.error
 
 
 def test_an_expectation_is_checked_before_the_first_step(run, sent):
