@@ -4,7 +4,7 @@ from command_agent.commands import python
 from command_agent.core.definition import Definition
 from command_agent.core.documents import dump_document, parse_document
 from command_agent.core.expressions import render
-from command_agent.sharing.abilities import abilities, describe_abilities
+from command_agent.sharing.capabilities import capabilities, describe_capabilities
 
 CODE = 'names = {"a": {"b": 1}}\nf"{{x}} {n}" + " {{ n }}"\n'
 STEP = {"id": "text", "run": "python.compute", "with": {"code": CODE, "values": {"n": "{{ 1 + 1 }}"}}}
@@ -64,7 +64,7 @@ def test_code_is_no_template_and_is_shown_as_written(agent, store):
     definition = agent.registry.require("job").definition
     text = dump_document(definition.to_dict())
     assert "code: |\n" in text and parse_document(text, "", Definition.from_dict) == definition
-    shown = describe_abilities(abilities([definition], agent.registry))
+    shown = describe_capabilities(capabilities([definition], agent.registry))
     assert all(f"│ {line}\n" in shown for line in CODE.splitlines())
 
 
