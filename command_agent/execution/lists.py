@@ -70,7 +70,7 @@ def _payload(reply: Any) -> Any:
     """Without its wrapper: `result` around what is no object, or an MCP tool's `text` and `data`."""
     if isinstance(reply, dict) and set(reply) == {"result"}:
         return reply["result"]
-    if isinstance(reply, dict) and {"text"} <= set(reply) <= {"text", "data", "attachments"}:
+    if isinstance(reply, dict) and {"text"} <= set(reply) <= {"text", "data", "results", "attachments"}:
         return reply.get("data", reply["text"])
     return reply
 
