@@ -1,8 +1,8 @@
 """The ways a run stops. Each class is one status, and each message gives the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Literal
+from typing import Any, Literal
 
 # What a person says of a write whose outcome is unknown.
 Settle = Literal["redo", "skip"]
@@ -33,6 +33,20 @@ class Unexpected(Failed):
 
 class ModelFailed(Failed):
     """The language model gave no usable reply, which no other plan would mend."""
+
+
+class Ambiguous(Failed):
+    """The data can be read in several ways, and one of the command's own arguments says which.
+
+    The person is asked, and the call is made again with the answer, which the stored command then keeps.
+
+    Attributes:
+        choices: Each reading in words, with the argument's value for it. A mapping adds to the one given.
+    """
+
+    def __init__(self, message: str, argument: str, choices: Mapping[str, Any]) -> None:
+        super().__init__(message)
+        self.argument, self.choices = argument, dict(choices)
 
 
 class Invalid(AgentError):
