@@ -10,7 +10,7 @@ from babel.numbers import format_currency
 from conftest import ScriptedChannel
 from standard import step
 
-from command_agent.commands.tables import workbook
+from command_agent.commands.tables.workbook import package
 from command_agent.commands.tables.reading import peek
 from command_agent.core.errors import Failed
 
@@ -71,7 +71,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(on_table, form):
         ("t.json", '{"a": [{"x": 1}], "b": [{"x": 1}]}', "several tables"),
         ("t.jsonl", '{"amount": 1}\n\n{oops\n', "Line 3"),
         ("t.xlsx", "no zip", "not a readable xlsx"),
-        ("t.xls", "old", "Save it as .xlsx"),
+        ("t.xls", "old", "not a readable xlsx, xls or ods"),
     ],
     ids=lambda value: value[:30],
 )
@@ -340,9 +340,9 @@ def saved_workbook(**sheets):
 
 def test_workbooks(on_table):
     data = [["Spending"], [], [None, "date", "amount"], [None, date(2024, 3, 1), 0.1 + 0.2]]
-    content = saved_workbook(Cover=[["Report"]], Data=data, Sums=[["amount"], [1], ["=A2*2"]])
+    content = saved_workbook(Cover=[["Report"]], Data=data, Sums=[["amount"], [1], ["=OWN(A2)"]])
     assert on_table(content, name="t.xlsx")["rows"] == [{"date": "2024-03-01", "amount": 0.3}]
-    assert "'=A2*2'" in on_table(content, SUM, name="t.xlsx", sheet="sums")
+    assert "'=OWN(A2)'" in on_table(content, SUM, name="t.xlsx", sheet="sums")
     assert "The sheets are: Cover, Data, Sums" in on_table(content, name="t.xlsx", sheet="May")
 
 
@@ -354,7 +354,7 @@ def test_dates_may_head_the_columns_of_a_workbook(on_table):
 
 
 def test_a_workbook_that_unpacks_hugely_is_refused(on_table, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(package, "MAX_BYTES", 10**6)
     with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 * 10**6))
     assert "unpacks to over" in on_table(output.getvalue(), name="t.xlsx")

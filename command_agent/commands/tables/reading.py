@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from command_agent.commands.files.content import read_bytes, read_text
 from command_agent.commands.tables.delimited import read_delimited
+from command_agent.commands.tables.layout import tabulate
 from command_agent.commands.tables.numbers import UnclearMark, read_numbers
-from command_agent.commands.tables.records import read_json, read_json_lines
+from command_agent.commands.tables.records import keep_text, read_json, read_json_lines
 from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts
-from command_agent.commands.tables.workbook import read_workbook
 from command_agent.core.context import Context
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Failed
@@ -18,7 +18,8 @@ from command_agent.core.values import Table, as_json_number
 
 _PEEK_BYTES = 1_000_000
 _TEXT_READERS = {".json": read_json, ".jsonl": read_json_lines, ".ndjson": read_json_lines}
-_UNREADABLE = {".xls", ".ods", ".numbers", ".parquet", ".pdf", ".md"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_UNREADABLE = {".numbers", ".parquet", ".pdf", ".md"}
 
 
 @command(name="table.read", effect="read", pure=True)
@@ -29,7 +30,7 @@ def read(
     decimal: Literal[".", ","] | None = None,
     date_order: DateOrder | None = None,
 ) -> CountedRows:
-    """Read a CSV, TSV, JSON, JSON Lines or xlsx table."""
+    """Read a CSV, TSV, JSON, JSON Lines, xlsx, xls or ods table."""
     notes: list[str] = []
     table = _load(context.path(path), notes, title=sheet)
     for note in notes:
@@ -52,10 +53,12 @@ def _load(path: Path, notes: list[str], title: str | None = None, limit: int | N
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise Failed(f"{path.name}: tables are not read from {ending} files. Save it as .xlsx or .csv.")
-    content = read_bytes(path) if ending in (".xlsx", ".xlsm") else _text(path, notes, limit is not None)
+    content = read_bytes(path) if ending in _WORKBOOKS else _text(path, notes, limit is not None)
     try:
         if isinstance(content, bytes):
-            return read_workbook(content, title, notes, limit)
+            from command_agent.commands.tables.workbook.reading import Workbook
+
+            return keep_text(tabulate(Workbook.of(content).read(title, notes), notes, limit))
         return _TEXT_READERS.get(ending, read_delimited)(content, notes, limit)
     except Failed as error:
         raise Failed(f"{path.name}: {error}") from None

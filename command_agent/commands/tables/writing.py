@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from command_agent.commands.files import Written, file_to_write
 from command_agent.commands.files.content import SavedText, describe_write, replaced_text
 from command_agent.commands.tables.delimited import find_delimiter, write_delimited
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet
-from command_agent.commands.tables.workbook import check_fits, write_workbook
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import FilePath, Rows
 from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.commands.tables.workbook.editing import Edit
 
 # What would end a cell, or turn its text into HTML, a link or an image.
 _MARKUP = re.compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
@@ -53,31 +55,33 @@ def _render(sheet: Sheet, target: Path, old: SavedText) -> str:
     return write_delimited(sheet, "\t" if ending == ".tsv" else find_delimiter(old.text), old.line_end)
 
 
-def _is_workbook(target: Path) -> bool:
-    return target.suffix.lower() == ".xlsx"
+def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | None":
+    if title is None and target.suffix.lower() not in (".xlsx", ".xlsm"):
+        return None
+    from command_agent.commands.tables.workbook.editing import Edit
+
+    return Edit(target).write(table, title, None)
 
 
 def _preview(arguments: Json) -> str:
-    sheet, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
+    table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
+    if edit := _workbook_edit(table, target, arguments.get("sheet")):
+        return edit.preview()
     old = replaced_text(target)
-    if not _is_workbook(target):
-        return describe_write(target, old.text, _render(sheet, target, old))
-    check_fits(sheet)
-    if not target.exists():
-        return _markdown(sheet)
-    # A workbook has no diff, so this is all that shows when it changes before the answer.
-    saved = f"{datetime.fromtimestamp(target.stat().st_mtime):%Y-%m-%d %H:%M:%S}"
-    loss = f"Overwrites {target.name}, with all its sheets and formatting as saved at {saved}, by:"
-    return f"{loss}\n{_markdown(sheet)}"
+    return describe_write(target, old.text, _render(table, target, old))
 
 
 @command(name="table.write", preview=_preview)
-def write(context: Context, rows: Rows, path: FilePath) -> Written:
-    """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending."""
-    sheet, target = Sheet.of(rows), file_to_write(path)
-    old = replaced_text(target)
-    content = (
-        write_workbook(sheet) if _is_workbook(target) else old.mark + old.encode(_render(sheet, target, old))
-    )
-    context.files.write(target, content)
+def write(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
+    """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending.
+
+    Args:
+        sheet: The xlsx sheet to add or replace; the others stay
+    """
+    table, target = Sheet.of(rows), file_to_write(path)
+    if edit := _workbook_edit(table, target, sheet):
+        edit.save(context)
+    else:
+        old = replaced_text(target)
+        context.files.write(target, old.mark + old.encode(_render(table, target, old)))
     return {"path": path}

@@ -1,0 +1,76 @@
+"""The `sheet.*` commands. `table.read` and `table.write` read, add and replace a whole sheet."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from command_agent.commands.files import Written, file_to_write
+from command_agent.commands.files.content import read_bytes
+from command_agent.commands.tables.sheet import Sheet
+from command_agent.core.context import Context
+from command_agent.core.errors import Failed
+from command_agent.core.functions import command
+from command_agent.core.kinds import ExistingFile, FilePath, Rows
+from command_agent.core.pack import Pack
+
+if TYPE_CHECKING:
+    from command_agent.commands.tables.workbook.editing import Edit
+
+
+class Sheets(TypedDict):
+    names: list[str]
+    count: int
+
+
+@command(name="sheet.list", effect="read", pure=True)
+def list_sheets(context: Context, path: ExistingFile) -> Sheets:
+    """List the sheets of a workbook."""
+    from command_agent.commands.tables.workbook.reading import Workbook
+
+    data = read_bytes(context.path(path))
+    try:
+        names = [tab.name for tab in Workbook.of(data).tabs]
+    except Failed as error:
+        raise Failed(f"{path}: {error}") from None
+    return {"names": names, "count": len(names)}
+
+
+def _edit(path: str) -> "Edit":
+    from command_agent.commands.tables.workbook.editing import Edit
+
+    return Edit(file_to_write(path))
+
+
+@command(
+    name="sheet.append",
+    preview=lambda given: _edit(given["path"]).append(Sheet.of(given["rows"]), given.get("sheet")).preview(),
+)
+def append(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
+    """Add rows below those of an xlsx sheet, matching columns by name."""
+    _edit(path).append(Sheet.of(rows), sheet).save(context)
+    return {"path": path}
+
+
+@command(
+    name="sheet.set",
+    preview=lambda given: (
+        _edit(given["path"]).set(given["cell"], given["value"], given.get("sheet")).preview()
+    ),
+)
+def set_cell(
+    context: Context, path: ExistingFile, cell: str, value: str | float | bool, sheet: str | None = None
+) -> Written:
+    """Set one cell of an xlsx sheet.
+
+    Args:
+        cell: Such as B7
+    """
+    _edit(path).set(cell, value, sheet).save(context)
+    return {"path": path}
+
+
+pack = Pack(
+    name="sheet",
+    description="List a workbook's sheets, append rows and set cells",
+    commands=[list_sheets, append, set_cell],
+    phrasings=Path(__file__).with_name("phrasings") / "sheet.yaml",
+)

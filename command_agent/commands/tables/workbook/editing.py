@@ -1,0 +1,264 @@
+"""The edits of an xlsx file. Each is worked out in full before the approval, and again to be saved."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from command_agent.commands.files.content import describe_write, read_bytes
+from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.tables.lines import Line, filled
+from command_agent.commands.tables.numbers import is_clean_number
+from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text
+from command_agent.commands.tables.workbook.cells import Cells
+from command_agent.commands.tables.workbook.fresh import sheet_xml
+from command_agent.commands.tables.workbook.package import MAIN, CannotKeep, Package, Tab, parse, readable
+from command_agent.commands.tables.workbook.reading import Workbook, Xlsx
+from command_agent.commands.tables.workbook.references import LAST_COLUMN, LAST_ROW, Area
+from command_agent.commands.tables.workbook.results import with_results
+from command_agent.commands.tables.workbook.rewriting import Place, Rewrite, row_origins
+from command_agent.commands.tables.workbook.worksheet import Worksheet, style_of
+from command_agent.core.context import Context
+from command_agent.core.errors import Failed
+from command_agent.core.values import Digits, Json
+
+_SHEET_NAME = re.compile(r"(?!')[^\\/?*\[\]:\x00-\x1f]{1,31}(?<!')")
+_ADDRESS = re.compile(r"\$?[A-Za-z]{1,3}\$?[1-9][0-9]{0,6}")
+
+
+class Edit:
+    """One change to one sheet of the workbook at `path`, which need not exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._book: Xlsx | None = None
+        self._tab: Tab | None = None
+        with self._explained():
+            if path.suffix.lower() not in (".xlsx", ".xlsm"):
+                raise Failed("Only .xlsx and .xlsm workbooks are edited. Name an .xlsx file.")
+            if path.exists() and path.stat().st_size:
+                self._book = _editable(Workbook.of(read_bytes(path)))
+            elif path.suffix.lower() == ".xlsm":
+                raise Failed("A new workbook has no macros. End its name with .xlsx.")
+            self._package = Package(self._book and self._book.data)
+            self._cells = Cells(self._package)
+
+    def write(self, table: Sheet, title: str | None, read: Json | None) -> "Edit":
+        """Add or replace a sheet. `read` has the arguments with which the run read this file, if it did."""
+        with self._explained():
+            source = self._book.choose(read.get("sheet"), []) if self._book and read is not None else None
+            tab = self._book and (self._book.find(title) if title else source or self._sheet_like(table))
+            if tab is None:
+                return self._add(table, title or "Sheet1")
+            place = self._place(tab, read) if tab == source else self._unread_place(tab, table)
+            if place is None:
+                return self._replace(tab, table)
+            if tab == source and self._book and self._book.unknown(tab) & set(place.rows):
+                raise CannotKeep(
+                    "its rows hold formulas that only a spreadsheet can calculate, and never has"
+                )
+            return self._rewrite(tab, place, table, row_origins(place, table))
+
+    def append(self, table: Sheet, title: str | None) -> "Edit":
+        with self._explained():
+            tab = self._book and (self._book.find(title) if title else self._sheet_like(table))
+            if tab is None:
+                return self._add(table, title or "Sheet1")
+            if (place := self._place(tab, None)) is None:
+                return self._replace(tab, table)
+            old = [{name: place.value(row, at) for name, at in place.columns.items()} for row in place.rows]
+            whole = Sheet([], place.columns)
+            names = {name: whole.column(name) for name in table.columns if table}
+            whole += [*old, *({names[name]: value for name, value in row.items()} for row in table)]
+            return self._rewrite(tab, place, whole, [*place.rows, *[None] * len(table)])
+
+    def set(self, address: str, value: Any, title: str | None) -> "Edit":
+        with self._explained():
+            area = Area.of(address) if _ADDRESS.fullmatch(address) else None
+            if area is None or area.top > LAST_ROW or area.left > LAST_COLUMN:
+                raise Failed(f"{address!r} is no cell. Name one by its column and row, such as B7.")
+            if self._book is None:
+                raise Failed("There is no such workbook. Check its name.")
+            if title is None and sum(tab.visible for tab in self._book.tabs) > 1:
+                raise Failed(f"Name the sheet with `sheet`. The sheets are: {self._book.names}.")
+            self._tab = self._book.choose(title, [])
+            sheet, at = Worksheet(self._package, self._tab), (area.top, area.left)
+            _check_settable(self._package, sheet, *at)
+            as_number = isinstance(value, str) and not isinstance(value, Digits) and is_clean_number(value)
+            sheet.put(*at, self._cells.xml(address, value, style_of(sheet.get(*at)), as_number))
+            sheet.store()
+            return self
+
+    def preview(self) -> str:
+        """The sheet's difference, with formulas as their text: their results may change by the second."""
+        assert self._tab
+        after = _as_text(self._cells, self._tab)
+        if self._book is None:
+            return after
+        others = ", ".join(tab.name for tab in self._book.tabs if tab != self._tab)
+        kept = f" These stay: {others}." if others else ""
+        if self._tab not in self._book.tabs:
+            return f"Adds the sheet {self._tab.name!r} to {self._path.name}.{kept}\n{after}"
+        before = _as_text(Cells(self._book.package), self._tab) or "\n"
+        change = describe_write(self._path, before, after)
+        return f"Changes the sheet {self._tab.name!r} of {self._path.name}.{kept}\n{change}"
+
+    def save(self, context: Context) -> None:
+        assert self._tab
+        with self._explained():
+            if self._book is None:
+                content, unknown = self._package.save(), list[str]()
+            else:
+                content, unknown = with_results(self._package, self._tab, self._book.data)
+        context.files.write(self._path, content)
+        if unknown:
+            context.tell(
+                f"{self._path.name}: the formulas on {', '.join(unknown)} cannot be calculated here. "
+                "They get their results when a spreadsheet opens it.",
+                "warning",
+            )
+
+    @property
+    def adds_sheet(self) -> bool:
+        return self._book is None or self._tab not in self._book.tabs
+
+    def _add(self, table: Sheet, title: str) -> "Edit":
+        if not _SHEET_NAME.fullmatch(title) or not title.strip():
+            raise Failed(
+                f"{title!r} cannot name a sheet. Use up to 31 characters, and none of \\ / ? * [ ] :"
+            )
+        self._tab = self._package.add_tab(title, sheet_xml(self._cells, table))
+        return self
+
+    def _replace(self, tab: Tab, table: Sheet) -> "Edit":
+        """Nothing of the old table carries over, so the sheet starts afresh. Its charts and print setup stay."""
+        for kind, what in (
+            ("table", "an Excel table"),
+            ("comments", "comments"),
+            ("pivotTable", "a pivot table"),
+        ):
+            if self._package.linked(tab.part, kind):
+                raise CannotKeep(f"the sheet {tab.name!r} has {what}, and these rows have other columns")
+        self._tab = tab
+        Worksheet(self._package, tab).take_cells_of(parse(sheet_xml(self._cells, table)))
+        return self
+
+    def _rewrite(self, tab: Tab, place: Place, table: Sheet, origins: list[int | None]) -> "Edit":
+        self._tab = tab
+        table = table if table.columns else Sheet([], place.columns)
+        Rewrite(self._cells, Worksheet(self._package, tab), place, table, origins).apply()
+        return self
+
+    def _sheet_like(self, table: Sheet) -> Tab:
+        """Where rows go when no sheet is named: the only one, or the only one with their columns."""
+        assert self._book
+        tabs = [tab for tab in self._book.tabs if tab.visible]
+        if len(tabs) > 1:
+            places = {tab: self._unread_place(tab, table) for tab in tabs}
+            tabs = [
+                tab for tab, place in places.items() if place and set(table.columns) <= set(place.columns)
+            ]
+        if len(tabs) != 1:
+            raise Failed(
+                f"It has several sheets ({self._book.names}). Name one of them or a new one with `sheet`, "
+                "or write to another file."
+            )
+        return tabs[0]
+
+    def _place(self, tab: Tab, read: Json | None) -> Place | None:
+        """The table on a sheet, as `table.read` finds it with those arguments."""
+        assert self._book
+        return _locate(list(self._book.lines(tab)))
+
+    def _unread_place(self, tab: Tab, table: Sheet) -> Place | None:
+        """The old table that new rows replace, if it has some of their columns.
+
+        They did not come from it, so all below its header goes but for totals that are formulas.
+        """
+        assert self._book
+        lines, wanted = list(self._book.lines(tab)), set(table.columns)
+        shared = [len(wanted & set(map(cell_text, line))) for line in lines[:100]]
+        if 2 * max(shared, default=0) < max(len(wanted), 1):
+            return None
+        header = shared.index(max(shared)) + 1
+        names = [(cell_text(cell), at) for at, cell in enumerate(lines[header - 1], 1) if filled([cell])]
+        if len(columns := dict(names)) < len(names):
+            return None
+        place = Place(lines, header, [], columns)
+        for row, line in enumerate(self._cells.lines(tab, formulas=True), 1):
+            cells = [line[at - 1] for at in columns.values() if at <= len(line)]
+            if row > header and _sums_rows_above(cells, row):
+                break
+            if row > header and filled(cells):
+                place.rows.append(row)
+        return place
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with readable():
+                yield
+        except CannotKeep as error:
+            raise Failed(
+                f"{self._path.name} is left as it is: {error}. "
+                "Write the rows to a new sheet, with `sheet`, or to another file."
+            ) from None
+        except Failed as error:
+            error.args = (f"{self._path.name}: {error}",)
+            raise
+
+
+def _locate(lines: list[Line]) -> Place | None:
+    found = tabulate(lines, [])
+    if not found.columns:
+        return None
+    keys = [[cell_key(cell) for cell in line] for line in lines]
+    names = list(map(cell_key, found.columns))
+    header = next((n for n, line in enumerate(keys, 1) if set(names) <= set(line)), None)
+    if header is None:
+        raise CannotKeep("its table has a column with no name of its own")
+    place = Place(lines, header, [], {c: keys[header - 1].index(cell_key(c)) + 1 for c in found.columns})
+    for row in range(header + 1, len(lines) + 1):
+        values = [place.value(row, at) for at in place.columns.values()]
+        if len(place.rows) < len(found) and values == list(found[len(place.rows)].values()):
+            place.rows.append(row)
+    return place
+
+
+def _editable(book: Workbook) -> Xlsx:
+    if not isinstance(book, Xlsx) or not book.package.read(book.package.main).tag.startswith(f"{{{MAIN}}}"):
+        raise Failed("It is not saved as an ordinary Excel workbook. Save it as one, or name another file.")
+    if any(part.startswith("_xmlsignatures/") for part in book.package.parts):
+        raise Failed("It is signed, and any edit would void the signature. Name another file.")
+    return book
+
+
+def _sums_rows_above(cells: Line, row: int) -> bool:
+    """Whether a formula covers a column's cells above it. A running total covers its own row too."""
+    pattern = r"(?<![!\w$])(\$?[A-Z]+)\$?\d+:\1\$?(\d+)|(SUBTOTAL)\("
+    found = [
+        match for cell in cells if cell_text(cell).startswith("=") for match in re.finditer(pattern, cell)
+    ]
+    return any(match[3] or int(match[2]) < row for match in found)
+
+
+def _check_settable(package: Package, sheet: Worksheet, row: int, column: int) -> None:
+    for area in sheet.areas("mergeCell"):
+        if area.holds(row, column) and (row, column) != (area.top, area.left):
+            raise Failed(f"That cell is hidden in the merged cells {area}. Set the first of them.")
+    for area in sheet.areas("f"):
+        if area.holds(row, column) and area.is_range:
+            raise Failed(f"That cell is part of the array formula in {area}. Set another.")
+    for table in map(package.read, package.linked(sheet.tab.part, "table")):
+        if (area := Area.of(table.get("ref"))).holds(row, column) and row == area.top:
+            raise Failed(
+                f"That cell names a column of the Excel table {table.get('displayName')!r}. Set another."
+            )
+
+
+def _as_text(cells: Cells, tab: Tab) -> str:
+    lines = (
+        " | ".join(" ".join(cell_text(cell).splitlines()) for cell in line) for line in cells.lines(tab, True)
+    )
+    return "".join(f"| {line.rstrip(' |')} |\n" for line in lines)

@@ -1,0 +1,145 @@
+"""The sheets of a workbook, and the lines of one."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from command_agent.commands.files.content import read_bytes
+from command_agent.commands.tables.lines import SAMPLE_LINES, Line
+from command_agent.commands.tables.sheet import cell_key, is_blank
+from command_agent.commands.tables.workbook.cells import MAX_READ_CELLS, Cells, shown
+from command_agent.commands.tables.workbook.package import Package, Tab, check_unpacked_size, readable
+from command_agent.commands.tables.workbook.results import calculated
+from command_agent.core.errors import Failed
+
+_NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^<>]*/>)\s*(?!\s|<(?:\w+:)?v>(?!<|0<))")
+
+
+class Workbook:
+    """The kind of file is told by its content, because exports are often given the wrong ending."""
+
+    tabs: list[Tab]
+
+    @staticmethod
+    def of(data: bytes) -> "Workbook":
+        with readable():
+            if data.startswith(b"PK"):
+                with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                    check_unpacked_size(archive)
+                    if "[Content_Types].xml" in archive.namelist():
+                        return Xlsx(data)
+            return _XlsOrOds(data)
+
+    def lines(self, tab: Tab) -> Iterator[Line]:
+        """Every row from the first, so that a line's place is its row in the sheet."""
+        with readable():
+            yield from self._lines(tab)
+
+    def find(self, title: str) -> Tab | None:
+        alike = [tab for tab in self.tabs if cell_key(tab.name) == cell_key(title)]
+        return next((tab for tab in alike if tab.name == title), alike[0] if alike else None)
+
+    def choose(self, title: str | None, notes: list[str]) -> Tab:
+        """The named sheet, or else the first visible one that looks like a table and not a cover page."""
+        if title is not None:
+            if (tab := self.find(title)) is None:
+                raise Failed(f"There is no sheet {title!r}. The sheets are: {self.names}.")
+            return tab
+        visible = [tab for tab in self.tabs if tab.visible] or self.tabs
+        if not visible:
+            raise Failed("It has no sheet of cells.")
+        if len(visible) == 1:
+            return visible[0]
+        widths = {
+            tab: [sum(not is_blank(cell) for cell in line) for line in islice(self.lines(tab), SAMPLE_LINES)]
+            for tab in visible
+        }
+        filled = [tab for tab in visible if any(widths[tab])] or visible
+        chosen = next((tab for tab in filled if sum(width > 1 for width in widths[tab]) > 1), filled[0])
+        if others := [tab.name for tab in filled if tab is not chosen]:
+            notes.append(f"read the sheet {chosen.name!r}; set `sheet` for another: {', '.join(others)}")
+        return chosen
+
+    def read(self, title: str | None, notes: list[str]) -> Iterator[Line]:
+        return self.lines(self.choose(title, notes))
+
+    @property
+    def names(self) -> str:
+        return ", ".join(tab.name for tab in self.tabs)
+
+    def _lines(self, tab: Tab) -> Iterator[Line]:
+        raise NotImplementedError
+
+
+class Xlsx(Workbook):
+    def __init__(self, data: bytes) -> None:
+        self.data, self.package = data, Package(data)
+        self.tabs, self._stored = self.package.tabs, Cells(self.package)
+
+    def read(self, title: str | None, notes: list[str]) -> Iterator[Line]:
+        tab = self.choose(title, notes)
+        with readable():
+            tables = self.package.linked(tab.part, "pivotTable")
+            caches = [part for table in tables for part in self.package.linked(table, "pivotCacheDefinition")]
+            if any(self.package.read(part).get("invalid") in ("1", "true") for part in caches):
+                raise Failed(
+                    f"The pivot table on the sheet {tab.name!r} is older than its data. "
+                    "Open the workbook in a spreadsheet, and save it."
+                )
+            if self.unknown(tab):
+                notes.append(
+                    "has formulas that cannot be calculated here, so they show as their text. "
+                    "Open it in a spreadsheet, and save it"
+                )
+        return self.lines(tab)
+
+    def unknown(self, tab: Tab) -> set[int]:
+        """The rows with a formula whose result is neither stored nor can be calculated."""
+        return set() if not (rows := self._without_results(tab)) or self._calculated else rows
+
+    def _lines(self, tab: Tab) -> Iterator[Line]:
+        return ((self._without_results(tab) and self._calculated) or self._stored).lines(tab)
+
+    def _without_results(self, tab: Tab) -> set[int]:
+        if not _NO_RESULT.search(self.package.parts[tab.part]):  # far quicker than parsing it
+            return set()
+        return {
+            row
+            for row, cells in self._stored.rows(tab)
+            if any(c.find("{*}f") is not None and self._stored.result(c) is None for c in cells.values())
+        }
+
+    @cached_property
+    def _calculated(self) -> Cells | None:
+        return Cells(package) if (package := calculated(self.data, self.data)) else None
+
+
+class _XlsOrOds(Workbook):
+    def __init__(self, data: bytes) -> None:
+        from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+        self._book: Any = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        self.tabs = [
+            Tab(sheet.name, "", sheet.visible == SheetVisibleEnum.Visible)
+            for sheet in self._book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+
+    def _lines(self, tab: Tab) -> Iterator[Line]:
+        sheet = self._book.get_sheet_by_name(tab.name)
+        if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_READ_CELLS:
+            raise Failed(f"The sheet spans over {MAX_READ_CELLS:,} cells, the limit. Save it as CSV.")
+        return ([shown(cell) for cell in line] for line in sheet.to_python(skip_empty_area=False))
+
+
+def sheet_names(path: Path) -> list[str]:
+    """For showing what a file holds. One that is no readable workbook has none."""
+    try:
+        return [tab.name for tab in Workbook.of(read_bytes(path)).tabs]
+    except Failed:
+        return []
