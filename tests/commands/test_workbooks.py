@@ -5,10 +5,12 @@ import openpyxl
 import pytest
 import xlsxwriter
 from conftest import ScriptedChannel
-from standard import chain, step  # noqa: F401
+from standard import step
 from workbooks import budget, parts, patch, values
 
 from command_agent.commands.tables.workbook.references import copied
+
+pytest_plugins = ["standard"]
 
 READ, WRITE = step("table.read", path="b.xlsx"), step("table.write", path="b.xlsx")
 DONE = {"path": "b.xlsx"}
