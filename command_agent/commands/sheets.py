@@ -11,6 +11,7 @@ from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, FilePath, Rows
 from command_agent.core.pack import Pack
+from command_agent.core.values import Json
 
 if TYPE_CHECKING:
     from command_agent.commands.tables.workbook.editing import Edit
@@ -40,9 +41,18 @@ def _edit(path: str) -> "Edit":
     return Edit(file_to_write(path))
 
 
+def _appending(given: Json) -> "Edit":
+    return _edit(given["path"]).append(Sheet.of(given["rows"]), given.get("sheet"))
+
+
+def _setting(given: Json) -> "Edit":
+    return _edit(given["path"]).set(given["cell"], given["value"], given.get("sheet"))
+
+
 @command(
     name="sheet.append",
-    preview=lambda given: _edit(given["path"]).append(Sheet.of(given["rows"]), given.get("sheet")).preview(),
+    cautions=lambda given: _appending(given).cautions(),
+    preview=lambda given: _appending(given).preview(),
 )
 def append(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
     """Add rows below those of an xlsx sheet, matching columns by name."""
@@ -52,9 +62,8 @@ def append(context: Context, rows: Rows, path: FilePath, sheet: str | None = Non
 
 @command(
     name="sheet.set",
-    preview=lambda given: (
-        _edit(given["path"]).set(given["cell"], given["value"], given.get("sheet")).preview()
-    ),
+    cautions=lambda given: _setting(given).cautions(),
+    preview=lambda given: _setting(given).preview(),
 )
 def set_cell(
     context: Context, path: ExistingFile, cell: str, value: str | float | bool, sheet: str | None = None

@@ -10,8 +10,8 @@ from babel.numbers import format_currency
 from conftest import ScriptedChannel
 from standard import step
 
-from command_agent.commands.tables.workbook import package
 from command_agent.commands.tables.reading import peek
+from command_agent.commands.tables.workbook import package
 from command_agent.core.errors import Failed
 
 pytest_plugins = ["standard"]

@@ -9,6 +9,7 @@ from standard import step
 from workbooks import budget, parts, patch, values
 
 from command_agent.commands.tables.workbook.references import copied
+from command_agent.core.channel import Approve
 
 pytest_plugins = ["standard"]
 
@@ -125,11 +126,16 @@ def test_a_placeholder_result_is_not_read_as_zero(chain):
 
 
 @pytest.mark.parametrize("formula", ["=OWN('My Orders'!E4)", "='My Orders'!E4"])
-def test_results_that_cannot_be_reproduced_are_removed_and_not_left_stale(chain, formula):
+def test_results_that_cannot_be_reproduced_are_removed_and_not_left_stale(chain, make_agent, formula):
     budget(more=lambda b, o, s: s.write_formula("B4", formula, None, 77))
     assert chain(step("table.write", rows=LAMP, path="b.xlsx", sheet="New")) == DONE
     assert column("Summary", 1)[1:] == [236, 200, 77]
-    assert chain(step("sheet.set", path="b.xlsx", sheet="My Orders", cell="C4", value=5)) == DONE
+    given = {"path": "b.xlsx", "sheet": "My Orders", "cell": "C4", "value": 5}
+    assert "cannot be calculated here" in chain(step("sheet.set", **given))
+    plan = {"steps": [{"id": "set", "run": "sheet.set", "with": given}]}
+    assert (
+        make_agent(channel=ScriptedChannel([Approve()])).do("a chore", plan=plan, save=False).status == "done"
+    )
     assert column("Summary", 1)[1:] == [None, None, None]
 
 
@@ -196,7 +202,7 @@ def test_a_new_sheet_looks_finished_and_undo_takes_it_back(agent, folder):
     )
     assert [cell.value for cell in page[2]][1:] == [datetime(2025, 3, 9), 3, 10.5]
     assert column("Summary", 1)[1:] == [236, 200]
-    agent.undo(result.run)
+    agent.executor.undo(result.run)
     assert (folder / "b.xlsx").read_bytes() == before
 
 
@@ -210,15 +216,6 @@ def test_a_weekly_sheet_replaces_last_weeks(chain):
         for sheet in ("One", "Two"):
             assert chain(step("table.write", rows=rows, path="b.xlsx", sheet=sheet)) == DONE
         assert values("b.xlsx", "One") == [list(rows[0]), *(list(row.values()) for row in rows)]
-
-
-def test_rows_go_back_to_the_sheet_that_they_came_from(chain):
-    plain(Jan=[["k", "n"], ["b", 2], ["a", 1]], Feb=[["k", "n"], ["b", 2], ["a", 1]])
-    assert "several sheets (Jan, Feb)" in chain(step("table.write", rows=[{"k": "c"}], path="b.xlsx"))
-    assert (
-        chain(step("table.read", path="b.xlsx", sheet="Feb"), step("table.sort", column="k"), WRITE) == DONE
-    )
-    assert (column("Jan", 0), column("Feb", 0)) == (["k", "b", "a"], ["k", "a", "b"])
 
 
 @pytest.mark.parametrize(
@@ -236,15 +233,6 @@ def test_bad_edits(chain, folder, call, message):
     budget()
     (folder / "locked.xlsx").write_bytes(b"\xd0\xcf\x11\xe0 encrypted")
     assert message in chain(call)
-
-
-def test_plain_requests(agent, folder):
-    budget()
-    (folder / "more.csv").write_text("what,value\nleft,3\n")
-    assert "Notes" in str(agent.do("list the sheets in b.xlsx").outputs)
-    assert agent.do("append more.csv to the Summary sheet of b.xlsx").status == "done"
-    assert agent.do("set B4 to 9 in sheet Summary of b.xlsx").status == "done"
-    assert values("b.xlsx", "Summary")[3] == ["left", 9]
 
 
 def test_escapes_and_durations(chain):

@@ -60,7 +60,7 @@ def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | Non
         return None
     from command_agent.commands.tables.workbook.editing import Edit
 
-    return Edit(target).write(table, title, None)
+    return Edit(target).write(table, title, None if title else {})
 
 
 def _preview(arguments: Json) -> str:
@@ -71,7 +71,13 @@ def _preview(arguments: Json) -> str:
     return describe_write(target, old.text, _render(table, target, old))
 
 
-@command(name="table.write", preview=_preview)
+def _cautions(arguments: Json) -> list[str]:
+    table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
+    edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
+    return edit.cautions() if edit else []
+
+
+@command(name="table.write", preview=_preview, cautions=_cautions)
 def write(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
     """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending.
 

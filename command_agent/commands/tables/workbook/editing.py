@@ -104,20 +104,23 @@ class Edit:
         change = describe_write(self._path, before, after)
         return f"Changes the sheet {self._tab.name!r} of {self._path.name}.{kept}\n{change}"
 
+    def cautions(self) -> list[str]:
+        if not (sheets := self._saved()[1]):
+            return []
+        return [
+            f"the formulas on {', '.join(sheets)} cannot be calculated here, so they would show no results "
+            f"until {self._path.name} is opened in a spreadsheet (another file avoids that)"
+        ]
+
     def save(self, context: Context) -> None:
+        context.files.write(self._path, self._saved()[0])
+
+    def _saved(self) -> tuple[bytes, list[str]]:
         assert self._tab
         with self._explained():
             if self._book is None:
-                content, unknown = self._package.save(), list[str]()
-            else:
-                content, unknown = with_results(self._package, self._tab, self._book.data)
-        context.files.write(self._path, content)
-        if unknown:
-            context.tell(
-                f"{self._path.name}: the formulas on {', '.join(unknown)} cannot be calculated here. "
-                "They get their results when a spreadsheet opens it.",
-                "warning",
-            )
+                return self._package.save(), []
+            return with_results(self._package, self._tab, self._book.data)
 
     @property
     def adds_sheet(self) -> bool:
@@ -132,7 +135,7 @@ class Edit:
         return self
 
     def _replace(self, tab: Tab, table: Sheet) -> "Edit":
-        """Nothing of the old table carries over, so the sheet starts afresh. Its charts and print setup stay."""
+        """Nothing of the old table carries over, so the sheet starts afresh. Its charts stay."""
         for kind, what in (
             ("table", "an Excel table"),
             ("comments", "comments"),

@@ -9,14 +9,15 @@ from command_agent.commands.tables.workbook.package import Element, Package, Tab
 from command_agent.commands.tables.workbook.references import Area
 from command_agent.commands.tables.workbook.worksheet import Worksheet
 
-_FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
+_FORMULA = re.compile(rb"<((?!xm:)\w+:)?f[ >/]")
+_ANY_SHEET = re.compile(r"indirect\(|:[\w .]+'?!")  # such as Jan:Dec!B2
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 
 Results = dict[tuple[str, int, int], str | None]
 
 
 def with_results(package: Package, edited: Tab, original: bytes) -> tuple[bytes, list[str]]:
-    """The edited workbook, and the sheets whose formulas have no results until a spreadsheet opens it."""
+    """The edited workbook, and the sheets whose formulas lose their results until a spreadsheet opens it."""
     affected = _affected(package, edited)
     _expire_pivot_tables(package, [edited, *affected])
     package.remove("calcChain")  # a list of the cells with formulas, which Excel makes again
@@ -27,7 +28,8 @@ def with_results(package: Package, edited: Tab, original: bytes) -> tuple[bytes,
     _calculate_on_opening(package)
     if done := calculated(edited_data := package.save(), original):
         return done.save(), []
-    return edited_data, [tab.name for tab in affected]
+    had_results = {part for (part, _, _), result in _results(original).items() if result is not None}
+    return edited_data, [tab.name for tab in affected if tab.part in had_results]
 
 
 def calculated(data: bytes, original: bytes) -> Package | None:
@@ -45,22 +47,30 @@ def has_formulas(package: Package, tab: Tab) -> bool:
 def _affected(package: Package, edited: Tab) -> list[Tab]:
     """The sheets with a formula that may depend on the edited one, directly or through others."""
     formulas = {
-        tab: "\n".join(f.text or "" for f in package.read(tab.part).iter("{*}f")).casefold()
+        tab: "\n".join(f.text or "" for f in package.read(tab.part).iterfind(".//{*}c/{*}f")).casefold()
         for tab in package.tabs
         if has_formulas(package, tab)
     }
-    names = [name.get("name") for name in package.read(package.main).iter("{*}definedName")]
-    reached, queue = {edited}, [edited]
+    texts: dict[Tab | str, str] = dict(formulas.items())
+    for name in package.read(package.main).iter("{*}definedName"):
+        texts[name.get("name")] = f"{texts.get(name.get('name'), '')} {name.text}".casefold()
+    reached: set[Tab | str] = {edited}
+    queue = list(reached)
     while queue:
-        tab = queue.pop()
-        tables = [package.read(part).get("displayName") for part in package.linked(tab.part, "table")]
-        words = [tab.name.replace("'", "''"), "indirect(", *names, *tables]
-        for other, text in formulas.items():
-            spans_sheets = re.search(r":[\w .]+'?!", text)
-            if other not in reached and (spans_sheets or any(word.casefold() in text for word in words)):
+        words = [word.casefold() for word in _spellings(package, queue.pop())]
+        for other, text in texts.items():
+            if other not in reached and (_ANY_SHEET.search(text) or any(word in text for word in words)):
                 reached.add(other)
                 queue.append(other)
     return [tab for tab in formulas if tab in reached]
+
+
+def _spellings(package: Package, source: Tab | str) -> list[str]:
+    """What a formula must hold to read a sheet, or a defined name."""
+    if isinstance(source, str):
+        return [source]
+    tables = [package.read(part).get("displayName") for part in package.linked(source.part, "table")]
+    return [source.name.replace("'", "''"), *tables]
 
 
 def _drop_results(package: Package, tab: Tab) -> None:

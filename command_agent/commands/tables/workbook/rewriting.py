@@ -46,7 +46,7 @@ def column_origins(place: Place, table: Sheet) -> dict[str, int]:
 
 
 def row_origins(place: Place, table: Sheet) -> list[int | None]:
-    """The row that each was: an equal one, else one equal in the unchanged columns, else the one in its place."""
+    """The row that each was: an equal one, else one equal in the unchanged columns, else by position."""
     columns = column_origins(place, table)
     origins: list[int | None] = [None] * len(table)
     old = {name: {row: cell_text(place.value(row, at)) for row in place.rows} for name, at in columns.items()}
