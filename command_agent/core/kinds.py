@@ -1,6 +1,18 @@
-"""Argument types that say more than JSON's own. Approval, recall and the planners all read them."""
+"""Kinds of value: the `Kind` protocol, and the argument types that give an argument a kind."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
+
+from command_agent.core.request import Request, Span, unquote
+from command_agent.core.task import MARK
+from command_agent.core.values import Json
+
+if TYPE_CHECKING:
+    from command_agent.core.command import Command
+    from command_agent.core.definition import Definition, Step
 
 
 class Keywords(dict[str, Any]):
@@ -24,3 +36,170 @@ Sought = Annotated[str, Keywords({"x-sought": True})]  # text that is changed wh
 # No `items` schema: checking half a million rows at every step would cost more than the chore.
 Rows = Annotated[list[Any], Keywords({"format": "table"})]
 Lines = Annotated[list[Any], Keywords({"format": "lines"})]
+
+
+@dataclass(frozen=True)
+class Value:
+    """Words that have one clear meaning."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Uncertain:
+    """Words that may be a value, but must not be used unasked.
+
+    Attributes:
+        reason: A clause that can follow "but".
+        value: The best guess, to offer.
+        fatal: It is surely wrong, so it is not offered either.
+    """
+
+    reason: str
+    value: Any = None
+    fatal: bool = False
+
+
+Reading = Value | Uncertain | None  # None: the words are not of this kind at all.
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The words that a request has for the input `name`.
+
+    Attributes:
+        bounded: No word beside them was passed over, which might have belonged to the value.
+        qualifies: They describe the noun that follows, as in "the ERROR lines".
+        lost_quotes: The phrasing has quotation marks there, and the request does not.
+        vouched: The matcher has its own evidence that free text is one value and nothing more.
+    """
+
+    name: str
+    text: str
+    quoted: bool = False
+    bounded: bool = True
+    qualifies: bool = False
+    lost_quotes: bool = False
+    vouched: bool = False
+
+    @classmethod
+    def of(cls, name: str, text: str, *, vouched: bool = False) -> "Capture":
+        """From words that may be in quotation marks."""
+        inner = unquote(text)
+        return cls(name, text if inner is None else inner, inner is not None, vouched=vouched)
+
+    @property
+    def names_input(self) -> bool:
+        """Whether the request has `[a description](name)` there, so that the value comes beside it."""
+        found = MARK.fullmatch(self.text)
+        return found is not None and found[2] == self.name and not self.quoted
+
+
+@dataclass(frozen=True)
+class Use:
+    """An argument of a step that is exactly one input."""
+
+    step: "Step"
+    argument: str
+    schema: Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slot:
+    """An input of a stored command, with its kind. For a list (`many`), `kind` and `schema` are its items'.
+
+    Attributes:
+        examples: The words that the command's phrasings have for it.
+        inferred: Its schema allows any text, and only its examples show the kind.
+    """
+
+    name: str
+    kind: "Kind"
+    schema: Json
+    examples: tuple[str, ...] = ()
+    uses: tuple[Use, ...] = ()
+    many: bool = False
+    secret: bool = False
+    inferred: bool = False
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset(example.casefold() for example in self.examples)
+
+
+class Commands(Protocol):
+    """The part of the registry that is needed to understand a plan."""
+
+    def resolve(self, name: str) -> "Command | None": ...
+
+    def kinds(self) -> Mapping[str, "Kind"]: ...
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a value is checked against: a stored command, and the values known for its inputs so far."""
+
+    request: Request
+    definition: "Definition"
+    slots: Mapping[str, Slot]
+    values: Json
+    commands: Commands
+
+
+class Kind:
+    """One sort of value. A new kind needs only a `name` and `parse`; the rest has defaults.
+
+    Attributes:
+        name: The `format` by which a schema asks for it.
+        order: Lower goes first, where finding or checking one kind needs another: a file before its columns.
+        yields_to: Kinds that an input has instead, when all its examples are of one of them.
+    """
+
+    name = ""
+    order = 1
+    yields_to: tuple[str, ...] = ()
+
+    def parse(self, text: str, schema: Json, now: datetime) -> Reading:
+        """The value that the whole text spells, in the form that the schema asks for."""
+        return None
+
+    def find(self, request: Request) -> Iterable[Span]:
+        """The clear values of this kind in a request. `request.spans` has those of earlier kinds."""
+        for stretch in request.stretches:
+            text = stretch.text if stretch.quoted is None else stretch.quoted
+            if isinstance(reading := self.parse(text, {}, request.task.now), Value):
+                yield Span(stretch.start, stretch.end, stretch.text, self.name, reading.value)
+
+    def load(self, request: Request) -> Request:
+        """The request with what this kind must read from disk. Called once, before `find`."""
+        return request
+
+    def read(self, capture: Capture, slot: Slot, request: Request) -> Reading:
+        """The value of the words that a request has for an input."""
+        if capture.quoted and slot.inferred:
+            return Value(capture.text)
+        return self.parse(capture.text, slot.schema, request.task.now)
+
+    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+        """Hold a value against the world and the other inputs. It may come back spelled better."""
+        return Value(value)
+
+    def check_command(self, scope: Scope) -> Uncertain | None:
+        """Any objection to the command as a whole, once all its inputs are known."""
+        return None
+
+    def fits(self, examples: Sequence[str], now: datetime) -> bool:
+        """Whether an input of plain text that has had these values is of this kind."""
+        return False
+
+    def span_kinds(self, schema: Json) -> tuple[str, ...]:
+        """The kinds of `Span` that can be a value for this schema, the likeliest first."""
+        return (self.name,)
+
+    def noun(self, schema: Json) -> str | None:
+        """A word that may stand beside a value and adds nothing: the backup *folder*."""
+        return None
+
+    def input_name(self, schema: Json) -> str:
+        """What to call an input of this kind when nothing better is known."""
+        return self.name.replace("-", "_")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from command_agent.core.command import Command
 from command_agent.core.context import Context
+from command_agent.core.kinds import Kind
+from command_agent.core.matching import Matcher
 
 
 @dataclass(kw_only=True, eq=False)
@@ -18,6 +20,8 @@ class Pack:
         start: Called once, before the first call of any of its commands.
         close: Called when the registry closes, if the pack was started.
         shortcuts: `@name` commands for the interactive session. Each gets the rest of the line.
+        kinds: Kinds of value that it adds.
+        matchers: Ways that it adds to recognise a stored command in a request.
     """
 
     name: str
@@ -28,3 +32,5 @@ class Pack:
     start: Callable[[Context], None] | None = None
     close: Callable[[], None] | None = None
     shortcuts: Mapping[str, Callable[[str, Context], None]] = field(default_factory=dict)
+    kinds: Sequence[Kind] = ()
+    matchers: Sequence[Matcher] = ()

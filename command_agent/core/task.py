@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from command_agent.core.definition import Definition, Step
 from command_agent.core.values import Json
@@ -60,6 +61,8 @@ class Task:
     remaining: tuple[Step, ...] = ()
     setback: str | None = None
     feedback: str = ""
+    # Shared by copies made with `replace`, so that every stage gets the same reading of the request.
+    cache: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def described(self) -> dict[str, str]:

@@ -7,11 +7,10 @@ from pathlib import PurePosixPath
 
 from command_agent.core.expressions import Expression
 from command_agent.core.values import as_decimal, as_text
+from command_agent.language.numbers import EVERYDAY_NUMBERS, read_number
+from command_agent.language.vocabulary import FUNCTION_WORDS
 from command_agent.learning.literals import Constant, Pieces
 from command_agent.learning.variables import Variable, bounded
-from command_agent.recall.echoes import EVERYDAY_NUMBERS
-from command_agent.recall.numbers import read_number
-from command_agent.recall.vocabulary import FUNCTION_WORDS
 
 _SMALLER_UNITS = {"minute": (60,), "hour": (60, 3600), "day": (24,), "week": (7,), "year": (12, 365)}
 # Text with these in it is probably code, in which another value could mean something else altogether.

@@ -12,7 +12,6 @@ from command_agent.core.events import Level, Message
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json
-from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import diff, widened, with_edits, with_hints
@@ -70,7 +69,7 @@ class Learner:
     def check_name(self, task: Task, plan: Definition, save: str) -> None:
         """Raises `Invalid` if the name is faulty or another procedure holds it."""
         self._check_spelling(save)
-        Mentions(task)  # The folder as it is before the run tells more than it will afterwards.
+        self.registry.read(task)  # The folder as it is before the run tells more than it will afterwards.
         holder = self.registry.resolve(save)
         # A loop is folded from what the run returns, so only the run can tell whether that is the same.
         loops = holder and holder.definition and any(step.for_each for step in holder.definition.steps)

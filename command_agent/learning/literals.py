@@ -9,7 +9,7 @@ from typing import Any, Literal
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Expression, Verbatim, literal, render, split, variables_in
 from command_agent.core.values import Json
-from command_agent.recall.procedure import EXPRESSION_PART, command_of, flatten
+from command_agent.plans.walking import EXPRESSION_PART, command_of, flatten
 from command_agent.registry.registry import CommandRegistry
 
 Pieces = Sequence[str | Expression]

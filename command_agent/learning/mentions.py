@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from command_agent.core.task import Task
+from command_agent.core.request import Request, Span, Token
 from command_agent.core.values import Json, as_decimal, as_text
-from command_agent.recall.grounding import Span, fold, ground
-from command_agent.recall.tokens import Token
+from command_agent.language.tokens import fold
 
 Place = tuple[int, int]
 
@@ -17,8 +16,8 @@ LIST_SEPARATOR = r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'“‘]?"""
 
 
 class Mentions:
-    def __init__(self, task: Task) -> None:
-        self.request, self.grounding = task.request, ground(task)
+    def __init__(self, request: Request) -> None:
+        self.request, self.grounding = request.text, request
         self._starts = {token.start for token in self.grounding.tokens}
         self._ends = {token.end for token in self.grounding.tokens}
 

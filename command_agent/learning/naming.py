@@ -10,10 +10,11 @@ from command_agent.core.expressions import BUILT_IN_VARIABLES
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK
 from command_agent.core.values import as_decimal, as_text
+from command_agent.language.tokens import read_words
+from command_agent.language.vocabulary import LIGHT, PREPOSITIONS
 from command_agent.learning.literals import Constant
 from command_agent.learning.variables import Variable
-from command_agent.recall.procedure import flatten
-from command_agent.recall.vocabulary import LIGHT, PREPOSITIONS, read_words
+from command_agent.plans.walking import flatten
 
 _RESERVED = {*BUILT_IN_VARIABLES, *keyword.kwlist, "true", "false", "none", "null", "range", "namespace"}
 _RESERVED |= {"loop", "self", "item"}

@@ -11,14 +11,14 @@ from command_agent.core.schemas import types_of
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text
+from command_agent.language.marks import Mark, write_phrasing
+from command_agent.language.numbers import EVERYDAY_NUMBERS
 from command_agent.learning.following import follow, leaks
 from command_agent.learning.literals import Constant, Pieces, constants_of, replace_constants
 from command_agent.learning.mentions import LIST_SEPARATOR, Mentions
 from command_agent.learning.naming import describe, name_inputs
 from command_agent.learning.variables import Origins, Variable, bounded
-from command_agent.recall.echoes import EVERYDAY_NUMBERS
-from command_agent.recall.phrasing import Mark, write_phrasing
-from command_agent.recall.procedure import arguments_of, flatten, variables_read
+from command_agent.plans.walking import arguments_of, flatten, variables_read
 from command_agent.registry.registry import CommandRegistry
 
 _INHERITED = ("format", "x-exists", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -36,7 +36,7 @@ class Lesson:
 def parametrize(
     task: Task, plan: Definition, registry: CommandRegistry, secrets: Secrets, previewed: Sequence[str] = ()
 ) -> Lesson:
-    origins = Origins(task, Mentions(task), secrets, previewed)
+    origins = Origins(task, Mentions(registry.read(task)), secrets, previewed)
     constants, fed = constants_of(plan, registry), _fed_arguments(plan, registry)
     variables = origins.variables(plan, constants, {name: schemas[0] for name, schemas in fed.items()})
     for variable in variables:

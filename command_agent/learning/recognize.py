@@ -9,8 +9,8 @@ from command_agent.core.errors import AgentError
 from command_agent.core.expressions import variables_in
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Match, Task
-from command_agent.recall.procedure import variables_read
-from command_agent.recall.rejections import is_rejected
+from command_agent.plans.walking import variables_read
+from command_agent.recall.recaller import is_rejected
 from command_agent.registry.registry import CommandRegistry
 
 

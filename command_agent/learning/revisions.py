@@ -16,7 +16,7 @@ from command_agent.learning.naming import name_inputs
 from command_agent.learning.parametrize import input_schema
 from command_agent.learning.twins import Twin, step_at
 from command_agent.learning.variables import Variable
-from command_agent.recall.procedure import command_of, flatten
+from command_agent.plans.walking import command_of, flatten
 from command_agent.registry.registry import CommandRegistry
 
 

@@ -12,14 +12,14 @@ from command_agent.core.values import Json, leaves, map_leaves
 from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered
 from command_agent.learning.variables import bounded
-from command_agent.recall.procedure import command_of, replace_variables, variables_read
+from command_agent.plans.walking import command_of, replace_variables, variables_read
 from command_agent.registry.registry import CommandRegistry
 
 LONGEST_BLOCK = 4
 
 
 def tidy(plan: Definition, calls: Sequence[Call], task: Task, registry: CommandRegistry) -> Definition:
-    return _prune(_fold(plan, calls, Mentions(task)), registry)
+    return _prune(_fold(plan, calls, Mentions(registry.read(task))), registry)
 
 
 def _prune(plan: Definition, registry: CommandRegistry) -> Definition:

@@ -13,7 +13,7 @@ from command_agent.core.values import Json, as_text
 from command_agent.execution.check import as_template
 from command_agent.execution.run import Run
 from command_agent.learning.naming import numbered
-from command_agent.recall.procedure import replace_variables
+from command_agent.plans.walking import replace_variables
 
 MOST_TURNS = 20
 

@@ -13,7 +13,8 @@ from command_agent.core.schemas import conform
 from command_agent.core.task import Task, is_allowed
 from command_agent.core.values import Json
 from command_agent.learning.parametrize import Lesson
-from command_agent.recall.procedure import command_of, procedure, skeleton, variables_read
+from command_agent.plans.comparing import procedure, skeleton
+from command_agent.plans.walking import command_of, variables_read
 from command_agent.registry.registry import CommandRegistry
 
 MOST_GUESSES = 100

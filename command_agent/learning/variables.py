@@ -9,11 +9,13 @@ from command_agent.core.definition import Definition
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
+from command_agent.language.tokens import read_words
+from command_agent.language.vocabulary import FUNCTION_WORDS
 from command_agent.learning.clock import ISO_DATE, is_from_clock
 from command_agent.learning.literals import Constant
 from command_agent.learning.mentions import Mentions, Place, contains, overlap
-from command_agent.recall.procedure import flatten, plain
-from command_agent.recall.vocabulary import FUNCTION_WORDS, read_words
+from command_agent.plans.comparing import plain
+from command_agent.plans.walking import flatten
 
 _ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
 _COLUMN_CUE = re.compile(r"(?i)\b(by|where|whose|column)\s+(the\s+)?$")

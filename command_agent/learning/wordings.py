@@ -7,13 +7,13 @@ from command_agent.core.definition import Definition
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import Json
+from command_agent.language.marks import Gap, Mark, outline, parse_phrasing, unmark, write_phrasing
+from command_agent.language.tokens import meaning
 from command_agent.learning.literals import constants_of
 from command_agent.learning.mentions import Mentions
 from command_agent.learning.variables import Variable, share_out_places
-from command_agent.recall.phrasing import Gap, Mark, outline, parse_phrasing, unmark, write_phrasing
+from command_agent.plans.slots import slots_of
 from command_agent.recall.recaller import Recaller
-from command_agent.recall.slots import slots_of
-from command_agent.recall.vocabulary import meaning
 from command_agent.registry.registry import CommandRegistry
 
 MOST_PHRASINGS = 200
@@ -21,7 +21,7 @@ MOST_PHRASINGS = 200
 
 def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRegistry) -> str | None:
     """The request as a phrasing of the command. None when it is unclear where some value stands."""
-    mentions, slots = Mentions(task), slots_of(definition, registry, task.now.date())
+    mentions, slots = Mentions(registry.read(task)), slots_of(definition, registry, task.now)
     variables = [
         Variable(value, mentions.of(value, {"items": slot.schema} | slot.schema), name)
         for name, value in inputs.items()
@@ -32,7 +32,7 @@ def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRe
     for variable in variables:
         slot, entry = slots[variable.name], definition.inputs[variable.name]
         is_also_fixed = len(variable.places) > 1 and any(variable.equals(c.value) for c in constants)
-        if is_also_fixed or (slot.sort == "column" and len(slot.uses) > len(variable.places)):
+        if is_also_fixed or (slot.kind.name == "column" and len(slot.uses) > len(variable.places)):
             variable.places = []
         is_default = "default" in entry and variable.value == entry["default"]
         if not (variable.places or is_default or slot.secret or variable.name in task.inputs):

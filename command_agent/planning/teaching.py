@@ -16,8 +16,7 @@ from command_agent.core.secrets import is_secret
 from command_agent.core.task import Draft, Task, is_allowed
 from command_agent.core.values import Json, as_text
 from command_agent.execution.check import check_plan
-from command_agent.recall.grounding import ground
-from command_agent.recall.procedure import flatten
+from command_agent.plans.walking import flatten
 from command_agent.registry.registry import CommandRegistry
 
 SEARCHED, OFFERED, SHOWN_ROWS = 60, 8, 5
@@ -138,7 +137,7 @@ class _Round:
 
     def _suggested(self) -> list[Command]:
         """Unused commands that fit the latest result come first. A request seldom says "read"."""
-        grounding = ground(self.task)
+        grounding = self.registry.read(self.task)
         files = [span.value for span in grounding.spans if span.kind == "file"]
         readers: list[Command] = []
         if files and not self.done:
@@ -213,7 +212,7 @@ class _Round:
             tables = [rows for name in sources if _form(rows := self.variables.get(name)) == "table"]
             columns = dict.fromkeys(column for rows in tables for column in columns_of(rows or []))
             return [(c, literal(c if "string" in types_of(schema) else [c])) for c in columns]
-        spans = [span for span in ground(self.task).spans if span.kind in _SAID.get(wanted, ())]
+        spans = [span for span in self.registry.read(self.task).spans if span.kind in _SAID.get(wanted, ())]
         used = [value for step in self.done for value in step.arguments.values()]
         said = sorted(dict.fromkeys(span.value for span in spans), key=lambda value: value in used)
         options = [(as_text(value), literal(value)) for value in said]

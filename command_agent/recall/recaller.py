@@ -1,64 +1,78 @@
-"""Deciding whether a request is a job that has been done before."""
+"""Deciding whether a request is a job that has been done before: shortlist, match, verify, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from command_agent.core.errors import AgentError
-from command_agent.core.secrets import is_secret, secrets_in
+from command_agent.core.definition import Definition
+from command_agent.core.kinds import Slot
+from command_agent.core.matching import Matcher, Search, Verdict
+from command_agent.core.secrets import is_secret
 from command_agent.core.task import Match, Recollection, Task, is_allowed
-from command_agent.recall.binding import Reading
-from command_agent.recall.candidate import Candidate
-from command_agent.recall.matching import Request
-from command_agent.recall.procedure import procedure
-from command_agent.recall.rejections import is_rejected, resembles_rejected
-from command_agent.recall.tagging import front_runner
-from command_agent.recall.values import Doubt
-from command_agent.recall.vocabulary import read_words
+from command_agent.language.numbers import read_number
+from command_agent.language.tokens import meaning
+from command_agent.plans.comparing import procedure
+from command_agent.plans.slots import slots_of
+from command_agent.recall.likeness import LikenessMatcher
+from command_agent.recall.phrasings import PhrasingMatcher
+from command_agent.recall.tagging import TaggerMatcher
+from command_agent.recall.verifier import verify
 from command_agent.registry.registry import CommandRegistry
 
 
 class Recaller:
-    def __init__(self, registry: CommandRegistry) -> None:
+    """Asks each matcher in turn until one's proposal is sure: its own, the packs', then `matchers`."""
+
+    def __init__(self, registry: CommandRegistry, matchers: Iterable[Matcher] = ()) -> None:
         self.registry = registry
+        own = PhrasingMatcher(), TaggerMatcher(registry), LikenessMatcher()
+        self.matchers = (*own, *registry.matchers(), *matchers)
 
     def recall(self, task: Task) -> Recollection:
         """A sure match, a likely one or none, and the reason."""
-        stored = [c.definition for c in self.registry.worded_like(task.request) if c.definition]
-        stored = [definition for definition in stored if is_allowed(definition.name, task.allowed)]
-        if not stored:
-            return Recollection(None, "No stored command is worded like this.")
-        request = Request(task.request, read_words(task.request))
-        candidates = [Candidate(definition, request, task, self.registry) for definition in stored]
-        rejected = [c for c in candidates if is_rejected(c.definition, task)]
-        candidates = [candidate for candidate in candidates if candidate not in rejected]
-        readings = [reading for candidate in candidates for reading in candidate.fits()]
-        if all(reading.doubts for reading in readings):
-            if rejected:
-                return Recollection(None, f"You said that this does not mean {rejected[0].definition.name}.")
-            readings += _tagged(candidates, request, readings)
-            readings = readings or [reading for candidate in candidates for reading in candidate.likenesses()]
-        return self._decide(sorted(readings, key=lambda reading: reading.rank), task)
-
-    def _decide(self, readings: list[Reading], task: Task) -> Recollection:
-        if sure := [reading for reading in readings if not reading.doubts]:
-            best = sure[0]
-            name = best.definition.name
-            if rival := self._rival(best, sure):
+        search = self._shortlist(task)
+        tie = None
+        for matcher in self.matchers:
+            verdicts = self._verified(matcher, search)
+            if sure := [verdict for verdict in verdicts if not verdict.doubts]:
+                best, rival = sure[0], self._rival(sure)
+                name = best.definition.name
+                if rival is None:
+                    return Recollection(Match(name, best.inputs), f"This is {name}: {best.proposal.how}.")
                 other = rival.definition.name
                 why = f"{name} and {other} fit equally." if other != name else f"{name} fits in two ways."
-                return Recollection(Match(name, best.inputs, sure=False), why)
-            return Recollection(Match(name, best.inputs), f"This is {name}: {best.how}.")
-        if not readings:
-            return Recollection(None, "No stored command's phrasing accounts for all of the words.")
-        offers = [reading for reading in readings if _may_offer(reading, task)]
-        best = min(offers or readings, key=lambda reading: len(reading.doubts))
-        name, reason = best.definition.name, max(best.doubts, key=lambda doubt: doubt.fatal).reason
-        match = Match(name, best.inputs, sure=False) if offers else None
-        return Recollection(match, f"This is worded like {name}, but {reason}.")
+                tie = tie or Recollection(Match(name, best.inputs, sure=False), why)
+            search = replace(search, earlier=[*search.earlier, *verdicts])
+        return tie or _best_offer(search)
 
-    def _rival(self, best: Reading, sure: Sequence[Reading]) -> Reading | None:
-        """A reading that fits as well and would do something else."""
-        equals = [r for r in sure[1:] if r.rank == best.rank]
-        equals = [r for r in equals if (r.definition.name, r.inputs) != (best.definition.name, best.inputs)]
+    def _shortlist(self, task: Task) -> Search:
+        stored = [c.definition for c in self.registry.worded_like(task.request) if c.definition]
+        stored = [definition for definition in stored if is_allowed(definition.name, task.allowed)]
+        known: dict[str, Mapping[str, Slot]] = {}
+
+        def slots(definition: Definition) -> Mapping[str, Slot]:
+            if definition.name not in known:
+                known[definition.name] = slots_of(definition, self.registry, task.now)
+            return known[definition.name]
+
+        rejected = [definition for definition in stored if is_rejected(definition, task)]
+        return Search(self.registry.read(task), [d for d in stored if d not in rejected], slots, rejected)
+
+    def _verified(self, matcher: Matcher, search: Search) -> list[Verdict]:
+        """The closest fit first."""
+        task = search.request.task
+        verdicts = (
+            verify(proposal, search.slots(proposal.definition), search.request, self.registry)
+            for proposal in sorted(matcher.propose(search), key=lambda proposal: proposal.rank)
+            if is_allowed(proposal.definition.name, task.allowed)
+            and not is_rejected(proposal.definition, task)
+        )
+        return [verdict for verdict in verdicts if verdict]
+
+    def _rival(self, sure: Sequence[Verdict]) -> Verdict | None:
+        """One that fits as well as the first and would do something else."""
+        best = sure[0]
+        equals = [v for v in sure[1:] if v.proposal.rank == best.proposal.rank]
+        equals = [v for v in equals if (v.definition.name, v.inputs) != (best.definition.name, best.inputs)]
         calls = procedure(best.definition, best.inputs, self.registry) if equals else None
         for other in equals:
             if other.definition is best.definition and _spells_out(other) != _spells_out(best):
@@ -68,29 +82,40 @@ class Recaller:
         return None
 
 
-def _tagged(candidates: Sequence[Candidate], request: Request, doubted: Sequence[Reading]) -> list[Reading]:
-    if any(secrets_in(request.text)):
-        return []  # Tagging embeds each word, and the embeddings may be a service.
-    leader, clear = front_runner([candidate.definition for candidate in candidates], request) or (None, False)
-    candidate = next((candidate for candidate in candidates if candidate.definition is leader), None)
-    try:
-        reading = candidate.tagged() if candidate else None
-    except AgentError:
-        return []  # Without the embedding model, the request is planned.
-    if reading and (not clear or any(r.possible and r.definition is not leader for r in doubted)):
-        reading.doubts.append(Doubt("another command has much the same words"))
-    return [reading] if reading else []
+def is_rejected(definition: Definition, task: Task) -> bool:
+    """Whether the user said that this very request, give or take politeness, does not mean the command."""
+    return any(meaning(text) == meaning(task.request) for text in definition.rejected)
 
 
-def _may_offer(reading: Reading, task: Task) -> bool:
+def _best_offer(search: Search) -> Recollection:
+    if search.rejected:
+        return Recollection(None, f"You said that this does not mean {search.rejected[0].name}.")
+    if not search.earlier:
+        if not search.shortlist:
+            return Recollection(None, "No stored command is worded like this.")
+        return Recollection(None, "No stored command's phrasing accounts for all of the words.")
+    offers = [verdict for verdict in search.earlier if _may_offer(verdict, search.request.task)]
+    best = min(offers or search.earlier, key=lambda verdict: len(verdict.doubts))
+    name, reason = best.definition.name, max(best.doubts, key=lambda doubt: doubt.fatal).reason
+    match = Match(name, best.inputs, sure=False) if offers else None
+    return Recollection(match, f"This is worded like {name}, but {reason}.")
+
+
+def _may_offer(verdict: Verdict, task: Task) -> bool:
     """A request that may hold a secret is never offered: it would be shown, and stored after a no."""
     secret = any(
         is_secret(name, entry) and name not in task.inputs
-        for name, entry in reading.definition.inputs.items()
+        for name, entry in verdict.definition.inputs.items()
     )
-    return reading.possible and not secret and not resembles_rejected(reading.definition, task)
+    like_rejected = _wording(task.request) in map(_wording, verdict.definition.rejected)
+    return verdict.possible and not secret and not like_rejected
 
 
-def _spells_out(reading: Reading) -> dict[str, object]:
-    entries = reading.definition.inputs
-    return {name: value for name, value in reading.inputs.items() if value != entries[name].get("default")}
+def _spells_out(verdict: Verdict) -> dict[str, object]:
+    entries = verdict.definition.inputs
+    return {name: value for name, value in verdict.inputs.items() if value != entries[name].get("default")}
+
+
+def _wording(text: str) -> list[str]:
+    """The words of a request without its files, numbers and quotations."""
+    return ["" if read_number(key) is not None or set(key) & set('"./') else key for key in meaning(text)]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from command_agent.language.marks import Mark
+from command_agent.language.numbers import read_number
 from command_agent.recall.crf import Matrix, train
-from command_agent.recall.numbers import read_number
-from command_agent.recall.phrasing import Mark
 
 _PIECE = re.compile(r"\w+|[^\w\s]")
 _CUE_WEIGHT, _WORD_WEIGHT = 0.5, 2.0

@@ -1,27 +1,24 @@
-"""New wordings of a command that has many phrasings: when its tagger may be asked, and when believed."""
+"""The matcher for new wordings of a command with many phrasings, whose tagger finds the values."""
 
 import re
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import log
 from typing import TYPE_CHECKING, Any
 
 from command_agent.core.definition import Definition
-from command_agent.recall.matching import Capture, Request
-from command_agent.recall.phrasing import Mark, unmark
-from command_agent.recall.slots import Slot
-from command_agent.recall.tokens import tokenize
-from command_agent.recall.vocabulary import (
-    CLAUSE_WORDS,
-    DECISIVE,
-    FUNCTION_WORDS,
-    LIGHT,
-    PREPOSITIONS,
-    meaning,
-)
+from command_agent.core.errors import AgentError
+from command_agent.core.kinds import Capture, Slot, Uncertain
+from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.request import Request
+from command_agent.core.secrets import secrets_in
+from command_agent.language.marks import Mark, unmark
+from command_agent.language.text import TEXT
+from command_agent.language.tokens import meaning, tokenize
+from command_agent.language.vocabulary import CLAUSE_WORDS, DECISIVE, FUNCTION_WORDS, LIGHT, PREPOSITIONS
 from command_agent.registry.registry import CommandRegistry
 
 if TYPE_CHECKING:
@@ -40,10 +37,28 @@ _UNSEEN_RATE = 0.005
 _KEPT_TAGGERS, _KEPT_WORDS = 32, 50_000
 
 
-@dataclass(frozen=True)
-class Tagged:
-    captures: list[Capture]
-    sure: bool
+@dataclass
+class TaggerMatcher(Matcher):
+    registry: CommandRegistry
+
+    def propose(self, search: Search) -> Iterator[Proposal]:
+        if search.rejected or any(not verdict.doubts for verdict in search.earlier):
+            return
+        if any(secrets_in(search.request.text)):
+            return  # Tagging embeds each word, and the embeddings may be a service.
+        leader, clear = _front_runner(search.shortlist, search.request) or (None, False)
+        if not leader or not any(slot.kind is TEXT for slot in search.slots(leader).values()):
+            return
+        try:
+            found = _tag(leader, search.slots(leader), search.request.text, self.registry)
+        except AgentError:
+            return  # Without the embedding model, the request is planned.
+        if found:
+            doubts = [] if found[1] else [Uncertain("it is unclear which words are the values")]
+            if not clear or any(v.possible and v.definition is not leader for v in search.earlier):
+                doubts.append(Uncertain("another command has much the same words"))
+            how = f"all its words are known from the {len(leader.phrasings)} phrasings"
+            yield Proposal(leader, found[0], how, doubts=doubts)
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,7 @@ class _Usage:
     rates: dict[str, float]
 
 
-def front_runner(definitions: Sequence[Definition], request: Request) -> tuple[Definition, bool] | None:
+def _front_runner(definitions: Sequence[Definition], request: Request) -> tuple[Definition, bool] | None:
     """The command whose phrasings make the request's words likeliest, and whether it leads clearly.
 
     A tagger knows nothing of other commands, so this chooses among them. None when tagging is pointless.
@@ -76,27 +91,27 @@ def front_runner(definitions: Sequence[Definition], request: Request) -> tuple[D
     return rich[best], sum(score > scores[best] - CLEAR_LEAD for score in scores) == 1
 
 
-def tag(
-    definition: Definition, slots: dict[str, Slot], text: str, registry: CommandRegistry
-) -> Tagged | None:
-    """The tagger only places the values. The other words must be the command's own, with none missing."""
+def _tag(
+    definition: Definition, slots: Mapping[str, Slot], text: str, registry: CommandRegistry
+) -> tuple[list[Capture], bool] | None:
+    """The values, and whether they are sure. The other words must be the command's own, and complete."""
     usage = _usage(definition.phrasings, frozenset(definition.inputs))
     with _lock:
-        marks, probability = _memory(registry).tagger(definition, usage).tag(text)
+        marks, probability = _cache_of(registry).tagger(definition, usage).tag(text)
     outside = _outside(text, marks)
     complete = any(gist <= outside and gist & DECISIVE == outside & DECISIVE for gist in usage.gists)
     if probability < LIKELY or not complete or not outside <= usage.words | LIGHT:
         return None
-    captures = [Capture.of(mark.name, text[mark.start : mark.end]) for mark in marks]
+    captures = [Capture.of(mark.name, text[mark.start : mark.end], vouched=True) for mark in marks]
     if len({mark.name for mark in marks}) < len(marks) or any(
         _overreaches(c, slots[c.name]) for c in captures
     ):
         return None
     richness = min(max(log(len(usage.examples) / 10, 7), 0), 1)
-    return Tagged(captures, probability >= SURE_AT_10 + richness * (SURE_AT_70 - SURE_AT_10))
+    return captures, probability >= SURE_AT_10 + richness * (SURE_AT_70 - SURE_AT_10)
 
 
-class _Memory:
+class _TaggerCache:
     """The word vectors and taggers of one registry, for as long as the process lives."""
 
     def __init__(self, registry: CommandRegistry) -> None:
@@ -123,8 +138,8 @@ class _Memory:
 
 
 @lru_cache(maxsize=2)
-def _memory(registry: CommandRegistry) -> _Memory:
-    return _Memory(registry)
+def _cache_of(registry: CommandRegistry) -> _TaggerCache:
+    return _TaggerCache(registry)
 
 
 _lock = threading.Lock()

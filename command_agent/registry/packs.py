@@ -100,6 +100,20 @@ class Packs:
         with self._lock:
             return [(self._with_phrasings(s, pack, c), s.standard) for s, pack, c in self._in_use()]
 
+    def extensions(self) -> list[Pack]:
+        """The packs that add kinds or matchers. A standard pack's kinds serve every command, so they stay."""
+
+        def may_extend(source: Source) -> bool:
+            match self._cache.get("commands_only", {}).get(source.origin):
+                case [str(file), seen]:
+                    return bool(stamp(file) != seen)
+            return True
+
+        with self._lock:
+            sources = [s for s in self._all_sources if s.standard or (self._is_enabled(s) and not s.prefix)]
+            packs = map(self._load, filter(may_extend, sources))
+            return [pack for pack in packs if pack and (pack.kinds or pack.matchers)]
+
     def statuses(self) -> list[PackStatus]:
         with self._lock:
             self.phrased()
@@ -196,8 +210,11 @@ class Packs:
                 self._report(source, f"it did not load. {_describe(error, source.origin)}")
             else:
                 self._loaded[source] = pack
-                if self._cache["packs"].get(source.origin) != (entry := [file, stamp(file), names]):
-                    self._cache["packs"][source.origin] = entry
+                plain = None if pack.kinds or pack.matchers else [file, stamp(file)]
+                entries = {"packs": [file, stamp(file), names], "commands_only": plain}
+                if any(self._cache.get(key, {}).get(source.origin) != entries[key] for key in entries):
+                    for key, entry in entries.items():
+                        self._cache.setdefault(key, {})[source.origin] = entry
                     self._save_cache()
         return self._loaded[source]
 
@@ -215,11 +232,15 @@ class Packs:
 
     @cached_property
     def _sources(self) -> list[Source]:
+        return [source for source in self._all_sources if self._standard or not source.standard]
+
+    @cached_property
+    def _all_sources(self) -> list[Source]:
         before = dict(self._cache)
         sources = find_sources(self._settings, self._cache)
         if self._cache != before:
             self._save_cache()
-        return [source for source in sources if self._standard or not source.standard]
+        return sources
 
     @cached_property
     def _cache(self) -> Json:

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +12,12 @@ from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid, suggest
+from command_agent.core.kinds import Kind
+from command_agent.core.matching import Matcher
+from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
+from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.registry.disk import make_folder
 from command_agent.registry.packs import Packs, PackStatus
@@ -58,6 +62,7 @@ class CommandRegistry:
         self._embeddings, self._vector_store = embeddings, vector_store
         self._embedder: Embedder | None = None
         self._search: Search | None = None
+        self._kinds: dict[str, Kind] = {}
         self._hidden: set[str] = set()
         self._lock = threading.RLock()
         with suppress(OSError):  # whatever first needs to write will say so
@@ -104,6 +109,27 @@ class CommandRegistry:
         """The stored commands. No pack is loaded for this."""
         entries = sorted(self._store.entries().values())
         return [Command.stored(entry.definition()) for entry in entries if not entry.problem]
+
+    def kinds(self) -> Mapping[str, Kind]:
+        """Every kind of value, by name. Of two with one name, the general or standard one is used."""
+        from command_agent.language.kinds import GENERAL_KINDS
+
+        if not self._kinds:
+            kinds: dict[str, Kind] = {}
+            for kind in (*GENERAL_KINDS, *(k for pack in self._packs.extensions() for k in pack.kinds)):
+                kinds.setdefault(kind.name, kind)
+            self._kinds = kinds
+        return self._kinds
+
+    def matchers(self) -> list[Matcher]:
+        """Those that packs add to recall."""
+        return [matcher for pack in self._packs.extensions() for matcher in pack.matchers]
+
+    def read(self, task: Task) -> Request:
+        """The task's request, with the values that the kinds find in it."""
+        from command_agent.language.request import read_request
+
+        return read_request(task, self.kinds().values())
 
     def summaries(self) -> list[Json]:
         commands = {c.name: c for c in (*self.stored(), *self._packs.commands(), *self._given.values())}
@@ -191,6 +217,7 @@ class CommandRegistry:
 
     def enable(self, name: str, on: bool = True) -> None:
         self._packs.enable(name, on)
+        self._kinds = {}
 
     def trust(self, folder: str | Path, on: bool = True) -> None:
         """Use, or stop using, a folder's `.command-agent/commands/` when working in that folder."""

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Invalid
+from command_agent.core.kinds import Kind
+from command_agent.core.matching import Matcher
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -119,7 +121,7 @@ def _plugin_files(folder: Path) -> list[Source]:
 
 
 def _run_plugin(path: Path) -> tuple[Pack, str]:
-    """The file's `Pack` if it has one, else one made of its commands."""
+    """The file's `Pack` if it has one, else one made of its commands, kinds and matchers."""
     from types import ModuleType
 
     module = ModuleType(f"command_agent_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
@@ -130,6 +132,10 @@ def _run_plugin(path: Path) -> tuple[Pack, str]:
     values = list(vars(module).values())
     commands = list(dict.fromkeys(value for value in values if isinstance(value, Command)))
     made = Pack(
-        name=path.stem, description=(module.__doc__ or "").strip().partition("\n")[0], commands=commands
+        name=path.stem,
+        description=(module.__doc__ or "").strip().partition("\n")[0],
+        commands=commands,
+        kinds=[value for value in values if isinstance(value, Kind)],
+        matchers=[value for value in values if isinstance(value, Matcher)],
     )
     return next((value for value in values if isinstance(value, Pack)), made), str(path)

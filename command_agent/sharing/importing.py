@@ -9,7 +9,7 @@ from command_agent.core.definition import Definition, Step
 from command_agent.core.documents import dump_document
 from command_agent.core.errors import Invalid, suggest
 from command_agent.execution.check import check_plan
-from command_agent.recall.phrasing import outline
+from command_agent.language.marks import outline
 from command_agent.registry import files
 from command_agent.registry.disk import locked, write_file, writing
 from command_agent.registry.registry import CommandRegistry

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from standard import step
 
-from command_agent.commands.tables import peek
+from command_agent.commands.tables.reading import peek
 
 pytest_plugins = ["standard"]
 

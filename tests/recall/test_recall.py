@@ -10,7 +10,7 @@ from small_plans import step
 
 from command_agent import Command, command
 from command_agent.core.task import Task, named_outputs
-from command_agent.recall.phrasing import Mark, unmark, write_phrasing
+from command_agent.language.marks import Mark, unmark, write_phrasing
 from command_agent.recall.recaller import Recaller
 
 EXPENSES = "vendor,amount,status\nTaxigo,250,open\nPapyra,90,closed\nBrewlio,400,not started\n"

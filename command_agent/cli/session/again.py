@@ -1,19 +1,19 @@
 """Reading "same for april.csv": the last job again, with other values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from command_agent.core.errors import Declined
+from command_agent.core.request import Span
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import with_edits
 from command_agent.learning.turns import Turn
-from command_agent.recall.grounding import Span, ground
-from command_agent.recall.procedure import plain
+from command_agent.plans.comparing import plain
 from command_agent.registry.registry import CommandRegistry
 
 _OPENING = re.compile(
@@ -54,7 +54,7 @@ def asks_again(line: str) -> bool:
 def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
     """Raises `Declined` unless every word is accounted for and each new value has one place."""
     lesson = parametrize(job.task, job.trace.plan, registry, job.known_secrets())
-    changes = _changes(_OPENING.sub("", line, count=1), job, lesson)
+    changes = _changes(_OPENING.sub("", line, count=1), job, lesson, registry)
     definition = with_edits(lesson.definition, job.trace.calls)
 
     def worded(mark: re.Match[str]) -> str:
@@ -72,9 +72,9 @@ def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
     )
 
 
-def _changes(words: str, job: Turn, lesson: Lesson) -> Json:
+def _changes(words: str, job: Turn, lesson: Lesson, registry: CommandRegistry) -> Json:
     # As inputs, the job's own files lend their columns and cells to the reading.
-    grounding = ground(
+    grounding = registry.read(
         replace(job.task, request=words, inputs=lesson.values, now=datetime.now().astimezone())
     )
     readings = list(_longest(grounding.spans))
@@ -95,7 +95,7 @@ def _changes(words: str, job: Turn, lesson: Lesson) -> Json:
     return changes
 
 
-def _longest(spans: list[Span]) -> Iterator[list[Span]]:
+def _longest(spans: Sequence[Span]) -> Iterator[list[Span]]:
     """From left to right, the readings of each longest stretch."""
     end = 0
     for span in spans:

@@ -16,8 +16,8 @@ from command_agent.core.errors import AgentError
 from command_agent.core.schemas import types_of
 from command_agent.core.values import as_text
 from command_agent.models.providers import PROVIDERS
+from command_agent.plans.walking import flatten
 from command_agent.profiles.profile import profile_names
-from command_agent.recall.procedure import flatten
 
 MOST_OFFERED = 200
 

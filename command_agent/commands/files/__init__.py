@@ -20,6 +20,7 @@ from command_agent.commands.files.content import (
     split_lines,
     text_to_append,
 )
+from command_agent.commands.files.kinds import KINDS
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -265,4 +266,5 @@ pack = Pack(
     description="Read, write, list, copy, move and delete files",
     commands=[read, write, append, list_files, copy, move, delete],
     phrasings=Path(__file__).parent.with_name("phrasings") / "file.yaml",
+    kinds=KINDS,
 )

@@ -3,10 +3,8 @@
 from pathlib import Path
 
 from command_agent.commands.tables import columns, filtering, reading, rows, summaries, writing
-from command_agent.commands.tables.reading import peek
+from command_agent.commands.tables.kinds import KINDS
 from command_agent.core.pack import Pack
-
-__all__ = ["pack", "peek"]
 
 pack = Pack(
     name="table",
@@ -28,4 +26,5 @@ pack = Pack(
         summaries.group,
     ],
     phrasings=Path(__file__).parent.with_name("phrasings") / "table.yaml",
+    kinds=KINDS,
 )

@@ -12,6 +12,7 @@ from command_agent.core.context import Context
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Declined
 from command_agent.core.task import Draft, Task, is_allowed
+from command_agent.language.tokens import tokenize
 from command_agent.planning.builtin.assembly import assemble
 from command_agent.planning.builtin.clauses import Unfit
 from command_agent.planning.builtin.columns import contents
@@ -24,7 +25,6 @@ from command_agent.planning.builtin.schemas import traits
 from command_agent.planning.builtin.senses import settle_senses
 from command_agent.planning.builtin.steps import Steps
 from command_agent.planning.builtin.wiring import Wiring
-from command_agent.recall.tokens import tokenize
 from command_agent.registry.registry import CommandRegistry
 
 MAX_WORDS = 100
@@ -46,7 +46,7 @@ class BuiltinPlanner:
         commands = [
             command for command in known if command.phrasings and is_allowed(command.name, task.allowed)
         ]
-        readings = Readings(task)
+        readings = Readings(task, registry)
         settle_senses(readings)
         fragments = find_fragments(readings, commands)
         if reason := next(doubtful_wordings(readings, fragments), ""):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from command_agent.commands.files.kinds import path_kind
 from command_agent.core.definition import Definition
 from command_agent.core.values import Json
 from command_agent.planning.builtin import doubts
@@ -12,7 +13,6 @@ from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import accepted_forms
 from command_agent.planning.builtin.wiring import Wiring
-from command_agent.recall.grounding import path_kind
 
 _OUTPUT_NAMES = {"scalar": "answer", "table": "rows", "record": "result", "file": "path"}
 _DESCRIBED_AS = {"path": "path|file", "rows": "rows|table|result", "lines": "lines|list|result"}

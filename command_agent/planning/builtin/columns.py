@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from command_agent.core.values import Table, as_text
+from command_agent.language.numbers import read_number
 from command_agent.planning.builtin.vocabulary import WORDS
-from command_agent.recall.numbers import read_number
 
 SAMPLE = 50
 YES, NO = ("yes", "true", "y"), ("no", "false", "n")

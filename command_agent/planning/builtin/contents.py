@@ -9,10 +9,10 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from command_agent.commands.files.content import read_text
+from command_agent.commands.files.kinds import path_kind
 from command_agent.core.errors import AgentError
 from command_agent.core.task import Task
 from command_agent.core.values import as_text, leaves
-from command_agent.recall.grounding import path_kind
 
 SEARCHED_BYTES = 500_000
 SEARCHED_FILES = 20

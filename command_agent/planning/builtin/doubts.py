@@ -7,6 +7,7 @@ from pathlib import Path
 
 from command_agent.core.dates import date_readings, lacks_year
 from command_agent.core.values import Json, Table, leaves
+from command_agent.language.tokens import fold
 from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if, since
 from command_agent.planning.builtin.columns import has_gaps, holds_amounts, holds_fractions
 from command_agent.planning.builtin.contents import later_sheets
@@ -14,7 +15,6 @@ from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import arguments_of
 from command_agent.planning.builtin.vocabulary import WORDS
-from command_agent.recall.grounding import fold
 
 _UNCLEAR_ORDER = "The order of the steps is not clear. Put 'then' between them."
 

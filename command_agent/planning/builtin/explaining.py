@@ -14,7 +14,6 @@ from command_agent.planning.builtin.covers import best_partial
 from command_agent.planning.builtin.fragments import Fragment
 from command_agent.planning.builtin.readings import Readings
 from command_agent.planning.builtin.schemas import traits
-from command_agent.recall.grounding import ground
 
 SUGGESTIONS = 4
 MODEL_ADVICE = (
@@ -33,7 +32,7 @@ def describe(steps: Sequence[Step], commands: Sequence[Command]) -> str:
 def declined(
     reason: str, readings: Readings, fragments: Sequence[Fragment], commands: Sequence[Command]
 ) -> Declined:
-    if unreadable := ground(readings.task).unreadable:
+    if unreadable := readings.request.unreadable:
         return Declined(unreadable[0])  # No other wording would help.
     placed = best_partial(fragments, len(readings.words))
     edges = [0, *(edge for fragment in placed for edge in fragment[:2]), len(readings.words)]

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
+from command_agent.language.tokens import tokenize
 from command_agent.planning.builtin.vocabulary import CLASSES
-from command_agent.recall.tokens import tokenize
 
 ARTICLES = ("the", "a", "an")
 

@@ -9,15 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from command_agent.commands.files.kinds import path_kind
 from command_agent.core.dates import parse_period
+from command_agent.core.request import Span
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import as_text
+from command_agent.language.request import LONGEST_SPAN
+from command_agent.language.text import stands_alone
+from command_agent.language.tokens import fold
 from command_agent.planning.builtin.columns import NO, YES, flags, is_key, row_names, short_names
 from command_agent.planning.builtin.contents import Contents
 from command_agent.planning.builtin.phrasing import ARTICLES, Mark, Matcher, lone_words, parse
 from command_agent.planning.builtin.vocabulary import CLASSES, OPTIONS, ROLES, WORDS
-from command_agent.recall.grounding import LONGEST_SPAN, Span, fold, ground, path_kind
-from command_agent.recall.occurrences import stands_alone
+from command_agent.registry.registry import CommandRegistry
 
 # The kinds of reading that a kind of mark accepts, where that is more than its own.
 _ACCEPTS = {
@@ -76,8 +80,9 @@ def _plain_verb(word: str) -> str:
 class Readings:
     """Every typed reading of a request, by the token it starts at."""
 
-    def __init__(self, task: Task) -> None:
-        grounding = ground(task)
+    def __init__(self, task: Task, registry: CommandRegistry) -> None:
+        self.request = grounding = registry.read(task)
+        self._registry = registry
         self.task, self.tokens, self.tables = task, grounding.tokens, grounding.tables
         self.words = [token.word for token in self.tokens]
         if "mind" in self.words:  # "Would you mind sorting it" asks to sort it.
@@ -197,7 +202,7 @@ class Readings:
             return
         text = as_text(self.task.inputs[name])[:1000]
         yield at + 1, Reading("quoted", text, variable=name)
-        for span in ground(replace(self.task, request=f'"{text}"')).spans:
+        for span in self._registry.read(replace(self.task, request=f'"{text}"')).spans:
             if len(span.text) == len(text) + 2 and span.kind != "pattern":
                 yield at + 1, Reading(span.kind, span.value, span.column, name)
         if any(text in table.columns for table in self.tables.values()):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
+from command_agent.commands.files.kinds import TABLE_SUFFIXES
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.expressions import BUILT_IN_VARIABLES
@@ -14,7 +15,6 @@ from command_agent.planning.builtin.clauses import Call, Unfit, refuse_if
 from command_agent.planning.builtin.flow import Value, ending, reference, result_of
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of, output_forms, traits
-from command_agent.recall.grounding import TABLE_SUFFIXES
 
 EACH_FILE = Value({"file": reference("path")}, origin=Reading("file", ""))
 

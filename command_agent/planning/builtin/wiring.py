@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from command_agent.commands.files.kinds import TABLE_SUFFIXES
 from command_agent.core.expressions import literal
 from command_agent.core.task import Task
 from command_agent.core.values import Json
+from command_agent.language.tokens import tokenize
 from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if
 from command_agent.planning.builtin.flow import Value, ending, reference, result_of, settle_columns
 from command_agent.planning.builtin.readings import Reading
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of
 from command_agent.planning.builtin.steps import EACH_FILE, Steps
 from command_agent.planning.builtin.vocabulary import WORDS
-from command_agent.recall.grounding import TABLE_SUFFIXES
-from command_agent.recall.tokens import tokenize
 
 _UNCLEAR_FILE = "It is not clear which file is meant."
 

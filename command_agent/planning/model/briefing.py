@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from command_agent.core.context import Turn
 from command_agent.core.definition import Step
+from command_agent.core.request import Request
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.settings import Settings
 from command_agent.core.task import Task, is_allowed
@@ -21,15 +22,16 @@ _ENVELOPE_BYTES = 350
 _FEWEST_COMMAND_BYTES = 5_000
 
 
-def brief(task: Task, shortlist: Shortlist, settings: Settings, setback: str) -> list[Turn]:
+def brief(request: Request, shortlist: Shortlist, settings: Settings, setback: str) -> list[Turn]:
     rules = prompt("rules")
     secrets = sorted(name for name in settings.names() if name.startswith(SECRET_PREFIX))
+    task = request.task
     likely = task.likely if task.likely and is_allowed(task.likely.command, task.allowed) else None
     situation = {
         "instructions": task.instructions,
         "likely": f"{likely.command} with {quoted(_from_request(likely.inputs, task))}" if likely else "",
-        "files": describe_files(task),
-        "variables": describe_variables(task),
+        "files": describe_files(request),
+        "variables": describe_variables(request),
         "secrets": ", ".join(f"{{{{ secrets.{name.removeprefix(SECRET_PREFIX)} }}}}" for name in secrets),
         "done": _listed(task.done),
         "remaining": _listed(task.remaining),

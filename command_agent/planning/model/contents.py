@@ -8,13 +8,12 @@ from typing import Any
 
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import Expression
+from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.settings import Settings
-from command_agent.core.task import Task
 from command_agent.core.values import Table, abridge, leaves
 from command_agent.planning.model.shapes import column_names, quoted
 from command_agent.planning.model.signatures import clip
-from command_agent.recall.grounding import ground
 
 FAILURE = "failure"
 PREVIEW_CHARACTERS = 1500
@@ -26,9 +25,9 @@ _MOST_LEAVES = 200_000
 _QUOTATION = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")(?!\w)""")
 
 
-def preview(name: str, task: Task, settings: Settings) -> Any:
+def preview(name: str, request: Request, settings: Settings) -> Any:
     """The start of a variable, of a part of one, or of a file that the request names."""
-    name = name.strip("{}`'\" \n")
+    task, name = request.task, name.strip("{}`'\" \n")
     variables = task.inputs | task.variables
     if name == FAILURE and task.setback and name not in variables:
         value: Any = task.setback
@@ -37,17 +36,18 @@ def preview(name: str, task: Task, settings: Settings) -> Any:
             raise Invalid(f"{name} is a secret")
         value = Expression(name).evaluate(variables)
     else:
-        value = _file_start(name, task, settings)
+        value = _file_start(name, request, settings)
     # Masked before it is cut, or half of a secret would pass.
     start = Secrets(settings).mask(value[:5] if isinstance(value, list) else value)
     return abridge(start, PREVIEW_CHARACTERS if isinstance(start, str) else 300)
 
 
-def without_contents(message: str, task: Task) -> str:
+def without_contents(message: str, request: Request) -> str:
     """The first line of a failure's message, less what it quotes from files and outputs."""
+    task = request.task
     line = clip(message.strip().partition("\n")[0], 4 * _LONGEST_FAILURE)
     steps = [step.to_dict() for step in (*task.done, *task.remaining)]
-    tables = [key for table in ground(task).tables.values() for key in table.columns]
+    tables = [key for table in request.tables.values() for key in table.columns]
     known = f"{task.request} {quoted([steps, tables, list(set(_keys(task.variables)))])}"
     line = _QUOTATION.sub(lambda found: found[0] if (found[1] or found[2] or "") in known else WITHHELD, line)
     outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
@@ -69,9 +69,9 @@ def _keys(value: Any) -> Iterator[str]:
             yield from _keys(part)
 
 
-def _file_start(name: str, task: Task, settings: Settings) -> str | Table:
-    grounding = ground(task)
-    if not any(span.kind == "file" and span.value == name for span in grounding.spans):
+def _file_start(name: str, request: Request, settings: Settings) -> str | Table:
+    task = request.task
+    if not any(span.kind == "file" and span.value == name for span in request.spans):
         raise Invalid(
             f"{name!r} is no variable, nor a file that the request names. Read it in a partial plan"
         )
@@ -80,8 +80,8 @@ def _file_start(name: str, task: Task, settings: Settings) -> str | Table:
     hidden = not path.is_relative_to(folder) or any(p.startswith(".") for p in path.relative_to(folder).parts)
     if hidden or path.is_relative_to(settings.home.resolve()) or not path.is_file():
         raise Invalid(f"{name!r} may need the user's approval. Read it in a partial plan")
-    if name in grounding.tables:
-        return grounding.tables[name]
+    if name in request.tables:
+        return request.tables[name]
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return file.read(4 * PREVIEW_CHARACTERS)

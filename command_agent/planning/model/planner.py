@@ -32,11 +32,12 @@ class ModelPlanner:
 class _Conversation:
     def __init__(self, task: Task, registry: CommandRegistry, context: Context) -> None:
         self.task, self.registry, self.context = task, registry, context
+        self.request = registry.read(task)
         self.shortlist = Shortlist(task, registry)
         self.previewed: list[str] = []
 
     def draft(self) -> Draft:
-        turns: list[Turn] = brief(self.task, self.shortlist, self.context.settings, self._setback())
+        turns: list[Turn] = brief(self.request, self.shortlist, self.context.settings, self._setback())
         fault = "it kept asking for more"
         for _ in range(MAX_PLANNING_CALLS):
             text = self.context.model.converse(turns, SCHEMA)
@@ -62,7 +63,7 @@ class _Conversation:
         if action == "find":
             found = self.shortlist.find(message)
             return prompt("found", commands=found) if found else prompt("none_found")
-        start = preview(message, self.task, self.context.settings)
+        start = preview(message, self.request, self.context.settings)
         content = as_text(start)[:PREVIEW_CHARACTERS]
         # Values only: a column's name is a shape, and can still be learned.
         self.previewed += [as_text(leaf) for leaf in leaves(start) if leaf not in (None, "")] or [content]
@@ -89,7 +90,7 @@ class _Conversation:
         failure = (self.task.setback or "").removeprefix(users_words).strip()
         if not failure:
             return users_words
-        message = without_contents(failure, self.task)
+        message = without_contents(failure, self.request)
         if not all(step.run.startswith(_OWN_WORDS) for step in walk(self.task.remaining[:1]) if step.run):
             self.previewed.append(message)
         shown = message if message == failure else prompt("withheld", message=message)

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from command_agent.commands.files.kinds import path_kind
+from command_agent.core.request import Request
 from command_agent.core.secrets import is_secret
-from command_agent.core.task import Task
 from command_agent.core.values import Json, Table, as_decimal, as_text
-from command_agent.recall.grounding import ground, path_kind
 
 _MOST_KEYS = 40
 _LONGEST_KEY = 60
@@ -22,25 +22,24 @@ _SAMPLE = 200
 _MOST_ENTRIES = 5000
 
 
-def describe_files(task: Task) -> str:
+def describe_files(request: Request) -> str:
     """The paths that the request names, and the columns in which its words occur."""
-    grounding = ground(task)
-    paths = {span.value: span.kind for span in grounding.spans if span.kind in ("file", "folder", "new_path")}
-    lines = [f"{path}: {_path_shape(path, kind, task)}" for path, kind in paths.items()]
+    paths = {span.value: span.kind for span in request.spans if span.kind in ("file", "folder", "new_path")}
+    lines = [f"{path}: {_path_shape(path, kind, request)}" for path, kind in paths.items()]
     # A path given beside the request goes by the name of its input.
-    labels = {value: name for name, value in task.inputs.items() if isinstance(value, str)}
+    labels = {value: name for name, value in request.task.inputs.items() if isinstance(value, str)}
     lines += [
         f"{quoted(span.value)} is a value of column {quoted(span.column)} in {labels.get(table, table)}"
-        for span in grounding.spans
+        for span in request.spans
         if span.kind == "cell" and (table := span.table)
     ]
     return "\n".join(dict.fromkeys(lines))
 
 
-def describe_variables(task: Task) -> str:
+def describe_variables(request: Request) -> str:
     return "\n".join(
-        f"{name}: {_variable_shape(name, value, task)}"
-        for name, value in (task.inputs | task.variables).items()
+        f"{name}: {_variable_shape(name, value, request)}"
+        for name, value in (request.task.inputs | request.task.variables).items()
     )
 
 
@@ -65,23 +64,27 @@ def quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def _variable_shape(name: str, value: Any, task: Task) -> str:
-    described = f" ({task.described[name]})" if name in task.described else ""
+def _variable_shape(name: str, value: Any, request: Request) -> str:
+    described = f" ({request.task.described[name]})" if name in request.task.described else ""
     if is_secret(name):
         return f"a secret{described}"
-    if name not in task.inputs and not isinstance(value, dict | list) and as_text(value) in task.request:
+    if (
+        name not in request.task.inputs
+        and not isinstance(value, dict | list)
+        and as_text(value) in request.text
+    ):
         return quoted(value)
-    if isinstance(value, str) and (kind := path_kind(value, task.folder)) in ("file", "folder"):
-        return f"the path of {_path_shape(value, kind, task)}{described}"
+    if isinstance(value, str) and (kind := path_kind(value, request.task.folder)) in ("file", "folder"):
+        return f"the path of {_path_shape(value, kind, request)}{described}"
     return shape(value) + described
 
 
-def _path_shape(path: str, kind: str | None, task: Task) -> str:
+def _path_shape(path: str, kind: str | None, request: Request) -> str:
     if kind == "folder":
-        suffixes = Counter(_entry_kinds(task.folder / Path(path).expanduser()))
+        suffixes = Counter(_entry_kinds(request.task.folder / Path(path).expanduser()))
         held = ", ".join(f"{count} {suffix}" for suffix, count in sorted(suffixes.items())[:10])
         return f"a folder with {held or 'nothing in it'}"
-    if (table := ground(task).tables.get(path)) is not None:
+    if (table := request.tables.get(path)) is not None:
         return f"a table of {_row_shape(table, 1)}"
     return "a file" if kind == "file" else "does not exist"
 

@@ -4,9 +4,8 @@ from datetime import datetime
 import pytest
 
 from command_agent.core.task import Task
-from command_agent.recall.grounding import ground
-from command_agent.recall.numbers import read_number
-from command_agent.recall.tokens import tokenize
+from command_agent.language.numbers import read_number
+from command_agent.language.tokens import tokenize
 
 ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 ONES += " sixteen seventeen eighteen nineteen"
@@ -14,14 +13,16 @@ TENS = "- - twenty thirty forty fifty sixty seventy eighty ninety"
 
 
 @pytest.fixture
-def readings(folder):
+def readings(folder, make_agent):
     (folder / "backup").mkdir()
     (folder / "meeting notes.txt").write_text("Agenda\n")
     (folder / "sales.csv").write_text("Unit_Price,city\n3,New York\n4,Leeds\n")
 
+    registry = make_agent().registry
+
     def read(request, **fields):
         task = Task(request=request, folder=folder, now=datetime(2024, 3, 13), **fields)
-        spans = ground(task).spans
+        spans = registry.read(task).spans
         assert all(request[span.start : span.end] == span.text for span in spans)
         return {(span.kind, span.value, span.column) for span in spans}
 

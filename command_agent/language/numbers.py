@@ -12,6 +12,9 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: value * 10 for value, word in enumerate(_TENS.split(), start=2)
 }
+# Numbers that a method needs of itself, whatever the request says.
+EVERYDAY_NUMBERS = (0, 1, 2, 100)
+
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1_000, "million": 1_000_000}
 
 _ONES = "|".join(_SMALL.split()[1:10])

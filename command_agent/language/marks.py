@@ -1,16 +1,16 @@
-"""Phrasings: requests in which `[words](input)` marks a value."""
+"""Reading and writing phrasings: requests in which `[words](input)` marks a value."""
 
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from command_agent.core.request import Token, Word
 from command_agent.core.task import MARK
-from command_agent.recall.tokens import Token
-from command_agent.recall.vocabulary import Word, read_words
+from command_agent.language.tokens import read_words
 
 NO_EXAMPLE = "…"
-# A mark cannot hold square brackets, so those of a value are written as their wide twins.
+# A mark cannot hold square brackets, so those of a value are written as full-width ones.
 _WIDEN, _NARROW = str.maketrans("[]", "［］"), str.maketrans("［］", "[]")
 
 
@@ -32,6 +32,9 @@ class Gap:
     quoted: bool
     before: Word | None
     after: Word | None
+
+
+Part = Word | Gap
 
 
 def write_phrasing(request: str, marks: Iterable[Mark], hidden: Collection[str] = ()) -> str:
@@ -85,3 +88,9 @@ def _gap(text: str, word: Word, marks: list[Mark], before: Word | None, after: W
     pattern = "(.+?)".join(map(re.escape, glue)) + ("?" if glue[-1] == "/" else "")
     shape = re.compile(pattern, re.DOTALL) if any(glue) or len(marks) > 1 else None
     return Gap(tuple(mark.name for mark in marks), shape, quoted, before, after)
+
+
+def cited(phrasing: str) -> str:
+    """A phrasing on one line, in quotation marks."""
+    line = " ".join(phrasing.split())
+    return f"“{line if len(line) <= 160 else line[:159] + '…'}”"

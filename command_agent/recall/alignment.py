@@ -1,55 +1,26 @@
 """Laying a request over a phrasing, so that every word that matters is accounted for."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
+from command_agent.core.kinds import Capture, Slot
+from command_agent.core.request import Request, Word, unquote
 from command_agent.core.task import MARK
-from command_agent.recall.phrasing import Gap
-from command_agent.recall.slots import Slot
-from command_agent.recall.tokens import Token
-from command_agent.recall.vocabulary import PREPOSITIONS, Word
+from command_agent.language.marks import Gap, Part
+from command_agent.language.text import TEXT
+from command_agent.language.vocabulary import PREPOSITIONS
 
 LONGEST_VALUE = 60  # in words, unless it is quoted
 MOST_READINGS = 32
 
-Part = Word | Gap
+
+class OtherNumber(Capture):
+    """A number where the phrasing has another, unmarked one, which is `name`."""
 
 
-@dataclass(frozen=True)
-class Capture:
-    """The words that a request has where a phrasing marks an input.
-
-    Attributes:
-        snug: No word beside them was passed over, which might have belonged to the value.
-        qualifies: They describe the noun that follows, as in "the ERROR lines".
-        lost_quotes: The phrasing has quotation marks there, and the request does not.
-        restated: They are a number where the phrasing has another, unmarked one, which is `name`.
-    """
-
-    name: str
-    text: str
-    quoted: bool = False
-    snug: bool = True
-    qualifies: bool = False
-    lost_quotes: bool = False
-    restated: bool = False
-
-    @classmethod
-    def of(cls, name: str, text: str) -> "Capture":
-        """Words that may be a quotation."""
-        inner = _unquoted(text)
-        return cls(name, text if inner is None else inner, inner is not None)
-
-    @property
-    def names_input(self) -> bool:
-        """The request has `[a description](name)` there, and the value comes beside it."""
-        found = MARK.fullmatch(self.text)
-        return found is not None and found[2] == self.name and not self.quoted
-
-
-class Request:
-    def __init__(self, text: str, words: Sequence[Word]) -> None:
-        self.text, self.words = text, words
+class Aligner:
+    def __init__(self, request: Request) -> None:
+        words = request.words
+        self.text, self.words = request.text, words
         self.keys = {_singular(word.key) for word in words}
         # For each place, the first word from there on that is no filler.
         self.next = [len(words)] * (len(words) + 1)
@@ -58,12 +29,13 @@ class Request:
 
     def has_words_of(self, parts: Sequence[Part]) -> bool:
         """A quick test, which spares most phrasings a closer look."""
-        keys = (
-            _singular(part.key)
-            for part in parts
+        neighbours = zip([None, *parts], parts, [*parts[1:], None], strict=False)
+        return all(
+            _singular(part.key) in self.keys
+            for before, part, after in neighbours
             if isinstance(part, Word) and not (part.filler or part.numeral)
+            if not (isinstance(before, Gap) or isinstance(after, Gap))  # It may be a kind's noun.
         )
-        return all(key in self.keys or key in ("file", "folder", "column") for key in keys)
 
     def readings(self, parts: Sequence[Part], slots: Mapping[str, Slot]) -> list[tuple[Capture, ...]]:
         """Each way to read the request as this phrasing; failing that, with its phrases in another order."""
@@ -94,7 +66,7 @@ class Request:
             if key == part.key or (counted and _singular(key) == _singular(part.key)):
                 yield first + 1, ()
             elif key and part.numeral and self.words[first].numeral:
-                yield first + 1, (Capture(part.key, key, restated=True),)
+                yield first + 1, (OtherNumber(part.key, key),)
             return
         label = _label(part, slots)
         last = first + self._says(first, label)
@@ -117,7 +89,7 @@ class Request:
                 return
         if first.pause:
             return
-        longest = LONGEST_VALUE if slot.many or slot.sort == "text" else 8
+        longest = LONGEST_VALUE if slot.many or slot.kind is TEXT else 8
         punctuated = slot.secret or any(example[-1] in ".!?" for example in slot.examples)
         for end in range(start + 1, min(start + longest, len(self.words)) + 1):
             last, more = self.words[end - 1], self.words[end : end + 1]
@@ -127,7 +99,7 @@ class Request:
 
     def _capture(self, gap: Gap, start: int, end: int) -> tuple[Capture, ...]:
         text = self.text[self.words[start].start : self.words[end - 1].end]
-        inner = _unquoted(text)
+        inner = unquote(text)
         text = text if inner is None else inner
         if gap.shape is None or (MARK.fullmatch(text) and len(gap.names) == 1):
             values: Sequence[str] = [text]
@@ -137,23 +109,13 @@ class Request:
             return ()
         before = self.words[start - 1] if start else None
         after = self.words[end] if end < len(self.words) else None
-        snug = _undisturbed(before, gap.before) and _undisturbed(after, gap.after)
+        bounded = _undisturbed(before, gap.before) and _undisturbed(after, gap.after)
         noun = gap.after is not None and not gap.after.filler and gap.after.key not in PREPOSITIONS
         qualifies = noun and gap.before is not None and gap.before.said in ("the", "all", "many", "every")
         return tuple(
-            Capture(name, value, inner is not None, snug, qualifies, gap.quoted and inner is None)
+            Capture(name, value, inner is not None, bounded, qualifies, gap.quoted and inner is None)
             for name, value in zip(gap.names, values, strict=True)
         )
-
-
-def _unquoted(text: str) -> str | None:
-    """The inside of one quotation. `"a" or "b"` is two, and `"say "hi" now"` is one."""
-    inner = Token(text, 0, len(text)).quoted
-    if inner is None:
-        return None
-    closes = (i for i, char in enumerate(inner) if char == text[-1] and not inner[i + 1 : i + 2].isalnum())
-    first_close = next(closes, None)
-    return inner if first_close is None or f" {text[0]}" in f" {inner[:first_close]}" else None
 
 
 def _undisturbed(beside: Word | None, expected: Word | None) -> bool:
@@ -170,7 +132,9 @@ def _singular(key: str) -> str:
 
 
 def _is_number(part: Part, slots: Mapping[str, Slot]) -> bool:
-    return isinstance(part, Gap) and slots[part.names[0]].sort == "number"
+    return (
+        isinstance(part, Gap) and (slot := slots[part.names[0]]).kind.name == "number" and not slot.inferred
+    )
 
 
 def _label(part: Part | None, slots: Mapping[str, Slot]) -> str | None:
@@ -178,9 +142,7 @@ def _label(part: Part | None, slots: Mapping[str, Slot]) -> str | None:
     if not isinstance(part, Gap):
         return None
     slot = slots[part.names[0]]
-    if slot.sort == "path" and slot.schema.get("x-exists") in ("file", "folder"):
-        return str(slot.schema["x-exists"])
-    return "column" if slot.sort == "column" else None
+    return slot.kind.noun(slot.schema)
 
 
 def _significant(parts: Sequence[Part], slots: Mapping[str, Slot]) -> list[Part]:

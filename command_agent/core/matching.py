@@ -1,0 +1,70 @@
+"""The `Matcher` protocol: one way to recognise a stored command in a request."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from command_agent.core.definition import Definition
+from command_agent.core.kinds import Capture, Slot, Uncertain
+from command_agent.core.request import Request
+from command_agent.core.values import Json
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A stored command that a request may mean, and the request's words for each of its inputs.
+
+    Attributes:
+        how: What the proposal rests on, as a clause.
+        rank: Lower fits better. Proposals of one matcher with equal rank fit equally.
+        doubts: The matcher's own. A proposal with any is at most offered.
+        values: Inputs that the matcher has already read, so that there are no words to read.
+    """
+
+    definition: Definition
+    captures: Sequence[Capture] = ()
+    how: str = "a matcher chose it"
+    rank: tuple[int, ...] = ()
+    doubts: Sequence[Uncertain] = ()
+    values: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A proposal after its words were read and checked. It is sure if it has no doubts."""
+
+    proposal: Proposal
+    inputs: Json
+    doubts: Sequence[Uncertain]
+
+    @property
+    def definition(self) -> Definition:
+        return self.proposal.definition
+
+    @property
+    def possible(self) -> bool:
+        return not any(doubt.fatal for doubt in self.doubts)
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a matcher is given.
+
+    Attributes:
+        shortlist: The stored commands that are worded most like the request.
+        slots: Gives the inputs of any stored command, with their kinds and examples.
+        rejected: Commands left off the shortlist because the user said this request does not mean them.
+        earlier: What came of earlier matchers' proposals. None of it settled the request.
+    """
+
+    request: Request
+    shortlist: Sequence[Definition]
+    slots: Callable[[Definition], Mapping[str, Slot]]
+    rejected: Sequence[Definition] = ()
+    earlier: Sequence[Verdict] = ()
+
+
+class Matcher:
+    """Only proposes. Recall reads the words through the inputs' kinds, checks them, and decides."""
+
+    def propose(self, search: Search) -> Iterable[Proposal]:
+        raise NotImplementedError

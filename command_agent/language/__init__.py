@@ -1,0 +1,1 @@
+"""Reading English: tokens, the vocabulary, marks in phrasings, the general kinds, and whole requests."""

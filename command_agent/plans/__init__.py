@@ -1,0 +1,1 @@
+"""Walking, normalising and comparing plans and stored commands. Nothing here runs one."""

@@ -1,0 +1,120 @@
+"""Looking into a plan's steps: their commands, their arguments, and the variables they read."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.errors import AgentError, Invalid
+from command_agent.core.expressions import (
+    Expression,
+    expressions_in,
+    literal,
+    rewrite,
+    sole_expression,
+    split,
+    variables_in,
+)
+from command_agent.core.kinds import Commands
+from command_agent.core.values import Json, as_text, leaves, map_leaves
+
+# One part of an expression. A name is a variable unless it is a key, a filter or a keyword argument.
+EXPRESSION_PART = re.compile(
+    r"""(?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")
+    | (?P<key>[.|]\s*[A-Za-z_]\w*|[A-Za-z_]\w*(?=\s*=(?!=))) | (?P<variable>[A-Za-z_]\w*)
+    | (?P<number>\d+(?:\.\d+)?) | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def command_of(step: Step, registry: Commands) -> Command | None:
+    """None for a group, and for a command that is gone or broken, which the executor will report."""
+    try:
+        return registry.resolve(step.run) if step.run else None
+    except Invalid:
+        return None
+
+
+def flatten(schema: Any) -> Json:
+    """A schema with the keywords of its choices lifted, so that `Column | None` still shows its format."""
+    if not isinstance(schema, dict):
+        return {}
+    choices = [flatten(choice) for choice in schema.get("anyOf", ())]
+    return {key: value for choice in choices for key, value in choice.items() if key != "type"} | schema
+
+
+def arguments_of(step: Step, registry: Commands) -> Iterator[tuple[tuple[str | int, ...], Any, Json]]:
+    """Each scalar among a step's arguments, with its path and its schema."""
+
+    def descend(path: tuple[str | int, ...], value: Any, schema: Json) -> Iterator[Any]:
+        if isinstance(value, dict):
+            for key, part in value.items():
+                own = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+                yield from descend((*path, key), part, flatten(own))
+        elif isinstance(value, list):
+            for index, part in enumerate(value):
+                yield from descend((*path, index), part, flatten(schema.get("items")))
+        else:
+            yield path, value, schema
+
+    command = command_of(step, registry)
+    return descend((), step.arguments, command.input_schema if command else {})
+
+
+def variables_read(step: Step) -> set[str]:
+    """The variables that a step reads, with those that the steps inside it read."""
+    templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs, step.expect]
+    filled = {re.split(r"[.\[]", name)[0] for fill in step.fill.values() for name in fill.get("from", ())}
+    return variables_in(templates).union(filled, *map(variables_read, step.steps))
+
+
+def replace_variables(template: Any, sources: Mapping[str, str]) -> Any:
+    def replace(part: re.Match[str]) -> str:
+        return sources.get(part[0], part[0]) if part["variable"] else part[0]
+
+    return rewrite(template, lambda expression: EXPRESSION_PART.sub(replace, expression.source))
+
+
+def substitute(template: Any, values: Json) -> Any:
+    """The template with these variables' values put in, and all that then can be worked out, worked out."""
+
+    def put_part(part: Expression, embed: Callable[[Any], Any]) -> Any:
+        used = {found[0] for found in EXPRESSION_PART.finditer(part.source) if found["variable"]}
+        if used <= values.keys() | {"true", "false", "none"}:
+            with suppress(AgentError):
+                return literal(embed(part.evaluate(values)))
+        known = {name: json.dumps(values[name], ensure_ascii=False) for name in used & values.keys()}
+        return replace_variables(f"{{{{ {part.source} }}}}", known)
+
+    def put_leaf(leaf: Any) -> Any:
+        if not expressions_in(leaf):
+            return leaf
+        if sole := sole_expression(leaf):
+            return put_part(sole, lambda value: value)
+        return "".join(part if isinstance(part, str) else put_part(part, as_text) for part in split(leaf))
+
+    return map_leaves(put_leaf, template)
+
+
+def with_defaults(definition: Definition, values: Json) -> Json:
+    return {name: e["default"] for name, e in definition.inputs.items() if "default" in e} | values
+
+
+def known_arguments(step: Step, values: Json) -> Json:
+    """The arguments that these values settle before anything runs."""
+    arguments = substitute(step.arguments, values)
+    return {k: v for k, v in arguments.items() if not any("{{" in str(leaf) for leaf in leaves(v))}
+
+
+def upstream(step: Step, definition: Definition) -> list[Step]:
+    """The step, and every step whose output reaches it."""
+    steps = {each.id: each for each in walk(definition.steps)}
+    found, pending = {step.id: step}, [step]
+    while pending:
+        for name in variables_read(pending.pop()) & steps.keys() - found.keys():
+            found[name] = steps[name]
+            pending.append(steps[name])
+    return list(found.values())
