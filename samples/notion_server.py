@@ -40,6 +40,7 @@ class Fault:
 
     Attributes:
         outcome: An HTTP status, "drop" to close the connection, or "hang" to never answer.
+        body: What to send with that status, in place of Notion's usual error.
         applied: Whether the request takes effect all the same.
         after: How many such requests go well first.
     """
@@ -50,6 +51,7 @@ class Fault:
     times: int = 1
     after: int = 0
     retry_after: int | None = 0
+    body: Json | None = None
 
 
 class NotionServer(ThreadingHTTPServer):
@@ -97,7 +99,8 @@ class Handler(BaseHTTPRequestHandler):
             assert outcome
             self.reply(*outcome)
         elif isinstance(fault.outcome, int):
-            self.reply(*error(fault.outcome, "An injected fault."), retry_after=fault.retry_after)
+            status, usual = error(fault.outcome, "An injected fault.")
+            self.reply(status, usual if fault.body is None else fault.body, fault.retry_after)
         elif fault.outcome == "hang":
             self.server.closing.wait()
 

@@ -1,11 +1,11 @@
-"""A LangChain tool as a command. LangChain is not imported here: whoever has a tool has done that."""
+"""A LangChain tool as a command. Tools are recognised by class name, as LangChain is slow to import."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from command_agent.core.command import Command
-from command_agent.core.errors import Invalid
+from command_agent.core.command import Command, Effect
+from command_agent.core.errors import Failed, Invalid, Unsure
 from command_agent.core.functions import wait_for
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -23,13 +23,18 @@ def from_tool(tool: Any, settings: Settings) -> Command:
     takes_one_text = _inherits(tool, "Tool") and tool.args_schema is None
     only_async = getattr(tool, "func", None) is None and getattr(tool, "coroutine", None) is not None
 
+    effect: Effect = "read" if any(fnmatchcase(tool.name, name) for name in _reads(settings)) else "write"
+
     def call(arguments: Json) -> Any:
         from langsmith import tracing_context
 
-        given = arguments["tool_input"] if takes_one_text else arguments
-        # Otherwise a LANGSMITH_TRACING meant for another program would upload the arguments, secrets too.
+        given = arguments["tool_input"] if takes_one_text else _validated(tool, arguments)
+        # A LANGSMITH_TRACING meant for another program would upload the arguments, secrets included.
         with tracing_context(enabled=False):
-            return wait_for(tool.ainvoke(given)) if only_async else tool.invoke(given)
+            result = wait_for(tool.ainvoke(given)) if only_async else tool.invoke(given)
+        if _inherits(result, "ToolMessage") and result.status == "error":
+            raise (Unsure if effect == "write" else Failed)(f"{tool.name} reported: {result.text[:2000]}")
+        return result
 
     schema = {"properties": tool.args, "required": list(tool.args)} if takes_one_text else _schema_of(tool)
     closed = {"additionalProperties": False} if schema.get("properties") else {}
@@ -37,9 +42,19 @@ def from_tool(tool: Any, settings: Settings) -> Command:
         name=tool.name,
         description=" ".join(tool.description.split()),
         input_schema={"type": "object"} | closed | schema,
-        effect="read" if any(fnmatchcase(tool.name, pattern) for pattern in _reads(settings)) else "write",
+        effect=effect,
         call=call,
     )
+
+
+def _validated(tool: Any, arguments: Json) -> Json:
+    """Run the tool's own validators first: an error from inside the call may come after it has acted."""
+    if validate := getattr(tool.tool_call_schema, "model_validate", None):
+        try:
+            validate(arguments)
+        except ValueError as error:
+            raise Failed(f"{tool.name} does not take these arguments: {str(error)[:1000]}") from None
+    return arguments
 
 
 def _schema_of(tool: Any) -> Json:

@@ -12,9 +12,9 @@ from command_agent.core.result import no_usage
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
-from command_agent.models.failures import explain_error, explain_reply
+from command_agent.models.failures import BROKEN_OFF, explain_error, explain_reply, finish_reason
 from command_agent.models.providers import FILL_MODEL, MODEL, Connection, connect, positive
-from command_agent.models.replies import misfit, read_object
+from command_agent.models.replies import AnswerFilter, misfit, read_object, without_thinking
 from command_agent.models.strict import Strict, to_strict
 
 MAX_PLANNING_CALLS = 5
@@ -135,24 +135,27 @@ class ModelAccess:
             raise ModelFailed(explain_error(error, connection, self._settings, self._secrets)) from None
         tokens = reply.usage_metadata or {}
         self._record(connection, tokens.get("input_tokens", 0), tokens.get("output_tokens", 0))
-        if fault := explain_reply(reply, connection):
+        prompt = "\n".join(text for _, text in messages)
+        answer = without_thinking(str(reply.text), prompt)
+        if fault := explain_reply(reply, connection, prompt, answer):
             raise ModelFailed(self._secrets.mask(fault))
-        return str(reply.text)
+        return answer
 
     def _stream(self, connection: Connection, messages: list[Any]) -> Any:
-        pieces = []
+        pieces, shown = [], AnswerFilter()
         try:
             for piece in connection.client.stream(messages):
                 pieces.append(piece)
-                if piece.text:
-                    self._tell(ModelText(str(piece.text)))
+                if text := shown.feed(str(piece.text)):
+                    self._tell(ModelText(text))
         except ValueError as error:
             if "No generation chunks" not in str(error):
                 raise
             # The server does not stream.
-            pieces = [connection.client.invoke(messages)]
-            self._tell(ModelText(str(pieces[0].text)))
-        return pieces[0] + pieces[1:] if len(pieces) > 1 else pieces[0]
+            whole = connection.client.invoke(messages)
+            self._tell(ModelText(without_thinking(str(whole.text))))
+            return whole
+        return _joined(pieces)
 
     def _record(self, connection: Connection, input_tokens: int, output_tokens: int) -> None:
         with self._lock:
@@ -160,6 +163,16 @@ class ModelAccess:
             self.usage["input_tokens"] += input_tokens
             self.usage["output_tokens"] += output_tokens
         self._tell(ModelCalled(connection.name, input_tokens, output_tokens))
+
+
+def _joined(pieces: list[Any]) -> Any:
+    """The pieces of a stream as one reply. LangChain adds up what some servers repeat in every piece."""
+    reply = pieces[0] + pieces[1:] if len(pieces) > 1 else pieces[0]
+    if reply.response_metadata.get("model_provider") == "openai":
+        reply.usage_metadata = next((p.usage_metadata for p in reversed(pieces) if p.usage_metadata), None)
+        reasons = filter(None, map(finish_reason, reversed(pieces)))
+        reply.response_metadata["finish_reason"] = next(reasons, BROKEN_OFF)
+    return reply
 
 
 def _boxed(schema: Json) -> Json:

@@ -7,6 +7,12 @@ from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.models.providers import MAX_TOKENS, REPLY_MODE, TIMEOUT, Connection
 
+BROKEN_OFF = "the stream ended with no finish reason"
+
+_COMPLETE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete")
+# Tokenizers do not join words, numbers of three digits, or the punctuation between them.
+_AT_LEAST_ONE_TOKEN = re.compile(r"[\u3040-\ud7af]{1,3}|[^\W\d_]{1,24}|\d{1,3}|[^\w\s]+(?!\w)")
+_SMALLEST_CUT = 1000
 _LONGEST_QUOTE = 240
 _CUT_OFF = f"stopped before its reply was complete. Raise {MAX_TOKENS} or the server's context size."
 _FILTERED = "withheld its reply because of a content filter. Reword the request, or use another model."
@@ -50,19 +56,44 @@ def explain_error(error: Exception, connection: Connection, settings: Settings, 
     return f"The model {connection.name} {next((text for found, text in causes if found), unknown)}"
 
 
-def explain_reply(reply: Any, connection: Connection) -> str | None:
-    """What is wrong with a reply that arrived, if anything."""
-    facts = reply.response_metadata
-    ending = str(facts.get("finish_reason") or facts.get("stop_reason") or facts.get("done_reason")).lower()
-    refusal = reply.additional_kwargs.get("refusal")
+def explain_reply(reply: Any, connection: Connection, prompt: str, answer: str) -> str | None:
+    """What is wrong with a reply that arrived, if anything. `answer` is its text without its thinking."""
+    ending, refusal = finish_reason(reply), reply.additional_kwargs.get("refusal")
+    read = (reply.usage_metadata or {}).get("input_tokens", 0)
     causes = [
         (refusal, f"refused ({one_line(str(refusal))}). Reword the request, or use another model."),
         (ending in ("length", "max_tokens"), _CUT_OFF),
         (ending in ("content_filter", "safety", "refusal"), _FILTERED),
+        (ending not in _COMPLETE, f"broke off its reply ({one_line(ending)}). Try again."),
+        (
+            _was_cut(prompt, read, connection),
+            f"read only {read:,} tokens of a longer prompt. Raise the server's context size "
+            "(for Ollama, OLLAMA_CONTEXT_LENGTH), or give it less.",
+        ),
         # LangChain drops the text of a refusal that is streamed.
-        (not reply.text.strip(), "sent an empty reply, or refused. Try again, or use another model."),
+        (not answer.strip(), "sent an empty reply, or refused. Try again, or use another model."),
     ]
     return next((f"The model {connection.name} {text}" for found, text in causes if found), None)
+
+
+def finish_reason(reply: Any) -> str:
+    """Why the model stopped, in lower case; empty if the reply does not say."""
+    keys = ("finish_reason", "stop_reason", "done_reason", "normalized_finish_reason")
+    return str(next(filter(None, map(reply.response_metadata.get, keys)), "")).lower()
+
+
+def _was_cut(prompt: str, read: int, connection: Connection) -> bool:
+    """Whether the server dropped part of the prompt, as Ollama does without an error.
+
+    It cuts a prompt to the size of its context or to half of that, and reports the tokens that were left.
+    """
+    if read < _SMALLEST_CUT:
+        return False
+    is_local = connection.provider is not None and not connection.provider.needs_key
+    if is_local and read.bit_count() == 1:
+        return True
+    at_context_size = (read + 8) % 1024 <= 16
+    return (is_local or at_context_size) and read < 0.9 * len(_AT_LEAST_ONE_TOKEN.findall(prompt))
 
 
 def one_line(text: str) -> str:

@@ -6,7 +6,7 @@ such as an object with free keys, is asked for as JSON inside a string.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,7 +88,7 @@ class _Converter:
         classes = [kind for name in types for kind in _SCALARS[name]]
         values = [value for value in schema.get("enum", ()) if type(value) in classes]
         kept: Json = {"type": types[0] if len(types) == 1 else types}
-        if values and self.enum_values + len(values) <= _MAX_ENUM_VALUES:
+        if values and self.enum_values + len(values) <= _MAX_ENUM_VALUES and _are_plain(values):
             self.enum_values += len(values)
             kept["enum"] = values
         return Strict(_described(kept, schema))
@@ -125,7 +125,13 @@ def _types_of_values(values: list[Any]) -> list[str]:
 
 def _has_fixed_keys(schema: Json) -> bool:
     names = set(schema.get("properties", ()))
-    return bool(names) and names >= set(schema.get("required", ())) and not schema.get("additionalProperties")
+    is_closed = names >= set(schema.get("required", ())) and not schema.get("additionalProperties")
+    return bool(names) and is_closed and _are_plain(names)
+
+
+def _are_plain(literals: Iterable[Any]) -> bool:
+    """Strict mode refuses a key or an enum value that JSON must escape, such as `27" monitor`."""
+    return not any("\\" in json.dumps(literal, ensure_ascii=False) for literal in literals)
 
 
 def _described(kept: Json, original: Json) -> Json:

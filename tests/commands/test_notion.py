@@ -189,14 +189,56 @@ def test_query_pages_filters_and_sorts(agent, notion, tasks):
     assert len(costs(limit=200)) == 200
 
 
-def test_all_references_are_read_and_a_partial_text_is_marked(agent, notion, tasks):
+def test_all_references_are_read_and_a_partial_text_only_on_request(agent, notion, tasks):
     related = [add_page(notion, notion.notes, str(n))["id"] for n in range(30)]
     page = insert(agent, "one\n\ntwo", database="Tasks", See=related).outputs
     (row,) = ok(agent, "query", database="Tasks")["rows"]
     assert (row["See"], row["page_id"], row["page_url"]) == (related, page["id"], page["url"])
     assert ok(agent, "read", page=page["id"])["text"] == "one\ntwo"
     notion.workspace.most_blocks_read = 1
-    assert ok(agent, "read", page=f"{tasks['url']}?v=1&p={page['id'].replace('-', '')}")["truncated"]
+    link = f"{tasks['url']}?v=1&p={page['id'].replace('-', '')}"
+    assert "only a part" in agent.run("notion.read", {"page": link}).error
+    assert ok(agent, "read", page=link, partial=True)["truncated"]
+
+
+@pytest.mark.parametrize("kind", ["formula", "rollup"])
+def test_a_value_that_notion_did_not_compute_stops_the_run(agent, notion, kind):
+    source = notion.workspace.add_database("Orders", {"Title": "title", "Total": kind})
+    page = add_page(notion, source, "Tea")
+    page["properties"]["Total"][kind] = {"type": "unsupported", "unsupported": {}}
+    for name, arguments in (("query", {"database": "Orders"}), ("read", {"page": page["id"]})):
+        result = agent.run(f"notion.{name}", arguments)
+        assert (result.status, "'Total'" in result.error) == ("failed", True)
+    assert ok(agent, "query", database="Orders", columns=["title"])["rows"][0]["Title"] == "Tea"
+    assert ok(agent, "read", page=page["id"], columns=["title"])["properties"] == {"Title": "Tea"}
+    assert ok(agent, "update", page=page["id"], properties={"Title": "Milk"})
+
+
+@pytest.mark.parametrize(
+    ("rollup", "value"),
+    [({"type": "number", "number": 30}, 30), ({"type": "array", "array": []}, [["a"], ["b"]])],
+)
+def test_a_rollup_covers_every_related_page(agent, notion, rollup, value):
+    columns = {"Title": "title", "Total": "rollup", "See": ("relation", notion.notes["id"])}
+    source = notion.workspace.add_database("Orders", columns)
+    related = [{"id": add_page(notion, notion.notes, str(n))["id"]} for n in range(30)]
+    page = add_page(notion, source, "Tea", See={"relation": related})
+    page["properties"]["Total"]["rollup"] = {"type": "number", "number": 25}
+    path = f"GET /v1/pages/{page['id']}/properties/{page['properties']['Total']['id']}"
+    for name, result in (("a", {"type": "incomplete"}), ("b", rollup)):
+        listing = {"results": [{"type": "relation", "relation": {"id": name}}], "next_cursor": "1"}
+        listing |= {"has_more": name == "a", "property_item": {"rollup": result}}
+        notion.faults.append(Fault(path, 200, body=listing))
+    assert ok(agent, "query", database="Orders")["rows"][0]["Total"] == value
+
+
+def test_a_full_workspace_is_not_taken_for_a_missing_capability(agent, notion):
+    body = {"object": "error", "code": "restricted_resource", "message": "No more blocks can be created."}
+    notion.faults.append(
+        Fault(CREATE, 403, body=body | {"additional_data": {"block_limit": "block_creation"}})
+    )
+    error = insert(agent, Title="t").error
+    assert "Upgrade" in error and "capability" not in error
 
 
 def test_rate_limits_and_overload_are_waited_out(agent, notion, monkeypatch):
@@ -212,6 +254,8 @@ def test_rate_limits_and_overload_are_waited_out(agent, notion, monkeypatch):
     [
         *((Fault(CREATE, outcome, applied=True), "unsure") for outcome in ("hang", "drop", 500, 503, 504)),
         *((Fault(CREATE, outcome), "failed") for outcome in (400, 403, 409)),
+        (Fault(CREATE, 200, applied=True, body={"object": "page", "id": "1"}), "unsure"),
+        (Fault(CREATE, 200, applied=True, body={}), "unsure"),
         (Fault(CREATE, 429, retry_after=3600), "failed"),
     ],
 )

@@ -156,6 +156,8 @@ def test_nothing_is_traced(server, monkeypatch):
         ([Reply('{"title": "H', finish_reason="length")], "before its reply was complete"),
         ([Reply(finish_reason="content_filter")], "content filter"),
         ([""], "empty reply"),
+        (["<think>Let me see"], "empty reply"),
+        ([Reply('{"title": "Hi"}', finish_reason="insufficient_system_resource")], "insufficient_system"),
     ],
 )
 def test_a_failure_is_one_line_with_a_remedy(server, replies, words, schema):
@@ -163,6 +165,55 @@ def test_a_failure_is_one_line_with_a_remedy(server, replies, words, schema):
     with pytest.raises(ModelFailed, match=words) as failure:
         access().generate("Title it.", {}, schema)
     assert "\n" not in str(failure.value)
+
+
+def test_a_stream_that_ends_with_no_finish_reason_fails_the_run(server, agent):
+    server.script(Reply("The report says that", finish_reason=None))
+    result = agent.run("language.summarize", {"text": "A report"})
+    assert (result.status, "no finish reason" in result.error) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("provider", "words", "read", "status"),
+    [
+        ("ollama", 6000, 4096, "failed"),
+        ("ollama", 3900, 4096, "failed"),
+        ("ollama", 3500, 2050, "failed"),
+        ("ollama", 6000, 3000, "failed"),
+        ("openai", 6000, 4095, "failed"),
+        ("ollama", 3000, 3100, "done"),
+        ("openai", 3000, 4096, "done"),
+    ],
+)
+def test_a_prompt_that_the_server_cut_fails_the_run(
+    server, monkeypatch, agent, provider, words, read, status
+):
+    monkeypatch.setenv("COMMAND_AGENT_MODEL", f"{provider}:small")
+    monkeypatch.setenv("OLLAMA_BASE_URL", server.url)
+    server.script(Reply("It is about tea.", input_tokens=read))
+    result = agent.run("language.summarize", {"text": "tea " * words})
+    assert (result.status, "context size" in (result.error or "")) == (status, status == "failed")
+
+
+@pytest.mark.parametrize("reply", ["<think>\nSay {it}.\n</think>\n\nGood day", " <think></think>Good day"])
+def test_thinking_is_neither_shown_nor_returned(server, reply):
+    server.script(reply)
+    events = []
+    assert access(tell=events.append).generate("Greet.", {}) == "Good day"
+    assert events[:-1] == [ModelText("Good"), ModelText(" day")]
+
+
+def test_a_lone_closing_tag_ends_the_thinking_unless_the_data_holds_one(server):
+    server.script(*["It ends at </think> here"] * 2)
+    assert access().generate("Say.", {}) == "here"
+    assert access().generate("Say.", {"text": "</think>"}) == "It ends at </think> here"
+
+
+def test_usage_that_every_chunk_repeats_counts_once(server):
+    server.script(Reply("One two three", repeats_usage=True))
+    model = access()
+    model.generate("Count.", {})
+    assert (model.usage["input_tokens"], model.usage["output_tokens"]) == (100, 20)
 
 
 def test_a_silent_or_absent_server_is_named(server, monkeypatch):
@@ -220,6 +271,12 @@ def test_a_value_is_checked_against_the_original_schema(server):
     ("schema", "reply", "value"),
     [
         ({"type": "integer", "minimum": 1}, {"value": 3}, 3),
+        ({"enum": ['27" monitor', "desk"]}, {"value": '27" monitor'}, '27" monitor'),
+        (
+            {"type": "object", "properties": {'Size (")': {"type": "integer"}}},
+            {'Size (")': 3},
+            {'Size (")': 3},
+        ),
         ({"type": "object"}, {"any": [1]}, {"any": [1]}),
         ({"type": "array", "items": {"type": "object"}}, {"value": ['{"a": 1}']}, [{"a": 1}]),
         ({"type": "array", "items": {"$ref": "#"}}, {"value": [[]]}, [[]]),

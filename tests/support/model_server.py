@@ -33,11 +33,13 @@ class Reply:
     """With a `status` other than 200, `content` is the error's message."""
 
     content: object = ""
-    finish_reason: str = "stop"
+    finish_reason: str | None = "stop"
     refusal: str | None = None
     status: int = 200
     code: str | None = None
     hangs: bool = False
+    input_tokens: int = INPUT_TOKENS
+    repeats_usage: bool = False
 
 
 @dataclass
@@ -95,6 +97,9 @@ def _node_faults(node):
     rules = {
         f"keywords not permitted: {set(node) - KEYWORDS}": set(node) - KEYWORDS,
         "a schema must have a known type": types - TYPES or not (types or {"anyOf", "$ref"} & set(node)),
+        "a quote or line break in a string literal": re.search(
+            r'["\n]', "".join(map(str, [*node.get("enum", ()), *node.get("properties", ())]))
+        ),
         "unknown format": node.get("format", "date") not in FORMATS,
         "an array needs items": "array" in types and "items" not in node,
         "additionalProperties must be false": "object" in types
@@ -178,8 +183,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _complete(self, body, reply):
         text = reply.content if isinstance(reply.content, str) else json.dumps(reply.content)
         head = {"id": "scripted", "created": 0, "model": body["model"]}
-        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
-        usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+        usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": OUTPUT_TOKENS}
+        usage["total_tokens"] = reply.input_tokens + OUTPUT_TOKENS
         ending = {"index": 0, "finish_reason": reply.finish_reason}
         if not (body.get("stream") and self.server.streams):
             message = {"role": "assistant", "content": text or None, "refusal": reply.refusal}
@@ -192,6 +197,8 @@ class _Handler(BaseHTTPRequestHandler):
         chunks.append({"choices": [ending | {"delta": {}}]})
         if body.get("stream_options", {}).get("include_usage"):
             chunks.append({"choices": [], "usage": usage})
+        if reply.repeats_usage:
+            chunks = [chunk | {"usage": usage} for chunk in chunks]
         events = [json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
         self._send(200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]), "text/event-stream")
 

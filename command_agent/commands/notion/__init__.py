@@ -5,7 +5,13 @@ from typing import Annotated, Any, TypedDict
 
 from command_agent.commands.notion import api, proposals
 from command_agent.commands.notion.api import Notion, connect
-from command_agent.commands.notion.databases import database_of, open_database, open_page, page_title
+from command_agent.commands.notion.databases import (
+    Database,
+    database_of,
+    open_database,
+    open_page,
+    page_title,
+)
 from command_agent.commands.notion.reading import page_values
 from command_agent.commands.notion.text import batches, size
 from command_agent.commands.notion.writing import Encoder
@@ -66,7 +72,7 @@ def insert(database: DatabaseName, properties: Properties, text: str = "") -> Pa
         }
         parts = batches(text, taken=size(body))
         check = f"Look for the new page in {found.title!r} ({found.url})."
-        page = notion.write("POST", "pages", body | {"children": parts[0]}, check=check)
+        page = notion.write("POST", "pages", body | {"children": parts[0]}, check=check, gives=("id", "url"))
         _add_rest(notion, page, parts, undo="Delete that page")
     return {"id": page["id"], "url": page["url"]}
 
@@ -78,12 +84,14 @@ def query(
     sort: str | None = None,
     descending: bool = False,
     limit: Limit | None = None,
+    columns: list[str] | None = None,
 ) -> Queried:
     """List a Notion database's pages as rows of its columns, page_id and page_url.
 
     Args:
         where: by column, a value or a Notion condition like {"before": DATE}
         sort: a column
+        columns: only these; by default all
     """
     with connect() as notion:
         found = open_database(notion, database)
@@ -94,28 +102,39 @@ def query(
         if sort:
             direction = "descending" if descending else "ascending"
             body["sorts"] = [{"property": found.column(sort)["name"], "direction": direction}]
+        names = _names(found, columns)
         results = notion.each("POST", f"data_sources/{found.id}/query", body)
         # A wiki also lists the databases inside it.
         pages = islice((result for result in results if result["object"] == "page"), limit)
         rows = [
-            page_values(notion, page) | {"page_id": page["id"], "page_url": page["url"]} for page in pages
+            page_values(notion, page, names) | {"page_id": page["id"], "page_url": page["url"]}
+            for page in pages
         ]
-    return {"rows": Table(rows, dict.fromkeys([*found.columns, "page_id", "page_url"]))}
+    return {"rows": Table(rows, dict.fromkeys([*(names or found.columns), "page_id", "page_url"]))}
 
 
 @command(name="notion.read", effect="read")
-def read(page: PageId) -> ReadPage:
-    """Read a Notion page's properties, and its text as Markdown."""
+def read(page: PageId, columns: list[str] | None = None, partial: bool = False) -> ReadPage:
+    """Read a Notion page's properties, and its text as Markdown.
+
+    Args:
+        columns: only these properties; by default all
+        partial: accept a text that Notion gives only a part of
+    """
     with connect() as notion:
         found = open_page(notion, page)
         content = notion.get(f"pages/{found['id']}/markdown")
-        if content["truncated"]:
-            notion.context.tell(f"Notion gave only a part of {found['url']}.", "warning")
+        if content["truncated"] and not partial:
+            raise Failed(
+                f"Notion gives only a part of {found['url']}: it is very long, or holds pages that are not "
+                "shared with the integration. Split or share it, or pass partial=true to take that part."
+            )
+        names = _names(database_of(notion, found), columns) if columns else None
         return {
             "id": found["id"],
             "url": found["url"],
             "title": page_title(found),
-            "properties": page_values(notion, found),
+            "properties": page_values(notion, found, names),
             "text": content["markdown"],
             "truncated": content["truncated"],
         }
@@ -143,6 +162,10 @@ def append(page: PageId, text: str) -> Page:
             _add_blocks(notion, found, parts[0])
         _add_rest(notion, found, parts, undo="Remove what was added")
     return {"id": found["id"], "url": found["url"]}
+
+
+def _names(database: Database, columns: list[str] | None) -> list[str] | None:
+    return [database.column(name)["name"] for name in columns] if columns else None
 
 
 def _add_blocks(notion: Notion, page: Json, blocks: list[Json]) -> None:

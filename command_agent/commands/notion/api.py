@@ -2,12 +2,13 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from time import monotonic, sleep
+from time import sleep
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from command_agent.commands.backoff import Backoff
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
 from command_agent.core.values import Json
@@ -20,8 +21,6 @@ URL, TOKEN, TIMEOUT = "COMMAND_AGENT_NOTION_URL", "NOTION_TOKEN", "COMMAND_AGENT
 VERSION = "2026-03-11"
 # A little over the minute after which Notion gives up by itself, so that its own answer arrives first.
 DEFAULT_TIMEOUT = 65
-LONGEST_WAIT = 300
-MOST_TRIES = 10
 PAGE_SIZE = 100
 
 _BUSY = (429, 529)
@@ -31,6 +30,7 @@ _REMEDIES = {
     404: "In Notion, share it with the integration under Connections.",
     409: "Try again.",
 }
+_WORKSPACE_FULL = "This free workspace has used up its blocks. Upgrade its plan, or use another workspace."
 
 
 class Notion:
@@ -41,16 +41,22 @@ class Notion:
     def get(self, path: str) -> Json:
         return self._send("GET", path)
 
-    def write(self, method: str, path: str, body: Json, *, check: str) -> Json:
-        """`check` tells the user where to look when the outcome is unknown."""
-        return self._send(method, path, body, check)
+    def write(self, method: str, path: str, body: Json, *, check: str, gives: Iterable[str] = ()) -> Json:
+        """`check` tells the user where to look if the outcome is unknown. `gives` are the reply's keys."""
+        reply = self._send(method, path, body, check)
+        if missing := [key for key in ("object", *gives) if not (isinstance(reply, dict) and reply.get(key))]:
+            raise _lost(f"Notion's answer has no {missing[-1]!r}", check)
+        return reply
 
     def each(self, method: str, path: str, options: Json | None = None) -> Iterator[Json]:
         """Every result of a listing, fetched a page at a time as it is consumed."""
+        return (result for reply in self.replies(method, path, options) for result in reply["results"])
+
+    def replies(self, method: str, path: str, options: Json | None = None) -> Iterator[Json]:
+        """Each page of a listing."""
         options = {"page_size": PAGE_SIZE} | (options or {})
         while True:
-            reply = self._send(method, path, options)
-            yield from reply["results"]
+            yield (reply := self._send(method, path, options))
             if (reply.get("request_status") or {}).get("type") == "incomplete" and not reply["has_more"]:
                 raise Failed("Notion gives at most 10,000 rows for a query. Narrow it with where or limit.")
             if not reply["has_more"]:
@@ -84,21 +90,19 @@ class Notion:
         from notion_client.errors import HTTPResponseError
 
         query, body = (data, None) if method == "GET" else (None, data)
-        deadline = monotonic() + LONGEST_WAIT
-        for attempt in range(1, MOST_TRIES + 1):
+        backoff = Backoff()
+        while True:
             try:
                 reply: Json = self.client.request(path, method, query, body)
                 return reply
             except HTTPResponseError as error:
                 if error.status not in _BUSY:
                     raise
-                asked = error.headers.get("retry-after", "")
-                pause = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else 2 ** (attempt - 1)
-            if attempt == MOST_TRIES or monotonic() + pause > deadline:
-                break
+                pause = backoff.next_pause(error.headers.get("retry-after", ""))
+            if pause is None:
+                raise Unavailable("Notion is still busy or limiting requests. Try again in a few minutes.")
             self.context.tell(f"Notion is busy. Waiting {pause:g} s.")
             sleep(pause)
-        raise Unavailable("Notion is still busy or limiting requests. Try again in a few minutes.")
 
 
 @contextmanager
@@ -139,8 +143,9 @@ def _endpoint(context: Context) -> tuple[str, str]:
 
 
 def _refusal(error: "HTTPResponseError") -> Failed:
-    kind = Unavailable if error.status == 401 else Failed
-    remedy = _REMEDIES.get(error.status, "")
+    is_full = error.status == 403 and re.search(r"block[ _]limit|free blocks", error.body, re.IGNORECASE)
+    kind = Unavailable if error.status == 401 or is_full else Failed
+    remedy = _WORKSPACE_FULL if is_full else _REMEDIES.get(error.status, "")
     return kind(f"Notion answered {error.status}: {str(error).rstrip('.')}. {remedy}".strip())
 
 

@@ -35,7 +35,8 @@ def preview_update(arguments: Json) -> str:
     with connect() as notion:
         page = open_page(notion, arguments["page"])
         encoder = Encoder(notion, database_of(notion, page))
-        lines = _changes(encoder, arguments["properties"], page_values(notion, page))
+        before = page_values(notion, page, encoder.properties(arguments["properties"]))
+        lines = _changes(encoder, arguments["properties"], before)
     return "\n".join([f"Changes to {page_title(page)} ({page['url']})", *lines])
 
 
