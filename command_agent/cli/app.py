@@ -54,6 +54,8 @@ SUBCOMMANDS = {
     "worker": "batch.worker",
     "mcp": "mcp.serve_mcp",
     "mcp-import": "mcp.import_servers",
+    "mcp-login": "mcp.log_in",
+    "mcp-logout": "mcp.log_out",
 }
 
 

@@ -1,6 +1,7 @@
-"""`mcp` and `mcp-import`."""
+"""`mcp`, `mcp-import`, `mcp-login` and `mcp-logout`."""
 
 import signal
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,13 +11,15 @@ import typer
 from command_agent.channels.terminal import say, show_text
 from command_agent.cli.options import AsJson, Model, Yes, open_agent, read_text
 from command_agent.cli.output import print_json, print_rows
-from command_agent.core.errors import AgentError, Invalid, Refused, Waiting, missing_extra
+from command_agent.core.errors import AgentError, Invalid, Refused, Waiting, suggest
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
+    from command_agent.commands.mcp.config import ServerConfig
     from command_agent.commands.mcp.importing import Import
 
+ServerName = Annotated[str, typer.Argument(metavar="NAME", help="The server of [mcp.NAME] in config.toml.")]
 Refresh = Annotated[
     bool, typer.Option("--refresh", help="Serve nothing; read the tool lists of your own MCP servers again.")
 ]
@@ -26,10 +29,8 @@ def serve_mcp(yes: Yes = False, model: Model = None, refresh: Refresh = False) -
     """Offer the stored commands to another agent, as an MCP server on standard input and output."""
     if refresh:
         return _refresh(Settings())
-    try:
-        from command_agent.serve.mcp_server import serve_stdio
-    except ImportError:
-        raise missing_extra("Serving MCP", "mcp") from None
+    from command_agent.serve.mcp_server import serve_stdio
+
     # The SDK cannot be interrupted while it reads its input. The journal is made to outlive a sudden end.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
@@ -69,17 +70,53 @@ def import_servers(
     return 0
 
 
-def _refresh(settings: Settings) -> int:
+def log_in(name: ServerName) -> int:
+    """Log in to a remote MCP server, in your browser."""
+    from command_agent.commands.mcp import login
+    from command_agent.registry.disk import make_folder, writing
+
+    settings = Settings()
+    config = _server(settings, name)
+    with writing(settings.home):
+        make_folder(config.login_folder.parent)
+    login.log_in(config)
+    say(f"Logged in to {name}.")
+    return _refresh(settings, only=name)
+
+
+def log_out(name: ServerName) -> int:
+    """Revoke and delete your login to a remote MCP server."""
+    from command_agent.commands.mcp import login
+
+    revoked = login.log_out(_server(Settings(), name))
+    say(f"Logged out of {name}." + ("" if revoked else " The server revoked no token."))
+    return 0
+
+
+def _server(settings: Settings, name: str) -> "ServerConfig":
+    from command_agent.commands.mcp.config import ServerConfig
+    from command_agent.registry.sources import mcp_tables
+
+    if name not in (tables := mcp_tables(settings)):
+        raise Invalid(f"There is no [mcp.{name}] table in config.toml.{suggest(name, tables)}")
+    return ServerConfig.from_table(name, tables[name]).resolved(settings)
+
+
+def _refresh(settings: Settings, only: str = "") -> int:
+    from command_agent.registry.disk import write_file
     from command_agent.registry.mcp_servers import load_server
-    from command_agent.registry.sources import mcp_tables, pack_names
+    from command_agent.registry.sources import mcp_tables, pack_names, refresh_marker
 
     rows: list[Json] = []
     for name, table in mcp_tables(settings).items():
+        if only not in ("", name):
+            continue
         try:
             pack, _ = load_server(settings, name, table, pack_names(settings), refresh=True)
             rows.append({"server": name, "tools": len(pack.commands), "problem": None})
         except AgentError as error:
             rows.append({"server": name, "tools": None, "problem": str(error)})
+    write_file(refresh_marker(settings.home), uuid.uuid4().hex.encode(), durable=False)
     print_rows(rows, as_json=False, empty="There is no [mcp.NAME] table in config.toml.")
     return int(any(row["problem"] for row in rows))
 
@@ -114,10 +151,8 @@ def _make_private(path: Path) -> None:
 
 
 def _with_servers(text: str, tables: dict[str, Json]) -> str:
-    try:
-        import tomlkit
-    except ImportError:
-        raise missing_extra("Importing MCP servers", "mcp") from None
+    import tomlkit
+
     document = tomlkit.parse(text)
     servers = document.setdefault("mcp", tomlkit.table(is_super_table=True))
     if not isinstance(servers, dict):

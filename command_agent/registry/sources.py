@@ -50,6 +50,11 @@ def pack_names(settings: Settings) -> set[str]:
     return {pack.name for pack in _packs(settings, {})}
 
 
+def refresh_marker(home: Path) -> Path:
+    """The file that `mcp --refresh` rewrites, so that running programs load their MCP servers again."""
+    return home / "index" / "mcp-refreshed"
+
+
 def mcp_tables(settings: Settings) -> Json:
     """Each server's table, unchecked. Anything else under `mcp` is reported as a broken server."""
     tables = settings.config.get("mcp", {})

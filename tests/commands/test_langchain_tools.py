@@ -1,13 +1,16 @@
 import asyncio
 import json
 import threading
+from datetime import date
+from typing import Annotated
 
 import pytest
 from conftest import ScriptedChannel
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException, tool
+from pydantic import AfterValidator, BaseModel
 
 from command_agent import Command
 from command_agent.core.channel import Approve, Reject
@@ -116,3 +119,41 @@ def test_bad_arguments_go_back_to_the_model(make_agent):
     offered = make_agent(multiply).as_tool("multiply")
     assert offered.invoke({"a": "many"}).startswith("invalid: a:")
     assert asyncio.run(offered.ainvoke({"a": 2})) == '{"result": 4}'
+
+
+@pytest.mark.parametrize("raises", [True, False])
+@pytest.mark.parametrize(("reads", "status"), [([], "unsure"), (["pay"], "failed")])
+def test_a_tool_that_reports_an_error_after_a_write_is_not_called_again(
+    make_agent, home, raises, reads, status
+):
+    calls = []
+
+    @tool
+    def pay(amount: int):
+        """Pay."""
+        calls.append(amount)
+        if raises:
+            raise ToolException("no receipt")
+        return ToolMessage("no receipt", tool_call_id="1", status="error")
+
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text(f"[langchain]\nreads = {reads}\n")
+    agent = make_agent(pay)
+    result = agent.run("pay", {"amount": 5})
+    assert (result.status, "no receipt" in result.error) == (status, True)
+    agent.resume(result.run)
+    assert len(calls) == (1 if status == "unsure" else 2)
+
+
+def test_arguments_that_the_tools_own_validator_refuses_changed_nothing(make_agent):
+    class Payment(BaseModel):
+        day: date
+
+    pay = StructuredTool(name="pay", description="Pay.", func=lambda day: day, args_schema=Payment)
+    assert make_agent(pay).run("pay", {"day": "2026-03-01"}).status == "done"
+
+    class Even(BaseModel):
+        n: Annotated[int, AfterValidator(lambda n: n if n % 2 == 0 else int("odd"))]
+
+    halve = StructuredTool(name="halve", description="Halve.", func=lambda n: n // 2, args_schema=Even)
+    assert make_agent(halve).run("halve", {"n": 3}).status == "failed"

@@ -69,11 +69,61 @@ def test_tools_are_writes_until_the_config_says_otherwise(toy, home, make_agent,
 
 def test_results_become_outputs(toy, agent):
     assert agent.run("toy.count").outputs == {"n": 3}
-    assert agent.run("toy.list_notes").outputs == {"text": '["milk"]', "data": ["milk"]}
+    assert agent.run("toy.list_notes").outputs == {"text": '["milk"]', "data": ["milk"], "results": ["milk"]}
     assert agent.run("toy.act", {"how": "picture"}).outputs["attachments"][0]["mimeType"] == "image/png"
-    failed = agent.run("toy.act", {"how": "fail"})
-    assert (failed.status, "no such page" in failed.error) == ("failed", True)
+    downloaded = agent.run("toy.act", {"how": "download"}).outputs
+    assert (downloaded["text"], downloaded["message"]) == ("# Notes", "successfully downloaded")
     assert agent.run("toy.add_note", {"txet": "x"}).status == "invalid"
+
+
+@pytest.mark.parametrize(("reads", "status"), [([], "unsure"), (["*"], "failed")])
+def test_an_error_or_a_missing_result_is_unsure_after_a_write(toy, home, make_agent, reads, status):
+    toy.behave("unstructured")
+    configure(home, toy=toy.table(reads=reads))
+    agent = make_agent()
+    error, missing = agent.run("toy.act", {"how": "fail"}), agent.run("toy.count")
+    assert (error.status, "no such page" in error.error) == (status, True)
+    assert (missing.status, "structured result" in missing.error) == (status, True)
+    assert agent.resume(error.run).status == status
+    assert len(toy.log("call")) == (2 if status == "unsure" else 3)
+
+
+def test_a_list_of_any_length_reaches_a_stored_command_as_a_list(toy, agent, store):
+    steps = [{"id": "a", "run": "toy.act", "with": {"how": "{{ n }}"}}]
+    store("tally", inputs={"n": {"type": "string"}}, steps=steps, outputs={"n": "{{ a.results | length }}"})
+    assert [agent.run("tally", {"n": n}).outputs["n"] for n in "210"] == [2, 1, 0]
+    assert agent.run("toy.act", {"how": "1"}).outputs["data"]["id"] == 0
+
+
+def test_arguments_under_all_of_are_typed_inputs(toy, agent):
+    toy.behave("combined")
+    assert list(agent.registry.require("toy.order").parameters) == ["size", "colour"]
+    agent.run("toy.order", {"size": "4"}).check()
+    assert toy.log("call") == [["order", {"size": 4}]]
+    assert agent.run("toy.order", {"size": 4, "color": "red"}).status == "invalid"
+    assert "Missing input: size" in agent.run("toy.order", {"colour": "red"}).error
+
+
+@pytest.mark.parametrize("mode", ["stuck", "empty", "empty at the end"])
+def test_every_tool_is_listed_whatever_the_cursor(toy, make_agent, mode):
+    toy.behave(mode)
+    assert len(make_agent(standard=False).registry.names()) == 5
+
+
+def test_a_call_that_times_out_is_cancelled(toy, home, make_agent):
+    make_agent().registry.names()
+    configure(home, toy=toy.table(timeout=2))
+    assert make_agent().run("toy.act", {"how": "ignore"}).status == "unsure"
+    assert len(toy.log("cancelled")) == 1
+
+
+def test_a_running_program_sees_a_refresh(toy, home, agent, cli):
+    assert agent.registry.resolve("toy.old_tool")
+    toy.behave("changed")
+    configure(home, toy=toy.table(), added=toy.table())
+    cli("mcp", "--refresh")
+    assert agent.registry.resolve("toy.old_tool") is None
+    assert agent.run("toy.new_tool").status == agent.run("added.count").status == "done"
 
 
 def test_secrets_reach_the_server_and_nothing_else(toy, home, make_agent, monkeypatch):

@@ -149,6 +149,8 @@ def test_a_body_is_sent_as_json(agent, site, body):
         (drip, "unsure"),
         (lambda handler: None, "unsure"),
         (answer(status=502), "unsure"),
+        (answer(b"junk", Content_Encoding="br"), "unsure"),
+        (answer(b"made", kind="text/plain; charset=hex"), "unsure"),
         (answer(status=302, Location="/login"), "unsure"),
         (answer(status=303, Location="/made"), "done"),
         (answer(status=307, Location="/"), "failed"),

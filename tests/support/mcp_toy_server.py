@@ -34,6 +34,15 @@ TOOLS = [
     *([tool("new_tool", "A new tool")] if MODE == "changed" else [tool("old_tool", "An old tool")]),
 ]
 
+SIZED = {
+    "type": "object",
+    "allOf": [{"$ref": "#/$defs/sized"}, {"properties": {"colour": {"type": "string"}}}],
+    "$defs": {"sized": {"properties": {"size": {"type": "integer"}}, "required": ["size"]}},
+}
+if MODE == "combined":
+    TOOLS.append({"name": "order", "inputSchema": SIZED})
+CURSORS = {"stuck": ("more", "more"), "empty": ("", None), "empty at the end": ("more", "")}
+
 
 def text(value):
     return {"content": [{"type": "text", "text": value}]}
@@ -50,6 +59,11 @@ def act(how):
         time.sleep(60 if how == "hang" else 0)
     if how == "picture":
         return {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}
+    if how.isdigit():
+        return {"content": [{"type": "text", "text": json.dumps({"id": n, "a": 1})} for n in range(int(how))]}
+    if how == "download":
+        file = {"type": "resource", "resource": {"uri": "repo://notes.md", "text": "# Notes"}}
+        return {"content": [*text("successfully downloaded")["content"], file]}
     if how == "env":
         log("env", dict(os.environ))
     return text("no such page") | {"isError": True} if how == "fail" else text(f"done {TOKEN}".strip())
@@ -58,7 +72,7 @@ def act(how):
 def call(name, arguments):
     log("call", [name, arguments])
     if name == "count":
-        return text("three") | {"structuredContent": {"n": 3}}
+        return text("three") | ({} if MODE == "unstructured" else {"structuredContent": {"n": 3}})
     return act(arguments["how"]) if name == "act" else text('["milk"]' if name == "list_notes" else "added")
 
 
@@ -67,7 +81,10 @@ def answer(method, params):
         about = {"name": "toy", "version": "1"}
         return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list":
-        return {"tools": TOOLS[2:]} if params.get("cursor") else {"tools": TOOLS[:2], "nextCursor": "more"}
+        first, second = CURSORS.get(MODE, ("more", None))
+        if params.get("cursor") == first:
+            return {"tools": TOOLS[2:], "nextCursor": second}
+        return {"tools": TOOLS[:2], "nextCursor": first}
     return call(params["name"], params.get("arguments", {})) if method == "tools/call" else None
 
 
@@ -77,7 +94,9 @@ if MODE == "broken":
 print("Toy server ready", flush=True)
 for line in sys.stdin:
     request = json.loads(line)
-    if "id" in request and MODE != "silent":
+    if request["method"] == "notifications/cancelled":
+        log("cancelled", request["params"])
+    if "id" in request and '"how":"ignore"' not in line and MODE != "silent":
         result = answer(request["method"], request.get("params") or {})
         reply = {"result": result} if result else {"error": {"code": -32601, "message": "Method not found"}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

@@ -1,1 +1,1 @@
-"""The tools of MCP servers, as commands. Only `connection` imports the SDK."""
+"""The tools of MCP servers, as commands. The SDK is slow to import, so `server` loads its users late."""

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from command_agent.core.documents import check_document
@@ -32,6 +33,18 @@ _TABLE = {
         "cwd": _TEXT,
         "url": _TEXT,
         "headers": {"type": "object", "additionalProperties": _SCALAR},
+        "oauth": {
+            "type": "object",
+            "additionalProperties": False,
+            "properties": dict.fromkeys(
+                ("issuer", "client_id", "client_secret", "redirect_uri", "scope"), _TEXT
+            ),
+            "dependentRequired": {
+                "client_id": ["issuer"],
+                "issuer": ["client_id"],
+                "client_secret": ["client_id"],
+            },
+        },
         "transport": {"enum": ["http", "sse"]},
         "timeout": {"type": "number", "exclusiveMinimum": 0, "maximum": 86_400},
         "reads": {"type": "array", "items": _TEXT},
@@ -42,7 +55,7 @@ _TABLE = {
 
 @dataclass(frozen=True, kw_only=True)
 class ServerConfig:
-    """As written, or with its references filled in by `resolved`, which also gives `credentials`."""
+    """A server's table as written. `resolved` fills in its references, `credentials` and `home`."""
 
     name: str
     command: str = ""
@@ -51,11 +64,13 @@ class ServerConfig:
     cwd: str = "."
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    oauth: dict[str, str] = field(default_factory=dict)
     transport: str = ""
     timeout: float = 60
     reads: list[str] = field(default_factory=list)
     trust_hints: bool = False
     credentials: dict[str, str] = field(default_factory=dict)
+    home: Path = Path()
 
     @classmethod
     def from_table(cls, name: str, table: Any) -> "ServerConfig":
@@ -65,7 +80,9 @@ class ServerConfig:
         if ("command" in table) == ("url" in table):
             raise Invalid("A server needs either `command` or `url`.")
         kind, others = (
-            ("url", {"args", "env", "cwd"}) if "url" in table else ("command", {"headers", "transport"})
+            ("url", {"args", "env", "cwd"})
+            if "url" in table
+            else ("command", {"headers", "oauth", "transport"})
         )
         if misplaced := sorted(others & set(table)):
             raise Invalid(f"A server with `{kind}` takes no `{misplaced[0]}`.")
@@ -76,10 +93,19 @@ class ServerConfig:
 
     @property
     def digest(self) -> str:
-        """Of all that decides which tools there are. A hash of a short password could be guessed."""
+        """A hash of the settings that decide which tools there are, less passwords: it could reveal one."""
         named = {k: "" if is_credential(k) else v for k, v in (self.env | self.headers).items()}
         parts = [self.command, self.args, self.cwd, self.url, self.transport, named]
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def takes_login(self) -> bool:
+        return bool(self.url) and "authorization" not in map(str.lower, self.headers)
+
+    @property
+    def login_folder(self) -> Path:
+        """Where its OAuth tokens are kept. The number is the version of the format."""
+        return self.home / "mcp-logins-1" / self.name
 
     def only_reads(self, tool: Json) -> bool:
         hinted = self.trust_hints and tool.get("annotations", {}).get("readOnlyHint") is True
@@ -109,7 +135,9 @@ class ServerConfig:
             url=fill(self.url),
             env={key: fill(value, key) for key, value in self.env.items()},
             headers={key: fill(value, key) for key, value in self.headers.items()},
+            oauth={key: fill(value, key if is_credential(key) else "") for key, value in self.oauth.items()},
             credentials=credentials,
+            home=settings.home,
         )
 
     def secrets(self, shortest: int = 1) -> Secrets:
@@ -133,5 +161,5 @@ class ServerConfig:
 
 
 def is_credential(name: str) -> bool:
-    """Wider than `is_secret`: among a server's settings, `MAPS_KEY` is no dictionary key."""
+    """Whether a server's setting is secret. Unlike `is_secret`, this counts a name such as `MAPS_KEY`."""
     return is_secret(name) or bool(_CREDENTIAL.search(name))

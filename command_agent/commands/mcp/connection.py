@@ -8,31 +8,33 @@ import shutil
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from time import sleep
 from typing import Any, TextIO, TypeVar
-from urllib.parse import urlsplit
 
 import anyio
-import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.sse import sse_client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
+from command_agent.commands.backoff import Backoff
 from command_agent.commands.mcp.config import ServerConfig
+from command_agent.commands.mcp.remote import NotAccepted, RemoteClient
 from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
+from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json
 
 MAX_TOOLS = 5_000
-MAX_EVENT_BYTES = 50_000_000
 
 Value = TypeVar("Value")
 
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
-_TURNED_AWAY = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
+# The SDK times a call out and tells the server to cancel it. This much later, we stop waiting for the SDK.
+_SECONDS_TO_CANCEL = 10
 
 # With no handler, a server's stray line of output would be printed as a traceback.
 for _logger in ("mcp", "client"):
@@ -40,7 +42,7 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """Once lost, it stays lost: a restarted server would lack what the run's earlier calls set up."""
+    """One run's session with a server. It never reconnects, as what earlier calls set up would be gone."""
 
     def __init__(self, config: ServerConfig) -> None:
         self.config = config
@@ -50,29 +52,43 @@ class Connection:
         self._scope: anyio.CancelScope | None = None
         self._closing = False
         self._lost: Unavailable | None = None
-        self._http_status = 0
+        self._http: RemoteClient | None = None
         self._log = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
-        threading.Thread(target=self._live, daemon=True).start()
+        threading.Thread(target=self._run_loop, daemon=True).start()
 
     def tools(self) -> list[Json]:
         """Waits until the server has started."""
         if self._lost:
             raise self._lost
         try:
-            return self._outcome(self._ready)[1]
+            return self._outcome(self._ready, self.config.timeout)[1]
         except Exception as error:
             raise self._lose("did not start", error) from None
 
-    def call(self, tool: str, arguments: Json, *, writing: bool) -> Json:
-        self.tools()
-        if self._ended.done():
-            raise self._lose(f"stopped before {tool} was called", self._ended.result())
-        request = self._ready.result()[0].call_tool(tool, arguments)
-        try:
-            result = self._outcome(asyncio.run_coroutine_threadsafe(request, self._loop))
-        except Exception as error:
-            raise self._as_agent_error(tool, error, writing) from None
-        return _as_json(result)
+    def call(self, tool: Json, arguments: Json, tell: Callable[[str], None]) -> Json:
+        """The tool's result. A rate limit is waited out, and `tell` is told so."""
+        backoff = Backoff()
+        while True:
+            self.tools()
+            if self._ended.done():
+                raise self._lose(f"stopped before {tool['name']} was called", self._ended.result())
+            request = self._ready.result()[0].call_tool(tool["name"], arguments, self.config.timeout)
+            try:
+                result = asyncio.run_coroutine_threadsafe(request, self._loop)
+                return _as_json(self._outcome(result, self.config.timeout + _SECONDS_TO_CANCEL))
+            except NotAccepted as error:
+                if error.status != 429 or (pause := backoff.next_pause(error.pause)) is None:
+                    raise self._as_agent_error(tool, error) from None
+            except Exception as error:
+                raise self._as_agent_error(tool, error) from None
+            tell(f"The MCP server {self.config.name!r} is limiting requests. Waiting {pause:g} s.")
+            sleep(pause)
+
+    def secrets(self, shortest: int = 1) -> Secrets:
+        """The credentials that the server was given, which it may repeat in what it sends."""
+        secrets = self.config.secrets(shortest)
+        secrets.add("token", sorted(self._http.tokens.copy()) if self._http else [])
+        return secrets
 
     def close(self) -> None:
         """Returns when the server's processes are gone."""
@@ -86,16 +102,16 @@ class Connection:
         if self._scope:
             self._scope.cancel()
 
-    def _outcome(self, future: Future[Value]) -> Value:
+    def _outcome(self, future: Future[Value], seconds: float) -> Value:
         futures: list[Future[Any]] = [future, self._ended]
-        wait(futures, self.config.timeout, FIRST_COMPLETED)
+        wait(futures, seconds, FIRST_COMPLETED)
         if future.done() and not future.cancelled():
             return future.result()
         if not future.done() and not self._ended.done():
             raise TimeoutError
         raise ConnectionResetError from self._ended.result(10)
 
-    def _live(self) -> None:
+    def _run_loop(self) -> None:
         fault = None
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -110,36 +126,31 @@ class Connection:
             if self._closing:
                 return
             async with AsyncExitStack() as stack:
-                transport = await self._transport(stack)
+                transport = self._transport(stack)
                 client = Client(transport, cache=None, validate_tool_results=False)
                 await stack.enter_async_context(client)
                 self._ready.set_result((client, await _list_tools(client)))
                 with anyio.CancelScope() as self._scope:  # from here on, the session is left politely
                     await anyio.sleep(0 if self._closing else float("inf"))
 
-    async def _transport(self, stack: AsyncExitStack) -> Any:
-        config = self.config
-        if config.command:
-            return _stdio(config, self._log)
-        path = urlsplit(config.url).path
-        if config.transport == "sse" or (not config.transport and path.rstrip("/").endswith("/sse")):
-            return sse_client(config.url, config.headers, 30, 86_400, max_sse_event_size=MAX_EVENT_BYTES)
+    def _transport(self, stack: AsyncExitStack) -> Any:
+        if self.config.command:
+            return _stdio(self.config, self._log)
+        self._http = RemoteClient(self.config)
+        return self._http.transport(stack)
 
-        async def note_status(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                self._http_status = response.status_code
-
-        http = httpx2.AsyncClient(
-            headers=config.headers, timeout=None, event_hooks={"response": [note_status]}
-        )
-        await stack.enter_async_context(http)
-        return streamable_http_client(config.url, http_client=http, max_sse_event_size=MAX_EVENT_BYTES)
-
-    def _as_agent_error(self, tool: str, error: Exception, writing: bool) -> AgentError:
-        if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
-            kind = Unsure if writing and error.code not in _TURNED_AWAY else Failed
-            return kind(self._message(f"did not carry out {tool}", error))
-        lost = self._lose(f"did not finish {tool}", error)
+    def _as_agent_error(self, tool: Json, error: Exception) -> AgentError:
+        """A write is `Unsure` unless the server is known to have turned it away."""
+        name, writing = tool["name"], not self.config.only_reads(tool)
+        if isinstance(error, OAuthError):
+            return Unavailable(self._message(f"did not take up {name}, so nothing was changed", error))
+        if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError | RequestTimeoutError):
+            # Some servers also say INVALID_PARAMS after the tool ran, if its output breaks its schema.
+            bad_arguments = error.code == types.INVALID_PARAMS and "outputSchema" not in tool
+            turned_away = bad_arguments or error.code == types.METHOD_NOT_FOUND
+            kind = Unsure if writing and not turned_away else Failed
+            return kind(self._message(f"answered {name} with an error", error))
+        lost = self._lose(f"did not finish {name}", error)
         return Unsure(str(lost)) if writing else lost
 
     def _lose(self, what: str, error: BaseException | None) -> Unavailable:
@@ -147,8 +158,12 @@ class Connection:
         return self._lost
 
     def _message(self, what: str, error: BaseException | None) -> str:
-        mask = self.config.secrets().mask
-        status = f" (HTTP {self._http_status})" if self._http_status >= 400 else ""
+        mask, error, name = self.secrets().mask, _root(error), self.config.name
+        code = error.status if isinstance(error, NotAccepted) else self._http.status if self._http else 0
+        status = f" (HTTP {code})" if code >= 400 else ""
+        remedy = f"Check the server, and [mcp.{name}] in config.toml."
+        if isinstance(error, AuthorizationRequiredError) or (code == 401 and self.config.takes_login):
+            remedy = f"Log in with `command-agent mcp-login {name}`, or check its `headers` in config.toml."
         self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 20_000))
         # The frames of a stack trace are indented, and would crowd out its message.
         lines = re.findall(r"^(?!Traceback)\S.*", mask(self._log.read()), re.MULTILINE)
@@ -156,19 +171,22 @@ class Connection:
         return (
             f"The MCP server {self.config.name!r} {what}: {mask(self._cause(error))[:1000]}{status}. "
             + (f"Its last output: {last}\n" if last else "")
-            + f"Check the server, and [mcp.{self.config.name}] in config.toml."
+            + remedy
         )
 
     def _cause(self, error: BaseException | None) -> str:
-        if isinstance(error, TimeoutError):
+        if isinstance(error, TimeoutError | RequestTimeoutError):
             return f"no answer came within its `timeout` of {self.config.timeout:g} s"
-        if isinstance(error, BaseExceptionGroup):
-            return self._cause(error.exceptions[0])
-        if isinstance(error, ConnectionResetError) and error.__cause__:
-            return self._cause(error.__cause__)
         if isinstance(error, ConnectionResetError | ConnectionClosedError | None):
             return "it exited" if self.config.command else "the connection closed"
         return (str(error).partition("\n")[0] or type(error).__name__).rstrip(".")
+
+
+def _root(error: BaseException | None) -> BaseException | None:
+    """The error inside the SDK's exception groups, and inside our own "the session ended"."""
+    if isinstance(error, BaseExceptionGroup):
+        return _root(error.exceptions[0])
+    return _root(error.__cause__) if isinstance(error, ConnectionResetError) and error.__cause__ else error
 
 
 def _stdio(config: ServerConfig, log: TextIO) -> Any:
@@ -178,22 +196,28 @@ def _stdio(config: ServerConfig, log: TextIO) -> Any:
         name = str(config.cwd / program) if "/" in config.command else config.command
         if not (found := shutil.which(name, path=config.env.get("PATH"))):
             raise Failed(f"there is no program {config.command!r}")
-        words = [sys.executable, "-I", "-S", _KEEPER, str(os.getpid()), found, *config.args]
+        words = [sys.executable, "-I", "-S", _SUPERVISOR, str(os.getpid()), found, *config.args]
     parameters = StdioServerParameters(command=words[0], args=words[1:], env=config.env, cwd=config.cwd)
     return stdio_client(parameters, errlog=log)
 
 
 async def _list_tools(client: Client) -> list[Json]:
-    tools: list[Json] = []
-    cursor = None
-    while client.server_capabilities.tools is not None:
-        page = await client.list_tools(cursor=cursor)
-        tools += map(_as_json, page.tools)
+    """Follows cursors until there is none or one comes round again. Even "" can be a real cursor."""
+    tools: dict[str, Json] = {}
+    cursor, followed = None, set[str | None]()
+    while client.server_capabilities.tools is not None and cursor not in followed:
+        followed.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            if cursor == "" and error.code == types.INVALID_PARAMS:  # this server meant "no more" by it
+                break
+            raise
+        tools |= {tool.name: _as_json(tool) for tool in page.tools}
         if len(tools) > MAX_TOOLS:
             raise Failed(f"it lists more than {MAX_TOOLS:,} tools")
-        if not (cursor := page.next_cursor):
-            break
-    return tools
+        cursor = page.next_cursor
+    return list(tools.values())
 
 
 def _as_json(message: Any) -> Json:

@@ -9,7 +9,7 @@ from command_agent.commands.mcp.config import ServerConfig
 from command_agent.commands.mcp.shapes import input_schema, output_of, output_schema
 from command_agent.core.command import Command
 from command_agent.core.context import Context, current_context
-from command_agent.core.errors import Failed, Invalid, missing_extra
+from command_agent.core.errors import Failed, Invalid
 from command_agent.core.pack import Pack
 from command_agent.core.schemas import conform
 from command_agent.core.settings import Settings
@@ -21,16 +21,20 @@ if TYPE_CHECKING:
 # A password such as "postgres" is also a word, and masking it in data would spoil the data.
 _SHORTEST_MASKED_IN_DATA = 12
 
+# By run, since each has its own `Settings`, and by server. A run keeps its connection when a refresh
+# replaces the `Server` that opened it.
+_connections: dict[tuple[Settings, str], "Connection"] = {}
+_connecting = threading.RLock()
+
 
 class Server:
-    """`remember` is given the server's tools whenever they are not the ones last known."""
+    """A server's tools as a pack. `remember` is called with the tool list whenever that changes."""
 
     def __init__(self, config: ServerConfig, remember: Callable[[list[Json]], None]) -> None:
         self.config, self._remember = config, remember
         self.pack = Pack(name=config.name, description="An MCP server", commands=[], close=self.close)
         self._tools: list[Json] | None = None
-        self._connections: dict[Settings, Connection] = {}  # each run has its own `Settings`
-        self._lock = threading.RLock()
+        self._runs: set[Settings] = set()
 
     def offer(self, tools: list[Json]) -> None:
         self._tools = tools
@@ -45,7 +49,7 @@ class Server:
             connection.close()
 
     def close(self) -> None:
-        for settings in list(self._connections):
+        for settings in list(self._runs):
             self._disconnect(settings)
 
     def _command(self, tool: Json) -> Command:
@@ -70,8 +74,8 @@ class Server:
                 f"The MCP server {self.config.name!r} has changed {known['name']}, so it was not called. "
                 f"{change} The tool list is up to date now: see `command-agent {look}`."
             )
-        result = connection.call(known["name"], arguments, writing=not self.config.only_reads(known))
-        return output_of(name, known, _masked(connection, result))
+        result = connection.call(known, arguments, context.tell)
+        return output_of(name, known, _masked(connection, result), writing=not self.config.only_reads(known))
 
     def _harmful_change(self, known: Json, current: Json | None, arguments: Json, context: Context) -> str:
         if current is None:
@@ -89,17 +93,20 @@ class Server:
         return "" if fits else "Its new schema gives an argument another type."
 
     def _connection(self, context: Context) -> "Connection":
-        with self._lock:
-            if is_new := context.settings not in self._connections:
-                self._connections[context.settings] = _connect(self.config, context.settings)
+        key = (context.settings, self.config.name)
+        with _connecting:
+            if is_new := key not in _connections:
+                _connections[key] = _connect(self.config, context.settings)
+                self._runs.add(context.settings)
                 context.at_end(partial(self._disconnect, context.settings))
-            connection = self._connections[context.settings]
+            connection = _connections[key]
         if is_new:
             self._take_tools(connection)
         return connection
 
     def _disconnect(self, settings: Settings) -> None:
-        if connection := self._connections.pop(settings, None):
+        self._runs.discard(settings)
+        if connection := _connections.pop((settings, self.config.name), None):
             connection.close()
 
     def _take_tools(self, connection: "Connection") -> None:
@@ -109,13 +116,10 @@ class Server:
 
 
 def _connect(config: ServerConfig, settings: Settings) -> "Connection":
-    resolved = config.resolved(settings)
-    try:
-        from command_agent.commands.mcp.connection import Connection
-    except ImportError:
-        raise missing_extra(f"The MCP server {config.name!r}", "mcp") from None
-    return Connection(resolved)
+    from command_agent.commands.mcp.connection import Connection
+
+    return Connection(config.resolved(settings))
 
 
 def _masked(connection: "Connection", value: Any) -> Any:
-    return connection.config.secrets(_SHORTEST_MASKED_IN_DATA).mask(value)
+    return connection.secrets(_SHORTEST_MASKED_IN_DATA).mask(value)

@@ -1,4 +1,4 @@
-"""Runs a stdio server, and ends its process group when the server or the agent is gone. A script.
+"""A script that runs a stdio server, and ends its process group when the server or the agent is gone.
 
 An agent that is killed cannot stop its servers, and a server that hangs does not notice its input closing.
 """
@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 
 
-def keep(agent: int, words: list[str]) -> None:
+def supervise(agent: int, words: list[str]) -> None:
     try:
         server = subprocess.Popen(words)
     except OSError as error:
@@ -29,4 +29,4 @@ def keep(agent: int, words: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    keep(int(sys.argv[1]), sys.argv[2:])
+    supervise(int(sys.argv[1]), sys.argv[2:])
