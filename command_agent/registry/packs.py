@@ -20,7 +20,7 @@ from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 from command_agent.registry.disk import stamp, write_file
 from command_agent.registry.preferences import Preferences
-from command_agent.registry.sources import Source, find_sources
+from command_agent.registry.sources import Source, find_sources, refresh_marker
 
 _REFRESH = " If the MCP server has changed since its tools were listed: command-agent mcp --refresh"
 _PHRASINGS = {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "string"}}}
@@ -44,6 +44,8 @@ class Packs:
         self._settings, self._standard, self._warn = settings, standard, warn
         self._preferences = Preferences(settings.home)
         self._cache_path = settings.home / "index" / "packs-1.json"
+        self._refresh_marker = refresh_marker(settings.home)
+        self._refreshed = stamp(self._refresh_marker)
         self._lock = threading.RLock()
         self._loaded: dict[Source, Pack | None] = {}
         self._problems: dict[Source, str] = {}
@@ -230,8 +232,13 @@ class Packs:
     def _disabled(self) -> set[str]:
         return set(self._preferences.get("disabled_packs"))
 
-    @cached_property
+    @property
     def _sources(self) -> list[Source]:
+        """After `mcp --refresh`, the MCP servers are those that `config.toml` has now."""
+        if (refreshed := stamp(self._refresh_marker)) != self._refreshed:
+            now = find_sources(Settings(self._settings.home, self._settings.folder), self._cache)
+            self._all_sources = [s for s in self._all_sources if not s.prefix] + [s for s in now if s.prefix]
+            self._refreshed = refreshed
         return [source for source in self._all_sources if self._standard or not source.standard]
 
     @cached_property
