@@ -1,27 +1,28 @@
 """`PlanningAgent`: recall or plan, execute, learn."""
 
-from collections.abc import Collection, Iterable
-from datetime import datetime
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from command_agent.conversation.conversation import Conversation
+from command_agent.conversation.memory import Memory, MemoryStore
 from command_agent.core.channel import Channel
 from command_agent.core.definition import Definition
-from command_agent.core.errors import Failed, Refused, Settle
+from command_agent.core.errors import Settle
 from command_agent.core.events import Listener
 from command_agent.core.result import Result
-from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Task, Trace, named_outputs
+from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Trace, named_outputs
 from command_agent.core.values import Json
-from command_agent.execution.executor import CommandExecutor
-from command_agent.execution.preparation import read_request
-from command_agent.execution.record import NOTHING_SPOKEN
-from command_agent.execution.run import Run
-from command_agent.learning.lessons import check_name, learn_from
-from command_agent.learning.remembering import recall_for, recollect, use_match
+from command_agent.execution.executor import CommandExecutor, allowed_names, new_task
+from command_agent.execution.handoff import hand_off
+from command_agent.execution.preparation import complete_request, named_plan, recalled_plan
+from command_agent.execution.run import Done, NeedsPlan, Run, Stopped
+from command_agent.journal.record import NOTHING_TYPED, Caller, Plan, Policy, Record
+from command_agent.learning import lessons
+from command_agent.learning.remembering import recollect
 from command_agent.planning.planner import Planner, check_choice
-from command_agent.planning.rounds import adopt, plan_next, recover
-from command_agent.profiles.handoff import hand_off
-from command_agent.profiles.memory import Memory, MemoryStore
 from command_agent.profiles.role import Role
 from command_agent.registry.registry import CommandRegistry
 
@@ -51,9 +52,35 @@ class PlanningAgent:
         listeners: Iterable[Listener] = (),
     ) -> None:
         self.executor = CommandExecutor(registry, channel, model, listeners=listeners)
-        self.executor.hand_off = self._hand_off
+        self.executor.hand_off = partial(hand_off, self.executor, self._answer, self._go_on)
         self.registry, self.planner, self.profile = self.executor.registry, check_choice(planner), profile
         self.memory = Memory(self.executor.journal, memory)
+        self.conversation: Conversation | None = None
+        self._on_run: Callable[[Run], None] = lambda run: None
+
+    def using(
+        self,
+        channel: Channel,
+        conversation: Conversation | None = None,
+        *,
+        planner: str | Planner | None = None,
+        model: Any = None,
+        profile: str | None = None,
+        on_run: Callable[[Run], None] = lambda run: None,
+    ) -> "PlanningAgent":
+        """This agent on another channel, with the same registry, journal and memory.
+
+        Args:
+            conversation: Its runs can then build on each other's results.
+            on_run: Is shown each run that the agent starts or resumes.
+        """
+        agent = copy(self)
+        agent.executor = executor = self.executor.using(channel)
+        executor.model = model or executor.model
+        executor.hand_off = partial(hand_off, executor, agent._answer, agent._go_on)
+        agent.planner, agent.profile = check_choice(planner or self.planner), profile or self.profile
+        agent.conversation, agent._on_run = conversation, on_run
+        return agent
 
     def do(
         self,
@@ -69,6 +96,7 @@ class PlanningAgent:
         user: str = "",
         after: Trace | None = None,
         relayed: bool = False,
+        offer_save: bool = True,
     ) -> Result:
         """Recall a stored command or plan a new one, run it, learn it.
 
@@ -77,21 +105,18 @@ class PlanningAgent:
             conversation: Any name. The request and its answer are remembered under it, for `user`.
             after: An earlier result's `trace`, for a request such as "now sort that by amount".
             relayed: A model or another program wrote the request, so no path or host in it counts as typed.
+            offer_save: False asks about no new command, while a stored one still learns.
         """
         given = dict(inputs or {})
-        return self.executor.start(
-            lambda run: self._do(run, plan, after),
-            request=request,
-            given=given,
-            wanted=[name for name in dict.fromkeys([*named_outputs(request), *outputs]) if name not in given],
-            agent=self.profile,
-            conversation=conversation,
-            user=user,
-            spoken=NOTHING_SPOKEN if relayed else None,
-            save=save,
-            allow=allow,
-            dry_run=dry_run,
+        wanted = tuple(
+            name for name in dict.fromkeys([*named_outputs(request), *outputs]) if name not in given
         )
+        record = Record(
+            task=new_task(request, inputs=given, outputs=wanted),
+            caller=replace(self._caller(relayed), conversation=conversation, user=user),
+            policy=Policy(save=save, offer_save=offer_save, allow=allowed_names(allow), dry=dry_run),
+        )
+        return self.executor.start(record, partial(self._answer, document=plan, after=after))
 
     def run(
         self,
@@ -103,35 +128,34 @@ class PlanningAgent:
         relayed: bool = False,
     ) -> Result:
         """Run any command by name, with no planning."""
-
-        def work(run: Run) -> None:
-            role = self._role(run)
-            self.executor.prepare_named(run, name)
-            self._carry_out(run, role)
-
-        given = dict(inputs or {})
-        return self.executor.start(
-            work,
-            given=given,
-            agent=self.profile,
-            spoken=NOTHING_SPOKEN if relayed else None,
-            save=None,
-            allow=allow,
-            dry_run=dry_run,
+        record = Record(
+            task=new_task(inputs=dict(inputs or {})),
+            caller=self._caller(relayed),
+            policy=Policy(save=None, allow=allowed_names(allow), dry=dry_run),
         )
+        return self.executor.start(record, lambda run: self._solve(self._role(run), named_plan(run, name)))
 
-    def resume(self, id: str, settle: Settle | None = None, *, allow: Collection[str] = ()) -> Result:
-        """Go on with a run that stopped. `settle` says what to do about a write whose outcome is unknown."""
-        return self.executor.go_on(id, self._resume, settle=settle, allow=allow)
+    def resume(
+        self,
+        id: str,
+        settle: Settle | None = None,
+        *,
+        allow: Collection[str] = (),
+        answering: str | None = None,
+    ) -> Result:
+        """Go on with a run that stopped.
+
+        Args:
+            settle: What to do about a write whose outcome is unknown.
+            answering: The id of the stored prompt that the channel will answer. If the run has moved on from
+                it, `Conflict` is raised.
+        """
+        policy = Policy(allow=allowed_names(allow), answering=answering)
+        return self.executor.go_on(id, self._go_on, policy, settle=settle)
 
     def recall(self, request: str) -> Match | None:
         """The stored command that the request surely means, with its inputs. Nothing is run."""
-        task = Task(
-            request=request,
-            folder=Path.cwd(),
-            now=datetime.now().astimezone(),
-            outputs=named_outputs(request),
-        )
+        task = new_task(request, outputs=named_outputs(request))
         match = recollect(task, self.registry).match if len(request) <= MAX_REQUEST_LENGTH else None
         return match if match and match.sure else None
 
@@ -151,44 +175,48 @@ class PlanningAgent:
 
         return await asyncio.to_thread(self.run, name, *args, **options)
 
-    def _do(self, run: Run, plan: Json | None = None, after: Trace | None = None) -> None:
-        role, run.after = self._role(run), after
-        role.begin()
-        read_request(run)
-        if plan is not None:
-            adopt(run, Definition.from_dict(plan))
-        elif (match := recall_for(run)) and match.sure:
-            use_match(run, match)
-        else:
-            plan_next(run, role.planner(), likely=match)
-        check_name(run)
-        self._carry_out(run, role)
+    def _answer(self, run: Run, document: Json | None = None, after: Trace | None = None) -> Done:
+        """Find the request's first plan: the one given, the last job again, a stored command, or none yet."""
+        role = self._role(run, after)
+        if document is None and (again := role.repeated_job()):
+            record, document = again
+            self.executor.amend(run, record)
+        self.executor.amend(run, role.briefed())
+        self.executor.amend(run, complete_request(run))
+        if document is not None:
+            return self._solve(role, role.rounds.given(Definition.from_dict(document)))
+        unplanned = replace(run.plan, route="planned", unfinished=True)
+        if role.is_teaching:
+            return self._solve(role, unplanned)
+        recollection = recollect(run.task, self.registry)
+        match = lessons.confirm_match(run, recollection.match)
+        if match and match.sure:
+            return self._solve(role, recalled_plan(run, match, recollection.why))
+        return self._solve(role, replace(unplanned, why=recollection.why, likely=match))
 
-    def _carry_out(self, run: Run, role: Role) -> None:
+    def _solve(self, role: Role, plan: Plan) -> Done:
         """Execute, going back to the planner while it has more to say or a step stops the run; then learn."""
-        while not run.dry:
-            try:
-                self.executor.execute(run)
-            except (Failed, Refused) as stop:
-                recover(run, role.thinking_planner(), stop)
-                continue
-            if run.record.unfinished:
-                plan_next(run, role.planner())
-                continue
-            role.finish()
-            learn_from(run)
-            return
+        run = role.run
+        while True:
+            lessons.check_name(run, plan)
+            match self.executor.execute(run, plan):
+                case Done() as done:
+                    return done if run.policy.dry else role.learn(role.finish(done))
+                case NeedsPlan(trace):
+                    plan = role.rounds.extend(trace)
+                case Stopped(trace, error):
+                    plan = role.rounds.repair(trace, error)
 
-    def _resume(self, run: Run) -> None:
-        self._carry_out(run, self._role(run))
+    def _go_on(self, run: Run) -> Done:
+        return self._solve(self._role(run), run.plan)
 
-    def _role(self, run: Run) -> Role:
-        return Role(run, self.planner, self.memory)
+    def _caller(self, relayed: bool) -> Caller:
+        thread = self.conversation.name if self.conversation else None
+        return Caller(agent=self.profile, thread=thread, spoken=NOTHING_TYPED if relayed else None)
 
-    def _hand_off(self, parent: Run, name: str, request: str, inputs: Json) -> Json:
-        def ask(id: str) -> Result:
-            return self.executor.branch(
-                parent, id, self._do, self._resume, agent=name, request=request, given=dict(inputs)
-            )
-
-        return hand_off(parent, name, request, inputs, ask)
+    def _role(self, run: Run, after: Trace | None = None) -> Role:
+        if not run.caller.root:
+            self._on_run(run)
+        role = Role(run, self.planner, self.memory, self.conversation, after)
+        self.executor.amend(run, role.limited(), role.profile.model)
+        return role

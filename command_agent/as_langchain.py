@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Callable
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.tools import BaseTool, ToolException
@@ -24,10 +23,7 @@ def as_tool(agent: "PlanningAgent", name: str) -> BaseTool:
     command = agent.registry.require(name)
 
     def run(arguments: Json) -> Result:
-        caller = copy(agent)
-        caller.executor = copy(agent.executor)
-        caller.executor.channel = _OneAtATime(agent.executor.channel)
-        return caller.run(name, arguments, relayed=True)
+        return agent.using(_OneAtATime(agent.executor.channel)).run(name, arguments, relayed=True)
 
     return _CommandTool(
         name=re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64],  # what model providers accept

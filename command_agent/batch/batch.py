@@ -31,9 +31,9 @@ from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Wait
 from command_agent.core.events import Level, Message, Progress, RunFinished
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge
-from command_agent.execution.approval import Rules
 from command_agent.execution.check import reachable
 from command_agent.execution.executor import CommandExecutor
+from command_agent.journal.storage import Rules
 
 Engine = Callable[[Job, Attempt, Keep], Standing]
 

@@ -11,8 +11,8 @@ from command_agent.batch.writes import Writes
 from command_agent.core.errors import Invalid
 from command_agent.core.result import Result
 from command_agent.core.values import Json
-from command_agent.execution.journal import Journal
-from command_agent.execution.record import results, with_remedy
+from command_agent.journal.journal import Journal
+from command_agent.journal.runs import results, with_remedy
 
 _COLUMNS = {
     "calls": ("address", "command", "state", "digest", "note", "sources", "output"),

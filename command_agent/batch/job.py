@@ -1,6 +1,7 @@
 """What every row of a batch shares, and what is known about each row between attempts."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -79,5 +80,5 @@ def definitions_of(commands: dict[str, Command]) -> dict[str, Definition]:
     return {name: command.definition for name, command in commands.items() if command.definition}
 
 
-def writers_of(commands: dict[str, Command]) -> list[str]:
+def writers_of(commands: Mapping[str, Command]) -> list[str]:
     return [name for name, command in commands.items() if command.effect == "write" and not command.learned]

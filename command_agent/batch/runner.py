@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,11 +17,11 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid
 from command_agent.core.events import Event, Message
 from command_agent.core.values import Json, as_text
-from command_agent.execution.executor import CommandExecutor
+from command_agent.execution.executor import CommandExecutor, new_task
 from command_agent.execution.flow import variables_read
-from command_agent.execution.preparation import prepare_command
-from command_agent.execution.record import Record
-from command_agent.execution.run import Run
+from command_agent.execution.preparation import command_plan
+from command_agent.execution.run import Done, Run
+from command_agent.journal.record import Plan, Policy, Record
 
 Keep = Callable[[Standing], None]
 
@@ -30,7 +30,7 @@ class RowRunner:
     """Can be shared by threads."""
 
     def __init__(self, executor: CommandExecutor) -> None:
-        self._executor = copy(executor)
+        self._executor = executor
         self._journal = executor.journal
 
     def attempt(self, job: Job, attempt: Attempt, keep: Keep) -> Standing:
@@ -40,18 +40,18 @@ class RowRunner:
             if before.wrote and not before.carried and attempt.settle != "redo":
                 return lose(before, "It had begun to write, and the record of that is not on this machine.")
             run_id = import_run(self._journal, before.carried) if before.carried else None
-        executor = copy(self._executor)
-        executor.channel = _RowChannel(job.approved, attempt.inputs, self._executor.channel)
+        executor = self._executor.using(_RowChannel(job.approved, attempt.inputs, self._executor.channel))
+        policy = Policy(allow=tuple(job.allow))
 
-        def work(run: Run) -> None:
-            _bring_up_to_date(run, job, attempt)
+        def work(run: Run) -> Done | None:
+            _bring_up_to_date(executor, run, job, attempt)
             keep(Standing(status="running", run=run.id, wrote=True, corrected=before.corrected))
-            executor.execute(run)
+            return executor.complete(run, run.plan)
 
         if run_id:
-            result = executor.go_on(run_id, work, settle=attempt.settle, allow=job.allow)
+            result = executor.go_on(run_id, work, policy, settle=attempt.settle)
         else:
-            result = executor.start(work, allow=job.allow, dry_run=False, route="named")
+            result = executor.start(Record(task=new_task(), policy=policy, plan=Plan(route="named")), work)
         after = standing_after(self._journal, result, replace(before, run=run_id))
         # A run whose old plan no longer checks out, and that changed nothing, is simply left behind.
         if run_id and result.status == "invalid" and not after.wrote and not self._journal.is_alive(run_id):
@@ -59,47 +59,45 @@ class RowRunner:
         return after
 
 
-def _bring_up_to_date(run: Run, job: Job, attempt: Attempt) -> None:
+def _bring_up_to_date(executor: CommandExecutor, run: Run, job: Job, attempt: Attempt) -> None:
     """Give the run today's definition and inputs, as far as that repeats none of its writes."""
-    old = deepcopy(run.record)
-    writes = Writes(run.journal, run.id) if old.plan else None
+    old = run.plan
+    writes = Writes(run.journal, run.id) if old.definition else None
     wrote, corrected, inputs = bool(writes and writes.steps), attempt.before.corrected, attempt.inputs
-    if not wrote:
-        run.now = datetime.now().astimezone()
-        run.record.started = run.now.isoformat()
+    task = replace(run.task, inputs=dict(job.typed), now=run.now if wrote else datetime.now().astimezone())
+    executor.amend(run, replace(run.record, task=task))
     definitions = {name: Definition.from_dict(document) for name, document in job.definitions.items()}
-    if writes and wrote and old.plan and old.command and not _spares(writes, old, definitions):
-        definitions = old.called | {job.name: old.plan}
-        inputs = {name: value for name, value in inputs.items() if name in old.plan.inputs}
+    if writes and wrote and old.definition and old.command and not _spares(writes, old, definitions):
+        definitions = old.called | {job.name: old.definition}
+        inputs = {name: value for name, value in inputs.items() if name in old.definition.inputs}
     own = definitions.pop(job.name, None)
     # "Tomorrow" must stay the day that the finished writes used.
-    settled = {k: v for k, v in old.inputs.items() if wrote and k in inputs and k not in corrected}
-    run.record.given, run.record.called = dict(job.typed), deepcopy(definitions)
+    used = {k: v for k, v in old.inputs.items() if wrote and k in inputs and k not in corrected}
     command = Command.stored(own) if own else run.registry.require(job.name)
-    prepare_command(run, command, inputs | settled)
-    if job.only_reads and (writers := writers_of(run.commands)):
+    plan = command_plan(run, replace(old, called=deepcopy(definitions)), command, inputs | used)
+    if job.only_reads and (writers := writers_of(plan.commands)):
         raise Invalid(f"{writers[0]} writes here, but not where the batch was started. Install the same one.")
-    run.save(*run.ledger.keep_only(_unaffected(old, run.record) if wrote else (), {}))
+    executor.load(run, plan, kept=_unaffected(old, plan) if wrote else ())
+    run.save()
 
 
-def _spares(writes: Writes, old: Record, definitions: dict[str, Definition]) -> bool:
+def _spares(writes: Writes, old: Plan, definitions: dict[str, Definition]) -> bool:
     """Whether an edit of the command touched only what comes after the run's writes."""
-    if old.plan is None or (plan := definitions.get(old.command or "")) is None:
+    if old.definition is None or (new := definitions.get(old.command or "")) is None:
         return False
-    same = _unaffected(old, replace(old, plan=plan, called=definitions))
+    same = _unaffected(old, replace(old, definition=new, called=definitions))
     return len(same) >= len(writes.steps) and all(
-        meaning_of(old.plan.inputs[name]) == meaning_of(plan.inputs.get(name, {})) for name in writes.inputs
+        meaning_of(old.definition.inputs[name]) == meaning_of(new.inputs.get(name, {}))
+        for name in writes.inputs
     )
 
 
-def _unaffected(old: Record, new: Record) -> list[str]:
+def _unaffected(old: Plan, new: Plan) -> list[str]:
     """The ids of the first steps, up to one that was edited or reads an input that was."""
-    if old.plan is None or new.plan is None:
-        return []
     changed = {name for name in {*old.inputs, *new.inputs} if old.inputs.get(name) != new.inputs.get(name)}
     callees_differ = any(new.called.get(name) != definition for name, definition in old.called.items())
     same = []
-    for step, current in zip(old.plan.steps, new.plan.steps, strict=False):
+    for step, current in zip(old.steps, new.steps, strict=False):
         calls_stored = any(part.run in old.called for part in walk([step]))
         if step != current or variables_read(step) & changed or (callees_differ and calls_stored):
             break

@@ -15,7 +15,7 @@ from command_agent.batch.job import FORMAT, Standing
 from command_agent.commands.tables.sheet import cell_key
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.values import Json
-from command_agent.execution.journal import KEEP_DAYS, Journal
+from command_agent.journal.journal import KEEP_DAYS, Journal
 
 _TABLES = f"""
 PRAGMA auto_vacuum = FULL;

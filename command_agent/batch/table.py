@@ -20,9 +20,10 @@ from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, abridge, as_json_number, as_text, leaves, map_leaves
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.context import CallContext
-from command_agent.execution.executor import CommandExecutor
+from command_agent.execution.executor import CommandExecutor, new_task
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.run import Run
+from command_agent.journal.record import Policy, Record
 
 MAX_ROWS = 100_000
 
@@ -60,7 +61,7 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
         with CallContext(run).current(), as_agent_error():
             output.update(reader({"path": path, "sheet": sheet}))
 
-    result = executor.start(read, allow=(), dry_run=True)
+    result = executor.start(Record(task=new_task(), policy=Policy(dry=True)), read)
     if result.status == "failed":
         raise Invalid(str(result.error))
     result.check()

@@ -1,12 +1,11 @@
 """What a row's run has written, also through the agents that it handed requests to."""
 
-import json
-
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.execution.flow import variables_read
-from command_agent.execution.journal import Journal
-from command_agent.execution.ledger import top_step
-from command_agent.execution.record import Record
+from command_agent.journal import runs
+from command_agent.journal.calls import top_step
+from command_agent.journal.journal import Journal
+from command_agent.journal.record import Record
 
 _WRITES = """SELECT run, address, command, state FROM calls WHERE note != ''
     AND run IN (SELECT ?1 UNION SELECT id FROM runs WHERE json_extract(record, '$.root') = ?1)"""
@@ -23,9 +22,8 @@ class Writes:
 
     def __init__(self, journal: Journal, run: str) -> None:
         self._journal, self._run = journal, run
-        [(document,)] = journal.read("SELECT record FROM runs WHERE id = ?", run)
-        record = Record.from_dict(json.loads(document))
-        plan = record.plan.steps if record.plan else ()
+        record = Record.from_dict(runs.load(journal, run)[1]).plan
+        plan = record.steps
         places = {step.id: place for place, step in enumerate(plan, 1)}
         handing = [places[step.id] for step in plan if _hands_off(step, record.called)]
         self._calls = journal.read(_WRITES, run)

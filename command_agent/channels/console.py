@@ -1,7 +1,6 @@
 """Asking the person at the terminal."""
 
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from getpass import getpass
 
@@ -9,7 +8,7 @@ from command_agent.channels.display import Display
 from command_agent.channels.terminal import one_line, say, show_text
 from command_agent.channels.unattended import UnattendedChannel
 from command_agent.core.channel import Approve, Decision, Edit, Proposal, Question, Reject
-from command_agent.core.events import Event, RunFinished
+from command_agent.core.events import Event
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import as_text
 
@@ -32,18 +31,11 @@ class ConsoleChannel:
         self._assumed = UnattendedChannel(approve)
         self._interactive = interactive
         self._display = Display(quiet)
-        self._takes_feedback: dict[str, Callable[[], bool]] = {}
 
     def hide_steps(self, run: str) -> None:
         self._display.hide_steps(run)
 
-    def limit_feedback(self, run: str, is_possible: Callable[[], bool]) -> None:
-        """Feedback that nothing in this run could act on is then asked again, and does not end it."""
-        self._takes_feedback[run] = is_possible
-
     def tell(self, event: Event) -> None:
-        if isinstance(event, RunFinished):
-            self._takes_feedback.pop(event.run, None)
         self._display.show(event)
 
     def approve(self, proposal: Proposal) -> Decision | None:
@@ -53,11 +45,10 @@ class ConsoleChannel:
         _drop_type_ahead()
         _show(proposal)
         always = "" if proposal.cautions else "[a]lways, "
-        takes_feedback = self._takes_feedback.get(proposal.run, lambda: True)
         while decision is None:
             say(("Go ahead? ", "bold"), f"[y]es, [n]o, [e]dit, {always}[v]iew all, or say what to change")
             decision = _understand(_read("> "), proposal)
-            if isinstance(decision, Reject) and decision.feedback and not takes_feedback():
+            if isinstance(decision, Reject) and decision.feedback and not proposal.takes_feedback:
                 say((_NO_FEEDBACK, "yellow"))
                 decision = None
         return decision

@@ -3,7 +3,7 @@
 import html
 
 from command_agent.channels.terminal import printable
-from command_agent.channels.web import Prompt
+from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.values import Json, abridge, as_text
 

@@ -29,13 +29,21 @@ def conversations(
     as_json: options.AsJson = False,
 ) -> None:
     """List or delete remembered conversations."""
-    memory = open_agent().memory
+    from command_agent.journal import runs
+
+    agent = open_agent()
+    memory, journal = agent.memory, agent.executor.journal
     if delete:
-        if not (named := [address for address in memory.addresses() if address.conversation == delete]):
+        named = [address for address in memory.addresses() if address.conversation == delete]
+        if not named and not runs.in_conversation(journal, delete, 1):
             raise Invalid(f"There is no conversation {delete!r}. `command-agent conversations` lists them.")
         for address in named:
             memory.delete(address)
-        say(f"Deleted {delete}. Its runs stay in the journal, for `undo`, until they expire.")
+        kept = ", ".join(runs.drop_conversation(journal, delete))
+        say(
+            f"Deleted {delete}, with its runs.",
+            f" These stay until they are settled: {kept}." if kept else "",
+        )
     print_rows([vars(address) for address in memory.addresses()], as_json=as_json, empty="No conversations.")
 
 

@@ -35,7 +35,7 @@ def doctor(as_json: options.AsJson = False) -> int:
 
 
 def _home(agent: "PlanningAgent") -> list[Finding]:
-    agent.executor.journal.write("DELETE FROM rules WHERE 0")
+    agent.executor.journal.check_writable()
     unsure = [result.run or "" for result in agent.executor.runs() if result.status == "unsure"]
     pending = (
         [(False, f"Writes with unknown outcomes in: {', '.join(unsure)}. See `runs ID`.")] if unsure else []

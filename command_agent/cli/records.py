@@ -12,8 +12,6 @@ from command_agent.core.errors import Invalid
 
 RECENT = 20
 
-_HANDED_OFF = "SELECT id, json_extract(record, '$.agent') FROM runs WHERE json_extract(record, '$.root') = ?"
-
 
 def runs(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this run in full.")] = None,
@@ -23,6 +21,8 @@ def runs(
     as_json: options.AsJson = False,
 ) -> None:
     """List runs, newest first, or show one."""
+    from command_agent.journal.runs import handed_off
+
     executor = open_agent().executor
     results = executor.runs(id, limit or (-1 if as_json else RECENT))
     if as_json:
@@ -37,7 +37,7 @@ def runs(
         lines += [
             f"  step    {step['id']} ({step['run'] or 'group'}): {step['status']}" for step in result.steps
         ]
-        handed = executor.journal.read(_HANDED_OFF, result.run)
+        handed = handed_off(executor.journal, result.run or "")
         lines += [f"  asked   {agent}, in run {run}" for run, agent in handed]
         lines += [f"  output  {name} = {one_line(value)}" for name, value in result.outputs.items()]
         print_text("\n".join(filter(None, [*lines, result.error])))
@@ -56,7 +56,7 @@ def runs(
 
 def stats(as_json: options.AsJson = False) -> None:
     """Show each stored command's uses, failures, and the model calls it saved."""
-    from command_agent.execution.stats import usage_by_command
+    from command_agent.journal.stats import usage_by_command
 
     print_rows(
         usage_by_command(open_agent().executor.journal),
@@ -72,7 +72,7 @@ def always(
     as_json: options.AsJson = False,
 ) -> None:
     """List or revoke the "always" answers given at approval prompts."""
-    from command_agent.execution.approval import Rules
+    from command_agent.journal.storage import Rules
 
     rules = Rules(open_agent().executor.journal)
     if revoke:

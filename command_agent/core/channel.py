@@ -1,5 +1,7 @@
 """What is put to a person, and what they can answer."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -22,6 +24,7 @@ class Proposal:
         preview: Gives all that would be written, or a diff. It can be slow, so it is made on demand.
         fingerprint: The same whenever the same step proposes the same arguments, also after a restart.
         problem: Why the last answer did not settle it, such as an invalid edit.
+        takes_feedback: A model or a planner can act on a rejection that says what to change.
     """
 
     run: str
@@ -33,6 +36,7 @@ class Proposal:
     preview: Callable[[], str]
     fingerprint: str
     problem: str | None = None
+    takes_feedback: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,25 @@ Decision = Approve | Edit | Reject
 
 @dataclass(frozen=True)
 class Question:
-    """`assumed` is the answer that `--yes` gives. Without one, only a person can answer."""
+    """`assumed` is the answer that `--yes` gives. Without one, only a person can answer.
+
+    The executor fills in the `run` and `step` that ask, and the `number` of times that they have asked it.
+    """
 
     text: str
     choices: tuple[str, ...] = ()
     assumed: str | None = None
     secret: bool = False
     detail: str = ""
+    run: str = ""
+    step: str = ""
+    number: int = 1
+
+    @property
+    def fingerprint(self) -> str:
+        """The same whenever the same step asks this, also after a restart."""
+        place = [self.run, self.step, self.number, self.text, self.choices, self.detail]
+        return hashlib.sha256(json.dumps(place).encode()).hexdigest()
 
 
 def secret_question(label: str) -> Question:

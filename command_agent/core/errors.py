@@ -59,6 +59,10 @@ class Invalid(AgentError):
         self.location = tuple(location)
 
 
+class Conflict(Invalid):
+    """What the person saw is no longer so."""
+
+
 class Declined(AgentError):
     """No stored command fits, and no plan covers the whole request."""
 

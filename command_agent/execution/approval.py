@@ -1,20 +1,22 @@
 """Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
 
 import hashlib
+from dataclasses import replace
 
 from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Decision, Proposal
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
-from command_agent.core.errors import AgentError, Waiting
+from command_agent.core.errors import AgentError
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
-from command_agent.core.values import Json, as_text
+from command_agent.core.values import as_text
 from command_agent.execution.binding import Bound
 from command_agent.execution.cautions import cautions, is_typed, paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.journal import Journal
-from command_agent.execution.ledger import stamp
+from command_agent.execution.run import Unanswered
 from command_agent.execution.scope import Scope
+from command_agent.journal.calls import stamp
+from command_agent.journal.storage import Rules
 
 
 def decide(
@@ -29,10 +31,10 @@ def decide(
 ) -> Decision:
     """`again` is for a call that the person has just edited or sent back, and must see once more."""
     run = scope.run
-    if command.name in run.allow:
+    if command.name in run.policy.allow:
         return Approve()
     reasons = cautions(command, step, scope, bound)
-    if run.ledger.choice(context.address).get("shifted"):
+    if run.log.choice(context.address).get("shifted"):
         reasons += ("your edit was made before the loop's items were read again",)
     insists = bool(reasons) or step.confirm or scope.confirm or again
     if not insists and not command.writes(bound.arguments):
@@ -40,42 +42,47 @@ def decide(
 
     def ask() -> Decision:
         # Checked here, on the asking thread, so that "always" covers the parallel calls queued behind it.
-        if (
-            not insists
-            and not run.record.untrusted
-            and Rules(run.journal).has(command.name, run.record.folder)
-        ):
+        if not insists and not run.record.untrusted and Rules(run.journal).has(command.name, str(run.folder)):
             return Approve()
         run.tell(ApprovalAsked(context.address, command.name))
-        decision = _put(command, bound, context, reasons, problem)
+        takes_feedback = bool(step.fill) or (run.policy.replans and run.plan.can_be_revised)
+        proposal, decision = _put(command, bound, context, reasons, problem, takes_feedback)
         if decision is None:
             flag = f"--allow {command.name}" if reasons else "--yes"
             because = f", because {' and '.join(reasons)}" if reasons else ""
-            raise Waiting(
+            raise Unanswered(
                 f"Step {context.address} ({command.name}) needs approval{because}. "
-                f"Answer at a terminal, or pass {flag}."
+                f"Answer at a terminal, or pass {flag}.",
+                proposal,
             )
         run.tell(ApprovalAnswered(context.address, command.name, type(decision).__name__.lower()))
         if isinstance(decision, Approve) and decision.always and not reasons:
-            Rules(run.journal).add(command.name, run.record.folder)
+            Rules(run.journal).add(command.name, str(run.folder))
         return decision
 
-    return run.crew.on_first_thread(ask)
+    return run.pool.on_first_thread(ask)
 
 
 def _put(
-    command: Command, bound: Bound, context: CallContext, reasons: tuple[str, ...], problem: str | None
-) -> Decision | None:
+    command: Command,
+    bound: Bound,
+    context: CallContext,
+    reasons: tuple[str, ...],
+    problem: str | None,
+    takes_feedback: bool,
+) -> tuple[Proposal, Decision | None]:
     """A yes is to the preview that was shown, so a file that changes meanwhile is shown again."""
     files = [context.path(text) for text in paths_of(command, bound.arguments)]
     while True:
         before = [*map(stamp, files)]
         shown: list[str] = []
-        decision = context.run.channel.approve(_proposal(command, bound, context, reasons, problem, shown))
+        proposal = _proposal(command, bound, context, reasons, problem, shown)
+        proposal = replace(proposal, takes_feedback=takes_feedback)
+        decision = context.run.channel.approve(proposal)
         if not (isinstance(decision, Approve) and shown) or before == [*map(stamp, files)]:
-            return decision
+            return proposal, decision
         if shown == [_preview(command, bound, context)]:
-            return decision
+            return proposal, decision
         problem = CHANGED_MEANWHILE
 
 
@@ -124,25 +131,3 @@ def _proposal(
         ).hexdigest(),
         problem=mask(problem),
     )
-
-
-class Rules:
-    """The "always" answers. Each covers one command in one working folder, until it is revoked."""
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-
-    def has(self, command: str, folder: str) -> bool:
-        return bool(
-            self._journal.read("SELECT 1 FROM rules WHERE command = ? AND folder = ?", command, folder)
-        )
-
-    def add(self, command: str, folder: str) -> None:
-        self._journal.write("REPLACE INTO rules VALUES (?, ?)", command, folder)
-
-    def revoke(self, command: str) -> None:
-        self._journal.write("DELETE FROM rules WHERE command = ?", command, durable=True)
-
-    def all(self) -> list[Json]:
-        rows = self._journal.read("SELECT command, folder FROM rules ORDER BY command, folder")
-        return [{"command": command, "folder": folder} for command, folder in rows]

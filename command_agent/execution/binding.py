@@ -1,6 +1,6 @@
 """From a step's `with` and `fill`, and a person's edits, to a call's arguments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from command_agent.core.channel import Origin
@@ -29,12 +29,12 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
     run = scope.run
     arguments = scope.render(step.arguments)
     origins = {name: scope.origin(template) for name, template in step.arguments.items()}
-    choice = run.ledger.choice(address)
+    choice = run.log.choice(address)
     for path, fill in step.fill.items():
         if path not in choice["fills"]:
             value = _fill(command, path, fill, arguments, scope, address)
             choice = choice | {"fills": choice["fills"] | {path: value}}
-            run.ledger.choose(address, choice)
+            run.log.choose(address, choice)
         arguments = placed(arguments, path.split("."), choice["fills"][path])
         origins[path.split(".")[0]] = "a model"
     arguments |= choice["edits"]
@@ -47,9 +47,9 @@ def fill_again(step: Step, scope: Scope, address: str, feedback: str) -> None:
     """Feedback joins the hints of this run's own copy of the step, which is what gets learned."""
     for fill in step.fill.values():
         fill["hint"] = "\n".join(filter(None, [fill.get("hint"), literal(feedback)]))
-    scope.run.record.hinted = True
+    scope.run.update(plan=replace(scope.run.plan, hinted=True))
     scope.run.save()
-    scope.run.ledger.choose(address, scope.run.ledger.choice(address) | {"fills": {}})
+    scope.run.log.choose(address, scope.run.log.choice(address) | {"fills": {}})
 
 
 def note_secrets(arguments: Json, parameters: dict[str, Json], secrets: Secrets) -> None:

@@ -19,10 +19,10 @@ from command_agent.execution.cautions import paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.files import holding
-from command_agent.execution.ledger import digest_of
 from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
+from command_agent.journal.calls import digest_of
 
 RETRY_PAUSES = (0.5, 2.0)
 
@@ -32,7 +32,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
     with context.current():
         bound = bind(command, step, scope, address)
         digest = partial(digest_of, command.name, bound.arguments, run.secrets)
-        if entry := run.ledger.finished(address) or run.ledger.adopt(address, digest):
+        if entry := run.log.finished(address) or run.log.adopt(address, digest):
             output: Json | None = entry.output
         else:
             refuse_repeat(run, address, command, bound.arguments)
@@ -79,13 +79,13 @@ def _edit(command: Command, bound: Bound, changes: Json, context: CallContext) -
     except Invalid as error:
         return f"That edit was not made. {error}"
     edits = bound.edits | {name: converted.get(name) for name in changes}
-    run.ledger.choose(context.address, run.ledger.choice(context.address) | {"edits": edits})
+    run.log.choose(context.address, run.log.choice(context.address) | {"edits": edits})
     return None
 
 
 def _make(command: Command, arguments: Json, context: CallContext) -> Json:
     run, address = context.run, context.address
-    run.crew.check()
+    run.pool.check()
     run.tell(StepStarted(address, command.name))
     try:
         output = (_write if command.writes(arguments) else _read)(command, arguments, context)
@@ -108,17 +108,17 @@ def _read(command: Command, arguments: Json, context: CallContext) -> Json:
     sources = (
         [context.path(text).resolve() for text in paths_of(command, arguments)] if command.pure else None
     )
-    context.run.ledger.finish_read(context.address, command.name, output, sources)
+    context.run.log.finish_read(context.address, command.name, output, sources)
     return output
 
 
 def _write(command: Command, arguments: Json, context: CallContext) -> Json:
     """The intent is on disk before the call, and stays `begun` unless the outcome is certain."""
-    ledger, address = context.run.ledger, context.address
+    log, address = context.run.log, context.address
     shown = as_text(context.run.secrets.abridge(arguments, 80, 2))
     note = f"Step {address} began {command.name} with {shown}. Check whether it took effect."
     targets = [context.path(text).resolve() for text in paths_of(command, arguments)]
-    ledger.begin_write(
+    log.begin_write(
         address, command.name, digest_of(command.name, arguments, context.run.secrets), note, targets
     )
     try:
@@ -127,11 +127,11 @@ def _write(command: Command, arguments: Json, context: CallContext) -> Json:
     except (AgentError, Halted) as error:
         if not isinstance(error, Unsure) and not context.files.changed:
             # A program that fails may still have changed things, which `undo` must mention.
-            (ledger.fail if command.always_asks else ledger.forget)(address)
+            (log.fail if command.always_asks else log.forget)(address)
             raise
-        ledger.explain(address, str(error))
-        raise Unsure(ledger.entries[address].note) from error.__cause__
-    ledger.finish_write(address, output)
+        log.explain(address, str(error))
+        raise Unsure(log.entries[address].note) from error.__cause__
+    log.finish_write(address, output)
     return output
 
 

@@ -29,11 +29,7 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
         found.append(f"it would take a relative path from {Path.cwd()}, not from the run's folder")
     for text in paths_of(command, arguments):
         found += _path_cautions(text, run, bound)
-        if (
-            run.ledger.stale
-            and command.writes(arguments)
-            and str(run.path(text).resolve()) in run.ledger.stale
-        ):
+        if run.log.stale and command.writes(arguments) and str(run.path(text).resolve()) in run.log.stale:
             found.append(f"{text} has changed since this run read it")
     if run.record.untrusted or {"an earlier step", "a model"} & set(bound.origins.values()):
         written = list(leaves(step.arguments)) if scope.author == "the command" else []
@@ -90,7 +86,7 @@ def _typed_paths(run: Run, bound: Bound, in_use: str) -> list[Path]:
         for word in run.record.typed["request"].split()
     ]
     paths = []
-    for text in [*quoted, *words, *run.record.knowledge, *_typed(run, bound)]:
+    for text in [*quoted, *words, *run.policy.knowledge, *_typed(run, bound)]:
         # A lone "/" or "~" is far more often a separator than leave to touch everything beneath it.
         if (
             isinstance(text, str)

@@ -8,19 +8,19 @@ from typing import Any
 
 from command_agent.core.channel import Question
 from command_agent.core.context import CURRENT
-from command_agent.core.errors import Failed, Waiting
+from command_agent.core.errors import Failed
 from command_agent.core.events import Level, Message, Progress
 from command_agent.core.values import Json
 from command_agent.execution.files import JournaledFiles
-from command_agent.execution.journal import Storage
-from command_agent.execution.run import Run
+from command_agent.execution.run import Run, Unanswered
+from command_agent.journal.storage import Storage
 
 
 class CallContext:
     def __init__(self, run: Run, address: str = "") -> None:
         self.run, self.address = run, address
         self.settings, self.now, self.model = run.settings, run.now, run.model
-        self.files = JournaledFiles(run.journal, run.record.root or run.id, address)
+        self.files = JournaledFiles(run.journal, run.caller.root or run.id, address)
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -36,9 +36,13 @@ class CallContext:
     def ask(self, question: Question) -> str:
         mask = self.run.secrets.mask
         masked = replace(question, text=mask(question.text), detail=mask(question.detail))
-        answer = self.run.crew.on_first_thread(lambda: self.run.channel.ask(masked))
+        if self.address:
+            masked = replace(masked, run=self.run.id, step=self.address)
+            self.run.occurrences[masked.fingerprint] += 1
+            masked = replace(masked, number=self.run.occurrences[masked.fingerprint])
+        answer = self.run.pool.on_first_thread(lambda: self.run.channel.ask(masked))
         if answer is None:
-            raise Waiting(f"There is nobody to answer: {masked.text}")
+            raise Unanswered(f"There is nobody to answer: {masked.text}", masked)
         if question.secret:
             self.run.secrets.add("answer", answer)
         return answer
@@ -49,6 +53,7 @@ class CallContext:
     def hand_off(self, agent: str, request: str, inputs: Json) -> Json:
         if self.run.hand_off is None:
             raise Failed("Only a PlanningAgent can hand a request to an agent.")
+        self.run.handing.add(self.address)
         return self.run.hand_off(self.run, agent, request, inputs)
 
     def at_end(self, action: Callable[[], None]) -> None:

@@ -1,42 +1,59 @@
-"""`CommandExecutor`: starts, resumes and undoes runs."""
+"""`CommandExecutor`: starts, resumes and undoes runs, and executes their plans."""
 
-import json
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import chdir, nullcontext
+from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from command_agent.core.channel import Channel, Origin, secret_question
-from command_agent.core.errors import AgentError, Interrupted, Invalid, Settle, Unsure, Waiting
-from command_agent.core.events import Listener, Message, Planned, RunStarted
+from command_agent.core.errors import (
+    AgentError,
+    Conflict,
+    Failed,
+    Interrupted,
+    Invalid,
+    Refused,
+    Settle,
+    Unsure,
+    Waiting,
+)
+from command_agent.core.events import Listener, Message, Planned, Recalled, RunStarted
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
-from command_agent.core.task import MAX_REQUEST_LENGTH, is_allowed
+from command_agent.core.task import MAX_REQUEST_LENGTH, Task
 from command_agent.core.values import Json
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
-from command_agent.execution.journal import Claim, Journal
-from command_agent.execution.preparation import (
-    check_model_is_set,
-    prepare_command,
-    prepare_plan,
-    require_json,
-)
-from command_agent.execution.record import Record, find_run, results
-from command_agent.execution.run import HandOff, Run
+from command_agent.execution.preparation import check_model_is_set, checked, named_plan, require_json
+from command_agent.execution.repeats import replace_steps
+from command_agent.execution.run import Done, HandOff, NeedsPlan, Outcome, Run, Stopped
 from command_agent.execution.scope import Scope
 from command_agent.execution.undo import Undone, undo_changes
-from command_agent.execution.unsure import settle_first, what_to_check
+from command_agent.journal import prompts, runs
+from command_agent.journal.calls import settle_first, what_to_check
+from command_agent.journal.journal import Claim, Journal
+from command_agent.journal.record import Plan, Policy, Record
 from command_agent.registry.registry import CommandRegistry
 
-Work = Callable[[Run], object]
+Work = Callable[[Run], Done | None]
+
+
+def new_task(request: str = "", **fields: Any) -> Task:
+    """A task that starts here and now."""
+    return Task(request=request, folder=Path.cwd(), now=datetime.now().astimezone(), **fields)
+
+
+def allowed_names(allow: Collection[str]) -> tuple[str, ...]:
+    return (allow,) if isinstance(allow, str) else tuple(allow)
 
 
 class CommandExecutor:
-    """Runs commands with no planning and no learning. The methods after `undo` are the agent's."""
+    """Runs commands with no planning and no learning. The methods after `undo` are for the agent."""
 
     def __init__(
         self,
@@ -60,71 +77,65 @@ class CommandExecutor:
     def run(
         self, name: str, inputs: Json | None = None, *, allow: Collection[str] = (), dry_run: bool = False
     ) -> Result:
-        def work(run: Run) -> None:
-            self.prepare_named(run, name)
-            self.execute(run)
-
-        return self.start(work, given=dict(inputs or {}), allow=allow, dry_run=dry_run)
+        policy = Policy(allow=allowed_names(allow), dry=dry_run)
+        record = Record(task=new_task(inputs=dict(inputs or {})), policy=policy)
+        return self.start(record, lambda run: self.complete(run, named_plan(run, name)))
 
     def runs(self, id: str | None = None, limit: int = -1) -> list[Result]:
         """Recorded results, newest first; or the one whose id starts with `id`."""
-        return results(self.journal, None if id is None else find_run(self.journal, id), limit)
+        return runs.results(self.journal, None if id is None else runs.find(self.journal, id), limit)
 
     def undo(self, id: str) -> Undone:
         """Reverse a run's file writes, newest first. The run can no longer be resumed."""
         id, claim = self._claim(id)
         try:
-            [(root,)] = self.journal.read("SELECT json_extract(record, '$.root') FROM runs WHERE id = ?", id)
-            if root:
+            if root := runs.load(self.journal, id)[1]["root"]:
                 raise Invalid(f"Run {id} is part of another. Use: command-agent undo {root}")
-            mark = "UPDATE runs SET record = json_set(record, '$.undone', json('true')) WHERE id = ?"
-            self.journal.write(mark, id, durable=True)
+            runs.mark_undone(self.journal, id)
             return undo_changes(self.journal, id)
         finally:
             claim.release()
 
-    def start(
-        self, work: Work, *, allow: Collection[str], dry_run: bool, id: str | None = None, **fields: Any
-    ) -> Result:
-        """Do `work` on a new run, whose record has these fields."""
+    def using(self, channel: Channel) -> "CommandExecutor":
+        """This executor on another channel. The two share their registry, journal and packs' values."""
+        other = copy(self)
+        other.channel = channel
+        return other
+
+    def start(self, record: Record, work: Work, id: str | None = None) -> Result:
+        """Do `work` on a new run."""
         try:
-            now: Json = {"folder": str(Path.cwd()), "started": datetime.now().astimezone().isoformat()}
-            run = self._open(id or os.urandom(6).hex(), Record(**now | fields), allow)
+            run = self._open(id or os.urandom(6).hex(), record)
         except AgentError as error:
             return Result(error.status, error=str(error))
-        run.dry = dry_run
 
-        def begin() -> None:
-            require_json(run.record.given)
-            note_secrets(run.record.given, {}, run.secrets)
-            run.secrets.add_typed(run.record.request[:MAX_REQUEST_LENGTH], run.record.given)
+        def begin() -> Done | None:
+            require_json(run.task.inputs)
+            note_secrets(run.task.inputs, {}, run.secrets)
+            run.secrets.add_typed(run.task.request[:MAX_REQUEST_LENGTH], run.task.inputs)
             run.tell(RunStarted())
-            work(run)
+            return work(run)
 
         return run.conclude(begin)
 
     def go_on(
-        self,
-        id: str,
-        work: Work,
-        *,
-        settle: Settle | None = None,
-        allow: Collection[str],
-        parent: Run | None = None,
+        self, id: str, work: Work, policy: Policy, *, settle: Settle | None = None, parent: Run | None = None
     ) -> Result:
-        """Do `work` on a recorded run. Until it is whole again, a fault leaves its record as it was."""
+        """Do `work` on a recorded run. Until it is whole again, a fault leaves its record as it was.
+
+        `policy` gives the part of a policy that is not stored.
+        """
         try:
             id, claim = self._claim(id)
         except AgentError as error:
             return Result(error.status, error=str(error))
         try:
-            [(summary, document)] = self.journal.read("SELECT result, record FROM runs WHERE id = ?", id)
-            earlier = Result(**json.loads(summary))
-            run = None
-            if earlier.status != "done":
-                run = self._restore(id, json.loads(document), allow, parent, settle)
+            earlier, document = runs.load(self.journal, id)
+            run = None if earlier.status == "done" else self._restore(id, document, policy, parent, settle)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
+            if isinstance(error, Conflict):
+                raise
             return Result(
                 getattr(error, "status", "interrupted"), run=id, error=str(error) or str(Interrupted())
             )
@@ -135,68 +146,76 @@ class CommandExecutor:
         if parent is None:
             run.model.usage.update(earlier.model)
 
-        def resume() -> None:
+        def resume() -> Done | None:
             run.tell(RunStarted())
+            prompts.clear(self.journal, id)
             if check := what_to_check(self.journal, id):
                 raise Unsure(check)
-            for path in run.ledger.read_mended_files_anew() if earlier.status == "failed" else ():
+            for path in run.log.read_mended_files_anew() if earlier.status == "failed" else ():
                 kept = (
                     f"{path} has changed, but the run read it before a write and goes on with what it read."
                 )
                 run.tell(
                     Message(f"{kept} To use the new one: command-agent undo {id}, and start anew.", "warning")
                 )
-            work(run)
+            return work(run)
 
         # A user's own command may open relative paths. Other threads ask instead of moving.
         can_move = threading.current_thread() is threading.main_thread() and run.folder.is_dir()
         with chdir(run.folder) if can_move else nullcontext():
             return run.conclude(resume)
 
-    def branch(self, parent: Run, id: str, begin: Work, resume: Work, **fields: Any) -> Result:
-        """Start, or go on with, a run inside another. Its model use is added to the other's."""
-        record = parent.record
-        fields |= {"folder": record.folder, "started": record.started, "user": record.user}
-        fields |= {"root": record.root or parent.id, "depth": record.depth + 1, "spoken": record.typed}
-        known = self.journal.read("SELECT status FROM runs WHERE id = ?", id)
-        if known:
-            result = self.go_on(id, resume, allow=parent.allow, parent=parent)
+    def amend(self, run: Run, record: Record, model: Any = None) -> None:
+        """Give a run what is settled before its steps: a profile's limits and model, a completed request."""
+        run.record = record
+        if model:
+            run.use_model(model)
+
+    def load(self, run: Run, plan: Plan, kept: Collection[str] | None = None) -> None:
+        """Make this the run's plan. Of an earlier plan's calls, those of the `kept` steps stay as they are.
+
+        By default those are the steps that have finished.
+        """
+        if run.plan.steps:
+            replace_steps(run, plan, run.variables.keys() if kept is None else kept)
         else:
-            result = self.start(
-                lambda run: begin(run.join(parent)), id=id, allow=parent.allow, dry_run=False, **fields
-            )
-        for key in ("calls", "input_tokens", "output_tokens") if known != [("done",)] else ():
-            parent.model.usage[key] += result.model[key]
-        return result
+            run.update(plan=plan)
+        if plan.route == "recalled" and not plan.revised:
+            run.tell(Recalled(plan.command or "", plan.values))
+        if plan.definition and (plan.route == "planned" or plan.revised or run.policy.dry):
+            run.tell(Planned(plan.document or {}))
 
-    def prepare_named(self, run: Run, name: str) -> None:
-        run.record.route = "named"
-        if not is_allowed(name, run.record.task.allowed):
-            raise Invalid(f"This agent may not use {name}.")
-        prepare_command(run, self.registry.require(name), run.record.given)
-        if run.dry:
-            run.tell(Planned(run.plan_document or {}))
-
-    def execute(self, run: Run) -> None:
+    def execute(self, run: Run, plan: Plan) -> Outcome:
         """Run the plan from its first step. Calls that have finished are answered from the journal."""
-        record = run.record
-        if run.dry or record.plan is None:
-            return
+        if plan is not run.plan:
+            self.load(run, plan)
+        if plan.definition is None:
+            return NeedsPlan(run.trace) if plan.unfinished else Done(run.trace, {})
+        if run.policy.dry:
+            return Done(run.trace, {})
         check_model_is_set(run)
         run.save()
-        author: Origin = "the plan" if record.route == "planned" or record.revised else "the command"
-        origins: dict[str, Origin] = dict.fromkeys(record.given, "a model" if record.spoken else "you")
-        origins |= dict.fromkeys(record.earlier, "an earlier step")
-        scope = Scope.of(run, record.earlier | record.inputs, origins, author)
-        run.handed.clear()
-        run.statuses.clear()
-        run.calls.clear()
+        author: Origin = "the plan" if plan.route == "planned" or plan.revised else "the command"
+        origins: dict[str, Origin] = dict.fromkeys(run.task.inputs, "a model" if run.caller.spoken else "you")
+        origins |= dict.fromkeys(plan.earlier, "an earlier step")
+        scope = Scope.of(run, plan.earlier | plan.inputs, origins, author)
+        for progress in (run.occurrences, run.statuses, run.calls):
+            progress.clear()
+        run.variables = scope.variables.maps[0]
         try:
-            run.outputs = run_definition(record.plan, scope)
-        finally:
-            run.variables = record.earlier | record.inputs | dict(scope.variables.maps[0])
+            outputs = run_definition(plan.definition, scope)
+        except (Failed, Refused) as error:
+            return Stopped(run.trace, error)
+        return NeedsPlan(run.trace) if plan.unfinished else Done(run.trace, outputs, plan.command)
 
-    def _open(self, id: str, record: Record, allow: Collection[str]) -> Run:
+    def complete(self, run: Run, plan: Plan) -> Done | None:
+        """Execute a plan that no planner stands behind, so that a stop ends the run."""
+        outcome = self.execute(run, plan)
+        if isinstance(outcome, Stopped):
+            raise outcome.error
+        return outcome if isinstance(outcome, Done) else None
+
+    def _open(self, id: str, record: Record) -> Run:
         run = Run(
             id,
             record,
@@ -206,33 +225,40 @@ class CommandExecutor:
             model=self.model,
             listeners=self.listeners,
             scratch=self._scratch,
-            allow=[allow] if isinstance(allow, str) else allow,
         )
         run.hand_off = self.hand_off
         return run
 
     def _claim(self, prefix: str) -> tuple[str, Claim]:
-        id = find_run(self.journal, prefix)
+        id = runs.find(self.journal, prefix)
         if (claim := self.journal.claim(id)) is None:
             raise Invalid(f"Run {id} is still going in another process. Wait for it, or stop it first.")
         return id, claim
 
     def _restore(
-        self, id: str, document: Json, allow: Collection[str], parent: Run | None, settle: Settle | None
+        self, id: str, document: Json, policy: Policy, parent: Run | None, settle: Settle | None
     ) -> Run:
         if document["undone"]:
             raise Invalid(f"Run {id} was undone or superseded, so it cannot go on. Start it anew.")
-        run = self._open(id, Record.from_dict(document), allow)
+        if policy.answering and policy.answering != getattr(prompts.load(self.journal, id), "id", None):
+            raise Conflict("That was answered already, or the run has moved on.")
+
+        def record_of(document: Json) -> Record:
+            record = Record.from_dict(document)
+            given = replace(record.policy, allow=policy.allow, answering=policy.answering)
+            return replace(record, policy=given)
+
+        run = self._open(id, record_of(document))
         if parent:
             run.join(parent)
-        elif run.record.root:
-            raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.record.root}")
-        run.record = Record.from_dict(_with_secrets(run, document))
+        elif run.caller.root:
+            raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.caller.root}")
+        run.record = record_of(_with_secrets(run, document))
         if settle:
             settle_first(self.journal, id, settle)
-        run.ledger.load(lambda value: _with_secrets(run, value), to_go_on=True)
-        if run.record.plan:
-            prepare_plan(run, run.record.plan, {k: v for k, v in run.record.inputs.items() if v is not None})
+        run.log.load(lambda value: _with_secrets(run, value), to_go_on=True)
+        if run.plan.definition:
+            run.update(plan=checked(run, run.plan, run.plan.definition, run.plan.values))
         return run
 
 

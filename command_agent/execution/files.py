@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
 from command_agent.execution.disk import Produce, move_file, place_copy, replace_file, state_of, sync
-from command_agent.execution.journal import Journal
+from command_agent.journal.journal import Journal
 
 # Parallel steps may change one file, and each must record the state that it really found.
 _ONE_AT_A_TIME = threading.RLock()

@@ -28,7 +28,7 @@ def run_definition(definition: Definition, scope: Scope) -> Json:
 
 def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
     needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
-    values = scope.run.crew.together([partial(_run_step, step, scope) for step in steps], parallel, needs)
+    values = scope.run.pool.together([partial(_run_step, step, scope) for step in steps], parallel, needs)
     if outputs:
         return {name: _output(template, scope) for name, template in outputs.items()}
     return values[-1] if values else None
@@ -94,7 +94,7 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
         scope.run.tell(Progress(address, next(finished), len(items)))
         return value
 
-    values = scope.run.crew.together([partial(one, index) for index in range(len(items))], step.parallel)
+    values = scope.run.pool.together([partial(one, index) for index in range(len(items))], step.parallel)
     return [value for value in values if value is not _LEFT_OUT]
 
 
@@ -109,12 +109,12 @@ def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
 
 def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
     run, confirm = scope.run, scope.confirm or step.confirm
-    run.crew.check()
+    run.pool.check()
     if step.steps:
         return _run_group(
             step.steps, step.outputs, scope.inner({}, prefix=f"{address}/", confirm=confirm), parallel
         )
-    command = run.commands[step.run]
+    command = run.plan.commands[step.run]
     if step.listing is not None:
         return _list(step, step.listing, scope, address)
     if command.definition is None:
@@ -133,7 +133,7 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
         page = replace(step, listing=None, arguments=step.arguments | literal(changes))
         return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1)
 
-    return fetch_all(options, scope.run.commands[step.run], scope.render(step.arguments), call)
+    return fetch_all(options, scope.run.plan.commands[step.run], scope.render(step.arguments), call)
 
 
 def variables_read(step: Step) -> set[str]:

@@ -1,4 +1,4 @@
-"""Giving a run its plan and inputs, all checked before the first step."""
+"""Making a run's plan and completing its inputs, all checked before the first step."""
 
 import json
 import os
@@ -22,66 +22,86 @@ from command_agent.core.expressions import (
 )
 from command_agent.core.schemas import check_names, conform, split_lists
 from command_agent.core.secrets import is_secret
-from command_agent.core.task import MAX_REQUEST_LENGTH
+from command_agent.core.task import MAX_REQUEST_LENGTH, Match, is_allowed
 from command_agent.core.values import Json, map_leaves
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.check import check_plan
 from command_agent.execution.run import Run
 from command_agent.execution.scope import complete_inputs
+from command_agent.journal.record import Plan, Record
 
 
-def read_request(run: Run) -> None:
-    """Ask for the inputs that the request names and the user did not give."""
-    record = run.record
-    if not record.request.strip() or len(record.request) > MAX_REQUEST_LENGTH:
+def complete_request(run: Run) -> Record:
+    """The run's record, with the inputs that the request names and the user did not give, now asked for."""
+    task = run.task
+    if not task.request.strip() or len(task.request) > MAX_REQUEST_LENGTH:
         raise Invalid(f"A request has 1 to {MAX_REQUEST_LENGTH:,} characters. Pass a long text with --file.")
-    known, described = {*record.given, *record.wanted}, record.task.described
-    ask_for_inputs(
-        run, {name: {"description": text} for name, text in described.items() if name not in known}
-    )
+    known = {*task.inputs, *task.outputs}
+    missing = {name: {"description": text} for name, text in task.described.items() if name not in known}
+    answers = ask_for_inputs(run, missing)
+    return replace(run.record, task=replace(task, inputs=task.inputs | answers)) if answers else run.record
 
 
-def prepare_command(run: Run, command: Command, inputs: Json) -> None:
-    """Make one command the run's plan, asking for the inputs that it lacks."""
-    run.record.command = command.name if command.learned else None
+def named_plan(run: Run, name: str) -> Plan:
+    run.update(plan=replace(run.plan, route="named"))
+    if not is_allowed(name, run.task.allowed):
+        raise Invalid(f"This agent may not use {name}.")
+    return command_plan(run, run.plan, run.registry.require(name), run.task.inputs)
+
+
+def recalled_plan(run: Run, match: Match, why: str) -> Plan:
+    run.update(plan=replace(run.plan, route="recalled", why=why))
+    command = run.registry.require(match.command)
+    given = {name: value for name, value in run.task.inputs.items() if name in command.parameters}
+    return command_plan(run, run.plan, command, match.inputs | given)
+
+
+def command_plan(run: Run, base: Plan, command: Command, inputs: Json) -> Plan:
+    """One command as a plan. The inputs that it lacks are asked for, and then count as the user's."""
+    base = replace(base, command=command.name if command.learned else None)
+    run.update(plan=replace(run.plan, command=base.command))
     schema = command.input_schema
     note_secrets(inputs, command.parameters, run.secrets)
     check_names(set(inputs), schema | {"required": []})
     missing = {
         name: command.parameters.get(name, {}) for name in schema.get("required", ()) if name not in inputs
     }
-    inputs = split_lists(inputs | ask_for_inputs(run, missing), schema)
+    if answers := ask_for_inputs(run, missing):
+        run.update(task=replace(run.task, inputs=run.task.inputs | answers))
+    inputs = split_lists(inputs | answers, schema)
     if command.definition:
-        prepare_plan(run, command.definition, inputs)
-        return
+        return checked(run, base, command.definition, inputs)
     arguments = conform(inputs, schema, run.now.date())
     named = {name: value for name, value in arguments.items() if _can_be_variable(name)}
     bindings = {name: f"{{{{ {name} }}}}" if name in named else literal(v) for name, v in arguments.items()}
     step = Step(id="call", run=command.name, arguments=bindings)
-    prepare_plan(run, Definition(steps=(step,), inputs={name: {} for name in named}), named)
+    return checked(run, base, Definition(steps=(step,), inputs={name: {} for name in named}), named)
 
 
-def prepare_plan(run: Run, plan: Definition, inputs: Json) -> None:
-    """The run gets its own copies, because feedback changes hints and files change under it."""
-    record, values = run.record, plan.values | inputs
-    note_secrets(values, plan.inputs, run.secrets)
-    bare = {name: {k: v for k, v in entry.items() if k != "value"} for name, entry in plan.inputs.items()}
-    plan = deepcopy(replace(plan, inputs=bare))
-    for name, command in check_plan(
-        plan, run.registry, record.earlier, record.task.allowed, record.called
-    ).items():
+def checked(run: Run, base: Plan, definition: Definition, inputs: Json) -> Plan:
+    """`base` with these steps and inputs, or `Invalid`.
+
+    The plan gets its own copy of each definition, because feedback changes hints and files change under it.
+    """
+    values = definition.values | inputs
+    note_secrets(values, definition.inputs, run.secrets)
+    bare = {
+        name: {k: v for k, v in entry.items() if k != "value"} for name, entry in definition.inputs.items()
+    }
+    definition, called = deepcopy(replace(definition, inputs=bare)), dict(base.called)
+    commands = check_plan(definition, run.registry, base.earlier, run.task.allowed, called)
+    for name, command in commands.items():
         if command.definition:
-            command = Command.stored(record.called.setdefault(name, deepcopy(command.definition)))
-        run.commands[name] = command
-    for definition in (plan, *record.called.values()):
-        _note_secret_arguments(run, walk(definition.steps), values if definition is plan else {})
-    record.plan, record.inputs = plan, complete_inputs(plan, split_lists(values, plan.input_schema), run)
-    note_secrets(record.inputs, plan.inputs, run.secrets)
+            commands[name] = Command.stored(called.setdefault(name, deepcopy(command.definition)))
+    for each in (definition, *called.values()):
+        _note_secret_arguments(run, commands, walk(each.steps), values if each is definition else {})
+    inputs = complete_inputs(definition, split_lists(values, definition.input_schema), run)
+    note_secrets(inputs, definition.inputs, run.secrets)
+    return replace(base, definition=definition, inputs=inputs, called=called, commands=commands)
 
 
 def check_model_is_set(run: Run) -> None:
-    plans = [plan for plan in (run.record.plan, *run.record.called.values()) if plan]
-    for step in (step for plan in plans for step in walk(plan.steps) if step.fill):
+    for step in (step for each in run.plan.definitions for step in walk(each.steps) if step.fill):
         if not run.model.configured:
             raise Invalid(
                 f"Step {step.id!r} has a model fill an argument. Set COMMAND_AGENT_MODEL and its key."
@@ -89,7 +109,7 @@ def check_model_is_set(run: Run) -> None:
 
 
 def ask_for_inputs(run: Run, missing: dict[str, Json]) -> Json:
-    """Answers count as given by the user. With nobody to ask, all that are missing are named at once."""
+    """The answers, by name. With nobody to ask, all that are missing are named at once."""
     answers = {}
     for name, schema in missing.items():
         description = schema.get("description")
@@ -97,11 +117,10 @@ def ask_for_inputs(run: Run, missing: dict[str, Json]) -> Json:
         answer = run.channel.ask(Question(f"{name} ({description})" if description else name, secret=secret))
         if not answer:
             names = ", ".join(name for name in missing if name not in answers)
-            raise Invalid(f"Missing input: {names}. Give {'-i ' * bool(run.record.request)}{name}=VALUE.")
+            raise Invalid(f"Missing input: {names}. Give {'-i ' * bool(run.task.request)}{name}=VALUE.")
         if secret:
             run.secrets.add(name, answer)
         answers[name] = answer
-    run.record.given = run.record.given | answers
     return answers
 
 
@@ -109,7 +128,9 @@ def _can_be_variable(name: str) -> bool:
     return Expression(name).path == [name] and name not in ("call", *BUILT_IN_VARIABLES)
 
 
-def _note_secret_arguments(run: Run, steps: Iterable[Step], inputs: Json) -> None:
+def _note_secret_arguments(
+    run: Run, commands: dict[str, Command], steps: Iterable[Step], inputs: Json
+) -> None:
     """A password must be known as one before the plan that holds it is shown or journaled."""
 
     def known_now(leaf: object) -> object:
@@ -117,11 +138,9 @@ def _note_secret_arguments(run: Run, steps: Iterable[Step], inputs: Json) -> Non
         return inputs.get(expression.source) if expression else None if expressions_in(leaf) else leaf
 
     for step in steps:
-        if step.run in run.commands:
+        if step.run in commands:
             run.passes_secrets |= any(map(is_secret, step.arguments))
-            note_secrets(
-                map_leaves(known_now, step.arguments), run.commands[step.run].parameters, run.secrets
-            )
+            note_secrets(map_leaves(known_now, step.arguments), commands[step.run].parameters, run.secrets)
 
 
 def require_json(inputs: Json) -> None:

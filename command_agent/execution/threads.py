@@ -6,7 +6,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from command_agent.channels.terminal import say
-from command_agent.core.errors import Interrupted
+from command_agent.core.errors import Interrupted, Waiting
 
 Value = TypeVar("Value")
 
@@ -17,11 +17,17 @@ class Halted(Exception):
     """Another step has stopped the run, and its error is the one to report."""
 
 
-class Crew:
-    """Only the first thread gets Ctrl-C, so it asks all questions. That also keeps them one at a time."""
+class StepPool:
+    """Only the first thread gets Ctrl-C, so it asks all questions. That also keeps them one at a time.
 
-    def __init__(self) -> None:
-        self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+    Args:
+        outlast_waits: A step that waits for an answer does not stop those beside it. Steps ask in any
+            order, so without this the step that a person has answered might never be reached.
+    """
+
+    def __init__(self, *, outlast_waits: bool = False) -> None:
+        self._outlast_waits = outlast_waits
+        self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._workers = threading.local()
         self._failure: BaseException | None = None
 
@@ -32,21 +38,19 @@ class Crew:
     def on_first_thread(self, action: Callable[[], Value]) -> Value:
         if not self._is_worker:
             return action()
-        replies: SimpleQueue[list[Value]] = SimpleQueue()
+        replies: SimpleQueue[tuple[Value] | BaseException] = SimpleQueue()
 
-        def errand() -> None:
-            reply: list[Value] = []
+        def serve() -> None:
             try:
                 self.check()
-                reply.append(action())
+                replies.put((action(),))
             except BaseException as error:
-                self._fail(error)
-            replies.put(reply)
+                replies.put(error if self._note(error) else Halted())
 
-        self._errands.put(errand)
-        for value in replies.get():
-            return value
-        raise Halted
+        self._requests.put(serve)
+        if isinstance(reply := replies.get(), BaseException):
+            raise reply
+        return reply[0]
 
     def together(
         self, jobs: Sequence[Callable[[], Any]], limit: int, needs: Sequence[Collection[int]] = ()
@@ -55,22 +59,26 @@ class Crew:
         if limit == 1:
             return [job() for job in jobs]
         results: dict[int, Any] = {}
+        waits: dict[int, BaseException] = {}
         waiting, running = dict.fromkeys(range(len(jobs))), set[int]()
-        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue() if self._is_worker else self._errands
+        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue() if self._is_worker else self._requests
 
         def work(index: int) -> None:
             self._workers.marked = True
             try:
                 results[index] = jobs[index]()
             except BaseException as error:
-                self._fail(error)
+                if self._note(error):
+                    waits[index] = error
             inbox.put(lambda: running.discard(index))
 
+        def next_ready() -> int | None:
+            return next((i for i in waiting if not needs or all(n in results for n in needs[i])), None)
+
         has_explained = self._is_worker
-        while running or (waiting and not self._failure):
+        while running or (not self._failure and next_ready() is not None):
             try:
-                ready = next((i for i in waiting if not needs or all(n in results for n in needs[i])), None)
-                if ready is None or self._failure or len(running) >= limit:
+                if self._failure or len(running) >= limit or (ready := next_ready()) is None:
                     must_explain = isinstance(self._failure, Interrupted) and not has_explained
                     inbox.get(timeout=_QUIET_SECONDS if must_explain else None)()
                     continue
@@ -85,23 +93,29 @@ class Crew:
                 if isinstance(self._failure, Interrupted):
                     raise
                 self._failure = Interrupted()
-        self._raise_failure()
+        self._raise_failure(waits)
         return [results[index] for index in range(len(jobs))]
 
     @property
     def _is_worker(self) -> bool:
         return hasattr(self._workers, "marked")
 
-    def _fail(self, error: BaseException) -> None:
+    def _note(self, error: BaseException) -> bool:
+        """Make the error the run's failure. True if it is a wait that stops only its own step."""
+        if self._outlast_waits and isinstance(error, Waiting):
+            return True
         if self._failure is None and not isinstance(error, Halted):
             self._failure = Interrupted() if isinstance(error, KeyboardInterrupt) else error
+        return False
 
-    def _raise_failure(self) -> None:
+    def _raise_failure(self, waits: dict[int, BaseException]) -> None:
         if self._is_worker:
             self.check()
         elif failure := self._failure:
             self._failure = None
             raise failure
+        if waits:
+            raise waits[min(waits)]
 
 
 def _explain_wait(count: int) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from command_agent.core.values import Json
 from command_agent.execution.disk import move_file, place_copy, replace_file, state_of
-from command_agent.execution.journal import Journal
+from command_agent.journal.journal import Journal
 
 
 @dataclass

@@ -1,77 +1,111 @@
-"""Which lesson a finished run holds: a new command, a repair, or a better wording of a known one."""
+"""What a run teaches: a new command, a repair, a better wording of a known one, or a wrong match.
 
+The learner is imported only once there is something to learn, so that a plain `run` never loads it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from command_agent.core.channel import Channel, Question
 from command_agent.core.errors import AgentError
 from command_agent.core.events import Message
+from command_agent.core.task import Match
+from command_agent.core.values import as_text
 from command_agent.execution.run import Run
+from command_agent.journal.record import Plan
 
-
-def learn_from(run: Run) -> None:
-    """The work is done by now, so a fault here is only a warning."""
-    if run.record.save is False or run.record.earlier or not _has_lesson(run):
-        return
-    try:
-        _learn(run)
-    except AgentError as error:
-        run.tell(Message(f"The run is done, but nothing was learned. {error}", "warning"))
-
-
-def check_name(run: Run) -> None:
-    """Refuse a name that another procedure holds before anything runs."""
-    record = run.record
-    if isinstance(record.save, str) and record.plan and not record.unfinished:
-        from command_agent.learning.learner import Learner
-
-        Learner(run.registry, run.channel).check_name(
-            record.task, record.plan.with_values(record.inputs), record.save
-        )
-
-
-def reject(run: Run, name: str) -> None:
+if TYPE_CHECKING:
     from command_agent.learning.learner import Learner
 
-    task = replace(run.record.task, request=run.secrets.mask(run.record.request))
-    Learner(run.registry, run.channel).reject(task, name)
+
+def learn(run: Run, channel: Channel) -> str | None:
+    """Learn from a run that has finished. Returns the stored command that it now is, if any."""
+    if _has_lesson(run):
+        with faults_as_warnings(run, channel):
+            return _learn(run, _learner(run, channel))
+    return run.plan.command
+
+
+@contextmanager
+def faults_as_warnings(run: Run, channel: Channel) -> Iterator[None]:
+    """The work is done by the time it is learned, so a fault in learning does not fail the run."""
+    try:
+        yield
+    except AgentError as error:
+        warning = run.secrets.mask(f"The run is done, but nothing was learned. {error}")
+        if channel is run.channel:
+            run.tell(Message(warning, "warning"))
+        else:
+            channel.tell(Message(warning, "warning", run=run.id))
+
+
+def check_name(run: Run, plan: Plan) -> None:
+    """Refuse a name that another job holds, before anything runs."""
+    name = run.policy.save
+    if (
+        isinstance(name, str)
+        and plan.definition
+        and not (plan.unfinished or plan.earlier or run.is_journaled)
+    ):
+        _learner(run, run.channel).check_name(run.task, plan.definition.with_values(plan.inputs), name)
+
+
+def confirm_match(run: Run, match: Match | None) -> Match | None:
+    """Offer a likely match, and remember a no. It stays unsure when there is nobody to ask."""
+    if match is None or match.sure or run.policy.dry:
+        return match
+    inputs = [f"{name} = {as_text(value)}" for name, value in run.secrets.abridge(match.inputs).items()]
+    shown = "\n".join(filter(None, [run.registry.require(match.command).description, *inputs]))
+    answer = run.channel.ask(
+        Question(f"Did you mean {match.command} with these inputs?", ("yes", "no"), detail=shown)
+    )
+    if answer == "no":
+        task = replace(run.task, request=run.secrets.mask(run.task.request))
+        _learner(run, run.channel).reject(task, match.command)
+        return None
+    return replace(match, sure=answer == "yes")
+
+
+def _learner(run: Run, channel: Channel) -> "Learner":
+    from command_agent.learning.learner import Learner
+
+    return Learner(run.registry, channel)
 
 
 def _has_lesson(run: Run) -> bool:
-    """Checked first so that a plain `run`, which has none, never imports the learner."""
-    record = run.record
-    if record.route != "named":
-        return True
-    return bool(record.command) and (
-        record.revised or record.hinted or any(c.edits for c in run.calls.values())
-    )
+    plan, policy = run.plan, run.policy
+    if policy.save is False or plan.earlier or plan.definition is None:
+        return False
+    if plan.route == "named":
+        return bool(plan.command) and (
+            plan.revised or plan.hinted or any(c.edits for c in run.calls.values())
+        )
+    return bool(plan.command or policy.save or policy.offer_save)
 
 
-def _learn(run: Run) -> None:
-    from command_agent.learning.learner import Learner
-
-    record, calls, learner = run.record, list(run.calls.values()), Learner(run.registry, run.channel)
-    assert record.plan is not None
-    name = record.save if isinstance(record.save, str) else None
-    if record.command is None:
-        plan = record.plan.with_values(record.inputs)
-        record.command = learner.learn(
-            record.task,
-            plan,
+def _learn(run: Run, learner: "Learner") -> str | None:
+    plan, calls = run.plan, list(run.calls.values())
+    assert plan.definition is not None
+    name = run.policy.save if isinstance(run.policy.save, str) else None
+    if plan.command is None:
+        return learner.learn(
+            run.task,
+            plan.definition.with_values(plan.inputs),
             calls,
             save=name,
             secrets=run.secrets,
-            previewed=record.previewed,
-            worded=not (record.follow_up and run.model.usage["calls"]),
+            previewed=plan.previewed,
+            worded=not (run.caller.follow_up and run.model.usage["calls"]),
         )
-    elif record.revised:
-        stored = run.registry.require(record.command).parameters
-        repaired = record.plan.with_values(
-            {k: v for k, v in record.inputs.items() if k not in stored}, "default"
-        )
+    if plan.revised:
+        stored = run.registry.require(plan.command).parameters
+        added = {name: value for name, value in plan.inputs.items() if name not in stored}
+        repaired = plan.definition.with_values(added, "default")
         if not run.secrets.found_in(repaired.to_dict()):
-            learner.offer_repair(record.command, repaired)
-    else:
-        task = record.task if record.request and not run.secrets.found_in(record.request) else None
-        harmless = [replace(call, edits={}) if run.secrets.found_in(call.edits) else call for call in calls]
-        record.command = learner.after_recall(
-            task, record.command, record.inputs, harmless, record.plan, save=name
-        )
+            learner.offer_repair(plan.command, repaired)
+        return plan.command
+    task = run.task if run.task.request and not run.secrets.found_in(run.task.request) else None
+    harmless = [replace(call, edits={}) if run.secrets.found_in(call.edits) else call for call in calls]
+    return learner.after_recall(task, plan.command, plan.inputs, harmless, plan.definition, save=name)

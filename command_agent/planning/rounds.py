@@ -1,6 +1,7 @@
 """Asking a planner for a run's steps, and asking again when the run stops short."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from command_agent.core.channel import confirm
 from command_agent.core.definition import Definition, Step, walk
@@ -14,115 +15,135 @@ from command_agent.core.errors import (
     Unavailable,
     Unexpected,
 )
-from command_agent.core.events import Planned
 from command_agent.core.expressions import variables_in
-from command_agent.core.task import Draft, Match
-from command_agent.core.values import as_text
+from command_agent.core.task import Draft, Task, Trace
+from command_agent.core.values import Json, as_text
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.flow import variables_read
-from command_agent.execution.ledger import digest_of, top_step
-from command_agent.execution.preparation import prepare_plan
-from command_agent.execution.repeats import note_new_steps
+from command_agent.execution.preparation import checked
 from command_agent.execution.run import Run
+from command_agent.journal.record import Plan
 from command_agent.planning.planner import Planner
 
 MAX_ROUNDS = 6
 
 
-def plan_next(
-    run: Run, planner: Planner, likely: Match | None = None, stop: AgentError | None = None
-) -> None:
-    """Keep the steps that have run, and let the planner say what follows them."""
-    record, steps = run.record, run.record.plan.steps if run.record.plan else ()
-    if record.rounds >= MAX_ROUNDS:
-        raise ModelFailed(f"The planner had not finished after {MAX_ROUNDS} rounds. Ask for less at a time.")
-    if record.plan is None:
-        record.route, record.unfinished = "planned", True
-    done = tuple(step for step in steps if step.id in run.variables)
-    feedback, failure = run.secrets.mask(
-        [_feedback(run, stop), str(stop) if isinstance(stop, Failed) else ""]
-    )
-    task = replace(
-        record.task,
-        likely=likely,
-        done=(*run.after.plan.steps, *done) if run.after else done,
-        variables=(run.after.variables if run.after else {}) | run.variables,
-        remaining=steps[len(done) :],
-        setback=f"{feedback} {failure}".strip() or None,
-        feedback=feedback,
-    )
-    context = CallContext(run)
-    with context.current(), as_agent_error():
-        answer = planner.plan(task, run.registry, context)
-    draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
-    new = _keep_confirms(draft.plan.steps, task.remaining, record.called)
-    if not getattr(planner, "is_person", False):  # A model may not stop, or may restate what has run.
-        record.rounds += 1
-        note_new_steps(run, done, task.remaining, new)
-    record.previewed += draft.previewed
-    adopt(run, _continued(record.plan, replace(draft.plan, steps=done + new)), unfinished=draft.unfinished)
-    if steps:
-        record.revised = record.route != "planned"
-        kept = {step.id for step in done}
-        inner = (call for call in run.calls.values() if top_step(call.address) not in kept)
-        digests = {call.address: digest_of(call.command, call.arguments, run.secrets) for call in inner}
-        run.save(*run.ledger.keep_only(kept, digests))
+@dataclass(frozen=True)
+class Earlier:
+    """Earlier runs whose results a plan may read.
+
+    Attributes:
+        previewed: What their planners saw. Their steps may quote it, so a plan made from them is untrusted.
+    """
+
+    trace: Trace
+    previewed: tuple[str, ...] = ()
 
 
-def adopt(run: Run, plan: Definition, *, unfinished: bool = False) -> None:
-    """Make this the run's plan. What the user gave is an input of it, whether or not it says so."""
-    record = run.record
-    if (document := run.secrets.unmask_typed(masked := plan.to_dict())) != masked:
-        plan = Definition.from_dict(document)
-    record.route = record.route or "planned"
-    given = record.given if record.route == "planned" else {}
-    plan = replace(plan, inputs=plan.inputs | {name: {} for name in given if name not in plan.inputs})
-    if not unfinished and (missing := [name for name in record.wanted if name not in plan.outputs]):
-        raise Invalid(f"The plan does not give the output{'s' * (len(missing) > 1)} {', '.join(missing)}.")
-    if run.after:
-        read = variables_in(plan.outputs).union(*map(variables_read, plan.steps))
-        read -= {*plan.inputs, *(step.id for step in plan.steps)}
-        record.earlier = {name: value for name, value in run.after.variables.items() if name in read}
-    prepare_plan(
-        run, plan, given | {name: value for name, value in record.inputs.items() if value is not None}
-    )
-    record.unfinished = unfinished
-    run.tell(Planned(run.plan_document or {}))
+@dataclass(frozen=True)
+class Rounds:
+    """Each method returns the run's next plan, checked. `planner` is called only once one is needed."""
+
+    run: Run
+    planner: Callable[[], Planner]
+    earlier: Earlier | None = None
+
+    def given(self, definition: Definition) -> Plan:
+        """A plan that came with the request."""
+        return self._checked(replace(self.run.plan, route="planned"), definition)
+
+    def extend(self, trace: Trace, stop: AgentError | None = None) -> Plan:
+        """Keep the steps that have run, and let the planner say what follows them."""
+        run, plan, planner = self.run, self.run.plan, self.planner()
+        if plan.rounds >= MAX_ROUNDS:
+            raise ModelFailed(
+                f"The planner had not finished after {MAX_ROUNDS} rounds. Ask for less at a time."
+            )
+        done = tuple(step for step in plan.steps if step.id in trace.variables)
+        task, context = self._task(trace, done, stop), CallContext(run)
+        with context.current(), as_agent_error():
+            answer = planner.plan(task, run.registry, context)
+        draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
+        steps = done + _keep_confirms(draft.plan.steps, task.remaining, plan.called)
+        following = replace(
+            plan,
+            unfinished=draft.unfinished,
+            rounds=plan.rounds + (not _is_person(planner)),
+            revised=plan.route != "planned",
+            previewed=[*plan.previewed, *draft.previewed],
+            likely=None,
+        )
+        return self._checked(following, _continued(plan.definition, replace(draft.plan, steps=steps)))
+
+    def repair(self, trace: Trace, stop: Failed | Refused) -> Plan:
+        """Let the planner take over from the step that stopped. If it cannot, the run ends as it stopped."""
+        run, plan = self.run, self.run.plan
+        if isinstance(stop, Refused) and not stop.feedback:
+            if run.policy.replans and _is_person(self.planner()):
+                return self.extend(trace)  # Teaching goes on, without the step that the teacher rejected.
+            raise stop
+        if isinstance(stop, Unavailable | ModelFailed) or not plan.can_be_revised:
+            raise stop  # No other plan would mend an outage or a failing model.
+        if isinstance(stop, Unexpected) and not (plan.route == "planned" and plan.rounds):
+            raise stop  # Only an expectation that the planner has just written may be its own mistake.
+        if not run.policy.replans:
+            raise Refused(f"{stop} Acting on feedback needs a model.") if isinstance(stop, Refused) else stop
+        is_repair = isinstance(stop, Failed) and plan.command and not plan.revised
+        question, detail = f"Let the planner repair {plan.command}?", run.secrets.mask(str(stop))
+        if is_repair and not confirm(run.channel, question, detail=detail):
+            raise stop
+        try:
+            return self.extend(trace, stop)
+        except (Declined, Failed, Invalid) as error:
+            raise type(stop)(f"{stop} The planner found no other way: {error}") from None
+
+    def _task(self, trace: Trace, done: tuple[Step, ...], stop: AgentError | None) -> Task:
+        run, plan = self.run, self.run.plan
+        before = self.earlier.trace if self.earlier else Trace(Definition(steps=()), {})
+        notes = [f"The user changed step {c.address}: {as_text(c.edits)}." for c in trace.calls if c.edits]
+        if isinstance(stop, Refused):
+            notes.append(f"{stop} The user wants: {stop.feedback}")
+        feedback, failure = run.secrets.mask([" ".join(notes), str(stop) if isinstance(stop, Failed) else ""])
+        return replace(
+            run.task,
+            request=run.task.request or trace.plan.description or trace.plan.name,
+            likely=plan.likely,
+            done=(*before.plan.steps, *done),
+            variables=before.variables | plan.earlier | plan.inputs | trace.variables,
+            remaining=plan.steps[len(done) :],
+            setback=f"{feedback} {failure}".strip() or None,
+            feedback=feedback,
+        )
+
+    def _checked(self, plan: Plan, definition: Definition) -> Plan:
+        """What the user gave is an input of the plan, whether or not it says so."""
+        task = self.run.task
+        if (document := self.run.secrets.unmask_typed(masked := definition.to_dict())) != masked:
+            definition = Definition.from_dict(document)
+        given = task.inputs if plan.route == "planned" else {}
+        unnamed: dict[str, Json] = {name: {} for name in given if name not in definition.inputs}
+        definition = replace(definition, inputs=definition.inputs | unnamed)
+        if not plan.unfinished and (
+            missing := [name for name in task.outputs if name not in definition.outputs]
+        ):
+            raise Invalid(
+                f"The plan does not give the output{'s' * (len(missing) > 1)} {', '.join(missing)}."
+            )
+        if self.earlier:
+            read = variables_in(definition.outputs).union(*map(variables_read, definition.steps))
+            read -= {*definition.inputs, *(step.id for step in definition.steps)}
+            known = self.earlier.trace.variables | plan.earlier
+            plan = replace(
+                plan,
+                earlier={name: value for name, value in known.items() if name in read},
+                previewed=list(dict.fromkeys([*plan.previewed, *self.earlier.previewed])),
+            )
+        return checked(self.run, plan, definition, given | plan.values)
 
 
-def recover(run: Run, planner: Planner | None, stop: Failed | Refused) -> None:
-    """Let the planner take over from the step that stopped. If it cannot, the run ends as it stopped."""
-    record = run.record
-    if not _another_plan_may_help(stop) or not (record.route == "planned" or record.command):
-        raise stop
-    # An expectation that the planner has only just written may be its own mistake. Any other one stands.
-    if isinstance(stop, Unexpected) and not (record.route == "planned" and record.rounds):
-        raise stop
-    if planner is None:
-        raise Refused(f"{stop} Acting on feedback needs a model.") if isinstance(stop, Refused) else stop
-    is_repair = isinstance(stop, Failed) and record.command and not record.revised
-    question, detail = f"Let the planner repair {record.command}?", run.secrets.mask(str(stop))
-    if is_repair and not confirm(run.channel, question, detail=detail):
-        raise stop
-    try:
-        plan_next(run, planner, stop=stop)
-    except (Declined, Failed, Invalid) as error:
-        raise type(stop)(f"{stop} The planner found no other way: {error}") from None
-
-
-def _another_plan_may_help(stop: AgentError) -> bool:
-    """Feedback and faults are reasons. An outage, a failing model and a plain no are not."""
-    if isinstance(stop, Refused):
-        return bool(stop.feedback)
-    return not isinstance(stop, Unavailable | ModelFailed)
-
-
-def _feedback(run: Run, stop: AgentError | None) -> str:
-    notes = [f"The user changed step {c.address}: {as_text(c.edits)}." for c in run.calls.values() if c.edits]
-    if isinstance(stop, Refused):
-        notes.append(f"{stop} The user wants: {stop.feedback}")
-    return " ".join(notes)
+def _is_person(planner: Planner) -> bool:
+    return getattr(planner, "is_person", False)
 
 
 def _continued(earlier: Definition | None, plan: Definition) -> Definition:

@@ -1,1 +1,1 @@
-"""Agents defined in YAML: their brief, their hand-offs and their memory."""
+"""Agents defined in YAML: their brief, their limits and their planner."""

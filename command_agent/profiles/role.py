@@ -1,67 +1,129 @@
-"""The part that an agent plays in one run. Without a profile, it may do anything and is told nothing."""
+"""The part that an agent plays in one run: its profile, its planner and its conversation."""
+
+from dataclasses import replace
+from functools import cached_property
 
 from command_agent.channels.console import ConsoleChannel
-from command_agent.core.definition import walk
+from command_agent.conversation.conversation import Conversation
+from command_agent.conversation.memory import Address, Memory, outline, transcript
+from command_agent.conversation.turns import Turns
 from command_agent.core.errors import Declined
-from command_agent.execution.run import Run
+from command_agent.core.task import Trace
+from command_agent.core.values import Json, as_text
+from command_agent.execution.run import Done, Run
+from command_agent.journal.record import Record
+from command_agent.learning import lessons
 from command_agent.planning.planner import Planner, choose_planner
+from command_agent.planning.rounds import Earlier, Rounds
 from command_agent.profiles.answering import AnsweringPlanner
-from command_agent.profiles.briefing import brief, debrief
-from command_agent.profiles.conversation import remember, remind
-from command_agent.profiles.memory import Memory
+from command_agent.profiles.briefing import briefed_task, checked_outputs
 from command_agent.profiles.profile import Profile, load_profile
 
 
 class Role:
-    def __init__(self, run: Run, planner: str | Planner, memory: Memory) -> None:
-        self._run, self._memory, record = run, memory, run.record
-        self._profile = (
-            load_profile(run.registry.home, record.agent) if record.agent else Profile(commands=["*"])
+    """Without a profile, an agent may do anything and is told nothing. A role never changes its run."""
+
+    def __init__(
+        self,
+        run: Run,
+        planner: str | Planner,
+        memory: Memory,
+        conversation: Conversation | None,
+        after: Trace | None,
+    ) -> None:
+        self.run, self._memory, self._after, caller = run, memory, after, run.caller
+        self.profile = (
+            load_profile(run.registry.home, caller.agent) if caller.agent else Profile(commands=["*"])
         )
-        if record.agent:
-            record.allowed, record.agents = self._profile.allowed, self._profile.agents
-            record.knowledge = self._profile.knowledge
-        if self._profile.model:
-            run.use_model(self._profile.model)
-        choice = self._profile.planner if self._profile.planner and planner == "auto" else planner
-        self._choice = ("model" if run.model.configured else "builtin") if choice == "auto" else choice
-        if isinstance(run.channel, ConsoleChannel):
-            run.channel.limit_feedback(run.id, self._can_use_feedback)
+        if caller.root and getattr(planner, "is_person", False):
+            planner = "auto"  # The person teaches their own request, not those that it hands on.
+        choice = self.profile.planner if self.profile.planner and planner == "auto" else planner
+        self._has_model = bool(self.profile.model) or run.model.configured
+        self._choice = ("model" if self._has_model else "builtin") if choice == "auto" else choice
+        self.is_teaching: bool = getattr(self._choice, "is_person", False)
+        if caller.thread and (conversation is None or conversation.name != caller.thread):
+            conversation = Conversation(run.journal, caller.thread)
+        self._conversation = None if caller.root else conversation
+        self._turns = self._conversation.enter(run) if self._conversation else Turns()
 
-    def begin(self) -> None:
-        if self._profile.name:
-            brief(self._run, self._profile)
-        if self._profile.only_answers:
-            self._run.record.save = False
-            if isinstance(self._run.channel, ConsoleChannel) and not self._run.dry:
-                self._run.channel.hide_steps(self._run.id)
-        remind(self._run, self._memory, self._profile)
+    def limited(self) -> Record:
+        """The run's record, held to what the profile allows."""
+        record, profile = self.run.record, self.profile
+        replans = not profile.only_answers and self._choice not in ("none", "builtin")
+        policy, task = replace(record.policy, replans=replans), record.task
+        if record.caller.agent:
+            policy = replace(policy, agents=profile.agents, knowledge=profile.knowledge)
+            task = replace(task, allowed=tuple(profile.allowed))
+        return replace(
+            record, task=task, policy=replace(policy, save=False) if profile.only_answers else policy
+        )
 
-    def finish(self) -> None:
-        if self._run.record.request:
-            if self._profile.name:
-                debrief(self._run, self._profile)
-            remember(self._run, self._memory, self._profile)
+    def repeated_job(self) -> tuple[Record, Json] | None:
+        """For "same for april.csv": the record of the last job with the new values, and its plan."""
+        if self._conversation is None or self.is_teaching:
+            return None
+        return self._conversation.repeat(self.run, self._turns, has_model=self._has_model)
 
-    def planner(self) -> Planner:
-        if self._profile.only_answers:
-            return AnsweringPlanner(self._profile)
+    def briefed(self) -> Record:
+        """The run's record, with the profile's instructions and the conversation so far.
+
+        Earlier answers may quote files and pages, so whoever plans is told only their shape.
+        """
+        run, profile = self.run, self.profile
+        task, caller, plan = briefed_task(run, profile) if profile.name else run.task, run.caller, run.plan
+        if profile.only_answers and isinstance(run.channel, ConsoleChannel) and not run.policy.dry:
+            run.channel.hide_steps(run.id)
+        if caller.conversation is None and profile.memory is not None and not caller.depth:
+            caller = replace(caller, conversation=run.id)
+        if caller.conversation is not None:
+            address = Address(caller.user, caller.conversation, caller.agent or "")
+            messages = self._memory.messages(address, profile.memory)
+            told = transcript(messages) if profile.only_answers else outline(messages)
+            task = replace(task, instructions=f"{task.instructions}\n{told}".strip())
+            caller = replace(caller, follow_up=bool(messages))
+            if profile.only_answers:
+                answers = [message["text"] for message in messages if message["role"] == "agent"]
+                plan = replace(plan, previewed=[*plan.previewed, *answers])
+        return replace(run.record, task=task, caller=caller, plan=plan)
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        """With no model to judge every earlier result, "that" must not reach past the current job."""
+        seen = self._turns.all if self._has_model or self.is_teaching else self._turns.chain()
+        earlier = Earlier(self._after) if self._after else None
+        return Rounds(self.run, self._planner, earlier or self._turns.as_earlier(seen))
+
+    def finish(self, done: Done) -> Done:
+        """The outcome with its outputs as the profile shapes them, remembered in the conversation."""
+        run, caller = self.run, self.run.caller
+        if run.task.request and self.profile.name:
+            done = replace(done, outputs=checked_outputs(run, self.profile, done.outputs))
+        if run.task.request and caller.conversation is not None:
+            from command_agent.planning.model.shapes import shape
+
+            outputs = run.secrets.abridge(done.outputs, 4_000)
+            request, form = run.secrets.mask([run.task.request, shape(done.outputs)])
+            address = Address(caller.user, caller.conversation, caller.agent or "")
+            answer = as_text(outputs.get("answer", outputs))
+            self._memory.add(address, request, answer, self.profile.memory, shape=form)
+        if self._conversation and run.plan.steps:
+            self._conversation.add(run, done.trace)
+        return done
+
+    def learn(self, done: Done) -> Done:
+        """The outcome with its saved command. A follow-up is saved with the turns that it builds on."""
+        run = self.run
+        if self._conversation and run.plan.earlier and isinstance(run.policy.save, str):
+            with lessons.faults_as_warnings(run, run.channel):
+                return replace(
+                    done, command=self._conversation.save(run.registry, run.channel, run.policy.save)
+                )
+        return replace(done, command=lessons.learn(run, run.channel))
+
+    def _planner(self) -> Planner:
+        if self.profile.only_answers:
+            return AnsweringPlanner(self.profile)
         if self._choice == "none":
-            raise Declined(
-                f"No stored command surely fits, and planning is off. {self._run.why or ''}".strip()
-            )
-        return choose_planner(self._choice, self._run.registry.home)
-
-    def thinking_planner(self) -> Planner | None:
-        """The planner, if it is one that can act on a failure or on feedback."""
-        return self.planner() if self._thinks else None
-
-    @property
-    def _thinks(self) -> bool:
-        return not self._profile.only_answers and self._choice not in ("none", "builtin")
-
-    def _can_use_feedback(self) -> bool:
-        record = self._run.record
-        plans = [plan for plan in (record.plan, *record.called.values()) if plan]
-        fills = any(step.fill for plan in plans for step in walk(plan.steps))
-        return fills or (self._thinks and bool(record.route == "planned" or record.command))
+            why = self.run.plan.why or ""
+            raise Declined(f"No stored command surely fits, and planning is off. {why}".strip())
+        return choose_planner(self._choice, self.run.registry.home)

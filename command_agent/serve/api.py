@@ -8,16 +8,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import Response, StreamingResponse
 
-from command_agent.channels.web import Prompt
+from command_agent.agent import PlanningAgent
 from command_agent.core.errors import Invalid
+from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.values import Json
 from command_agent.execution.check import save_checked
+from command_agent.journal import runs
 from command_agent.registry.disk import locked
 from command_agent.registry.versions import Version
 from command_agent.serve import bodies, views
-from command_agent.serve.desk import Desk
-from command_agent.serve.turn import Outcome, Turn
+from command_agent.serve.desk import Desk, Report
 from command_agent.sharing.exporting import read_export, sole_command
 
 SECONDS_BETWEEN_LOOKS = 0.05
@@ -34,19 +35,31 @@ def starting_routes(desk: Desk) -> APIRouter:
     @router.post("/do")
     def do(body: bodies.Do) -> Response:
         """Recall or plan a request, and run it until it ends or asks. Gives the result, with its `prompt`."""
-        past = desk.conversations.past(body.conversation)
 
-        def work(turn: Turn) -> Result:
-            turn.profile, turn.past = body.agent or turn.profile, past
+        def work(agent: PlanningAgent) -> Result:
+            agent.profile = body.agent or agent.profile
             options = body.model_dump(include={"save", "dry_run", "conversation"})
-            return turn.do(body.request, body.inputs, **options)
+            return agent.do(body.request, body.inputs, **options)
 
-        return document(desk.start(work, body.tag).to_dict())
+        return document(desk.start(work, body.tag, body.conversation).to_dict())
+
+    @router.post("/save")
+    def save(body: bodies.Save) -> Response:
+        """Store the turns that led to a conversation's last result as one command, asking as `/do` does."""
+
+        def work(agent: PlanningAgent) -> Result:
+            assert agent.conversation is not None
+            saved = agent.conversation.save(agent.registry, agent.executor.channel, body.name)
+            return Result("done", command=saved)
+
+        return document(desk.start(work, body.tag, body.conversation).to_dict())
 
     @router.post("/run")
     def run(body: bodies.RunCommand) -> Response:
         """Run a command by name, until it ends or asks. Gives the result, with its `prompt`."""
-        outcome = desk.start(lambda turn: turn.run(body.command, body.inputs, dry_run=body.dry_run), body.tag)
+        outcome = desk.start(
+            lambda agent: agent.run(body.command, body.inputs, dry_run=body.dry_run), body.tag
+        )
         return document(outcome.to_dict())
 
     @router.get("/agents")
@@ -93,7 +106,7 @@ def run_routes(desk: Desk) -> APIRouter:
     @router.get("/runs")
     def list_runs(limit: Annotated[int, Query(ge=1, le=1_000)] = 50, conversation: str = "") -> Response:
         """Results, newest first."""
-        ids = views.conversation_runs(desk.journal, conversation, limit) if conversation else None
+        ids = runs.in_conversation(desk.journal, conversation, limit) if conversation else None
         results = executor.runs(limit=limit) if ids is None else [executor.runs(id)[0] for id in ids]
         return document([result.to_dict() for result in results])
 
@@ -103,7 +116,7 @@ def run_routes(desk: Desk) -> APIRouter:
         id = _found(lambda: executor.runs(id)[0].run)
         prompt = desk.prompt_of(id)
         return document(
-            Outcome(executor.runs(id)[0], prompt).to_dict() | {"calls": views.calls_of(desk.journal, id)}
+            Report(executor.runs(id)[0], prompt).to_dict() | {"calls": views.calls_of(desk.journal, id)}
         )
 
     @router.post("/runs/{id}/resume")

@@ -50,6 +50,11 @@ class Do(Tagged):
     dry_run: bool = False
 
 
+class Save(Tagged):
+    conversation: str = Field(max_length=200)
+    name: str | None = Field(None, description="The command's name. By default, it asks.")
+
+
 class RunCommand(Tagged):
     command: str
     inputs: dict[str, Any] = {}

@@ -1,183 +1,210 @@
-"""Where runs are started and answered from afar. No thread waits for a person: an answer resumes the run."""
+"""Starting runs and answering them from afar. No thread waits for a person: an answer resumes the run."""
 
 import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from command_agent.agent import PlanningAgent
-from command_agent.channels.web import Prompt, WebChannel, secret_answers
+from command_agent.channels.web import WebChannel
+from command_agent.conversation.conversation import LOST, Conversation
 from command_agent.core import events
-from command_agent.core.channel import Decision
-from command_agent.core.errors import Invalid, Settle, Unavailable, Waiting
+from command_agent.core.channel import CHANGED_MEANWHILE, Decision, Question, secret_question
+from command_agent.core.errors import Conflict, Invalid, Settle, Unavailable
+from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
+from command_agent.core.secrets import SECRET_PREFIX, Secrets
+from command_agent.core.settings import Settings
 from command_agent.core.values import Json
-from command_agent.serve.conversations import Conversations
+from command_agent.execution.run import Run
+from command_agent.journal import prompts, runs
+from command_agent.learning import lessons
 from command_agent.serve.feed import Feed
-from command_agent.serve.turn import Outcome, Turn
 
 MAX_AT_ONCE = 16
 MAX_WAITING = 200
-MAX_AFTERTHOUGHTS = 20
+MAX_CONVERSATIONS = 20
 
-Work = Callable[[Turn], Result]
+Work = Callable[[PlanningAgent], Result]
 
-# What a run will ask next changes only with its result, its calls, and the edits made to them.
-_STAMP = """result || (SELECT count(*) FROM calls WHERE run = id)
-    || ifnull((SELECT group_concat(choice) FROM choices WHERE run = id), '')"""
-_WAITING = """SELECT id FROM runs WHERE status = 'waiting'
-    AND json_extract(record, '$.root') IS NULL AND NOT json_extract(record, '$.undone')
-    ORDER BY rowid DESC LIMIT ?"""
-_ABOUT = """SELECT coalesce(json_extract(result, '$.request'), json_extract(result, '$.command'),
-    json_extract(result, '$.steps[0].run'), ''), json_extract(record, '$.folder') FROM runs WHERE id = ?"""
 _GONE = "That was answered already, or the run has moved on."
+# For a run that waits for something other than an answer, or that an earlier version left waiting.
+_GO_ON = Prompt.of(Question("This run is waiting. Go on with it?", ("go on",)))
 
 
-class Conflict(Invalid):
-    """What the person saw is no longer so."""
+@dataclass(frozen=True)
+class Report:
+    """How a run stopped, what it asks, and what it had to say on the way."""
+
+    result: Result
+    prompt: Prompt | None = None
+    messages: list[Any] = field(default_factory=list)
+
+    def to_dict(self) -> Json:
+        asked = {"prompt": self.prompt and vars(self.prompt), "messages": self.messages}
+        return self.result.to_dict() | asked
 
 
-@dataclass
-class _Stop:
-    """A stopped run. Only its answers are lost with the process: the rest is found by looking again."""
+@dataclass(frozen=True)
+class _Open:
+    """A prompt, and the work that its answer goes to.
 
-    prompt: Prompt | None
-    go_on: Work
-    key: str = ""
-    waits: bool = False
-    stamp: int = 0
-    answers: dict[str, str] = field(default_factory=dict)
+    Attributes:
+        name: The run's id, or a made-up name for a request that is not in the journal.
+        key: The id by which the channel knows the prompt. The prompt's own is unique among all runs.
+        result: The run's stored result when the prompt was made. With another, the prompt is void.
+    """
+
+    name: str
+    key: str
+    prompt: Prompt
+    work: Work
+    conversation: str | None = None
+    result: Result | None = None
 
 
 class Desk:
-    """Serves every run of the agent's home, whoever started it. The agent's own channel is never asked."""
+    """Serves every run of the agent's home, whoever started it. The agent's own channel is never asked.
+
+    What a waiting run asks is in the journal. Only the answers given so far, and the questions that no run
+    waits for (a missing input, whether to save), are lost with the process.
+    """
 
     def __init__(self, agent: PlanningAgent) -> None:
         self.agent, self.journal, self.feed = agent, agent.executor.journal, Feed()
-        self.conversations = Conversations(self.journal)
-        self._stops: dict[str, _Stop] = {}
+        self._unstored: dict[str, _Open] = {}
+        self._answers: dict[str, dict[str, str]] = {}
+        self._conversations: dict[str, Conversation] = {}
         self._busy: set[str] = set()
-        self._lock, self._looking = threading.RLock(), threading.Lock()
+        self._lock = threading.RLock()
 
-    def start(self, work: Work, tag: str = "") -> Outcome:
+    def start(self, work: Work, tag: str = "", conversation: str | None = None) -> Report:
         with self._holding(name := os.urandom(8).hex()):
-            return self._turn(name, _Stop(None, work), {}, lambda event: self.feed.add(event, tag))
+            return self._perform(name, work, conversation, {}, tag)
 
-    def resume(self, id: str, settle: Settle | None = None, tag: str = "") -> Outcome:
+    def resume(self, id: str, settle: Settle | None = None, tag: str = "") -> Report:
         with self._holding(id):
-            stop = _Stop(None, lambda turn: turn.resume(id, settle), answers=self._answers(id))
-            return self._turn(id, stop, {}, lambda event: self.feed.add(event, tag))
+            thread = runs.load(self.journal, id)[1].get("thread")
+            return self._perform(id, lambda agent: agent.resume(id, settle), thread, {}, tag)
 
     def waiting(self) -> list[Prompt]:
         """What the waiting runs ask, newest first."""
-        ids = [id for (id,) in self.journal.read(_WAITING, MAX_WAITING)]
-        return [prompt for id in ids if (prompt := self.prompt_of(id))]
+        return [prompt for id in runs.waiting(self.journal, MAX_WAITING) if (prompt := self.prompt_of(id))]
 
     def prompt_of(self, id: str) -> Prompt | None:
-        with self._looking:
-            stop, (status, stamp) = self._stops.get(id), self._state(id)
-            if id in self._busy or status == "running":
-                return None
-            if stop and stop.stamp == stamp:
-                return stop.prompt
-            with suppress(Conflict, Unavailable):
-                if status == "waiting":
-                    return self._look(id)
-            return None
+        found = None if id in self._busy else self._open(id)
+        return found.prompt if found else None
 
     def answer(
         self, id: str, reply: Decision | str, tag: str = "", accepted: Callable[[], None] = lambda: None
-    ) -> Outcome:
+    ) -> Report:
         """Answer a prompt, once. `accepted` is called when this answer is sure to be the one that counts."""
-        if self._find(id) is None:
-            self.waiting()
-        if (found := self._find(id)) is None:
+        names = [*self._unstored, *runs.waiting(self.journal, MAX_WAITING)]
+        found = next((each for name in names if (each := self._open(name)) and each.prompt.id == id), None)
+        if found is None:
             raise Conflict(_GONE)
-        name, stop = found
-        assert stop.prompt is not None
-        _check_reply(stop.prompt, reply)
-        with self._holding(name):
-            if self._stops.get(name) is not stop or stop.stamp != self._state(name)[1]:
+        _check_reply(found.prompt, reply)
+        with self._holding(found.name):
+            if (current := self._open(found.name)) is None or current.prompt.id != id:
                 raise Conflict(_GONE)
             accepted()
-            decisions = {} if isinstance(reply, str) else {stop.key: reply}
-            stop.answers |= {stop.key: reply} if isinstance(reply, str) else {}
-            return self._turn(name, stop, decisions, lambda event: self.feed.add(event, tag))
+            if isinstance(reply, str):
+                self._remember(found.name, {found.key: reply})
+            decisions = {} if isinstance(reply, str) else {found.key: reply}
+            return self._perform(found.name, found.work, found.conversation, decisions, tag)
 
-    def _look(self, id: str) -> Prompt | None:
-        """Resume a run with no answer, to learn what it asks."""
+    def _open(self, name: str) -> _Open | None:
+        """What this run, or this request that is not yet a run, asks now."""
+        status = runs.status_of(self.journal, name)
+        result, record = runs.load(self.journal, name) if status else (None, {})
+        if (unstored := self._unstored.get(name)) and unstored.result == result:
+            return unstored
+        if result is None or status != "waiting" or record["undone"]:
+            return None
+        stored = prompts.load(self.journal, name)
+        prompt = self._secret_prompt(name, record) or stored or replace(_GO_ON, preview=result.error or "")
+        return self._opened(
+            name,
+            prompt,
+            lambda agent: agent.resume(name, answering=stored.id if stored else None),
+            record.get("thread"),
+        )
 
-        def forbid_writes(event: events.Event) -> None:
-            # An "always" rule made since the run stopped would let its write through.
-            # `agent.ask` writes nothing itself, and its agent's steps come by here too.
-            if isinstance(event, events.StepStarted) and event.command != "agent.ask":
-                command = self.agent.registry.resolve(event.command)
-                if command is None or command.effect == "write":
-                    raise Waiting(f"Step {event.step} ({event.command}) is ready to run.")
+    def _opened(self, name: str, prompt: Prompt, work: Work, conversation: str | None) -> _Open:
+        shown, result = (
+            replace(prompt, id=hashlib.sha256(f"{name}{prompt.id}".encode()).hexdigest()[:32]),
+            None,
+        )
+        if runs.status_of(self.journal, name):
+            result, record = runs.load(self.journal, name)
+            title = result.request or result.command or (result.steps and result.steps[0]["run"]) or ""
+            shown = replace(shown, run=name, title=title, folder=record["folder"])
+        return _Open(name, prompt.id, shown, work, conversation, result)
 
-        with self._holding(id):
-            stop = _Stop(None, lambda turn: turn.resume_in_order(id), answers=self._answers(id))
-            return self._turn(id, stop, {}, forbid_writes).prompt
+    def _secret_prompt(self, id: str, record: Json) -> Prompt | None:
+        """The journal holds no secret, so one that a run needs is asked for before its own question."""
+        settings = Settings(self.agent.registry.home, Path(record["folder"]))
+        for label in sorted(Secrets(settings).missing_from(record)):
+            question = secret_question(label)
+            is_set = settings.get(SECRET_PREFIX + label.upper())
+            if not is_set and question.fingerprint not in self._answers.get(id, {}):
+                return Prompt.of(question)
+        return None
 
-    def _turn(self, name: str, stop: _Stop, decisions: dict[str, Decision], tell: events.Listener) -> Outcome:
-        messages: list[Any] = []
+    def _perform(
+        self, name: str, work: Work, conversation: str | None, decisions: dict[str, Decision], tag: str
+    ) -> Report:
+        """Do the work until it ends or asks, with the answers given so far."""
+        messages: list[Json] = []
+        started: list[Run] = []
 
         def listen(event: events.Event) -> None:
             if isinstance(event, events.Message):
                 messages.append({"level": event.level, "content": event.content})
-            tell(event)
+            self.feed.add(event, tag)
 
-        channel = WebChannel(listen, decisions, stop.answers)
-        turn = Turn(self.agent, channel, self.conversations)
-        result = replace(stop.go_on(turn), trace=None)
-        answers = stop.answers | secret_answers(turn.kept.secrets.values if turn.kept else {})
-        if turn.raced and result.status == "waiting" and result.run:
-            channel = WebChannel(listen, {}, answers)
-            turn = Turn(self.agent, channel, self.conversations)
-            result = replace(turn.resume_in_order(result.run), trace=None)
-        following = _Stop(None, _way_on(turn, result, stop.go_on), answers=answers)
-        return Outcome(result, self._note_stop(name, following, result, channel.open), messages[-100:])
-
-    def _note_stop(self, name: str, stop: _Stop, result: Result, asked: Prompt | None) -> Prompt | None:
-        # By the journal, where a run that cannot be restored still waits: it is looked at only once.
-        status, stop.stamp = self._state(result.run or "")
-        stop.waits = status == "waiting"
-        if asked and (stop.waits or asked.kind == "question"):
-            id = hashlib.sha256(f"{result.run or name}{asked.id}".encode()).hexdigest()[:32]
-            stop.key, stop.prompt = asked.id, replace(asked, id=id, run=result.run, **self._about(result.run))
-        self._keep(name, result.run or name, stop)
-        return stop.prompt
-
-    def _keep(self, old: str, new: str, stop: _Stop) -> None:
+        answers = self._answers.get(name, {})
+        channel = WebChannel(listen, decisions, answers)
+        agent = self.agent.using(channel, self._conversation(conversation), on_run=started.append)
+        result = replace(work(agent), trace=None)
+        if result.status == "declined" and agent.conversation and agent.conversation.turns().is_lost:
+            listen(events.Message(LOST, "warning"))
+        if channel.outdated and (stored := prompts.load(self.journal, result.run or "")):
+            prompts.store(self.journal, result.run or "", replace(stored, problem=CHANGED_MEANWHILE))
         with self._lock:
-            self._stops.pop(old, None)
-            if stop.prompt or stop.waits:
-                self._stops[new] = stop
-            for waits, room in ((True, 2 * MAX_WAITING), (False, MAX_AFTERTHOUGHTS)):
-                for name in [name for name, kept in self._stops.items() if kept.waits == waits][:-room]:
-                    del self._stops[name]
+            self._unstored.pop(name, None)
+            self._answers.pop(name, None)
+            name = result.run or name
+            if result.status != "done" or channel.unanswered:
+                secrets = started[0].secrets.values.items() if started else ()
+                self._remember(name, answers | {secret_question(k).fingerprint: v for k, v in secrets})
+            if channel.unanswered and not self._is_stored(name, channel.unanswered):
+                following = _following(result, started, work)
+                asked = self._opened(name, Prompt.of(channel.unanswered), following, conversation)
+                _put_last(self._unstored, name, asked, MAX_WAITING)
+        found = self._open(name)
+        return Report(result, found.prompt if found else None, messages[-100:])
 
-    def _find(self, id: str) -> tuple[str, _Stop] | None:
+    def _is_stored(self, id: str, question: Question) -> bool:
+        """Whether the run waits for this question, or went past it to wait for something else."""
+        stored = prompts.load(self.journal, id)
+        return stored is not None and not (question.secret and stored.id != question.fingerprint)
+
+    def _remember(self, name: str, answers: dict[str, str]) -> None:
         with self._lock:
-            return next(
-                (item for item in self._stops.items() if item[1].prompt and item[1].prompt.id == id), None
-            )
+            _put_last(self._answers, name, self._answers.get(name, {}) | answers, 2 * MAX_WAITING)
 
-    def _answers(self, id: str) -> dict[str, str]:
-        return stop.answers if (stop := self._stops.get(id)) else {}
-
-    def _state(self, id: str) -> tuple[str | None, int]:
-        for status, stamp in self.journal.read(f"SELECT status, {_STAMP} FROM runs WHERE id = ?", id):
-            return status, hash(stamp)
-        return None, 0
-
-    def _about(self, id: str | None) -> Json:
-        return next(
-            ({"title": title, "folder": folder} for title, folder in self.journal.read(_ABOUT, id)), {}
-        )
+    def _conversation(self, name: str | None) -> Conversation | None:
+        if name is None:
+            return None
+        with self._lock:
+            conversation = self._conversations.get(name) or Conversation(self.journal, name)
+            _put_last(self._conversations, name, conversation, MAX_CONVERSATIONS)
+            return conversation
 
     @contextmanager
     def _holding(self, name: str) -> Iterator[None]:
@@ -193,14 +220,20 @@ class Desk:
             self._busy.discard(name)
 
 
-def _way_on(turn: Turn, result: Result, work: Work) -> Work:
-    """A request that was never journaled did nothing, so it can start again with the answer."""
-    id, run = result.run, turn.kept
-    if id is None:
+def _following(result: Result, started: list[Run], work: Work) -> Work:
+    """What an answer goes to. A request that was never journaled did nothing, so it starts again."""
+    id = result.run
+    if id is None or not started:
         return work
-    if result.status == "done" and run:
-        return lambda following: following.learn_again(run, result)
-    return lambda following: following.resume(id)
+    if result.status != "done":
+        return lambda agent: agent.resume(id)
+
+    def learn(agent: PlanningAgent) -> Result:
+        learned = replace(result, command=lessons.learn(started[0], agent.executor.channel))
+        runs.set_command(agent.executor.journal, id, learned.command)
+        return learned
+
+    return learn
 
 
 def _check_reply(prompt: Prompt, reply: Decision | str) -> None:
@@ -210,3 +243,11 @@ def _check_reply(prompt: Prompt, reply: Decision | str) -> None:
         raise Invalid(f"Answer with one of: {', '.join(prompt.choices)}.")
     if reply == "":
         raise Invalid("The answer is empty.")
+
+
+def _put_last(kept: dict[str, Any], key: str, value: Any, room: int) -> None:
+    """Set the key as the newest, and drop the oldest beyond `room`."""
+    kept.pop(key, None)
+    kept[key] = value
+    for oldest in list(kept)[:-room]:
+        del kept[oldest]

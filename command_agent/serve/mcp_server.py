@@ -176,17 +176,10 @@ class _Tools:
         return types.InputRequiredResult(input_requests={asked.pause.key: question}, request_state=state)
 
     def _work(self, name: str, arguments: Json) -> Callable[[Channel], Result]:
-        registry, executor = self._agent.registry, self._agent.executor
+        registry = self._agent.registry
 
         def work(channel: Channel) -> Result:
-            agent = PlanningAgent(
-                registry,
-                channel,
-                self._agent.planner,
-                executor.model,
-                profile=self._agent.profile,
-                listeners=executor.listeners,
-            )
+            agent = self._agent.using(channel)
             return (
                 agent.do(**arguments, relayed=True)
                 if name == DO.name

@@ -17,10 +17,10 @@ from starlette.exceptions import HTTPException
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.terminal import say
-from command_agent.core.errors import AgentError, Invalid, Unavailable, missing_extra
+from command_agent.core.errors import AgentError, Conflict, Invalid, Unavailable, missing_extra
 from command_agent.core.settings import Settings
 from command_agent.serve import api, views
-from command_agent.serve.desk import Conflict, Desk
+from command_agent.serve.desk import Desk
 from command_agent.serve.guard import Guard
 
 TOKEN = "COMMAND_AGENT_SERVE_TOKEN"

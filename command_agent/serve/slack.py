@@ -11,13 +11,13 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
 from command_agent.channels import slack as layout
-from command_agent.channels.web import Prompt
 from command_agent.core.channel import Approve, Decision, Reject
-from command_agent.core.errors import AgentError, Invalid, Unavailable
+from command_agent.core.errors import AgentError, Conflict, Invalid, Unavailable
+from command_agent.core.prompt import Prompt
 from command_agent.core.values import Json
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.journal import Storage
-from command_agent.serve.desk import MAX_AT_ONCE, Conflict, Desk
+from command_agent.journal.storage import Storage
+from command_agent.serve.desk import MAX_AT_ONCE, Desk
 from command_agent.serve.slack_app import SlackApp
 
 SECONDS_BETWEEN_SWEEPS = 2.0
@@ -99,7 +99,7 @@ class SlackApprovals:
             self._posts[prompt.id] = about | {"channel": sent["channel"], "ts": sent["ts"], "blocks": blocks}
 
     def _retire(self, id: str) -> None:
-        """A run that is going may only be looked at by another process, and come back to the same prompt."""
+        """A run that another process has resumed may come back to the same prompt, so its post stays."""
         post = self._posts[id]
         with suppress(Invalid):
             if self._desk.agent.executor.runs(post["run"])[0].status == "running":

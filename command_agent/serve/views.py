@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import asdict
+from itertools import islice
 
 from command_agent.core.dataflow import flow_of
 from command_agent.core.errors import Invalid
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, abridge
-from command_agent.execution.journal import Journal
-from command_agent.execution.ledger import Ledger
+from command_agent.journal.calls import CallLog
+from command_agent.journal.journal import Journal
 from command_agent.profiles.profile import load_profile, profile_names
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.versions import Version
@@ -72,16 +73,10 @@ def profiles(registry: CommandRegistry) -> list[Json]:
     return [{"name": name, "description": describe(name)} for name in profile_names(registry.home)]
 
 
-def conversation_runs(journal: Journal, conversation: str, limit: int) -> list[str]:
-    query = "SELECT id FROM runs WHERE json_extract(record, '$.conversation') = ? ORDER BY rowid DESC LIMIT ?"
-    return [id for (id,) in journal.read(query, conversation, limit)]
-
-
 def calls_of(journal: Journal, run: str) -> list[Json]:
     """The journal's values are masked already. It keeps no copy of a very large read."""
-    ledger = Ledger(journal, run, Secrets())
-    ledger.load(lambda value: value)
-    in_order = journal.read("SELECT address FROM calls WHERE run = ? ORDER BY rowid LIMIT ?", run, MAX_CALLS)
+    log = CallLog(journal, run, Secrets())
+    log.load(lambda value: value)
     return [
         {
             "step": address,
@@ -89,6 +84,5 @@ def calls_of(journal: Journal, run: str) -> list[Json]:
             "status": "begun" if entry.state == "begun" else "done",
             "output": abridge(entry.output, 5_000, 50),
         }
-        for (address,) in in_order
-        if (entry := ledger.entries.get(address))
+        for address, entry in islice(log.entries.items(), MAX_CALLS)
     ]

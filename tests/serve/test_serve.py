@@ -16,7 +16,7 @@ from serve_fixtures import TOKEN, eventually, serving
 from command_agent import UnattendedChannel, command
 from command_agent.core.channel import Approve, Reject
 from command_agent.core.errors import Unsure
-from command_agent.serve.conversations import MAX_CONVERSATIONS
+from command_agent.serve.desk import MAX_CONVERSATIONS
 from command_agent.serve.guard import MAX_BODY_BYTES
 
 GREET = """\

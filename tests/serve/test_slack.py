@@ -9,7 +9,7 @@ from slack_server import APP_TOKEN, BOT_TOKEN, CHANNEL, Slack, is_valid, parts
 
 from command_agent import AgentError, CommandRegistry, PlanningAgent
 from command_agent.channels import slack as layout
-from command_agent.channels.web import Prompt
+from command_agent.core.prompt import Prompt
 from command_agent.serve.desk import Desk
 from command_agent.serve.slack import SlackApprovals
 

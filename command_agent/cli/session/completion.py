@@ -85,7 +85,9 @@ class SessionCompleter(Completer):
 
     def _columns(self) -> list[_Offer]:
         outputs = (
-            value for turn in self._session.agent.turns.chain() for value in turn.trace.variables.values()
+            value
+            for turn in self._session.conversation.turns().chain()
+            for value in turn.trace.variables.values()
         )
         parts = (part for output in outputs if isinstance(output, dict) for part in output.values())
         names = (name for part in parts if isinstance(part, list) for name in columns_of(part))

@@ -17,11 +17,11 @@ from command_agent.cli.session.history import PrivateHistory
 from command_agent.cli.session.shortcuts import run_shortcut
 from command_agent.cli.session.state import Session
 from command_agent.cli.session.words import split_words
+from command_agent.conversation.memory import Address
 from command_agent.core.errors import Invalid
 from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
-from command_agent.profiles.memory import Address
 
 RECAP_MESSAGES = 6
 
@@ -54,12 +54,12 @@ def _greet(session: Session) -> None:
 def _go_on(session: Session) -> None:
     agent = session.open_agent()
     try:
-        session.conversation = options.last_conversation(agent)
+        session.join(options.last_conversation(agent))
     except Invalid:
         say("There is no conversation to continue, so this is a new one.")
         return
-    say(f"Continuing {session.conversation}:")
-    messages = agent.memory.messages(Address("", session.conversation, session.profile or ""))
+    say(f"Continuing {session.conversation.name}:")
+    messages = agent.memory.messages(Address("", session.conversation.name, session.profile or ""))
     for message in messages[-RECAP_MESSAGES:]:
         say((f"  {'›' if message['role'] == 'user' else ' '} {one_line(message['text'])}", "dim"))
 
@@ -79,11 +79,11 @@ def _converse(session: Session) -> None:
             say()
             line = prompt.prompt([("bold ansicyan", printable(f"{session.profile or ''} › ".lstrip()))])
             if line.strip():
-                latest = session.agent.last_started()
+                latest = session.last_started()
                 _survive(session, line.strip())
                 # Only a run that started has shown which of the line's inputs are secret.
-                if not re.search(r"\w=", line) or session.agent.last_started() != latest:
-                    history.keep(line, session.agent.secrets)
+                if not re.search(r"\w=", line) or session.last_started() != latest:
+                    history.keep(line, session.secrets)
 
 
 def _survive(session: Session, line: str) -> None:
@@ -94,7 +94,7 @@ def _survive(session: Session, line: str) -> None:
     except (Exception, KeyboardInterrupt, SystemExit) as raised:
         error = as_error(raised)
         # A run that ended this way may have left its spinner turning.
-        session.agent.executor.channel.tell(RunFinished(Result(error.status)))
+        session.channel.tell(RunFinished(Result(error.status)))
         report_error(error, as_json=False)
 
 

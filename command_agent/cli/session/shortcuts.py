@@ -10,14 +10,13 @@ from command_agent.cli.app import SUBCOMMANDS, run_app
 from command_agent.cli.output import report
 from command_agent.cli.session.state import Session
 from command_agent.cli.session.words import split_words
-from command_agent.core.channel import confirm
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.pack import Pack
 from command_agent.execution.context import CallContext
+from command_agent.execution.executor import new_task
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.run import Run
-from command_agent.learning.learner import Learner
-from command_agent.learning.turns import as_job
+from command_agent.journal.record import Record
 from command_agent.models.providers import split_name
 from command_agent.profiles.profile import load_profile
 
@@ -35,23 +34,8 @@ Or run a command by name: NAME INPUT=VALUE. Tab completes, Ctrl-C stops a run, C
 def save(session: Session, name: str) -> None:
     """Learn the turns that led to the last result as one command."""
     agent = session.open_agent()
-    channel, session.knows_save = agent.executor.channel, True
-    if not agent.turns.all:
-        raise Invalid("There is no result to save yet. Ask for something first.")
-    also = [
-        turn
-        for turn in agent.turns.side_writes()
-        if confirm(channel, f'Include "{agent.secrets.mask(turn.task.request)}"?')
-    ]
-    job, learner = as_job(agent.turns.chain(also)), Learner(agent.registry, channel)
-    secrets, plan = job.known_secrets(), job.trace.plan
-    if name:
-        learner.check_name(job.task, plan, name)
-    say("Learning: ", (secrets.mask(job.task.request), "bold"))
-    saved = learner.learn(
-        job.task, plan, job.trace.calls, save=name or None, secrets=secrets, previewed=job.previewed
-    )
-    if saved:
+    session.knows_save = True
+    if saved := session.conversation.save(agent.registry, session.channel, name or None):
         needed = agent.registry.require(saved).input_schema["required"]
         say(("Run it with: ", "dim"), " ".join([saved, *(f"{input}=…" for input in needed)]))
 
@@ -65,10 +49,9 @@ def teach(session: Session, request: str) -> None:
 
 def undo(session: Session, words: str) -> None:
     """Reverse the last run that wrote, or the run with this id."""
-    if not (words := words or session.agent.last_writer() or ""):
+    if not (words := words or session.last_writer() or ""):
         raise Invalid("This session has no writes to undo. For an earlier run: @runs, then @undo ID.")
     _subcommand("undo", words)
-    session.agent.drop_undone_turns()
 
 
 def model(session: Session, name: str) -> None:
@@ -95,7 +78,7 @@ def agent(session: Session, name: str) -> None:
 
 def new(session: Session, _: str) -> None:
     """Forget the earlier results, and start a new conversation."""
-    session.start_afresh()
+    session.join()
     say("Started afresh.")
 
 
@@ -175,7 +158,8 @@ def _run_from_pack(session: Session, pack: Pack, name: str, rest: str) -> None:
     agent = session.open_agent()
 
     def work(run: Run) -> None:
-        agent.enter(run)
+        session.note(run)
+        session.conversation.enter(run)
         run.save()
         context = CallContext(run, name)
         with context.current(), as_agent_error():
@@ -183,7 +167,7 @@ def _run_from_pack(session: Session, pack: Pack, name: str, rest: str) -> None:
                 agent.registry.start(command, context)
             pack.shortcuts[name](rest, context)
 
-    result = agent.executor.start(work, request=f"@{name}", allow=(), dry_run=False)
+    result = agent.executor.start(Record(task=new_task(f"@{name}")), work)
     if result.error and result.run:
         # It has no steps for `resume` to go on with.
         result.error = "\n".join(

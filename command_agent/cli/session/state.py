@@ -2,46 +2,59 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from os import urandom
 
+from command_agent.agent import PlanningAgent
 from command_agent.channels.console import ConsoleChannel
 from command_agent.channels.terminal import say
 from command_agent.cli.output import describe_cost, report
-from command_agent.cli.session.again import asks_again, repeat
-from command_agent.cli.session.agent import SessionAgent
+from command_agent.conversation.again import asks_again
+from command_agent.conversation.conversation import Conversation
 from command_agent.core.channel import Channel
-from command_agent.core.errors import Declined
+from command_agent.core.errors import AgentError
+from command_agent.core.events import Message
 from command_agent.core.result import Result
+from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json
-from command_agent.learning.follow_ups import earlier_results
-from command_agent.learning.turns import as_job
+from command_agent.execution.run import Run
+from command_agent.journal import runs
 from command_agent.models.providers import MODEL
-from command_agent.planning.planner import Planner, check_choice
+from command_agent.planning.planner import Planner
 from command_agent.planning.teaching import TeachingPlanner
 from command_agent.profiles.profile import load_profile
 
 
-def _new_conversation() -> str:
-    return f"{datetime.now():%Y-%m-%d-%H%M}-{urandom(2).hex()}"
-
-
-@dataclass
 class Session:
-    """`declined` is the request that `@teach` takes up when it is given none."""
+    """Each run that finishes becomes a turn, whether a request or an `@` command started it.
 
-    profile: str | None
-    model: str | None
-    agent: SessionAgent = field(default_factory=SessionAgent)
-    conversation: str = field(default_factory=_new_conversation)
-    declined: str | None = None
-    knows_save: bool = False
+    Attributes:
+        declined: The request that `@teach` takes up when it is given none.
+        secrets: Those of the latest run, which include any that earlier results may hold.
+    """
+
+    def __init__(self, profile: str | None, model: str | None) -> None:
+        self.profile, self.model = profile, model
+        self.agent = PlanningAgent()
+        self.channel = self.agent.executor.channel
+        self.agent.registry.warn = lambda text: self.channel.tell(Message(text, "warning"))
+        self.secrets = Secrets(self.agent.registry.settings)
+        self.knows_save = False
+        self._runs: list[str] = []
+        self.join()
 
     @property
     def model_name(self) -> str | None:
         own = load_profile(self.agent.registry.home, self.profile).model if self.profile else None
         return own or self.model or self.agent.registry.settings.get(MODEL)
+
+    def join(self, conversation: str | None = None) -> None:
+        """Go on with this conversation, or start a new one."""
+        name = conversation or f"{datetime.now():%Y-%m-%d-%H%M}-{urandom(2).hex()}"
+        self.conversation = Conversation(self.agent.executor.journal, name)
+        self.declined: str | None = None
 
     def open_agent(
         self,
@@ -49,19 +62,37 @@ class Session:
         planner: str | Planner = "auto",
         model: str | None = None,
         profile: str | None = None,
-    ) -> SessionAgent:
-        """The one agent, set up for the next run. An `@` command's options last for that command only."""
-        agent, executor = self.agent, self.agent.executor
-        executor.channel, executor.model = channel or ConsoleChannel(), model or self.model
-        agent.planner, agent.profile = check_choice(planner), profile or self.profile
-        return agent
+    ) -> PlanningAgent:
+        """The agent for the next run. An `@` command's options last for that command only."""
+        self.channel = channel or ConsoleChannel()
+        return self.agent.using(
+            self.channel,
+            self.conversation,
+            planner=planner,
+            model=model or self.model,
+            profile=profile or self.profile,
+            on_run=self.note,
+        )
 
-    def start_afresh(self) -> None:
-        self.agent.turns.all.clear()
-        self.conversation, self.declined = _new_conversation(), None
+    def note(self, run: Run) -> None:
+        self.secrets = run.secrets
+        self._runs.append(run.id)
+
+    def last_started(self) -> str | None:
+        """The session's latest run that got as far as its first step."""
+        with suppress(AgentError):
+            journal = self.agent.executor.journal
+            return next((id for id in reversed(self._runs) if runs.status_of(journal, id)), None)
+        return None
+
+    def last_writer(self) -> str | None:
+        """The session's latest run that wrote and has not been undone."""
+        journal = self.agent.executor.journal
+        return next((id for id in reversed(self._runs) if runs.can_be_undone(journal, id)), None)
 
     def request(self, line: str) -> None:
-        result = self._present(lambda: self._again(line) or self._do(line))
+        agent, name = self.open_agent(), self.conversation.name
+        result = self._present(lambda: agent.do(line, conversation=name, offer_save=False))
         if result.status == "declined":
             self.declined = None if asks_again(line) else line
             how = "@teach" if self.declined else "@teach REQUEST"
@@ -77,28 +108,9 @@ class Session:
         agent = self.open_agent(planner=TeachingPlanner())
         say("Teaching: ", (request, "bold"))
         say(("Each step runs once you have chosen its arguments. Enter takes what is in brackets.", "dim"))
-        after = earlier_results(agent.turns, everything=True)
-        result = self._present(lambda: agent.do(request, conversation=self.conversation, after=after))
-        if result.status == "done" and len(agent.turns.chain()) > 1:
+        result = self._present(lambda: agent.do(request, conversation=self.conversation.name))
+        if result.status == "done" and len(self.conversation.turns().chain()) > 1:
             say(("This built on earlier results. @save NAME keeps them together as one command.", "dim"))
-
-    def _do(self, line: str) -> Result:
-        after = earlier_results(self.agent.turns, everything=bool(self.model_name))
-        return self.open_agent().do(line, save=False, conversation=self.conversation, after=after)
-
-    def _again(self, line: str) -> Result | None:
-        """None leaves the line to recall and the planner."""
-        if not asks_again(line):
-            return None
-        agent = self.open_agent()
-        try:
-            if not (chain := agent.turns.chain()):
-                raise Declined("There is no job to repeat yet.")
-            job = repeat(line, as_job(chain), agent.registry)
-        except Declined as error:
-            return None if self.model_name or agent.recall(line) else Result("declined", error=str(error))
-        say("Again: ", (agent.secrets.mask(job.request), "bold"))
-        return agent.do(job.request, job.inputs, job.plan, save=False, conversation=self.conversation)
 
     def _present(self, work: Callable[[], Result]) -> Result:
         started = time.monotonic()

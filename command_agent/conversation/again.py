@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from command_agent.conversation.turns import Turn
 from command_agent.core.errors import Declined
 from command_agent.core.request import Span
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import with_edits
-from command_agent.learning.turns import Turn
 from command_agent.plans.comparing import plain
 from command_agent.registry.registry import CommandRegistry
 

@@ -1,18 +1,22 @@
-"""The finished requests of a session, and joining those that build on each other into one job."""
+"""The finished requests of a conversation, and joining those that build on each other into one job."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import BUILT_IN_VARIABLES
 from command_agent.core.secrets import Secrets
-from command_agent.core.task import MARK, Task, Trace
-from command_agent.core.values import Json, as_text
+from command_agent.core.task import MARK, Call, Task, Trace
+from command_agent.core.values import Json, as_text, is_bulky
 from command_agent.execution.check import as_template
 from command_agent.execution.run import Run
+from command_agent.journal.calls import decode, encodable
+from command_agent.journal.record import Record
 from command_agent.learning.naming import numbered
+from command_agent.planning.rounds import Earlier
 from command_agent.plans.walking import replace_variables
 
 MOST_TURNS = 20
@@ -37,17 +41,36 @@ class Turn:
     secrets: dict[str, str]
 
     @classmethod
-    def of(cls, run: Run) -> "Turn":
-        record = run.record
-        assert record.plan is not None
-        task = record.task
-        if not record.request:
-            given = ", ".join(f"{name} {as_text(value)[:200]}" for name, value in record.given.items())
-            name = record.command or record.plan.steps[0].run
+    def of(cls, run: Run, trace: Trace) -> "Turn":
+        task, plan = run.task, run.plan
+        if not task.request:
+            given = ", ".join(f"{name} {as_text(value)[:200]}" for name, value in task.inputs.items())
+            name = plan.command or plan.steps[0].run
             task = replace(task, request=f"run {name} with {given}" if given else f"run {name}", inputs={})
-        outputs = {step.id: run.variables.get(step.id) for step in record.plan.steps}
-        trace = Trace(record.plan.with_values(record.inputs), outputs, tuple(run.calls.values()))
-        return cls(run.id, task, trace, frozenset(record.earlier), (*record.previewed,), run.secrets.values)
+        return cls(run.id, task, trace, frozenset(plan.earlier), tuple(plan.previewed), run.secrets.values)
+
+    @classmethod
+    def decode(cls, run: str, content: str) -> "Turn":
+        stored = decode(content)
+        calls = tuple(Call(**call) for call in stored["calls"])
+        trace = Trace(Definition.from_dict(stored["plan"]), stored["variables"], calls)
+        task = Record.from_dict(stored["record"]).task
+        return cls(run, task, trace, frozenset(stored["reads"]), tuple(stored["previewed"]), {})
+
+    def encode(self, secrets: Secrets) -> str | None:
+        """For the journal. None if the turn is too large to copy, or holds a secret."""
+        trace = self.trace
+        if is_bulky(trace.variables) or any(is_bulky(call.output) for call in trace.calls):
+            return None
+        stored = {
+            "record": Record(task=self.task).to_dict(),
+            "plan": trace.plan.to_dict(),
+            "variables": {k: encodable(v) if isinstance(v, dict) else v for k, v in trace.variables.items()},
+            "calls": [vars(call) | {"output": encodable(call.output)} for call in trace.calls],
+            "reads": sorted(self.reads),
+            "previewed": self.previewed,
+        }
+        return None if secrets.found_in(stored) else json.dumps(stored)
 
     @cached_property
     def names(self) -> list[str]:
@@ -65,23 +88,33 @@ class Turn:
         return secrets
 
 
+@dataclass
 class Turns:
-    """Oldest first. No two of them share the name of a step or an input."""
+    """Oldest first. No two of them share the name of a step or an input.
 
-    def __init__(self) -> None:
-        self.all: list[Turn] = []
+    Attributes:
+        is_lost: The newest result was not kept, so there is nothing to build on.
+    """
 
-    def add(self, run: Run, turn: Turn) -> None:
+    all: list[Turn] = field(default_factory=list)
+    is_lost: bool = False
+
+    def add(self, turn: Turn, read: Json) -> Turn | None:
+        """The turn as it was added, with names of its own. `read` are the earlier results that it used."""
         known = {name: value for turn in self.all for name, value in turn.trace.variables.items()}
-        if any(name not in known or known[name] != value for name, value in run.record.earlier.items()):
+        if any(name not in known or known[name] != value for name, value in read.items()):
             # A resumed run read results that are not here, so it can be neither joined nor repeated.
             self.all.clear()
-            return
+            return None
         taken = {name for earlier in self.all for name in earlier.names}
         clashes = [name for name in turn.names if name in taken]
         self.all.append(_renamed(turn, _fresh(clashes, taken | _every_name(turn))))
         while len(self.all) > MOST_TURNS and (spare := [t for t in self.all if t not in self.chain()]):
             self.drop(spare[0].run)
+        return self.all[-1]
+
+    def as_earlier(self, seen: Sequence[Turn]) -> Earlier | None:
+        return Earlier((job := join(seen)).trace, job.previewed) if seen else None
 
     def drop(self, run: str) -> None:
         """Forget a run's turn, and those built on it."""

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from command_agent.conversation.turns import Turn
 from command_agent.core.definition import Step, walk
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import Json, as_text, leaves
 from command_agent.execution.flow import variables_read
-from command_agent.learning.turns import Turn
 
 
 def as_corrected(turn: Turn) -> Turn:

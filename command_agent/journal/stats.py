@@ -1,8 +1,8 @@
 """What each stored command has done and saved, from the journal."""
 
 from command_agent.core.values import Json
-from command_agent.execution.journal import Journal
-from command_agent.execution.record import results
+from command_agent.journal.journal import Journal
+from command_agent.journal.runs import results
 
 
 def usage_by_command(journal: Journal) -> list[Json]:

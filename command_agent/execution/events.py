@@ -11,7 +11,7 @@ from command_agent.core.events import Event, Listener, Message, RunFinished
 from command_agent.core.secrets import Secrets
 
 
-class Audience:
+class EventDispatcher:
     """Only the channel can stop the run, by raising `AgentError` before the run has finished."""
 
     def __init__(self, listeners: Sequence[Listener], secrets: Secrets) -> None:

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 from command_agent.core.errors import Invalid
 from command_agent.core.values import Json
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.journal import Journal, Storage
+from command_agent.journal.journal import Journal
+from command_agent.journal.storage import Storage
 
 FORMAT = 1
 LIMITS: Json = {"messages": 20, "tokens": 2_000, "days": 30}

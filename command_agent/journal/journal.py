@@ -4,21 +4,23 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from json import dumps, loads
 from pathlib import Path
 from typing import Any
 
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 KEEP_DAYS = 90
 KEEP_MEGABYTES = 1024
 
+Statement = tuple[str, Sequence[Any]]
+
 _PRUNE_EVERY_BYTES = 250_000
+# Each format has only added tables, so running this again brings an older journal up to date.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, touched REAL, bytes INTEGER, status TEXT, result TEXT, record TEXT);
@@ -36,6 +38,10 @@ CREATE TABLE IF NOT EXISTS changes (
 CREATE INDEX IF NOT EXISTS changes_by_run ON changes (run);
 CREATE TABLE IF NOT EXISTS rules (command TEXT, folder TEXT, PRIMARY KEY (command, folder));
 CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KEY (owner, key));
+CREATE TABLE IF NOT EXISTS prompts (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, prompt TEXT);
+CREATE TABLE IF NOT EXISTS turns (
+    run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, conversation TEXT, finished REAL, content TEXT);
+CREATE INDEX IF NOT EXISTS turns_by_conversation ON turns (conversation);
 """
 
 
@@ -61,14 +67,15 @@ class Journal:
         """Every write survives the process. A `durable` one survives a power cut too, and takes longer."""
         return self.write_together([(query, values)], durable=durable)
 
-    def write_together(
-        self, statements: Sequence[tuple[str, Sequence[Any]]], *, durable: bool = False
-    ) -> int:
+    def write_together(self, statements: Sequence[Statement], *, durable: bool = False) -> int:
         """Returns the id of the last row inserted."""
         with self._using():
             self._database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with self._database:
                 return [self._database.execute(*statement) for statement in statements][-1].lastrowid or 0
+
+    def check_writable(self) -> None:
+        self.write("DELETE FROM rules WHERE 0")
 
     def folder_of(self, run: str) -> Path:
         """Where a run keeps the files that it replaced."""
@@ -105,12 +112,18 @@ class Journal:
         for root, touched, size, runs in self.read(_FAMILIES)[:-1]:
             if touched >= oldest and total <= room:
                 break
-            if claim := self.claim(root, patience=0):
-                self.write_together([("DELETE FROM runs WHERE id = ?", [run]) for run in runs.split(",")])
-                for run in runs.split(","):
-                    shutil.rmtree(self.folder_of(run), ignore_errors=True)
-                claim.release(for_good=True)
+            if self.drop([root, *runs.split(",")]):
                 total -= size
+
+    def drop(self, family: Sequence[str]) -> bool:
+        """Delete a run, given first, with those that it handed requests to. False if it is alive."""
+        if (claim := self.claim(family[0], patience=0)) is None:
+            return False
+        self.write_together([("DELETE FROM runs WHERE id = ?", [run]) for run in family])
+        for run in family:
+            shutil.rmtree(self.folder_of(run), ignore_errors=True)
+        claim.release(for_good=True)
+        return True
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -138,6 +151,8 @@ class Journal:
             raise Invalid(
                 f"{path} has format {version}, newer than this version reads. Upgrade command-agent."
             )
+        if version < FORMAT:
+            database.executescript(f"BEGIN IMMEDIATE; {_TABLES} PRAGMA user_version = {FORMAT}; COMMIT;")
         database.execute("PRAGMA foreign_keys = ON")
         return database
 
@@ -181,31 +196,3 @@ class Claim:
         if for_good:
             with suppress(OSError):
                 self._path.unlink()
-
-
-class Storage(MutableMapping[str, Any]):
-    """One pack's lasting values."""
-
-    def __init__(self, journal: Journal, owner: str) -> None:
-        self._journal, self._owner = journal, owner
-
-    def __getitem__(self, key: str) -> Any:
-        for (value,) in self._journal.read(
-            "SELECT value FROM storage WHERE owner = ? AND key = ?", self._owner, key
-        ):
-            return loads(value)
-        raise KeyError(key)
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        self._journal.write("REPLACE INTO storage VALUES (?, ?, ?)", self._owner, key, dumps(value))
-
-    def __delitem__(self, key: str) -> None:
-        if key not in self:
-            raise KeyError(key)
-        self._journal.write("DELETE FROM storage WHERE owner = ? AND key = ?", self._owner, key)
-
-    def __iter__(self) -> Iterator[str]:
-        return (key for (key,) in self._journal.read("SELECT key FROM storage WHERE owner = ?", self._owner))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)

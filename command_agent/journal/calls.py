@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from command_agent.core.errors import Failed
+from command_agent.core.errors import Failed, Invalid, Settle
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Digits, Json, Table, is_bulky
-from command_agent.execution.journal import Journal
+from command_agent.journal.journal import Journal, Statement
 
 # A finished call whose step a new plan replaced is kept under this prefix, so that it is not made again.
 _REPLACED = "replaced:"
@@ -20,7 +20,9 @@ _REPLACED = "replaced:"
 _STORE = """INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
     ON CONFLICT DO UPDATE SET command = ?3, state = ?4, digest = ?5, note = ?6, sources = ?7, output = ?8"""
 
-Statement = tuple[str, Sequence[Any]]
+# Also in the runs that this one handed requests to.
+_UNSETTLED = """SELECT calls.rowid, note FROM calls CROSS JOIN runs ON runs.id = calls.run
+    WHERE state = 'begun' AND ?1 IN (runs.id, json_extract(record, '$.root')) ORDER BY calls.rowid"""
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Entry:
     output: Any = None
 
 
-class Ledger:
+class CallLog:
     def __init__(self, journal: Journal, run: str, secrets: Secrets) -> None:
         self._journal, self._run, self._secrets = journal, run, secrets
         self.entries: dict[str, Entry] = {}
@@ -57,7 +59,7 @@ class Ledger:
         columns = "address, command, state, digest, note, sources, output"
         query = f"SELECT {columns} FROM calls WHERE run = ? ORDER BY rowid"
         for address, command, state, digest, note, sources, output in self._journal.read(query, self._run):
-            value = json.loads(output, object_hook=_revive)
+            value = decode(output)
             if to_go_on and not note and self._secrets.missing_from(value):
                 continue  # A read that gave a secret, such as a login's token, is simply made again.
             self.entries[address] = Entry(command, state, digest, note, json.loads(sources), restore(value))
@@ -213,14 +215,32 @@ class Ledger:
         self._journal.write(
             _STORE,
             *(self._run, address, entry.command, entry.state, entry.digest, self._secrets.mask(entry.note)),
-            *(json.dumps(entry.sources), _encode(output)),
+            *(json.dumps(entry.sources), json.dumps(output and encodable(output))),
             durable=bool(entry.note),
         )
         self.entries[address] = entry
 
 
+def what_to_check(journal: Journal, run: str) -> str:
+    """About the first write that began and has no outcome. Empty if every outcome is known."""
+    notes = [note for _, note in journal.read(_UNSETTLED, run)]
+    if len(notes) > 1:
+        return f"{len(notes)} writes have an unknown outcome, and are settled in turn. The first: {notes[0]}"
+    return "".join(notes)
+
+
+def settle_first(journal: Journal, run: str, how: Settle) -> None:
+    """Record what a person says of that write."""
+    unsettled = journal.read(_UNSETTLED, run)
+    if not unsettled and how == "skip":
+        raise Invalid(f"No write of run {run} has an unknown outcome, so there is nothing to skip.")
+    change = "DELETE FROM calls" if how == "redo" else "UPDATE calls SET state = 'done'"
+    for row, _ in unsettled[:1]:
+        journal.write(f"{change} WHERE rowid = ?", row, durable=True)
+
+
 def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
-    """Of the masked call, since a hash of a short password could be guessed."""
+    """A hash of the call. Secrets are masked first, since a hash of a short password could be guessed."""
     text = json.dumps([command, dict(sorted(arguments.items()))])
     return hashlib.sha256(secrets.mask(text).encode()).hexdigest()
 
@@ -237,7 +257,7 @@ def stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _encode(output: Json | None) -> str:
+def encodable(output: Json) -> Json:
     """A table keeps what JSON would lose, so that a resumed run writes the same file."""
 
     def whole(value: Any) -> Any:
@@ -247,7 +267,11 @@ def _encode(output: Json | None) -> str:
         digits = [(n, name) for n, name, cell in cells if type(cell) is Digits]
         return {"$table": [value, value.columns, value.decimal, value.places], "$digits": digits}
 
-    return json.dumps(output and {key: whole(value) for key, value in output.items()})
+    return {key: whole(value) for key, value in output.items()}
+
+
+def decode(text: str) -> Any:
+    return json.loads(text, object_hook=_revive)
 
 
 def _revive(value: Json) -> Any:
