@@ -41,7 +41,7 @@ def conversations(
             memory.delete(address)
         kept = ", ".join(runs.drop_conversation(journal, delete))
         say(
-            f"Deleted {delete}, with its runs.",
+            f"Deleted {delete}, with its runs and their copies for undo.",
             f" These stay until they are settled: {kept}." if kept else "",
         )
     print_rows([vars(address) for address in memory.addresses()], as_json=as_json, empty="No conversations.")

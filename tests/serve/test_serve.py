@@ -345,34 +345,64 @@ def test_follow_ups_build_on_the_last_result(agent, folder, costs, restart):
     with serving(agent) as first, serving(agent) as second:
         say(first, "keep the rows of costs.csv where amount is over 300")
         assert say(first, "now sort that by amount", "another")["status"] == "declined"
-        assert (
-            "Nothing was saved" in say(first, "now sort that by amount", save="x")["messages"][0]["content"]
-        )
+        assert say(first, "now sort that by amount", save="x")["command"] == "x"
         waiting = say(first, "save it as top.csv")
         client = second if restart else first
         assert reply(client, waiting["prompt"]).json()["status"] == "done"
         assert (folder / "top.csv").read_text().split() == ["item,amount", "lamp,400", "desk,500"]
         counted = say(client, "count the rows of that")
-    if restart:
-        assert counted["status"] == "declined" and "earlier results" in counted["messages"][0]["content"]
-    else:
-        assert list(counted["outputs"].values()) == [2]
+    assert list(counted["outputs"].values()) == [2]
+    assert [step.run for step in agent.registry.require("x").definition.steps][-1] == "table.sort"
 
 
-def test_a_result_that_is_not_the_last_or_was_undone_is_not_used(client, cli, costs):
+def test_a_result_that_was_undone_is_not_used_and_one_finished_elsewhere_is(client, cli, costs):
     request = "keep the rows of costs.csv where amount is over 300 and save them as top.csv"
     done = reply(client, say(client, request)["prompt"]).json()
     assert cli("undo", done["run"], "--yes").code == 0
     assert say(client, "sort that by amount")["status"] == "declined"
     say(client, "read costs.csv")
     assert cli("resume", say(client, request)["run"], "--yes").code == 0
-    assert say(client, "sort that by amount")["status"] == "declined"
+    assert list(say(client, "count the rows of that")["outputs"].values()) == [2]
 
 
-def test_only_recent_conversations_keep_their_results(client, costs):
+def test_only_recent_conversations_keep_a_result_that_is_too_large_to_store(client, costs, folder):
+    (folder / "large.csv").write_text("amount\n" + "1\n" * 5_001)
+    say(client, "read large.csv", "large", save=False)
     for number in range(MAX_CONVERSATIONS + 1):
         say(client, "read costs.csv", str(number), save=False)
-    assert [say(client, "sort that by amount", name)["status"] for name in "01"] == ["declined", "done"]
+    lost, kept = (say(client, "sort that by amount", name) for name in ("large", "0"))
+    assert (lost["status"], kept["status"]) == ("declined", "done")
+    assert "too large" in lost["messages"][0]["content"]
+
+
+def test_same_for_and_saving_several_turns(agent, costs, folder):
+    (folder / "more.csv").write_text("item,amount\nsofa,900\n")
+    with serving(agent) as client:
+        say(client, "keep the rows of costs.csv where amount is over 300", "c", save=False)
+        say(client, "count the rows of that", "c", save=False)
+    with serving(agent) as client:
+        assert list(say(client, "same for more.csv", "c", save=False)["outputs"].values()) == [1]
+        asked = client.post("/save", json={"conversation": "c"}).json()
+        assert answer(client, answer(client, asked, "rename"), "big")["command"] == "big"
+    assert list(
+        agent.run("big", {"source": "costs.csv", "column": "amount", "threshold": 1}).outputs.values()
+    ) == [3]
+
+
+def test_a_waiting_run_is_shown_without_running_it(agent, store):
+    store("job", steps=[call("a", "echo", text="x"), call("b", "note", text="y")])
+    waiting, events = agent.run("job"), []
+    agent.executor.listeners.append(events.append)
+    with serving(agent) as client:
+        [prompt] = client.get("/approvals").json()
+    assert (prompt["run"], prompt["arguments"], events) == (waiting.run, {"text": "y"}, [])
+
+
+def test_a_deleted_conversation_takes_its_runs_but_not_one_that_waits(client, cli, costs):
+    say(client, "read costs.csv", "c", save=False)
+    waiting = say(client, "save it as all.csv", "c")
+    assert waiting["run"] in cli("conversations", "--delete", "c").err
+    assert [run["run"] for run in client.get("/runs").json()] == [waiting["run"]]
 
 
 def test_earlier_results_and_their_secrets_last_through_feedback(make_agent, effects, home):
