@@ -5,8 +5,9 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
-from command_agent.batch.history import has_run, import_run, lose, standing_after
+from command_agent.batch.history import has_run, lose, standing_after
 from command_agent.batch.job import Attempt, Job, Standing, writers_of
 from command_agent.batch.table import meaning_of
 from command_agent.batch.writes import Writes
@@ -16,11 +17,13 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid
 from command_agent.core.events import Event, Message
+from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import CommandExecutor, new_task
 from command_agent.execution.flow import variables_read
 from command_agent.execution.preparation import command_plan
 from command_agent.execution.run import Done, Run
+from command_agent.journal import runs
 from command_agent.journal.record import Plan, Policy, Record
 
 Keep = Callable[[Standing], None]
@@ -39,8 +42,9 @@ class RowRunner:
         if not has_run(self._journal, run_id):
             if before.wrote and not before.carried and attempt.settle != "redo":
                 return lose(before, "It had begun to write, and the record of that is not on this machine.")
-            run_id = import_run(self._journal, before.carried) if before.carried else None
-        executor = self._executor.using(_RowChannel(job.approved, attempt.inputs, self._executor.channel))
+            run_id = runs.restore(self._journal, before.carried, Path.cwd()) if before.carried else None
+        answers = Secrets().add_typed("", job.typed).values | attempt.inputs
+        executor = self._executor.using(_RowChannel(job.approved, answers, self._executor.channel))
         policy = Policy(allow=tuple(job.allow))
 
         def work(run: Run) -> Done | None:
@@ -65,6 +69,7 @@ def _bring_up_to_date(executor: CommandExecutor, run: Run, job: Job, attempt: At
     writes = Writes(run.journal, run.id) if old.definition else None
     wrote, corrected, inputs = bool(writes and writes.steps), attempt.before.corrected, attempt.inputs
     task = replace(run.task, inputs=dict(job.typed), now=run.now if wrote else datetime.now().astimezone())
+    run.secrets.add_typed("", job.typed)
     executor.amend(run, replace(run.record, task=task))
     definitions = {name: Definition.from_dict(document) for name, document in job.definitions.items()}
     if writes and wrote and old.definition and old.command and not _spares(writes, old, definitions):

@@ -31,7 +31,8 @@ def check_can_travel(commands: dict[str, Command], rows: list[Row], known: Secre
             raise Invalid(f"{name} holds a secret, which Temporal's history would keep. {_REMEDY}")
     shared = len(json.dumps([definition.to_dict() for definition in definitions_of(commands).values()]))
     for row in rows:
-        if secret := [name for name, value in row.inputs.items() if row.shown[name] != value]:
+        shown = Secrets().add_typed("", row.inputs).mask(row.shown)
+        if secret := [name for name, value in row.inputs.items() if shown[name] != value]:
             raise Invalid(f"The input {secret[0]} is secret, and Temporal's history would keep it. {_REMEDY}")
         if shared + len(json.dumps(row.inputs)) > MAX_CHARACTERS:
             raise Invalid(

@@ -2,17 +2,14 @@
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.execution.flow import variables_read
-from command_agent.journal import runs
+from command_agent.journal import changes, runs
 from command_agent.journal.calls import top_step
 from command_agent.journal.journal import Journal
 from command_agent.journal.record import Record
 
-_WRITES = """SELECT run, address, command, state FROM calls WHERE note != ''
-    AND run IN (SELECT ?1 UNION SELECT id FROM runs WHERE json_extract(record, '$.root') = ?1)"""
-
 
 class Writes:
-    """How far a run has come.
+    """How far a run's writes reach into its plan.
 
     Attributes:
         handed: An agent has written, or may have.
@@ -21,13 +18,13 @@ class Writes:
     """
 
     def __init__(self, journal: Journal, run: str) -> None:
-        self._journal, self._run = journal, run
         record = Record.from_dict(runs.load(journal, run)[1]).plan
         plan = record.steps
         places = {step.id: place for place, step in enumerate(plan, 1)}
         handing = [places[step.id] for step in plan if _hands_off(step, record.called)]
-        self._calls = journal.read(_WRITES, run)
-        made = [(owner, address) for owner, address, _, state in self._calls if state != "failed"]
+        made = [
+            (owner, address) for owner, address, _, state in changes.writes(journal, run) if state != "failed"
+        ]
         self.handed = any(owner != run for owner, _ in made)
         ends = [places.get(top_step(address), len(plan)) for owner, address in made if owner == run]
         if self.handed:
@@ -35,18 +32,6 @@ class Writes:
         self.steps = plan[: max(ends, default=0)]
         read = {name for step in self.steps for name in variables_read(step)}
         self.inputs = sorted(read & record.inputs.keys()) if record.command else []
-
-    def are_reversed(self) -> bool:
-        """Whether every write was to files, and `undo` has put them all back."""
-        changes = self._journal.read("SELECT address, undone FROM changes WHERE run = ?", self._run)
-        calls = {(address, command) for _, address, command, _ in self._calls}
-        addresses = {address for address, _ in calls}
-        # A change does not say which agent made it, so two commands at one address may be one that did not.
-        return (
-            len(addresses) == len(calls)
-            and addresses <= {address for address, _ in changes}
-            and all(undone for _, undone in changes)
-        )
 
 
 def _hands_off(step: Step, called: dict[str, Definition]) -> bool:

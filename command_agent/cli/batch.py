@@ -12,6 +12,7 @@ from command_agent.channels.terminal import say
 from command_agent.cli import options
 from command_agent.cli.options import open_agent, read_inputs
 from command_agent.cli.output import print_json, print_rows
+from command_agent.cli.running import report_undone
 from command_agent.core.errors import Invalid
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def batch(
         list[int] | None, typer.Option(metavar="ROW", help="This unsure row's write did happen.")
     ] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Forget what was done; run every row.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Reverse the file writes of its rows.")] = False,
     model: options.Model = None,
     yes: options.Yes = False,
     allow: options.Allow = None,
@@ -62,6 +64,14 @@ def batch(
     from command_agent.batch.batch import Batch, Options
     from command_agent.core.result import EXIT_CODES
 
+    if undo:
+        from command_agent.batch.undo import undo_batch
+
+        if afresh or redo or skip:
+            raise Invalid("--undo runs no row. Leave out --afresh, --redo and --skip.")
+        executor = open_agent(yes=yes, quiet=quiet, no_input=no_input).executor
+        undone = undo_batch(executor, name, table, sheet, dry_run=dry_run)
+        return 0 if dry_run and not as_json else report_undone(undone, as_json=as_json)
     if rate is not None and not rate >= SLOWEST_RATE:
         raise Invalid(f"--rate is in rows a second, and at least {SLOWEST_RATE}.")
     if model and engine == "temporal":

@@ -17,6 +17,7 @@ from command_agent.core.values import Json
 
 if TYPE_CHECKING:
     from command_agent.core.result import Result
+    from command_agent.execution.undo import Undone
 
 
 def do(
@@ -130,7 +131,11 @@ def resume(
 
 def undo(id: options.RunId, yes: options.Yes = False, as_json: options.AsJson = False) -> int:
     """Reverse a run's file writes, newest first."""
-    undone = open_agent(yes=yes).executor.undo(id)
+    return report_undone(open_agent(yes=yes).executor.undo(id), as_json=as_json)
+
+
+def report_undone(undone: "Undone", *, as_json: bool) -> int:
+    """Returns the exit code."""
     for path in undone.restored:
         say(("Restored " if os.path.lexists(path) else "Removed ", "green"), path)
     for line in undone.left:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import chdir, nullcontext
 from copy import copy
 from dataclasses import replace
@@ -92,9 +92,19 @@ class CommandExecutor:
             if root := runs.load(self.journal, id)[1]["root"]:
                 raise Invalid(f"Run {id} is part of another. Use: command-agent undo {root}")
             runs.mark_undone(self.journal, id)
-            return undo_changes(self.journal, id)
+            return undo_changes(self.journal, [id])
         finally:
             claim.release()
+
+    def undo_together(self, ids: Sequence[str]) -> Undone:
+        """Reverse the file writes of several runs, such as a batch's rows, newest first across them all."""
+        for id in ids:  # One lock at a time, since each is an open file.
+            _, claim = self._claim(id)
+            try:
+                runs.mark_undone(self.journal, id)
+            finally:
+                claim.release(for_good=True)
+        return undo_changes(self.journal, ids)
 
     def using(self, channel: Channel) -> "CommandExecutor":
         """This executor on another channel. The two share their registry, journal and packs' values."""

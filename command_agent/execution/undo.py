@@ -1,15 +1,16 @@
 """Reversing a run's file changes, newest first."""
 
 import hashlib
-import json
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from command_agent.core.values import Json
 from command_agent.execution.disk import move_file, place_copy, replace_file, state_of
+from command_agent.journal import changes
 from command_agent.journal.journal import Journal
 
 
@@ -26,29 +27,29 @@ class _ChangedSince(Exception):
     pass
 
 
-def undo_changes(journal: Journal, run: str) -> Undone:
-    undone, blocked = Undone(), set[str]()
-    query = "SELECT number, change FROM changes WHERE run = ? AND NOT undone ORDER BY number DESC"
-    for number, text in journal.read(query, run):
-        change = json.loads(text)
+def undo_changes(journal: Journal, runs: Sequence[str]) -> Undone:
+    """Changes are taken in one order for all the runs, which may have written to one file by turns."""
+    undone, blocked, restored = Undone(), set[str](), dict[str, None]()
+    for number, run, change in changes.to_undo(journal, runs):
         paths = {change["path"], change.get("source", change["path"])}
         if paths & blocked:
             blocked |= paths
             continue
         try:
             if _reverse(change, journal.folder_of(run)):
-                undone.restored += sorted(paths - set(undone.restored))
-            journal.write("UPDATE changes SET undone = 1 WHERE number = ?", number, durable=True)
+                restored |= dict.fromkeys(sorted(paths))
+            changes.mark_reversed(journal, number)
         except (_ChangedSince, OSError) as error:
             blocked |= paths
             undone.left.append(
                 f"{change['path']}: {getattr(error, 'strerror', None) or 'it has changed since'}"
             )
-    others = """SELECT address, command FROM calls WHERE note != ''
-        AND run IN (SELECT id FROM runs WHERE ?1 IN (id, json_extract(record, '$.root')))
-        AND rtrim(replace(address, 'replaced:', ''), '''')
-        NOT IN (SELECT address FROM changes WHERE run = ?1)"""
-    undone.irreversible = [f"{command} (step {address})" for address, command in journal.read(others, run)]
+    undone.restored = list(restored)
+    undone.irreversible = [
+        f"{command} (step {address}{f' of run {run}' * (len(runs) > 1)})"
+        for run in runs
+        for address, command in changes.irreversible(journal, run)
+    ]
     return undone
 
 

@@ -1,8 +1,10 @@
 """Storing runs and their results, and finding them again."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from command_agent.core.errors import Invalid
 from command_agent.core.result import Result
@@ -14,6 +16,13 @@ _STORE = """INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6)
     ON CONFLICT DO UPDATE SET touched = ?2, bytes = ?3, status = ?4, result = ?5, record = ?6"""
 _STARTED_BY_A_USER = "json_extract(record, '$.root') IS NULL"
 _NOT_UNDONE = "NOT json_extract(record, '$.undone')"
+_DUMPED = {
+    "calls": ("address", "command", "state", "digest", "note", "sources", "output"),
+    "choices": ("address", "choice"),
+}
+# `undone` is what keeps a run from going on.
+_CLOSE = """UPDATE runs SET status = 'refused', record = json_set(record, '$.undone', json('true')),
+    result = json_set(result, '$.status', 'refused', '$.error', ?2) WHERE id = ?1 AND status != 'done'"""
 
 
 def store(journal: Journal, id: str, result: Result, record: Json, also: Sequence[Statement] = ()) -> int:
@@ -109,6 +118,44 @@ def drop_conversation(journal: Journal, name: str) -> list[str]:
 def mark_undone(journal: Journal, id: str) -> None:
     query = "UPDATE runs SET record = json_set(record, '$.undone', json('true')) WHERE id = ?"
     journal.write(query, id, durable=True)
+
+
+def is_undone(journal: Journal, id: str) -> bool:
+    return bool(journal.read(f"SELECT 1 FROM runs WHERE id = ? AND NOT ({_NOT_UNDONE})", id))
+
+
+def close(journal: Journal, id: str, reason: str) -> None:
+    """End an unfinished run as `refused`, for good. Nothing is reversed, and `undo` still works."""
+    if (claim := journal.claim(id)) is None:
+        raise Invalid(f"Run {id} is still going in another process. Wait for it, or stop it first.")
+    try:
+        journal.write(_CLOSE, id, reason)
+    finally:
+        claim.release()
+
+
+def dump(journal: Journal, id: str) -> Json:
+    """A run with its calls, as JSON that `restore` can put into another journal."""
+    [(result, record)] = journal.read("SELECT result, record FROM runs WHERE id = ?", id)
+    return {"result": json.loads(result), "record": json.loads(record)} | {
+        table: journal.read(f"SELECT {', '.join(names)} FROM {table} WHERE run = ?", id)
+        for table, names in _DUMPED.items()
+    }
+
+
+def restore(journal: Journal, dumped: Json, folder: Path) -> str:
+    """Record a dumped run as one of this journal and that working folder. Returns its new id."""
+    id = os.urandom(6).hex()
+    result = json.dumps(dumped["result"] | {"run": id})
+    record = json.dumps(dumped["record"] | {"folder": str(folder)})
+    run = (id, time.time(), len(result) + len(record), dumped["result"]["status"], result, record)
+    parts = [
+        (f"INSERT INTO {table} (run, {', '.join(names)}) VALUES (?{', ?' * len(names)})", (id, *values))
+        for table, names in _DUMPED.items()
+        for values in dumped[table]
+    ]
+    journal.write_together([(_STORE, run), *parts])
+    return id
 
 
 def with_remedy(message: str, result: Result) -> str:

@@ -99,3 +99,15 @@ def test_a_batch_that_wrote_is_remembered_as_long_as_its_table_exists(
     Path("other.csv").unlink()
     program(*send("rows.csv"))
     assert len(list(home.glob("batches/*.sqlite"))) == 1
+
+
+def test_a_secret_in_a_common_input_is_not_kept_and_a_half_done_row_goes_on(program, effects, home):
+    write_table("city", "Bern")
+    Path("broken-Bern").touch()
+    words = ("batch", "ship", "rows.csv", "order=password=hunter2hunter2", "--yes", "--json")
+    assert "order is secret" in program(*words, "--engine", "temporal")["error"]
+    assert program(*words)["code"] == 1
+    Path("broken-Bern").unlink()
+    assert program(*words)["code"] == 0
+    assert effects() == ["bill-password=hunter2hunter2", "send-password=hunter2hunter2-BERN"]
+    assert [path for path in home.rglob("*") if path.is_file() and b"hunter" in path.read_bytes()] == []
