@@ -205,7 +205,7 @@ def test_same_replaces_a_value_only_when_it_is_clear_which(job, line, expected, 
     session = Session(None, None)
     for request in job:
         session.request(request)
-    assert len(session.agent.turns.chain()) == len(job)
+    assert len(session.conversation.turns().chain()) == len(job)
     capsys.readouterr()
     session.request(line)
     assert expected in capsys.readouterr().err
