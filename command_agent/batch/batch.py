@@ -8,23 +8,15 @@ from itertools import count
 from typing import Literal
 
 from command_agent.batch.dates import Dates
-from command_agent.batch.history import close_run, refreshed
-from command_agent.batch.job import Attempt, Job, Standing, definitions_of, writers_of
+from command_agent.batch.identity import default_digests, differences, key_of, path_inputs
+from command_agent.batch.job import Attempt, Job, RowStatus, definitions_of, writers_of
 from command_agent.batch.matching import match_rows, without
-from command_agent.batch.pool import Pool
-from command_agent.batch.report import Report, count_rows, how_to_settle, listed
-from command_agent.batch.runner import Keep, RowRunner
-from command_agent.batch.sample import describe
-from command_agent.batch.state import Alias, Memory, State, open_state
-from command_agent.batch.table import (
-    Row,
-    default_marks,
-    differences,
-    key_of,
-    path_inputs,
-    read_rows,
-    read_sheet,
-)
+from command_agent.batch.pool import RowPool
+from command_agent.batch.report import BatchReport, count_rows, describe_sample, how_to_settle, listed
+from command_agent.batch.runner import RowRunner, SaveStatus
+from command_agent.batch.runs import close_run, refreshed
+from command_agent.batch.state import Alias, BatchState, SavedRow, open_state
+from command_agent.batch.table import Row, read_rows, read_sheet
 from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
@@ -35,14 +27,14 @@ from command_agent.execution.check import reachable
 from command_agent.execution.executor import CommandExecutor
 from command_agent.journal.storage import Rules
 
-Engine = Callable[[Job, Attempt, Keep], Standing]
+Engine = Callable[[Job, Attempt, SaveStatus], RowStatus]
 
 DEFAULT_JOBS = {"threads": 4, "temporal": 16}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """`common` are the inputs of every row, and `settle` goes by row number."""
+class BatchOptions:
+    """The options of `batch`. `common` are the inputs of every row, and `settle` goes by row number."""
 
     common: Json = field(default_factory=dict)
     sheet: str | None = None
@@ -56,10 +48,12 @@ class Options:
 
 
 class Batch:
-    def __init__(self, executor: CommandExecutor, name: str, table: str, options: Options) -> None:
+    def __init__(self, executor: CommandExecutor, name: str, table: str, options: BatchOptions) -> None:
         self._executor, self._table, self._options = executor, table, options
         self._remote = options.engine == "temporal"
         self._secrets = Secrets(executor.registry.settings)
+        # Kept apart from the others, which are masked before a row's digests are made.
+        self._typed_secrets = Secrets().add_typed("", options.common)
         self._command = executor.registry.require(name)
         self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
         self._paths = path_inputs(self._command, self._commands)
@@ -68,35 +62,35 @@ class Batch:
         if not self._rows:
             self._tell(f"{table} has no rows, so there is nothing to do.")
 
-    def run(self) -> Report:
+    def run(self) -> BatchReport:
         if faults := [f"Row {row.number}: {row.fault}" for row in self._rows if row.fault]:
             error = Invalid("\n".join([f"Nothing ran. Correct {count_rows(len(faults))}:", *faults]))
-            return self._report([Standing() for _ in self._rows], set(), error)
+            return self._report([RowStatus() for _ in self._rows], set(), error)
         if strays := [number for number in self._options.settle if not 1 <= number <= len(self._rows)]:
             raise Invalid(f"There is no row {strays[0]}: the table has {count_rows(len(self._rows))}.")
         if self._remote:
-            from command_agent.batch.travel import check_can_travel
+            from command_agent.batch.remote import check_can_be_sent
 
-            check_can_travel(self._commands, self._rows, self._secrets)
+            check_can_be_sent(self._commands, self._rows, self._secrets)
         journal, writes = self._executor.journal, bool(writers_of(self._commands))
         with open_state(
             journal, self._command.name, self._table, self._options.sheet, writes=writes
         ) as state:
-            memories = self._recall(state)
+            saved_rows = self._load(state)
             afresh = self._options.afresh
             aliases = () if afresh else state.aliases(self._has_sheet)
-            matched, spent = self._match([] if afresh else memories, aliases, state.dates())
+            matched, spent = self._match([] if afresh else saved_rows, aliases, state.dates())
             settle = {number: word for number, word in self._options.settle.items() if number not in spent}
             self._options = replace(self._options, settle=settle)
-            superseded = self._superseded(without(memories, matched))
+            superseded = self._superseded(without(saved_rows, matched))
             pairs = list(zip(self._rows, matched, strict=True))
-            earlier = {row.number for row, memory in pairs if memory.standing.status == "done"}
+            earlier = {row.number for row, saved in pairs if saved.last.status == "done"}
             stop = None
             try:
-                self._carry_out(state, pairs, superseded)
+                self._execute(state, pairs, superseded)
             except AgentError as error:
                 stop = error
-            report = self._report([memory.standing for _, memory in pairs], earlier, stop)
+            report = self._report([saved.last for _, saved in pairs], earlier, stop)
         if self._options.dry_run and stop is None:
             report.result.status, report.result.error = "done", None
         return report
@@ -105,18 +99,16 @@ class Batch:
         common = self._options.common
         return read_rows(self._sheet, self._command, self._paths, common, dates, self._secrets, warn)
 
-    def _recall(self, state: State) -> list[Memory]:
-        memories, respelled = (
-            state.load(),
-            {old: new for row in self._rows for old, new in row.respelled.items()},
-        )
-        for memory in memories:
-            memory.standing = refreshed(self._executor.journal, memory.standing)
-            for marks in (memory.marks, *memory.former):
-                marks.update(
-                    {name: respelled.get(marks[name], marks[name]) for name in self._paths & marks.keys()}
-                )
-        return memories
+    def _load(self, state: BatchState) -> list[SavedRow]:
+        """The saved rows as they stand now, with their paths in today's spelling."""
+        saved_rows = state.load()
+        respelled = {old: new for row in self._rows for old, new in row.respelled.items()}
+        for saved in saved_rows:
+            saved.last = refreshed(self._executor.journal, saved.last)
+            for digests in (saved.digests, *saved.former):
+                for name in self._paths & digests.keys():
+                    digests[name] = respelled.get(digests[name], digests[name])
+        return saved_rows
 
     def _has_sheet(self, title: str) -> bool:
         try:
@@ -126,34 +118,32 @@ class Batch:
         return True
 
     def _match(
-        self, memories: list[Memory], aliases: Iterable[Alias], dates_before: Json
-    ) -> tuple[list[Memory], set[int]]:
+        self, saved_rows: list[SavedRow], aliases: Iterable[Alias], dates_before: Json
+    ) -> tuple[list[SavedRow], set[int]]:
         """An unfinished batch keeps its dates, unless none of its rows is left in the table."""
-        defaults, moved = default_marks(self._command, self._paths), self._dates.unlike(dates_before)
-        if moved and any(memory.is_latest and memory.standing.status != "done" for memory in memories):
-            aliases, rows = (
-                list(aliases),
-                self._read_rows(kept := Dates(self._command, dates_before), lambda _: None),
-            )
-            matched, spent = match_rows(rows, memories, aliases, defaults, self._options.settle)
-            if any(memory.is_latest for memory in matched):
+        defaults, moved = default_digests(self._command, self._paths), self._dates.unlike(dates_before)
+        if moved and any(saved.is_latest and saved.last.status != "done" for saved in saved_rows):
+            aliases, kept = list(aliases), Dates(self._command, dates_before)
+            rows = self._read_rows(kept, lambda _: None)
+            matched, spent = match_rows(rows, saved_rows, aliases, defaults, self._options.settle)
+            if any(saved.is_latest for saved in matched):
                 self._tell(
                     f"Until this batch is finished it keeps its dates: {kept.unlike(self._dates.used)}."
                 )
                 self._rows, self._dates = rows, kept
                 return matched, spent
-        if moved and memories:
-            self._refuse_grown_table(memories, defaults, dates_before)
+        if moved and saved_rows:
+            self._refuse_grown_table(saved_rows, defaults, dates_before)
             self._tell(f"Rows with another date than last time are new: {moved}.", "info")
-        return match_rows(self._rows, memories, aliases, defaults, self._options.settle)
+        return match_rows(self._rows, saved_rows, aliases, defaults, self._options.settle)
 
-    def _refuse_grown_table(self, memories: list[Memory], defaults: dict[str, str], dates: Json) -> None:
+    def _refuse_grown_table(self, saved_rows: list[SavedRow], defaults: dict[str, str], dates: Json) -> None:
         """Where rows were added under old ones, the `today` in an old row's cell may mean the day it ran."""
-        done = {key_of(memory.marks, defaults) for memory in memories if memory.is_latest and memory.has_run}
+        done = {key_of(saved.digests, defaults) for saved in saved_rows if saved.is_latest and saved.has_run}
         pairs = zip(self._rows, self._read_rows(Dates(self._command, dates), lambda _: None), strict=True)
-        old = [(row, then) for row, then in pairs if key_of(then.marks, defaults) in done]
+        old = [(row, then) for row, then in pairs if key_of(then.digests, defaults) in done]
         shared = {name for name in self._command.parameters if self._sheet.find(name) is None}
-        moved = [row.number for row, then in old if differences(row.marks, then.marks) - shared]
+        moved = [row.number for row, then in old if differences(row.digests, then.digests) - shared]
         moved = [number for number in moved if self._options.settle.get(number) != "redo"]
         if moved and len(old) < len(self._rows):
             raise Invalid(
@@ -162,23 +152,23 @@ class Batch:
                 "If not, pass --redo ROW for each, or --afresh to run every row."
             )
 
-    def _superseded(self, gone: list[Memory]) -> list[str]:
+    def _superseded(self, gone: list[SavedRow]) -> list[str]:
         """The runs to close. That of a half-done row stays open, because the row may come back."""
         afresh = self._options.afresh
-        if runs := [memory.standing.run or "unknown" for memory in gone if memory.is_half_done]:
+        if runs := [saved.last.run or "unknown" for saved in gone if saved.is_half_done]:
             fate = "Forgotten by --afresh" if afresh else "No longer in the table"
             self._tell(f"{fate}, but half done: {count_rows(len(runs))} (run {', '.join(abridge(runs))}).")
-        unfinished = (memory.standing for memory in gone if memory.standing.status != "done")
-        return [standing.run for standing in unfinished if standing.run and (afresh or not standing.wrote)]
+        unfinished = (saved.last for saved in gone if saved.last.status != "done")
+        return [last.run for last in unfinished if last.run and (afresh or not last.wrote)]
 
-    def _carry_out(self, state: State, pairs: list[tuple[Row, Memory]], superseded: list[str]) -> None:
-        left = [(row, memory) for row, memory in pairs if self._is_left(row, memory.standing)]
-        if corrected := [row.number for row, memory in left if memory.standing.corrected]:
+    def _execute(self, state: BatchState, pairs: list[tuple[Row, SavedRow]], superseded: list[str]) -> None:
+        left = [(row, saved) for row, saved in pairs if self._is_left(row, saved.last)]
+        if corrected := [row.number for row, saved in left if saved.last.corrected]:
             self._tell(f"Corrected while half done, so going on after its writes: row {listed(corrected)}.")
-        sample = self._secrets.mask(describe(self._command, [row for row, _ in left]))
+        sample = self._secrets.mask(describe_sample(self._command, [self._masked(row) for row, _ in left]))
         if self._options.dry_run:
             self._tell(f"{sample}\nDry run: {count_rows(len(left))} would run.".lstrip(), "info")
-            unsure = [row.number for row, memory in pairs if memory.standing.status == "unsure"]
+            unsure = [row.number for row, saved in pairs if saved.last.status == "unsure"]
             if unsure := [number for number in unsure if number not in self._options.settle]:
                 self._tell(f"{count_rows(len(unsure))} would stay unsure. {how_to_settle(unsure)}")
             return
@@ -186,18 +176,18 @@ class Batch:
             job = self._job(approved=self._approve([row for row, _ in left], sample))
             for run in superseded:
                 close_run(self._executor.journal, run)
-            state.begin((memory for _, memory in pairs), self._dates.used, afresh=self._options.afresh)
+            state.begin((saved for _, saved in pairs), self._dates.used, afresh=self._options.afresh)
             if engine:
                 self._run_rows(partial(engine, job), state, left)
 
-    def _is_left(self, row: Row, standing: Standing) -> bool:
-        if standing.ticket and not self._remote:
+    def _is_left(self, row: Row, last: RowStatus) -> bool:
+        if last.ticket and not self._remote:
             raise Invalid("Some rows were handed to Temporal. Finish the batch with --engine temporal.")
-        if standing.status == "unsure":
+        if last.status == "unsure":
             return row.number in self._options.settle
         if row.number in self._options.settle:
             self._tell(f"Row {row.number} is not unsure, so there is nothing to settle.")
-        return standing.status != "done"
+        return last.status != "done"
 
     def _open_engine(self) -> AbstractContextManager[Engine]:
         if not self._remote:
@@ -207,7 +197,7 @@ class Batch:
         return open_remote(self._executor.registry.settings)
 
     def _approve(self, rows: list[Row], sample: str) -> bool:
-        """False when nothing needs approval, so that none is given."""
+        """Ask once for all rows. Returns False, approving nothing, when nothing needs approval."""
         rules, folder = Rules(self._executor.journal), str(self._executor.registry.settings.folder)
         asking = [name for name in writers_of(self._commands) if self._remote or not rules.has(name, folder)]
         if not self._command.learned and not any(self._command.writes(row.inputs) for row in rows):
@@ -235,32 +225,39 @@ class Batch:
         )
 
     def _run_rows(
-        self, engine: Callable[[Attempt, Keep], Standing], state: State, left: list[tuple[Row, Memory]]
+        self,
+        engine: Callable[[Attempt, SaveStatus], RowStatus],
+        state: BatchState,
+        left: list[tuple[Row, SavedRow]],
     ) -> None:
         options, finished, tell = self._options, count(1), self._executor.channel.tell
 
-        def run_row(row: Row, memory: Memory) -> None:
-            before, keep = memory.standing, partial(state.keep, memory)
+        def run_row(row: Row, saved: SavedRow) -> None:
+            before, save = saved.last, partial(state.save, saved)
             settle = options.settle.get(row.number) if before.status == "unsure" else None
             if before.lost and settle == "skip":
-                keep(Standing(status="done"))
+                save(RowStatus(status="done"))
             else:
-                keep(engine(Attempt(row.inputs, replace(before, lost=False), settle), keep))
-            if before.run and before.run != memory.standing.run:
+                save(engine(Attempt(row.inputs, replace(before, lost=False), settle), save))
+            if before.run and before.run != saved.last.run:
                 close_run(self._executor.journal, before.run)
             if (done := next(finished)) < len(left):
                 tell(Progress(self._command.name, done, len(left)))
 
         tell(Progress(self._command.name, 0, len(left)))
-        Pool(options.jobs or DEFAULT_JOBS[options.engine], options.rate).run(
-            [partial(run_row, row, memory) for row, memory in left],
+        RowPool(options.jobs or DEFAULT_JOBS[options.engine], options.rate).run(
+            [partial(run_row, row, saved) for row, saved in left],
             lambda: self._tell("Finishing the rows under way. Press Ctrl-C again to leave them."),
         )
 
-    def _report(self, standings: list[Standing], earlier: set[int], stop: AgentError | None) -> Report:
-        report = Report.of(self._command.name, list(zip(self._rows, standings, strict=True)), earlier, stop)
+    def _report(self, statuses: list[RowStatus], earlier: set[int], stop: AgentError | None) -> BatchReport:
+        pairs = list(zip(map(self._masked, self._rows), statuses, strict=True))
+        report = BatchReport.of(self._command.name, pairs, earlier, stop)
         self._executor.channel.tell(RunFinished(report.result))
         return report
+
+    def _masked(self, row: Row) -> Row:
+        return replace(row, shown=self._typed_secrets.mask(row.shown)) if self._typed_secrets.values else row
 
     def _tell(self, text: str, level: Level = "warning") -> None:
         self._executor.channel.tell(Message(self._secrets.mask(text), level))

@@ -55,7 +55,7 @@ class Dates:
         return self.used.setdefault(wording, self._kept.get(wording, day))
 
     def _read(self, name: str, value: Any) -> Any:
-        """None unless it is a relative date."""
+        """The day that a relative date stands for. None for any other value."""
         with suppress(Invalid):
             now, before = (
                 convert(value, self._schemas[name], day) for day in (self.today, self.today - _LONG_AGO)

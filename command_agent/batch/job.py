@@ -11,18 +11,20 @@ from command_agent.core.errors import Settle, Status
 from command_agent.core.result import Usage, no_usage
 from command_agent.core.values import Json, abridge
 
-# Of `Job`, `Attempt` and `Standing`, in the batch's state and in Temporal's history.
+# Of `Job`, `Attempt` and `RowStatus`, in the batch's state and in Temporal's history.
 FORMAT = 1
 MAX_KEPT_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """Attributes:
-    definitions: The command's own, if it is a stored one, and those of the stored commands it calls.
-    typed: The inputs from the command line. Cells are not typed, so they vouch for no path or host.
-    approved: Ordinary writes may go ahead, as with `--yes`.
-    only_reads: No command that the job can reach writes.
+    """What all rows of a batch share.
+
+    Attributes:
+        definitions: The command's own, if it is a stored one, and those of the stored commands it calls.
+        typed: The inputs from the command line. Cells are not typed, so a path or host in one still asks.
+        approved: Ordinary writes may go ahead, as with `--yes`.
+        only_reads: No command that the job can reach writes.
     """
 
     name: str
@@ -34,7 +36,7 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class RowStatus:
     """How far a row has come. Secrets in it are masked.
 
     Attributes:
@@ -61,7 +63,7 @@ class Standing:
     unconfirmed_since: float | None = None
 
     def to_dict(self) -> Json:
-        """Of a bounded size: large outputs are cut."""
+        """As JSON, with large outputs cut short."""
         choices: tuple[Json, ...] = (self.outputs, abridge(self.outputs, 1_000, 20), {})
         fitting = next(choice for choice in choices if len(json.dumps(choice)) <= MAX_KEPT_CHARACTERS)
         return vars(self) | {"outputs": fitting}
@@ -69,10 +71,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One go at one row. `settle` is a person's word on a write whose outcome is unknown."""
+    """One attempt at one row. `settle` is what a person decided about a write whose outcome is unknown."""
 
     inputs: Json
-    before: Standing
+    before: RowStatus
     settle: Settle | None = None
 
 

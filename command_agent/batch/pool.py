@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from command_agent.core.errors import Interrupted
 
 
-class Pool:
+class RowPool:
     def __init__(self, size: int, rate: float | None) -> None:
         self._size, self._gap = size, 1 / rate if rate else 0
         self._next_start = 0.0

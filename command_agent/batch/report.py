@@ -1,21 +1,28 @@
-"""How a batch ended, row by row."""
+"""What a batch shows: a sample of its calls before it runs, and each row's result afterwards."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from command_agent.batch.job import Standing
+from command_agent.batch.job import RowStatus
 from command_agent.batch.table import Row
+from command_agent.channels.terminal import one_line
 from command_agent.commands.tables.sheet import free_name
+from command_agent.core.command import Command
+from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Status
+from command_agent.core.expressions import render, variables_in
 from command_agent.core.result import Result, no_usage
 from command_agent.core.values import Json, Table, abridge
 
 _WORST_FIRST: tuple[Status, ...] = ("unsure", "failed", "waiting", "refused", "interrupted")
 
+SAMPLE_ROWS = 3
+
 
 @dataclass
-class Report:
+class BatchReport:
     """`earlier` are the numbers of the rows that were done before this start."""
 
     result: Result
@@ -24,14 +31,14 @@ class Report:
 
     @classmethod
     def of(
-        cls, name: str, pairs: list[tuple[Row, Standing]], earlier: set[int], stop: AgentError | None
-    ) -> "Report":
-        rows = [_entry(row, standing, stop) for row, standing in pairs]
+        cls, name: str, pairs: list[tuple[Row, RowStatus]], earlier: set[int], stop: AgentError | None
+    ) -> "BatchReport":
+        rows = [_entry(row, last, stop) for row, last in pairs]
         found = {row["status"] for row in rows}
         worst: Status = next((status for status in _WORST_FIRST if status in found), "done")
         status = stop.status if stop else worst
         usage = no_usage()
-        for spent in (standing.model for row, standing in pairs if row.number not in earlier):
+        for spent in (last.model for row, last in pairs if row.number not in earlier):
             for key in ("calls", "input_tokens", "output_tokens"):
                 usage[key] += spent[key]
         lines = [str(stop)] if stop else []
@@ -79,17 +86,17 @@ def how_to_settle(numbers: list[int]) -> str:
     )
 
 
-def _entry(row: Row, standing: Standing, stop: AgentError | None) -> Json:
-    status = "interrupted" if standing.status == "running" else standing.status
+def _entry(row: Row, last: RowStatus, stop: AgentError | None) -> Json:
+    status = "interrupted" if last.status == "running" else last.status
     if status == "pending" and stop and stop.status in ("waiting", "refused"):
         status = stop.status
     return {
         "row": row.number,
         "inputs": row.shown,
         "status": "invalid" if row.fault else status,
-        "outputs": standing.outputs,
-        "error": row.fault or standing.error,
-        "run": standing.run,
+        "outputs": last.outputs,
+        "error": row.fault or last.error,
+        "run": last.run,
     }
 
 
@@ -101,3 +108,41 @@ def _advice(rows: list[Json], *, counted: bool) -> list[str]:
     if len(unsure) < len(left):
         lines.append("Running the batch again does only what is left.")
     return lines
+
+
+def describe_sample(command: Command, rows: list[Row]) -> str:
+    lines = []
+    for row in rows[:SAMPLE_ROWS]:
+        lines += [f"Row {row.number}", *(f"  {line}" for line in _calls(command, row.shown))]
+    if (rest := len(rows) - SAMPLE_ROWS) > 0:
+        lines.append(f"… and {rest:,} more")
+    return "\n".join(lines)
+
+
+def _calls(command: Command, inputs: Json) -> list[str]:
+    if command.definition is None:
+        return [_call(command.name, inputs)]
+    known = {name: own["default"] for name, own in command.parameters.items() if "default" in own} | inputs
+    return [
+        _call(
+            step.run,
+            {name: _filled_in(template, known) for name, template in step.arguments.items()}
+            | dict.fromkeys(step.fill, "(a model fills it)"),
+        )
+        + (f"  if {step.condition}" if step.condition else "")
+        + (f"  for each of {one_line(step.for_each, 60)}" if step.for_each else "")
+        for step in walk(command.definition.steps)
+        if step.run
+    ]
+
+
+def _call(name: str, arguments: Json) -> str:
+    return "  ".join([name, *(f"{key}={one_line(value, 60)}" for key, value in arguments.items())])
+
+
+def _filled_in(template: Any, known: Json) -> Any:
+    """What depends on an earlier step stays a template."""
+    try:
+        return render(template, known) if set(variables_in(template)) <= set(known) else template
+    except AgentError:
+        return template

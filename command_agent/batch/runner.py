@@ -1,4 +1,4 @@
-"""One attempt at one row, as a journaled run of the executor. Threads and workers both come here."""
+"""One attempt at one row, as a journaled run of the executor. Threads and workers both use it."""
 
 import re
 from collections.abc import Callable
@@ -7,10 +7,9 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from command_agent.batch.history import has_run, lose, standing_after
-from command_agent.batch.job import Attempt, Job, Standing, writers_of
-from command_agent.batch.table import meaning_of
-from command_agent.batch.writes import Writes
+from command_agent.batch.identity import meaning_of
+from command_agent.batch.job import Attempt, Job, RowStatus, writers_of
+from command_agent.batch.runs import RunWrites, as_unsure, has_run, status_after
 from command_agent.channels.unattended import UnattendedChannel
 from command_agent.core.channel import Channel, Question, secret_question
 from command_agent.core.command import Command
@@ -26,22 +25,24 @@ from command_agent.execution.run import Done, Run
 from command_agent.journal import runs
 from command_agent.journal.record import Plan, Policy, Record
 
-Keep = Callable[[Standing], None]
+SaveStatus = Callable[[RowStatus], None]
 
 
 class RowRunner:
-    """Can be shared by threads."""
+    """Runs rows in this process. Threads can share it."""
 
     def __init__(self, executor: CommandExecutor) -> None:
         self._executor = executor
         self._journal = executor.journal
 
-    def attempt(self, job: Job, attempt: Attempt, keep: Keep) -> Standing:
-        """`keep` is told the row's run before that run can write, so that a crash loses no trace of it."""
+    def attempt(self, job: Job, attempt: Attempt, save: SaveStatus) -> RowStatus:
+        """`save` is told the row's run before that run can write, so that a crash loses no trace of it."""
         before, run_id = attempt.before, attempt.before.run
         if not has_run(self._journal, run_id):
             if before.wrote and not before.carried and attempt.settle != "redo":
-                return lose(before, "It had begun to write, and the record of that is not on this machine.")
+                return as_unsure(
+                    before, "It had begun to write, and the record of that is not on this machine."
+                )
             run_id = runs.restore(self._journal, before.carried, Path.cwd()) if before.carried else None
         answers = Secrets().add_typed("", job.typed).values | attempt.inputs
         executor = self._executor.using(_RowChannel(job.approved, answers, self._executor.channel))
@@ -49,30 +50,36 @@ class RowRunner:
 
         def work(run: Run) -> Done | None:
             _bring_up_to_date(executor, run, job, attempt)
-            keep(Standing(status="running", run=run.id, wrote=True, corrected=before.corrected))
+            save(RowStatus(status="running", run=run.id, wrote=True, corrected=before.corrected))
             return executor.complete(run, run.plan)
 
         if run_id:
             result = executor.go_on(run_id, work, policy, settle=attempt.settle)
         else:
             result = executor.start(Record(task=new_task(), policy=policy, plan=Plan(route="named")), work)
-        after = standing_after(self._journal, result, replace(before, run=run_id))
+        after = status_after(self._journal, result, replace(before, run=run_id))
         # A run whose old plan no longer checks out, and that changed nothing, is simply left behind.
         if run_id and result.status == "invalid" and not after.wrote and not self._journal.is_alive(run_id):
-            return self.attempt(job, Attempt(attempt.inputs, Standing()), keep)
+            return self.attempt(job, Attempt(attempt.inputs, RowStatus()), save)
         return after
 
 
 def _bring_up_to_date(executor: CommandExecutor, run: Run, job: Job, attempt: Attempt) -> None:
     """Give the run today's definition and inputs, as far as that repeats none of its writes."""
     old = run.plan
-    writes = Writes(run.journal, run.id) if old.definition else None
+    writes = RunWrites(run.journal, run.id) if old.definition else None
     wrote, corrected, inputs = bool(writes and writes.steps), attempt.before.corrected, attempt.inputs
     task = replace(run.task, inputs=dict(job.typed), now=run.now if wrote else datetime.now().astimezone())
     run.secrets.add_typed("", job.typed)
     executor.amend(run, replace(run.record, task=task))
     definitions = {name: Definition.from_dict(document) for name, document in job.definitions.items()}
-    if writes and wrote and old.definition and old.command and not _spares(writes, old, definitions):
+    if (
+        writes
+        and wrote
+        and old.definition
+        and old.command
+        and not _edit_follows_writes(writes, old, definitions)
+    ):
         definitions = old.called | {job.name: old.definition}
         inputs = {name: value for name, value in inputs.items() if name in old.definition.inputs}
     own = definitions.pop(job.name, None)
@@ -86,7 +93,7 @@ def _bring_up_to_date(executor: CommandExecutor, run: Run, job: Job, attempt: At
     run.save()
 
 
-def _spares(writes: Writes, old: Plan, definitions: dict[str, Definition]) -> bool:
+def _edit_follows_writes(writes: RunWrites, old: Plan, definitions: dict[str, Definition]) -> bool:
     """Whether an edit of the command touched only what comes after the run's writes."""
     if old.definition is None or (new := definitions.get(old.command or "")) is None:
         return False

@@ -1,4 +1,4 @@
-"""What a batch remembers about its rows: one private SQLite file for each command, folder and table."""
+"""The saved rows of a batch: one private SQLite file for each command, folder and table."""
 
 import json
 import sqlite3
@@ -11,7 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
-from command_agent.batch.job import FORMAT, Standing
+from command_agent.batch.job import FORMAT, RowStatus
 from command_agent.commands.tables.sheet import cell_key
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.values import Json
@@ -48,36 +48,37 @@ class BatchKey:
 
 
 @dataclass
-class Memory:
-    """One row as it was last seen. Duplicates have a memory each.
+class SavedRow:
+    """One row as the batch last saw it. Equal rows are saved one by one.
 
     Attributes:
-        former: The marks that it had before each correction.
+        last: Its status after its latest attempt.
+        former: The digests that it had before each correction.
         is_latest: The row was in the table when the batch was last started.
     """
 
-    marks: dict[str, str]
+    digests: dict[str, str]
     columns: dict[str, str]
     former: list[dict[str, str]] = field(default_factory=list)
-    standing: Standing = field(default_factory=Standing)
+    last: RowStatus = field(default_factory=RowStatus)
     id: str = field(default_factory=lambda: uuid4().hex)
     is_latest: bool = False
 
     @property
     def is_half_done(self) -> bool:
-        """A row that is with Temporal may be."""
-        return self.standing.status != "done" and (self.standing.wrote or bool(self.standing.ticket))
+        """It has written and not finished. A row that was handed to Temporal may have."""
+        return self.last.status != "done" and (self.last.wrote or bool(self.last.ticket))
 
     @property
     def has_run(self) -> bool:
-        return self.standing.status == "done" or self.is_half_done
+        return self.last.status == "done" or self.is_half_done
 
 
 @dataclass(frozen=True)
 class Alias:
     """The rows of a batch that may be this one under another name, why, and what to do if it is."""
 
-    memories: list[Memory]
+    saved_rows: list[SavedRow]
     cause: str
     remedy: str
 
@@ -85,8 +86,8 @@ class Alias:
 _RENAME = "give it that name again"
 
 
-class State:
-    """Of one sheet. The sheets of a workbook share a file."""
+class BatchState:
+    """The saved rows and dates of one sheet. The sheets of a workbook share a file."""
 
     def __init__(self, path: Path, source: BatchKey, sheet: str, oldest: float) -> None:
         self._path, self._source, self._sheet, self._oldest = path, source, sheet, oldest
@@ -99,7 +100,7 @@ class State:
                 raise Invalid(f"{path} has format {version}, which is too new. Upgrade command-agent.")
             self._database.executescript(f"{'' if version else _TABLES} {_SOURCE} PRAGMA synchronous = FULL;")
 
-    def load(self) -> list[Memory]:
+    def load(self) -> list[SavedRow]:
         with self._using():
             return _rows(self._database, self._sheet)
 
@@ -109,13 +110,13 @@ class State:
             others = {
                 sheet: _rows(self._database, sheet) for sheet in _sheets(self._database) - {self._sheet}
             }
-        for sheet, memories in others.items():
+        for sheet, saved_rows in others.items():
             if not (sheet and self._sheet):  # The sheet that is read without `--sheet` can be any.
                 yield Alias(
-                    memories, "this table is run both with and without --sheet", "give --sheet as before"
+                    saved_rows, "this table is run both with and without --sheet", "give --sheet as before"
                 )
             elif not has_sheet(sheet):
-                yield Alias(memories, f"it is in the batch of the sheet {sheet!r}, which is gone", _RENAME)
+                yield Alias(saved_rows, f"it is in the batch of the sheet {sheet!r}, which is gone", _RENAME)
         own = self._source
         for path in sorted(self._path.parent.glob("batch-*.sqlite")) if own.writes else ():
             with suppress(sqlite3.Error), _reading(path) as database:
@@ -123,11 +124,11 @@ class State:
                 if path == self._path or other is None or other.command != own.command:
                     continue
                 if other.folder == own.folder or not Path(other.folder).is_dir():
-                    memories = _all_rows(database)
-                    if other.is_gone or any(m.is_latest and m.standing.status != "done" for m in memories):
+                    saved_rows = _all_rows(database)
+                    if other.is_gone or any(m.is_latest and m.last.status != "done" for m in saved_rows):
                         state = "gone" if other.is_gone else "unfinished"
                         yield Alias(
-                            memories, f"it is in the batch of {other.path}, which is {state}", _RENAME
+                            saved_rows, f"it is in the batch of {other.path}, which is {state}", _RENAME
                         )
 
     def dates(self) -> Json:
@@ -136,12 +137,12 @@ class State:
             found = self._database.execute("SELECT wording, day FROM dates WHERE sheet = ?", [self._sheet])
             return {wording: json.loads(day) for wording, day in found}
 
-    def begin(self, memories: Iterable[Memory], dates: Json, *, afresh: bool) -> None:
+    def begin(self, saved_rows: Iterable[SavedRow], dates: Json, *, afresh: bool) -> None:
         """Record the table's rows, and forget the finished ones that left it long ago."""
         now, sheet = time.time(), self._sheet
         values = [
-            (m.id, sheet, now, *map(json.dumps, (m.marks, m.columns, m.former, m.standing.to_dict())))
-            for m in memories
+            (m.id, sheet, now, *map(json.dumps, (m.digests, m.columns, m.former, m.last.to_dict())))
+            for m in saved_rows
         ]
         days = [(sheet, wording, json.dumps(day)) for wording, day in dates.items()]
         with self._using(), self._database:
@@ -154,11 +155,11 @@ class State:
             self._database.execute("DELETE FROM dates WHERE sheet = ?", [sheet])
             self._database.executemany("INSERT INTO dates VALUES (?, ?, ?)", days)
 
-    def keep(self, memory: Memory, standing: Standing) -> None:
-        memory.standing = standing
+    def save(self, saved: SavedRow, last: RowStatus) -> None:
+        saved.last = last
         with self._using(), self._database:
             self._database.execute(
-                "UPDATE rows SET standing = ? WHERE id = ?", (json.dumps(standing.to_dict()), memory.id)
+                "UPDATE rows SET standing = ? WHERE id = ?", (json.dumps(last.to_dict()), saved.id)
             )
 
     def close(self) -> None:
@@ -180,8 +181,8 @@ class State:
 @contextmanager
 def open_state(
     journal: Journal, command: str, table: str, sheet: str | None, *, writes: bool
-) -> Iterator[State]:
-    """Held by one process at a time, until it ends or dies."""
+) -> Iterator[BatchState]:
+    """Open a batch's state, locked against other processes until this one ends or dies."""
     settings = journal.settings
     source = BatchKey(command, str(Path.cwd().resolve()), str(Path(table).expanduser().resolve()), writes)
     if (claim := journal.claim(source.file_stem, patience=0.5)) is None:
@@ -190,7 +191,9 @@ def open_state(
         folder = settings.home / "batches"
         oldest = time.time() - settings.number("COMMAND_AGENT_KEEP_DAYS", KEEP_DAYS) * 86_400
         _prune(journal, folder, oldest)
-        with closing(State(folder / f"{source.file_stem}.sqlite", source, cell_key(sheet), oldest)) as state:
+        with closing(
+            BatchState(folder / f"{source.file_stem}.sqlite", source, cell_key(sheet), oldest)
+        ) as state:
             yield state
     finally:
         claim.release()
@@ -228,15 +231,15 @@ def _sheets(database: sqlite3.Connection) -> set[str]:
     return {sheet for (sheet,) in database.execute("SELECT DISTINCT sheet FROM rows")}
 
 
-def _all_rows(database: sqlite3.Connection) -> list[Memory]:
-    return [memory for sheet in _sheets(database) for memory in _rows(database, sheet)]
+def _all_rows(database: sqlite3.Connection) -> list[SavedRow]:
+    return [saved for sheet in _sheets(database) for saved in _rows(database, sheet)]
 
 
-def _rows(database: sqlite3.Connection, sheet: str) -> list[Memory]:
+def _rows(database: sqlite3.Connection, sheet: str) -> list[SavedRow]:
     query = """SELECT marks, columns, former, standing, id,
         seen = (SELECT max(seen) FROM rows WHERE sheet = ?1) FROM rows WHERE sheet = ?1 ORDER BY rowid"""
     load = json.loads
     return [
-        Memory(load(marks), load(columns), load(former), Standing(**load(standing)), id, bool(latest))
-        for marks, columns, former, standing, id, latest in database.execute(query, [sheet])
+        SavedRow(load(digests), load(columns), load(former), RowStatus(**load(last)), id, bool(latest))
+        for digests, columns, former, last, id, latest in database.execute(query, [sheet])
     ]

@@ -1,23 +1,20 @@
 """From a table's rows to a command's checked inputs."""
 
-import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from command_agent.batch.dates import Dates
+from command_agent.batch.identity import Key, default_digests, definition_digest, digest, key_of, normal_paths
 from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
-from command_agent.core.definition import walk
 from command_agent.core.errors import Failed, Invalid, suggest
-from command_agent.core.schemas import check_names, conform, convert, split_lists, types_of, with_format
-from command_agent.core.secrets import Secrets, is_secret
-from command_agent.core.values import Json, abridge, as_json_number, as_text, leaves, map_leaves
+from command_agent.core.schemas import check_names, conform, split_lists, types_of
+from command_agent.core.secrets import Secrets
+from command_agent.core.values import Json, abridge, as_json_number
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.context import CallContext
 from command_agent.execution.executor import CommandExecutor, new_task
@@ -27,32 +24,32 @@ from command_agent.journal.record import Policy, Record
 
 MAX_ROWS = 100_000
 
-Key = frozenset[tuple[str, str]]
-
 
 @dataclass(kw_only=True)
 class Row:
-    """Attributes:
-    number: Counts from the first row under the header.
-    shown: The inputs with secrets masked.
-    marks: A digest of each shown input, by which the row is known again wherever it has moved.
-    columns: The inputs that the table or the command line fills, even if this row leaves them blank,
-        each with a digest of how the command defines it.
-    respelled: For other spellings of its paths, which an earlier version may have stored, the mark of each
-        and the mark that stands for it now.
+    """One row of the table, as inputs of the command.
+
+    Attributes:
+        number: Counts from the first row under the header.
+        shown: The inputs with secrets masked.
+        digests: A digest of each shown input, by which the row is known again wherever it has moved.
+        columns: The inputs that the table or the command line fills, even if this row leaves them blank,
+            each with a digest of how the command defines it.
+        respelled: For other spellings of its paths, which an earlier version may have stored, the digest of
+            each and the one that stands for it now.
     """
 
     number: int
     inputs: Json
     shown: Json
-    marks: dict[str, str]
+    digests: dict[str, str]
     columns: dict[str, str]
     fault: str | None
     respelled: dict[str, str]
 
 
 def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet:
-    """Outside any journaled run, because a column may hold passwords."""
+    """Read the table without journaling it, because a column may hold passwords."""
     output: Json = {}
 
     def read(run: Run) -> None:
@@ -68,22 +65,6 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
     if len(output["rows"]) > MAX_ROWS:
         raise Invalid(f"{path} is over the limit of {MAX_ROWS:,} rows for a batch. Split it.")
     return Sheet.of(output["rows"])
-
-
-def path_inputs(command: Command, commands: dict[str, Command]) -> set[str]:
-    """The inputs that are paths by their schema, or that some step's path begins with."""
-    found = {name for name, own in command.parameters.items() if any(_paths(own))}
-    for step in walk(command.definition.steps) if command.definition else ():
-        for argument in path_inputs(commands[step.run], commands) if step.run else ():
-            for text in leaves(step.arguments.get(argument)):
-                if isinstance(text, str) and (start := re.match(r"\{\{\s*(\w+)\s*\}\}(/|$)", text)):
-                    found.add(start[1])
-    return found & command.parameters.keys()
-
-
-def _paths(schema: Json) -> Iterator[str]:
-    for sample in ("path", ["path"]):
-        yield from with_format(sample, schema, ("path", "file-path", "directory-path"))
 
 
 def read_rows(
@@ -105,38 +86,12 @@ def read_rows(
     except Failed as error:
         raise Invalid(str(error)) from None
     names = sorted({*columns, *common, *dates.defaults})
-    rows, filled = [], {name: _mark_definition(name, command, known) for name in names}
+    rows, filled = [], {name: definition_digest(name, command, known) for name in names}
     for index in range(len(sheet)):
         given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
         rows.append(_row(index + 1, common | given, filled, command, paths, dates, known))
-    _check_told_apart(rows, default_marks(command, paths))
+    _check_told_apart(rows, default_digests(command, paths))
     return rows
-
-
-def default_marks(command: Command, paths: set[str]) -> dict[str, str]:
-    """Of the defaults that mean the same on every day."""
-    dates, marks = Dates(command), {}
-    for name, own in command.parameters.items():
-        if "default" in own and name not in dates.defaults:
-            with suppress(Invalid):
-                value = convert(own["default"], own, dates.today)
-                marks[name] = _mark(_normal(value) if name in paths else value)
-    return marks
-
-
-def key_of(marks: dict[str, str], defaults: dict[str, str]) -> Key:
-    """What equal rows share. To give an input its default is to leave it out."""
-    return frozenset(marks.items() - defaults.items())
-
-
-def differences(one: dict[str, str], other: dict[str, str]) -> frozenset[str]:
-    return frozenset(name for name, _ in one.items() ^ other.items())
-
-
-def meaning_of(schema: Json) -> Json:
-    """The part of an input's definition that decides which value a cell stands for, and how it is marked."""
-    deciding = ("type", "format", "items", "properties", "anyOf", "oneOf", "secret", "default")
-    return {key: schema[key] for key in deciding if key in schema}
 
 
 def _match_columns(
@@ -196,36 +151,29 @@ def _row(
         fault = known.mask(own.mask(" ".join(_faults(inputs, schema, today)) or str(error)))
     note_secrets(inputs, command.parameters, own)
     shown = known.mask(own.mask(inputs))
-    marks = {name: _mark(_normal(value) if name in paths else value) for name, value in shown.items()}
+    digests = {name: digest(normal_paths(value) if name in paths else value) for name, value in shown.items()}
     respelled = {
-        _mark(spelling): marks[name]
+        digest(spelling): digests[name]
         for name in paths & shown.keys()
-        for spelling in (shown[name], _normal(shown[name], "./"), _normal(shown[name], f"{os.getcwd()}/"))  # noqa: PTH109
+        for spelling in (
+            shown[name],
+            normal_paths(shown[name], "./"),
+            normal_paths(shown[name], f"{Path.cwd()}/"),
+        )
     }
     return Row(
         number=number,
         inputs=inputs,
         shown=shown,
-        marks=marks,
+        digests=digests,
         columns=columns,
         fault=fault,
         respelled=respelled,
     )
 
 
-def _normal(paths: Any, prefix: str = "") -> Any:
-    """One spelling for `log.txt`, `./log.txt` and its absolute path. Links are not followed."""
-
-    def spell(leaf: Any) -> Any:
-        with suppress(TypeError, ValueError):
-            return prefix + os.path.relpath(os.path.expanduser(leaf))  # noqa: PTH111
-        return leaf
-
-    return map_leaves(spell, paths)
-
-
 def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:
-    """One for each input, where `conform` stops at the first."""
+    """A message for each faulty input. `conform` alone stops at the first."""
     yield from (f"{name} is blank." for name in schema.get("required", ()) if name not in inputs)
     for name, value in inputs.items():
         try:
@@ -235,22 +183,12 @@ def _faults(inputs: Json, schema: Json, today: date) -> Iterator[str]:
 
 
 def _check_told_apart(rows: list[Row], defaults: dict[str, str]) -> None:
-    """Not even a digest of a secret is kept, so such rows would be confused once they were reordered."""
+    """Refuse rows that differ only in a secret: no digest of one is kept, so they could be confused."""
     first: dict[Key, Row] = {}
     for row in (row for row in rows if row.shown != row.inputs and not row.fault):
-        twin = first.setdefault(key_of(row.marks, defaults), row)
-        if any(twin.inputs.get(name, value) != value for name, value in row.inputs.items()):
+        duplicate = first.setdefault(key_of(row.digests, defaults), row)
+        if any(duplicate.inputs.get(name, value) != value for name, value in row.inputs.items()):
             row.fault = (
-                f"Only a secret tells it from row {twin.number}, and secrets are not remembered. "
+                f"Only a secret tells it from row {duplicate.number}, and secrets are not remembered. "
                 "Give the command an input that names the row."
             )
-
-
-def _mark_definition(name: str, command: Command, known: Secrets) -> str:
-    """Not even a digest of a secret default is kept."""
-    own = command.parameters.get(name, {})
-    return _mark(known.mask(meaning_of(own | {"default": None} if is_secret(name, own) else own)))
-
-
-def _mark(value: Any) -> str:
-    return sha256(as_text(value).strip().encode(errors="replace")).hexdigest()[:24]

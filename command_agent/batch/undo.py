@@ -1,7 +1,7 @@
 """Reversing the file writes of a whole batch."""
 
-from command_agent.batch.history import has_run
 from command_agent.batch.report import count_rows
+from command_agent.batch.runs import has_run
 from command_agent.batch.state import open_state
 from command_agent.core.channel import confirm
 from command_agent.core.errors import Invalid, Refused, Waiting
@@ -15,7 +15,7 @@ def undo_batch(
 ) -> Undone:
     """Undo the rows that the table had at the batch's last start. The table need not exist any more."""
     with open_state(executor.journal, name, table, sheet, writes=True) as state:
-        rows = [saved.standing for saved in state.load() if saved.is_latest and saved.has_run]
+        rows = [saved.last for saved in state.load() if saved.is_latest and saved.has_run]
         if not rows:
             raise Invalid(
                 f"No row of {table} has run with {name} in this folder, so there is nothing to undo."

@@ -7,21 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from command_agent.batch.history import lose
-from command_agent.batch.job import FORMAT, Attempt, Job, Standing
+from command_agent.batch.job import FORMAT, Attempt, Job, RowStatus
 from command_agent.batch.runner import RowRunner
-from command_agent.batch.server import URL_SETTING, connect, task_queue
+from command_agent.batch.runs import as_unsure
+from command_agent.batch.temporal import ACTIVITY, LONGEST_ROW, URL_SETTING, RowWorkflow, connect, task_queue
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.events import Message
 from command_agent.core.values import Json
 from command_agent.execution.executor import CommandExecutor
 
 # isort: split
-# After `server`, which names the extra if the SDK is missing.
+# After `temporal`, which names the extra if the SDK is missing.
 from temporalio import activity
 from temporalio.worker import Worker
-
-from command_agent.batch.workflow import ACTIVITY, LONGEST_ROW, RowWorkflow
 
 HEARTBEAT_SECONDS = 2
 
@@ -41,8 +39,8 @@ async def _serve(executor: CommandExecutor, threads: ThreadPoolExecutor, jobs: i
     settings, runner, loop = executor.registry.settings, RowRunner(executor), asyncio.get_running_loop()
 
     @activity.defn(name=ACTIVITY)
-    async def run_row(order: Json) -> Json:
-        working = loop.run_in_executor(threads, _carry_out, runner, order)
+    async def run_row(payload: Json) -> Json:
+        working = loop.run_in_executor(threads, _execute, runner, payload)
         while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
             activity.heartbeat()
         return working.result()
@@ -75,14 +73,14 @@ async def _serve(executor: CommandExecutor, threads: ThreadPoolExecutor, jobs: i
         raise Unavailable(f"The worker stopped: {error}. Check the namespace and the key.") from None
 
 
-def _carry_out(runner: RowRunner, order: Json) -> Json:
+def _execute(runner: RowRunner, payload: Json) -> Json:
     """Never raises: an exception's text is not masked, and would be kept in the history."""
-    before = Standing()
+    before = RowStatus()
     with suppress(Exception):
-        if order["format"] > FORMAT:
+        if payload["format"] > FORMAT:
             too_new = {"status": "failed", "error": "The worker's command-agent is too old. Upgrade it."}
-            return dict(order["attempt"]["before"]) | too_new
-        before = Standing(**order["attempt"]["before"])
-        attempt = replace(Attempt(**order["attempt"]), before=before)
-        return runner.attempt(Job(**order["job"]), attempt, lambda _: None).to_dict()
-    return lose(before, "The worker met a fault of its own. Run `command-agent doctor` there.").to_dict()
+            return dict(payload["attempt"]["before"]) | too_new
+        before = RowStatus(**payload["attempt"]["before"])
+        attempt = replace(Attempt(**payload["attempt"]), before=before)
+        return runner.attempt(Job(**payload["job"]), attempt, lambda _: None).to_dict()
+    return as_unsure(before, "The worker met a fault of its own. Run `command-agent doctor` there.").to_dict()

@@ -16,7 +16,7 @@ from command_agent.cli.running import report_undone
 from command_agent.core.errors import Invalid
 
 if TYPE_CHECKING:
-    from command_agent.batch.report import Report
+    from command_agent.batch.report import BatchReport
     from command_agent.core.errors import Settle
     from command_agent.execution.executor import CommandExecutor
 
@@ -61,7 +61,7 @@ def batch(
     no_input: options.NoInput = False,
 ) -> int:
     """Run a command once for each row of a table. Run it again to finish what is left."""
-    from command_agent.batch.batch import Batch, Options
+    from command_agent.batch.batch import Batch, BatchOptions
     from command_agent.core.result import EXIT_CODES
 
     if undo:
@@ -78,7 +78,7 @@ def batch(
         raise Invalid("Workers use their own model. Set COMMAND_AGENT_MODEL there, and leave out --model.")
     if output is not None:
         _check_output(Path(output).expanduser(), Path(table).expanduser())
-    chosen = Options(
+    chosen = BatchOptions(
         common=read_inputs(inputs, files),
         sheet=sheet,
         engine=engine,
@@ -133,7 +133,7 @@ def _check_output(output: Path, table: Path) -> None:
         raise Invalid("--output would replace the table itself. Name another file.")
 
 
-def _save(executor: "CommandExecutor", report: "Report", path: str) -> None:
+def _save(executor: "CommandExecutor", report: "BatchReport", path: str) -> None:
     """As a run of its own, so that `undo` brings back a file that it replaced."""
     from command_agent.channels.unattended import UnattendedChannel
 
@@ -145,7 +145,7 @@ def _save(executor: "CommandExecutor", report: "Report", path: str) -> None:
         result.error = f"{result.error or ''}\nThe result table was not saved. {error}".lstrip()
 
 
-def _show(report: "Report") -> None:
+def _show(report: "BatchReport") -> None:
     """A terminal gets a long table cut down to the first rows that need attention."""
     rows = list(report.table())
     if sys.stdout.isatty() and len(rows) > SHOWN_ROWS:
@@ -155,6 +155,6 @@ def _show(report: "Report") -> None:
     print_rows(rows, as_json=False, empty="")
 
 
-def _summarize(report: "Report") -> None:
+def _summarize(report: "BatchReport") -> None:
     nothing_new = len(report.earlier) == len(report.rows)
     say((report.summary + " To run them all again, pass --afresh." * nothing_new, "dim"))

@@ -12,7 +12,7 @@ from batch_fixtures import TWO_WRITES, effects, program, spawn, statuses, wait_u
 from conftest import PROGRAM
 
 from command_agent import command
-from command_agent.batch.batch import Batch, Options
+from command_agent.batch.batch import Batch, BatchOptions
 
 __all__ = ["effects", "program", "spawn"]
 
@@ -223,7 +223,10 @@ def test_jobs_bounds_the_rows_under_way(make_agent):
         return text
 
     write_table("text", *"abcdefghi")
-    assert Batch(make_agent(meet).executor, "meet", "rows.csv", Options(jobs=3)).run().result.status == "done"
+    assert (
+        Batch(make_agent(meet).executor, "meet", "rows.csv", BatchOptions(jobs=3)).run().result.status
+        == "done"
+    )
     assert max(most) == 3
 
 

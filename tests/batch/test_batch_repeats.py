@@ -106,7 +106,8 @@ def test_a_secret_in_a_common_input_is_not_kept_and_a_half_done_row_goes_on(prog
     Path("broken-Bern").touch()
     words = ("batch", "ship", "rows.csv", "order=password=hunter2hunter2", "--yes", "--json")
     assert "order is secret" in program(*words, "--engine", "temporal")["error"]
-    assert program(*words)["code"] == 1
+    ended = program(*words)
+    assert (ended["code"], "hunter" in repr(ended)) == (1, False)
     Path("broken-Bern").unlink()
     assert program(*words)["code"] == 0
     assert effects() == ["bill-password=hunter2hunter2", "send-password=hunter2hunter2-BERN"]

@@ -1,18 +1,45 @@
-"""Reaching the Temporal server that the settings name. Importing this module needs the SDK."""
+"""The connection to Temporal, and the workflow of one attempt at one row. Importing this needs the SDK."""
 
 import asyncio
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from command_agent.core.errors import Invalid, Unavailable, missing_extra
 from command_agent.core.settings import Settings
+from command_agent.core.values import Json
 
 try:
+    from temporalio import workflow
     from temporalio.client import Client
+    from temporalio.common import RetryPolicy
 except ImportError:
     raise missing_extra("Temporal", "temporal") from None
 
 URL_SETTING = "COMMAND_AGENT_TEMPORAL_URL"
 CONNECT_SECONDS = 10
+
+WORKFLOW = "command-agent.row"
+ACTIVITY = "command-agent.run-row"
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=15)
+LONGEST_ROW = timedelta(days=1)
+ATTEMPTS_AT_A_READ = 3
+
+
+@workflow.defn(name=WORKFLOW, sandboxed=False)
+class RowWorkflow:
+    @workflow.run
+    async def run(self, payload: Json) -> Json:
+        last: Json = await workflow.execute_activity(
+            ACTIVITY,
+            payload,
+            start_to_close_timeout=LONGEST_ROW,
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=RetryPolicy(
+                maximum_attempts=ATTEMPTS_AT_A_READ if payload["job"]["only_reads"] else 1
+            ),
+        )
+        return last
 
 
 def task_queue(settings: Settings) -> str:
