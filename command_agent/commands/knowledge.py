@@ -20,7 +20,7 @@ def search(
     query: str,
     limit: Annotated[int, Keywords({"minimum": 1, "maximum": 100})] = 5,
 ) -> Passages:
-    """Find the passages nearest in meaning to a question, in a folder of text, Markdown and PDF documents.
+    """Find the passages nearest in meaning to a question, in a folder of documents.
 
     Args:
         query: The question or topic.

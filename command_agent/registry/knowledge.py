@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from command_agent.commands.documents import CONVERTERS, NO_TEXT, is_pdf
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.secrets import Secrets
@@ -19,10 +20,8 @@ from command_agent.registry.chroma import ChromaIndex
 from command_agent.registry.knowledge_documents import (
     SUFFIXES,
     Place,
-    Unreadable,
     cut,
     find_documents,
-    is_pdf,
     read_pages,
 )
 from command_agent.registry.registry import CommandRegistry
@@ -81,8 +80,8 @@ class Knowledge:
             try:
                 parts = cut(path, read_pages(path, self._secrets))
                 if is_pdf(path) and not parts:
-                    raise Unreadable("It has no text. A scan needs text recognition first.")
-            except Unreadable as fault:
+                    raise Failed(f"It {NO_TEXT}")
+            except Failed as fault:
                 self._skip(path, str(fault))
                 continue
             if (room := room - len(parts)) < 0:
@@ -100,15 +99,17 @@ class Knowledge:
             path, place = documents[digest], Place(*map(int, numbers))
             try:
                 text = read(path, only=place.page)[place.page]
-            except Unreadable as fault:
+            except Failed as fault:
                 self._skip(path, str(fault))
                 continue
-            file, line = self._name(path), text.count("\n", 0, place.start) + 1
+            file, page, line = self._name(path), place.page if is_pdf(path) else None, None
+            if not page and path.suffix.lower() not in CONVERTERS:  # whose lines are not the file's own
+                line = text.count("\n", 0, place.start) + 1
             yield {
-                "source": f"{file} page {place.page}" if is_pdf(path) else f"{file} line {line}",
+                "source": file + (f" page {page}" if page else f" line {line}" if line else ""),
                 "file": file,
-                "page": place.page if is_pdf(path) else None,
-                "line": None if is_pdf(path) else line,
+                "page": page,
+                "line": line,
                 "text": self._secrets.mask(text[place.start : place.end]),
             }
 

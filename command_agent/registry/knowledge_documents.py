@@ -1,6 +1,5 @@
 """The documents of a folder: which files count, their text, and where to cut it into passages."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -8,23 +7,18 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
-from command_agent.commands.files.content import read_text
-from command_agent.core.errors import Failed, Invalid, missing_extra
+from command_agent.commands import documents
+from command_agent.core.errors import Invalid, missing_extra
 from command_agent.core.secrets import Secrets
 
 MARKDOWN = (".md", ".markdown")
-SUFFIXES = (".txt", ".text", ".rst", ".pdf", *MARKDOWN)
+SUFFIXES = (".txt", ".text", ".rst", ".pdf", *MARKDOWN, *documents.CONVERTERS)
 MOST_FILES = 10_000
 MOST_FILE_BYTES = 50_000_000
 MOST_FOLDER_BYTES = 1_000_000_000
-MOST_PAGES = 5_000
 PASSAGE_CHARACTERS, OVERLAP = 600, 80
 
 _SHORTEST_BLANKED = 4  # shorter secrets would blank parts of ordinary words; `Secrets.mask` gets those
-
-
-class Unreadable(Exception):
-    """One document's fault, which must not stop the others."""
 
 
 class Place(NamedTuple):
@@ -56,13 +50,9 @@ def find_documents(folder: Path, skip: Callable[[Path, str], None]) -> dict[str,
     return found
 
 
-def is_pdf(path: Path) -> bool:
-    return path.suffix.lower() == ".pdf"
-
-
 def read_pages(path: Path, secrets: Secrets, only: int | None = None) -> dict[int, str]:
     """The text by page number. Secrets are blanked at their own length, so that no place moves."""
-    pages = _pdf_pages(path, only) if is_pdf(path) else {1: _text(path)}
+    pages = documents.read_pages(path, only)
     for value in (value for value in secrets.values.values() if len(value) >= _SHORTEST_BLANKED):
         pages = {number: text.replace(value, re.sub(r".", "*", value)) for number, text in pages.items()}
     return pages
@@ -101,28 +91,3 @@ def _candidates(folder: Path, skip: Callable[[Path, str], None]) -> Iterator[Pat
                 real = path.resolve()
                 if real.is_relative_to(folder) and "/." not in f"/{real.relative_to(folder).as_posix()}":
                     yield path
-
-
-def _text(path: Path) -> str:
-    try:
-        return re.sub(r"\r\n?", "\n", read_text(path).text)
-    except (Failed, Invalid, OSError) as error:
-        raise Unreadable(str(error)) from None
-
-
-def _pdf_pages(path: Path, only: int | None) -> dict[int, str]:
-    try:
-        from pypdf import PdfReader
-    except ImportError:
-        raise missing_extra("Searching PDF files", "knowledge") from None
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs every flaw that it works around
-    try:
-        pages = PdfReader(path).pages
-        if len(pages) > MOST_PAGES:
-            raise Unreadable(f"It is over the limit of {MOST_PAGES:,} pages.")
-        return {n: pages[n - 1].extract_text() for n in ([only] if only else range(1, len(pages) + 1))}
-    except Unreadable:
-        raise
-    except Exception as error:  # A damaged file makes pypdf raise errors of any kind.
-        raise Unreadable(f"It is a damaged or locked PDF ({error}).") from None

@@ -60,14 +60,15 @@ class Packs:
             return next((c for c in pack.commands if c.name == name), None) if pack else None
 
     def owner(self, name: str) -> Source | None:
-        """The source that holds the name. A standard pack keeps its names while it is switched off."""
+        """The source that holds the name. A reserved pack keeps its names while it is switched off."""
         with self._lock:
             prefix, dot, _ = name.partition(".")
-            standard = [source for source in self._sources if source.standard and dot]
-            standard.sort(key=lambda source: source.name != prefix)
-            possible = (s for s in self._sources if not s.standard and name.startswith(s.prefix))
-            others = filter(self._is_enabled, possible)
-            return next((source for source in (*standard, *others) if name in self._names(source)), None)
+            reserved = [source for source in self._sources if source.reserved and dot]
+            reserved.sort(key=lambda source: source.name != prefix)
+            users = (s for s in self._sources if not s.standard and name.startswith(s.prefix))
+            later = (s for s in self._sources if s.standard and not s.reserved and s.name == prefix)
+            possible = (*reserved, *filter(self._is_enabled, users), *later)
+            return next((source for source in possible if name in self._names(source)), None)
 
     def disabled_owner(self, name: str) -> Source | None:
         """A plugin that is switched off is not loaded to ask, so this goes by its last names, or its own."""
@@ -169,7 +170,7 @@ class Packs:
 
     def _in_use(self) -> Iterator[tuple[Source, Pack, Command]]:
         packs = {source: self._load(source) for source in self._sources if self._is_enabled(source)}
-        owners = {n: s for s in self._sources if s.standard and s not in packs for n in self._names(s)}
+        owners = {n: s for s in self._sources if s.reserved and s not in packs for n in self._names(s)}
         seen: set[Command] = set()
         for source, pack in packs.items():
             for command in pack.commands if pack else ():
@@ -177,6 +178,8 @@ class Packs:
                     continue
                 seen.add(command)
                 if holder := owners.get(command.name):
+                    if source.standard:  # it gives way to the user's
+                        continue
                     self._report(source, f"{command.name!r} belongs to {holder.name!r}. Rename the command.")
                 elif pack:
                     owners[command.name] = source

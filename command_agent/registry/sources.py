@@ -18,6 +18,11 @@ from command_agent.core.values import Json
 from command_agent.registry.disk import stamp
 
 GROUP = "command_agent.packs"
+# The first release's packs. This never grows, because a user may already have any other name.
+_RESERVED = {
+    *("file", "text", "table", "math", "date", "web"),
+    *("shell", "human", "language", "agent", "knowledge", "notion"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +43,11 @@ class Source:
     prefix: str = ""
     clashes: bool = False
 
+    @property
+    def reserved(self) -> bool:
+        """Whether its names are closed to users. Any other standard pack gives way to theirs."""
+        return self.standard and self.name in _RESERVED
+
 
 def find_sources(settings: Settings, cached: Json) -> list[Source]:
     """In order of precedence: of two commands with one name, the earlier is used."""
@@ -47,7 +57,7 @@ def find_sources(settings: Settings, cached: Json) -> list[Source]:
 
 def pack_names(settings: Settings) -> set[str]:
     """The names that no MCP server can have, because `packs disable` goes by name."""
-    return {pack.name for pack in _packs(settings, {})}
+    return {pack.name for pack in _packs(settings, {}) if pack.reserved or not pack.standard}
 
 
 def refresh_marker(home: Path) -> Path:
@@ -63,6 +73,9 @@ def mcp_tables(settings: Settings) -> Json:
 
 def _packs(settings: Settings, cached: Json) -> list[Source]:
     sources = [*_installed_packs(cached), *_plugin_files(settings.home / "plugins")]
+    users = {source.name for source in sources if not source.standard} | set(mcp_tables(settings))
+    sources = [s for s in sources if s.reserved or not (s.standard and s.name in users)]
+    sources.sort(key=lambda source: source.standard and not source.reserved)
     first = {source.name: source for source in reversed(sources)}
     return [s if first[s.name] is s else replace(s, load=_refuse_name, clashes=True) for s in sources]
 

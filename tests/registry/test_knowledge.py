@@ -3,26 +3,11 @@ import random
 
 import pytest
 from conftest import ScriptedChannel
-from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from sample_documents import write_pdf
 
 from command_agent.core.events import Message, Progress
 from command_agent.registry import knowledge, knowledge_documents
 from command_agent.registry.embedder import Embedder
-
-
-def write_pdf(path, *pages, password=None):
-    writer = PdfWriter()
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
-    for text in pages:
-        page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
-        page["/Resources"][NameObject("/Font")] = DictionaryObject({NameObject("/F1"): font})
-        content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
-        page.replace_contents(content)
-    if password:
-        writer.encrypt(password)
-    writer.write(path)
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -174,3 +175,27 @@ def test_a_plugin_file_cannot_have_another_packs_name(home, plugin, weather, nam
     assert f"{name}.py" in problem and "Another pack has that name. Rename" in problem
     assert registry.resolve("shout") is None
     assert bool(registry.resolve("file.read") and registry.resolve("forecast")) == on
+
+
+@pytest.mark.parametrize("file", ["mail", "notify"])
+def test_a_users_command_wins_over_a_pack_that_came_later(home, plugin, file):
+    plugin(file, SHOUT.format(name="mail.send"))
+    for _ in ("loaded", "known from the cache"):
+        registry = CommandRegistry(home)
+        assert list(registry.resolve("mail.send").parameters) == ["text"]
+        assert (registry.names().count("mail.send"), registry.problems()) == (1, [])
+        assert "query" in registry.resolve("sql.query").parameters
+
+
+@pytest.mark.parametrize("name", ["python", "sql"])
+def test_an_mcp_server_keeps_the_name_of_a_pack_that_came_later(home, name):
+    home.mkdir(exist_ok=True)
+    server = Path(__file__).parents[1] / "support/mcp_toy_server.py"
+    (home / "config.toml").write_text(
+        f"[mcp.{name}]\ncommand = {sys.executable!r}\nargs = [{str(server)!r}]\n"
+    )
+    registry = CommandRegistry(home)
+    [status] = [status for status in registry.packs() if status.name == name]
+    assert (status.standard, status.problem, bool(status.pack.commands)) == (False, None, True)
+    assert not {"sql.query", "python.compute"} & {n for n in registry.names() if n.startswith(name)}
+    registry.close()

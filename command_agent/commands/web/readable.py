@@ -10,17 +10,21 @@ from markdownify import MarkdownConverter
 from command_agent.core.errors import Failed
 
 _MOST_NUMBERED = 1000
-_SURROUNDINGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer")
+_NOT_TEXT = ("title", "script", "style", "template", "svg", "iframe")
+_SURROUNDINGS = (*_NOT_TEXT, "noscript", "nav", "footer")
 
 
-def readable(html: bytes, charset: str | None, url: str) -> tuple[str, str]:
-    """The page's title and text. Only marked surroundings go: guessing would drop short lists and prices."""
+def readable(html: bytes, charset: str | None, url: str, whole: bool = False) -> tuple[str, str]:
+    """The page's title and text. Only marked surroundings go: guessing would drop short lists and prices.
+
+    `whole` keeps those too, for a document, whose footer may hold what is sought.
+    """
     with warnings.catch_warnings(action="ignore"):
         page = BeautifulSoup(html, "lxml", from_encoding=charset)
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    for tag in page.find_all(_is_surrounding):
+    for tag in page.find_all(_NOT_TEXT if whole else _is_surrounding):
         tag.decompose()
-    content = page.find("main") or page
+    content = page if whole else page.find("main") or page
     for name, attribute in (("a", "href"), ("img", "src")):
         for tag in content.find_all(name):
             tag[attribute] = _absolute(url, str(tag.get(attribute, "")))
