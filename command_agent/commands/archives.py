@@ -91,12 +91,16 @@ def _preview_create(arguments: Json) -> str:
     preview=_preview_create,
     paths=_sensitive_sources,
     replaces=lambda arguments: [arguments["path"]] if _sources(arguments) else [],
-    phrasings=["(zip|archive|compress) [reports](paths) (to|into|as) [reports.zip](path)"],
+    phrasings=["(zip|archive|compress) them (to|into|as) [reports.zip](path)"],
 )
 def create(
     context: Context, paths: list[ExistingPath], path: FilePath, overwrite: bool | None = None
 ) -> Archived:
-    """Put files and folders into a .zip, .tar or .tar.gz. With no files, nothing is written."""
+    """Put files and folders into a .zip, .tar or .tar.gz. With no files, nothing is written.
+
+    Args:
+        overwrite: True if the user said to replace the file
+    """
     import tarfile
     import zipfile
 
@@ -214,7 +218,11 @@ def _preview_extract(arguments: Json) -> str:
 def extract(
     context: Context, path: ExistingFile, folder: FilePath, overwrite: bool | None = None
 ) -> Unpacked:
-    """Extract a zip or tar file into a folder."""
+    """Extract a zip or tar file into a folder.
+
+    Args:
+        overwrite: True if the user said to replace files that are there
+    """
     with _opened(context.path(path)) as members:  # all is read first, so that a damaged one writes nothing
         contents = {text: read() for text, read in _targets(members, folder).items()}
     for text, content in contents.items():

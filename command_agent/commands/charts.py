@@ -121,7 +121,11 @@ def draw(
     title: str | None = None,
     overwrite: bool | None = None,
 ) -> Written:
-    """Draw a chart of a table as .png or .svg, with a bar or point for each row."""
+    """Draw a chart of a table as .png or .svg, with a bar or point for each row.
+
+    Args:
+        overwrite: True if the user said to replace the file
+    """
     chart = _chart({"rows": rows, "x": x, "y": y, "path": path, "kind": kind, "title": title})
     context.files.write(context.path(path), _render(chart, path[-3:].lower()))
     return {"path": path}

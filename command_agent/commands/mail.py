@@ -86,9 +86,7 @@ def _message(arguments: Json) -> "EmailMessage":
     message.set_content(arguments["body"])
     for file in map(context.path, arguments.get("attachments") or ()):
         if (size := size + len(content := read_bytes(file))) > MAX_ATTACHED_BYTES:
-            raise Failed(
-                f"The attachments are over the limit of {MAX_ATTACHED_BYTES // 10**6} MB. Send fewer."
-            )
+            raise Failed(f"The attachments are over {MAX_ATTACHED_BYTES // 10**6} MB. Send fewer.")
         kind, packed = mimetypes.guess_type(file.name)
         opaque = not kind or packed or kind.startswith("message/")
         main, sub = ("application", "octet-stream") if opaque else str(kind).split("/")
@@ -115,7 +113,7 @@ def _cautions(arguments: Json) -> list[str]:
     preview=_preview,
     cautions=_cautions,
     phrasings=[
-        '(mail|email|send) ["All done"](body) to [ann@example.com](to) with (the|) subject ["Report"](subject)'
+        '(mail|email|send) ["All done"](body) to ["ann@example.com"](to) with subject ["Report"](subject)'
     ],
 )
 def send(

@@ -35,7 +35,7 @@ def test_what_is_archived_comes_back(chain, scans, folder, name):
 
 
 def test_plain_requests_and_undo(agent, scans, folder):
-    assert agent.do("zip scans into a.zip").status == "done"
+    assert agent.do("list the .txt files in scans, then zip them into a.zip").status == "done"
     result = agent.do("unzip a.zip into out/")
     assert (folder / "out/scans/é.txt").exists()
     agent.executor.undo(result.run)

@@ -95,7 +95,7 @@ def test_it_is_shown_first_and_sent_by_a_plain_request(serve, send, make_agent):
     inbox, channel = serve(), ScriptedChannel()
     assert (send(channel).status, inbox.mails) == ("waiting", [])
     assert "To: bo@example.com\nSubject: Report" in channel.proposals[0].preview()
-    result = make_agent().do('email "All done" to bo@example.com with the subject "Stock"')
+    result = make_agent().do('email "All done" to "bo@example.com" with the subject "Stock"')
     assert (result.error, inbox.mails[0][1]["Subject"]) == (None, "Stock")
 
 

@@ -235,6 +235,15 @@ def test_bad_edits(chain, folder, call, message):
     assert message in chain(call)
 
 
+def test_plain_requests(agent, folder):
+    budget()
+    (folder / "more.csv").write_text("what,value\nleft,3\n")
+    assert "Notes" in str(agent.do("list the sheets in b.xlsx").outputs)
+    assert agent.do('append more.csv to sheet "Summary" of b.xlsx').status == "done"
+    assert agent.do('set B4 to 9 in sheet "Summary" of b.xlsx').status == "done"
+    assert values("b.xlsx", "Summary")[3] == ["left", 9]
+
+
 def test_escapes_and_durations(chain):
     with xlsxwriter.Workbook("b.xlsx") as book:
         page = book.add_worksheet()

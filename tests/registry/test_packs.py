@@ -192,7 +192,7 @@ def test_an_mcp_server_keeps_the_name_of_a_pack_that_came_later(home, name):
     home.mkdir(exist_ok=True)
     server = Path(__file__).parents[1] / "support/mcp_toy_server.py"
     (home / "config.toml").write_text(
-        f"[mcp.{name}]\ncommand = {sys.executable!r}\nargs = [{str(server)!r}]\n"
+        f"[mcp.{name}]\ncommand = {sys.executable!r}\nargs = {[str(server), str(home)]!r}\n"
     )
     registry = CommandRegistry(home)
     [status] = [status for status in registry.packs() if status.name == name]

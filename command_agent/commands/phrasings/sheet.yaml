@@ -4,10 +4,11 @@ sheet.list:
   - (which|what) sheets are in [budget.xlsx](path)
 
 sheet.append:
-  - (append|add) (rows of|) [march.csv](rows) to sheet [Orders](sheet) (of|in) [budget.xlsx](path)
-  - (append|add) (rows of|) [march.csv](rows) to [Orders](sheet) sheet (of|in) [budget.xlsx](path)
+  - (append|add) (<rows> of|) [march.csv](rows) to sheet [Orders](sheet) (of|in) [budget.xlsx](path)
+  - (append|add) (<rows> of|) [march.csv](rows) to [Orders](sheet) sheet (of|in) [budget.xlsx](path)
 
 sheet.set:
   - set (cell|) [B7](cell) to [120](value) in sheet [Budget](sheet) (of|in) [budget.xlsx](path)
   - set (cell|) [B7](cell) (of|in|on) [Budget](sheet) sheet (of|in) [budget.xlsx](path) to [120](value)
+  - set (cell|) [B7](cell) (of|in|on) [Budget](sheet) sheet (of|in) [budget.xlsx](path) to ["paid"](value)
   - set cell [B7](cell) (of|in) [budget.xlsx](path) to [120](value)

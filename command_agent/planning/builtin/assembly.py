@@ -49,7 +49,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, readings: Readings) -> De
     doubts.check_percentages(wiring.calls, tables)
     doubts.check_ratios(wiring.calls, readings)
     doubts.check_blank_lines(wiring.calls, readings)
-    doubts.check_sheets(readings)
+    doubts.check_sheets(wiring.calls, readings)
     doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))

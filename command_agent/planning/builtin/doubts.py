@@ -113,13 +113,14 @@ def check_blank_lines(calls: Sequence[Call], readings: Readings) -> None:
             )
 
 
-def check_sheets(readings: Readings) -> None:
+def check_sheets(calls: Sequence[Call], readings: Readings) -> None:
     """Words that name another sheet must not pass for what the first sheet's rows are called."""
     said = f" {' '.join(map(fold, readings.words))} "
+    placed = {fold(str(call.values["sheet"].value)) for call in calls if "sheet" in call.values}
     for name in readings.tables:
         for sheet in later_sheets(readings.task.folder / Path(name).expanduser()):
             refuse_if(
-                f" {fold(sheet)} " in said,
+                f" {fold(sheet)} " in said and fold(sheet) not in placed,
                 f"It reads only a workbook's first sheet, and {sheet!r} is another sheet of {name}.",
             )
 

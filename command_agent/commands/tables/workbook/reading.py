@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,8 @@ from command_agent.commands.tables.workbook.results import calculated
 from command_agent.core.errors import Failed
 
 _NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^<>]*/>)\s*(?!\s|<(?:\w+:)?v>(?!<|0<))")
+_ODS_ERROR = re.compile(rb' office:string-value=""(?= calcext:value-type="error")')  # hides the cell's text
+_ODS_DURATION = re.compile(r"(-?)PT(\d{1,7})H(\d+)M(\d+(?:\.\d+)?)S")
 
 
 class Workbook:
@@ -120,10 +123,13 @@ class Xlsx(Workbook):
 
 
 class _XlsOrOds(Workbook):
+    """calamine gives an error such as #N/A as an empty cell, which a sum would skip, so those are put back."""
+
     def __init__(self, data: bytes) -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-        self._book: Any = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        self._xls = None if data.startswith(b"PK") else data
+        self._book: Any = CalamineWorkbook.from_filelike(io.BytesIO(self._xls or _with_errors_as_text(data)))
         self.tabs = [
             Tab(sheet.name, "", sheet.visible == SheetVisibleEnum.Visible)
             for sheet in self._book.sheets_metadata
@@ -134,7 +140,35 @@ class _XlsOrOds(Workbook):
         sheet = self._book.get_sheet_by_name(tab.name)
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_READ_CELLS:
             raise Failed(f"The sheet spans over {MAX_READ_CELLS:,} cells, the limit. Save it as CSV.")
-        return ([shown(cell) for cell in line] for line in sheet.to_python(skip_empty_area=False))
+        lines = [[shown(_duration(cell)) for cell in line] for line in sheet.to_python(skip_empty_area=False)]
+        if self._xls:
+            import xlrd
+
+            page = xlrd.open_workbook(file_contents=self._xls, on_demand=True, logfile=io.StringIO())[
+                tab.name
+            ]
+            for line, cells in zip(lines, page.get_rows(), strict=False):
+                for at, cell in enumerate(cells):
+                    if cell.ctype == xlrd.XL_CELL_ERROR:
+                        line[at] = xlrd.error_text_from_code[cell.value]
+        return iter(lines)
+
+
+def _with_errors_as_text(ods: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(ods)) as old, zipfile.ZipFile(output := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                name, _ODS_ERROR.sub(b"", old.read(name)) if name == "content.xml" else old.read(name)
+            )
+    return output.getvalue()
+
+
+def _duration(cell: Any) -> Any:
+    """An ods duration of a day or more comes as its stored text, such as PT26H30M00S."""
+    if not (isinstance(cell, str) and (found := _ODS_DURATION.fullmatch(cell))):
+        return cell
+    span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+    return -span if found[1] else span
 
 
 def sheet_names(path: Path) -> list[str]:
