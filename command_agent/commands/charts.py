@@ -22,7 +22,7 @@ from command_agent.core.values import Json, abridge
 MAX_BARS, MAX_POINTS, MAX_SERIES = 200, 100_000, 8
 
 _DRAWING = threading.Lock()  # the style is global while a chart is drawn
-_STYLE = {
+_STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -141,7 +141,7 @@ def _render(chart: _Chart, form: str) -> bytes:
         figure = Figure(figsize=(8, height), layout="constrained")
         _plot(axes := figure.add_subplot(title=chart.title), chart, sideways)
         if len(chart.series) > 1:
-            marks = axes.containers if chart.kind == "bar" else axes.lines
+            marks: Any = axes.containers if chart.kind == "bar" else axes.lines
             figure.legend(marks, list(chart.series), loc="outside lower center", ncols=4)
         if not chart.labels:
             axes.text(0.5, 0.5, "No rows", ha="center", transform=axes.transAxes)

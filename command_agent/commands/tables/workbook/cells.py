@@ -24,7 +24,7 @@ MAX_CELL_LENGTH = 32_767
 _ESCAPED = re.compile(r"_x([0-9A-Ca-cE-Fe-f][0-9A-Fa-f]{3}|[Dd][0-7][0-9A-Fa-f]{2})_")
 _TO_ESCAPE = re.compile(r"\r|_(?=x[0-9A-Fa-f]{4})")
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MOMENT = re.compile(r"(19|20)\d\d-\d\d-\d\d(?P<time>[ T]\d\d:\d\d(:\d\d)?)?", re.ASCII)
+_MOMENT = re.compile(r"(?!1900)(19|20)\d\d-\d\d-\d\d(?P<time>[ T]\d\d:\d\d(:\d\d)?)?", re.ASCII)
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _EAST_ASIAN_DATES = {*range(27, 37), *range(50, 59)}
 _STYLES = (
@@ -151,10 +151,10 @@ class Cells:
             return text.strip(), None if keeps else wanted
         if found := _MOMENT.fullmatch(text):
             with suppress(ValueError):
-                from openpyxl.utils.datetime import to_excel
-
                 wanted = "yyyy-mm-dd hh:mm:ss" if found["time"] else "yyyy-mm-dd"
-                return to_excel(datetime.fromisoformat(text), self._epoch), None if kind == "date" else wanted
+                return (datetime.fromisoformat(text) - self._epoch) / timedelta(
+                    days=1
+                ), None if kind == "date" else wanted
         if kind in ("date", "duration") and (found := _CLOCK.fullmatch(text)):
             hours, minutes, seconds = map(int, found.groups("0"))
             return (

@@ -41,14 +41,14 @@ class Edit:
                 self._book = _editable(Workbook.of(read_bytes(path)))
             elif path.suffix.lower() == ".xlsm":
                 raise Failed("A new workbook has no macros. End its name with .xlsx.")
-            self._package = Package(self._book and self._book.data)
+            self._package = Package(self._book.data if self._book else None)
             self._cells = Cells(self._package)
 
     def write(self, table: Sheet, title: str | None, read: Json | None) -> "Edit":
         """Add or replace a sheet. `read` has the arguments with which the run read this file, if it did."""
         with self._explained():
             source = self._book.choose(read.get("sheet"), []) if self._book and read is not None else None
-            tab = self._book and (self._book.find(title) if title else source or self._sheet_like(table))
+            tab = self._target(table, title, source)
             if tab is None:
                 return self._add(table, title or "Sheet1")
             place = self._place(tab, read) if tab == source else self._unread_place(tab, table)
@@ -62,7 +62,7 @@ class Edit:
 
     def append(self, table: Sheet, title: str | None) -> "Edit":
         with self._explained():
-            tab = self._book and (self._book.find(title) if title else self._sheet_like(table))
+            tab = self._target(table, title)
             if tab is None:
                 return self._add(table, title or "Sheet1")
             if (place := self._place(tab, None)) is None:
@@ -152,6 +152,12 @@ class Edit:
         table = table if table.columns else Sheet([], place.columns)
         Rewrite(self._cells, Worksheet(self._package, tab), place, table, origins).apply()
         return self
+
+    def _target(self, table: Sheet, title: str | None, source: Tab | None = None) -> Tab | None:
+        """The sheet that the rows go to, or None for a new one."""
+        if self._book is None:
+            return None
+        return self._book.find(title) if title else source or self._sheet_like(table)
 
     def _sheet_like(self, table: Sheet) -> Tab:
         """Where rows go when no sheet is named: the only one, or the only one with their columns."""

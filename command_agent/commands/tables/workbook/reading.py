@@ -123,7 +123,7 @@ class Xlsx(Workbook):
 
 
 class _XlsOrOds(Workbook):
-    """calamine gives an error such as #N/A as an empty cell, which a sum would skip, so those are put back."""
+    """calamine gives an error such as #N/A as an empty cell, which a sum would skip, so it is put back."""
 
     def __init__(self, data: bytes) -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum

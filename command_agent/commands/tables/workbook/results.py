@@ -89,7 +89,7 @@ def _calculate(data: bytes, moment: datetime | None = None) -> bytes | None:
 
     try:
         done = recalculate_xlsx_bytes(
-            data, deterministic_timestamp_utc=moment, rng_seed=moment and moment.year
+            data, deterministic_timestamp_utc=moment, rng_seed=moment.year if moment else None
         )
     except (OSError, RuntimeError, ValueError):
         return None
