@@ -31,7 +31,7 @@ def undo_changes(journal: Journal, runs: Sequence[str]) -> Undone:
     """Changes are taken in one order for all the runs, which may have written to one file by turns."""
     undone, blocked, restored = Undone(), set[str](), dict[str, None]()
     for number, run, change in changes.to_undo(journal, runs):
-        paths: set[str] = {change["path"], change.get("source", change["path"])}
+        paths = {change[key] for key in ("path", "source") if key in change}
         if paths & blocked:
             blocked |= paths
             continue
