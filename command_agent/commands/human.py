@@ -6,7 +6,7 @@ from command_agent.core.functions import command
 from command_agent.core.pack import Pack
 
 
-@command(name="human.ask", effect="read")
+@command(name="human.ask", effect="read", interactive=True)
 def ask(context: Context, question: str, choices: list[str] | None = None) -> str:
     """Ask the user a question and wait for the answer."""
     return context.ask(Question(question, tuple(choices or ())))

@@ -153,11 +153,14 @@ class Kind:
         name: The `format` by which a schema asks for it.
         order: Lower goes first, where finding or checking one kind needs another: a file before its columns.
         yields_to: Kinds that an input has instead, when all its examples are of one of them.
+        refers_to: What a value points at, if anything: a "file", a "field" of some data, such as a column,
+            or "content" that the data holds. The last two may be said in any letter case.
     """
 
     name = ""
     order = 1
     yields_to: tuple[str, ...] = ()
+    refers_to = ""
 
     def parse(self, text: str, schema: Json, now: datetime) -> Reading:
         """The value that the whole text spells, in the form that the schema asks for."""

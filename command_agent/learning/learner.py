@@ -17,7 +17,7 @@ from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import diff, widened, with_edits, with_hints
 from command_agent.learning.tidy import tidy
 from command_agent.learning.twins import Twin, compare, stored_twins, wrapped_twin
-from command_agent.learning.verify import replay_fault
+from command_agent.learning.verify import replay_fault, untested_steps
 from command_agent.learning.wordings import phrase, with_phrasing, with_suggestions
 from command_agent.registry.registry import CommandRegistry
 
@@ -38,15 +38,20 @@ class Learner:
         secrets: Secrets,
         previewed: Sequence[str] = (),
         worded: bool = True,
+        declared: bool = False,
     ) -> str | None:
         """Keep what a planned run did. Returns the name of the command that now does it, if any.
 
         A request that is not `worded` in full, such as "same for b.txt", must never be recalled by its words.
+        With `declared`, a model made the plan, so its inputs are the command's inputs.
         """
         if not plan.steps or not (worded or save):
             return None
         plan = replace(plan, inputs={k: {"value": v} for k, v in task.inputs.items()} | plan.inputs)
-        lesson = self._lesson(task, plan, calls, secrets, previewed)
+        lesson = self._lesson(task, plan, calls, secrets, previewed, declared)
+        if lesson.fault:
+            self._tell(f"Nothing was learned, since {lesson.fault}.", "warning")
+            return None
         if fault := replay_fault(lesson.definition, lesson.values, calls, task, self.registry, secrets):
             self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
             return None
@@ -54,19 +59,16 @@ class Learner:
             return self._add_wording(task, twin, secrets) if worded else save
         if not save and (name := self._merge(task, lesson, secrets)):
             return name
-        definition = with_suggestions(
-            with_edits(lesson.definition, calls), plan.phrasings, task, self.registry
-        )
+        edited = with_edits(lesson.definition, calls)
+        definition, dropped = with_suggestions(edited, plan, task, self.registry, declared)
         definition = definition if worded else replace(definition, phrasings=())
         if (hidden := _without_secrets(definition, secrets)) is None:
             self._tell("Nothing was learned, since the steps would hold a secret.", "warning")
             return None
-        name = self._store(hidden, save)
-        for needed, reason in lesson.needed.items() if name else ():
-            self._tell(f"{name} needs {needed} on every run, since this run's value was {reason}.")
-        return name
+        remarks = [*lesson.remarks, *untested_steps(definition.steps, calls), *(dropped if worded else ())]
+        return self._store(hidden, save, [*map(secrets.mask, remarks)])
 
-    def check_name(self, task: Task, plan: Definition, save: str) -> None:
+    def check_name(self, task: Task, plan: Definition, save: str, declared: bool = False) -> None:
         """Raises `Invalid` if the name is faulty or another procedure holds it."""
         self._check_spelling(save)
         self.registry.read(task)  # The folder as it is before the run tells more than it will afterwards.
@@ -74,7 +76,7 @@ class Learner:
         # A loop is folded from what the run returns, so only the run can tell whether that is the same.
         loops = holder and holder.definition and any(step.for_each for step in holder.definition.steps)
         if holder and not (loops and not any(step.for_each for step in plan.steps)):
-            self._holder(save, self._lesson(task, plan, (), Secrets(), ()), task.now)
+            self._holder(save, self._lesson(task, plan, (), Secrets(), (), declared), task.now)
 
     def after_recall(
         self,
@@ -122,9 +124,16 @@ class Learner:
         self.registry.update(name, add)
 
     def _lesson(
-        self, task: Task, plan: Definition, calls: Sequence[Call], secrets: Secrets, previewed: Sequence[str]
+        self,
+        task: Task,
+        plan: Definition,
+        calls: Sequence[Call],
+        secrets: Secrets,
+        previewed: Sequence[str],
+        declared: bool,
     ) -> Lesson:
-        return parametrize(task, tidy(plan, calls, task, self.registry), self.registry, secrets, previewed)
+        tidied = tidy(plan, calls, task, self.registry)
+        return parametrize(task, tidied, self.registry, secrets, previewed, declared)
 
     def _holder(self, name: str, lesson: Lesson, now: datetime) -> Twin | None:
         """The command of that name, which must be the same procedure."""
@@ -184,10 +193,11 @@ class Learner:
         self._tell(f"Saved a new version of {stored.name}.")
         return True
 
-    def _store(self, definition: Definition, save: str | None) -> str | None:
+    def _store(self, definition: Definition, save: str | None, remarks: list[str]) -> str | None:
         names = numbered(save or definition.name or suggest_name(definition), "-")
         name = save or next(name for name in names if self._is_free(name))
-        chosen = save or self._ask_name(name, definition)
+        inputs = f"Inputs: {', '.join(definition.inputs) or 'none'}."
+        chosen = save or self._ask_name(name, "\n".join([definition.description, inputs, *remarks]))
         while chosen:
             try:
                 self.registry.save(replace(definition, name=chosen))
@@ -196,14 +206,13 @@ class Learner:
                     raise
                 chosen = name = next(names)  # Another process took it first.
                 continue
-            self._tell(f"Saved as {chosen}. Inputs: {', '.join(definition.inputs) or 'none'}.")
+            for line in (f"Saved as {chosen}. {inputs}", *remarks):
+                self._tell(line)
             break
         return chosen
 
-    def _ask_name(self, name: str, definition: Definition) -> str | None:
-        question = Question(
-            f"Save this as {name}?", ("yes", "no", "rename"), "yes", detail=definition.description
-        )
+    def _ask_name(self, name: str, detail: str) -> str | None:
+        question = Question(f"Save this as {name}?", ("yes", "no", "rename"), "yes", detail=detail)
         answer = self.channel.ask(question)
         while answer == "rename" and (typed := (self.channel.ask(Question("Its name:")) or "").strip()):
             if _is_name(typed) and self._is_free(typed):
@@ -214,7 +223,7 @@ class Learner:
     def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
         """A copy and not an alias, so that either can be forgotten or edited alone."""
         if self.registry.resolve(save):
-            self._holder(save, Lesson(stored, inputs, {}), task.now if task else datetime.now())
+            self._holder(save, Lesson(stored, inputs), task.now if task else datetime.now())
             return save if self._stored(save).inputs.keys() == stored.inputs.keys() else stored.name
         self.registry.save(replace(stored, name=save))
         self._tell(f"Saved as {save}, a copy of {stored.name}.")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Expression, Verbatim, literal, render, split, variables_in
+from command_agent.core.kinds import Kind
 from command_agent.core.values import Json
 from command_agent.plans.walking import EXPRESSION_PART, command_of, flatten
 from command_agent.registry.registry import CommandRegistry
@@ -17,21 +18,40 @@ Pieces = Sequence[str | Expression]
 
 @dataclass(frozen=True, kw_only=True)
 class Constant:
-    """`form` says where it stands.
+    """A value that is written into a plan.
 
-    whole: all of an argument. part: text beside an expression. operand: inside an expression.
-    fixed: a key or an index, which no input can take the place of.
-    verbatim: a template that its command renders, so no input can stand inside it.
+    Attributes:
+        form: Where it stands: as a "whole" argument, as a "part" of a text beside an expression, as an
+            "operand" in one, as a "key" or index, or as "source" code or a template. No input can take
+            the place of a key, or stand inside source.
+        kind: The kind that its argument's `format` names. For a list, that of its items.
     """
 
     value: Any
-    form: Literal["whole", "part", "operand", "fixed", "verbatim"] = "whole"
+    form: Literal["whole", "part", "operand", "key", "source"] = "whole"
     step: Step | None = None
     argument: str = ""
     schema: Json = field(default_factory=dict)
+    kind: Kind | None = None
+
+    @property
+    def refers_to(self) -> str:
+        return self.kind.refers_to if self.kind else ""
+
+    @property
+    def is_name(self) -> bool:
+        """Whether it picks an option or a field by name, so that no other text can be built into it."""
+        return "enum" in self.schema or self.refers_to == "field"
 
 
 Change = Callable[[Constant], Pieces | None]
+
+
+def map_steps(definition: Definition, change: Callable[[Step], Step]) -> Definition:
+    def visit(step: Step) -> Step:
+        return change(replace(step, steps=tuple(map(visit, step.steps))))
+
+    return replace(definition, steps=tuple(map(visit, definition.steps)))
 
 
 def replace_constants(plan: Definition, registry: CommandRegistry, change: Change) -> Definition:
@@ -50,6 +70,11 @@ def constants_of(plan: Definition, registry: CommandRegistry) -> list[Constant]:
     return found
 
 
+def kind_of(schema: Json, registry: CommandRegistry) -> Kind | None:
+    """The kind that a schema's `format` names, or that of its items."""
+    return registry.kinds().get(str(flatten(schema.get("items")).get("format") or schema.get("format")))
+
+
 @dataclass
 class _Walker:
     registry: CommandRegistry
@@ -64,7 +89,7 @@ class _Walker:
             step,
             for_each=self.value(step.for_each, replace(place, argument="for_each")),
             arguments={
-                name: self.value(value, replace(place, argument=name, schema=flatten(schemas.get(name))))
+                name: self.value(value, self._at(place, name, schemas.get(name)))
                 for name, value in step.arguments.items()
             },
             fill={
@@ -84,10 +109,9 @@ class _Walker:
         if isinstance(value, dict):
             schemas = place.schema.get("properties", {})
             for key in value.keys() - schemas.keys():
-                self.change(replace(place, value=key, form="fixed", schema={}))
+                self.change(replace(place, value=key, form="key", schema={}, kind=None))
             return {
-                key: self.value(part, replace(place, argument=key, schema=flatten(schemas.get(key))))
-                for key, part in value.items()
+                key: self.value(part, self._at(place, key, schemas.get(key))) for key, part in value.items()
             }
         if isinstance(value, list):
             plain = value and all(isinstance(v, str | int | float) and "{{" not in str(v) for v in value)
@@ -99,14 +123,18 @@ class _Walker:
             return value
         if isinstance(value, str) and variables_in(value):
             return "".join(self._part(part, place) for part in split(value))
-        place = replace(place, form="verbatim") if isinstance(value, Verbatim) else place
+        place = replace(place, form="source") if isinstance(value, Verbatim) else place
         pieces = self.change(replace(place, value=render(value, {})))
         return _as_template(pieces) if pieces else value
+
+    def _at(self, place: Constant, argument: str, schema: Any) -> Constant:
+        schema = flatten(schema)
+        return replace(place, argument=argument, schema=schema, kind=kind_of(schema, self.registry))
 
     def _limit(self, value: Any, place: Constant) -> Any:
         if isinstance(value, str):
             return self.value(value, place)
-        self.change(replace(place, value=value, form="fixed"))
+        self.change(replace(place, value=value, form="key"))
         return value
 
     def _part(self, part: str | Expression, place: Constant) -> str:
@@ -117,11 +145,11 @@ class _Walker:
 
     def _operand(self, found: re.Match[str], place: Constant) -> str:
         before, after = found.string[: found.start()].rstrip(), found.string[found.end() :].lstrip()
-        place = replace(place, schema={}, argument="")
+        place = replace(place, schema={}, argument="", kind=None)
         if found[0].startswith(".") and found["key"]:
             # The first key after a step is one of its command's outputs. Deeper ones come from the data.
             if re.split(r"[^\w.]", before)[-1] not in self.step_ids:
-                self.change(replace(place, value=found[0][1:].strip(), form="fixed"))
+                self.change(replace(place, value=found[0][1:].strip(), form="key"))
             return found[0]
         if not found["text"] and not found["number"]:
             return found[0]
@@ -131,7 +159,7 @@ class _Walker:
             return found[0]
         position = re.search(r"[\w\])]\[-?$", before) and after.startswith("]")
         fixed = (position and found["number"]) or before.endswith("round(")
-        pieces = self.change(replace(place, value=value, form="fixed" if fixed else "operand"))
+        pieces = self.change(replace(place, value=value, form="key" if fixed else "operand"))
         if not pieces:
             return found[0]
         sources = [repr(piece) if isinstance(piece, str) else piece.source for piece in pieces]

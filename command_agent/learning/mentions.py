@@ -2,66 +2,83 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
-from command_agent.core.request import Request, Span, Token
+from command_agent.core.request import QUOTES, Span, Token
+from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
+from command_agent.language.kinds import stated_kind
 from command_agent.language.tokens import fold
+from command_agent.registry.registry import CommandRegistry
 
 Place = tuple[int, int]
 
-_QUOTES = set("\"'“‘”’")
 LIST_SEPARATOR = r"""["'”’]?(?:\s*,\s*(?:and\s+)?|\s+and\s+)["'“‘]?"""
+_QUOTES = {*QUOTES, *QUOTES.values()}
 
 
 class Mentions:
-    def __init__(self, request: Request) -> None:
-        self.request, self.grounding = request.text, request
-        self._starts = {token.start for token in self.grounding.tokens}
-        self._ends = {token.end for token in self.grounding.tokens}
+    def __init__(self, task: Task, registry: CommandRegistry) -> None:
+        self.request, self.text, self.kinds = registry.read(task), task.request, registry.kinds()
+        # The word "one" is a pronoun more often than a count.
+        self.spans = [span for span in self.request.spans if span.text.casefold() != "one"]
+        self._starts = {token.start for token in self.request.tokens}
+        self._ends = {token.end for token in self.request.tokens}
 
     def of(self, value: Any, schema: Json) -> list[Place]:
         """Each place that says this value, in any spelling that recall would read back as it."""
         if isinstance(value, list):
             return self._of_list(value, schema.get("items") or {})
-        if isinstance(value, bool) or not isinstance(value, str | int | float) or value == "":
+        is_bare_flag = isinstance(value, bool) and "x-words" not in schema
+        if is_bare_flag or not isinstance(value, str | int | float) or value == "":
             return []
-        places = set(self._spelled(as_text(value), schema))
-        if isinstance(value, str):
-            kinds = ("date", schema.get("format"))
-            places |= {self._inside(s) for s in self.readings if s.kind in kinds and s.value == value}
+        places = {*self._spelled(as_text(value), schema), *self._read_as(value, schema)}
         if (number := as_decimal(value)) is not None and not re.match(r"0\d", as_text(value)):
-            numbers = [span for span in self.readings if span.kind == "number"]
-            places |= {self._inside(span) for span in numbers if as_decimal(span.value) == number}
+            numbers = [span for span in self.spans if span.kind == "number"]
+            places |= {_inside(span) for span in numbers if as_decimal(span.value) == number}
             # "Twenty" is not said in "twenty five".
             wider = [(s.start, s.end) for s in numbers]
             places = {p for p in places if self.is_quoted(p) or not any(contains(w, p) for w in wider)}
         return sorted(place for place in places if not any(contains(other, place) for other in places))
 
-    @cached_property
-    def readings(self) -> list[Span]:
-        """The word "one" is left out: it is a pronoun more often than a count."""
-        return [span for span in self.grounding.spans if span.text.casefold() != "one"]
+    def pointing_at(self, target: str) -> list[Span]:
+        """The request's values whose kind has this `refers_to`."""
+        return [s for s in self.spans if s.kind in self.kinds and self.kinds[s.kind].refers_to == target]
 
     def is_quoted(self, place: Place) -> bool:
         start, end = place
-        return start > 0 and Token(self.request[start - 1 : end + 1], 0, 0).quoted == self.request[start:end]
+        return start > 0 and Token(self.text[start - 1 : end + 1], 0, 0).quoted == self.text[start:end]
 
     def word_after(self, place: Place) -> str:
-        return next((token.word for token in self.grounding.tokens if token.start >= place[1]), "")
+        return next((token.word for token in self.request.tokens if token.start >= place[1]), "")
 
-    def _inside(self, span: Span) -> Place:
-        quoted = Token(span.text, 0, 0).quoted is not None
-        return span.start + quoted, span.end - quoted
+    def follows(self, place: Place, cues: frozenset[str]) -> bool:
+        """Whether one of these words or pairs of words comes just before, apart from a comma or "the"."""
+        words = [t.word for t in self.request.tokens if t.end <= place[0] and t.word not in (",", "the")]
+        return not cues.isdisjoint([*words[-1:], " ".join(words[-2:])])
+
+    def _read_as(self, value: Any, schema: Json) -> Iterator[Place]:
+        """Where other words mean the value: "last Monday", "half an hour", or the words for a choice."""
+        kind, now = stated_kind(schema, self.kinds), self.request.task.now
+        if isinstance(value, str):
+            labels = ("date", schema.get("format"))
+            yield from (_inside(span) for span in self.spans if span.kind in labels and span.value == value)
+        if kind is None or kind.refers_to or kind.name == "number":
+            return
+        for stretch in self.request.stretches:
+            reading = kind.parse(stretch.quoted or stretch.text, schema, now)
+            if reading and reading.value == value:
+                yield _inside(stretch)
 
     def _spelled(self, text: str, schema: Json) -> Iterator[Place]:
-        any_case = schema.get("format") in ("column", "cell") or "enum" in schema
+        kind = self.kinds.get(str(schema.get("format")))
+        any_case = "enum" in schema or (kind and kind.refers_to in ("field", "content"))
         pattern = "[ _-]".join(map(re.escape, fold(text).split())) if any_case else re.escape(text)
-        for found in re.finditer(pattern or re.escape(text), self.request, re.IGNORECASE if any_case else 0):
+        for found in re.finditer(pattern or re.escape(text), self.text, re.IGNORECASE if any_case else 0):
             start, end = found.span()
-            is_folder = self.request[end : end + 1] == "/" and end + 1 in self._ends
-            if self.is_quoted((start, end)) or (start in self._starts and (end in self._ends or is_folder)):
+            ending = re.match(r"/|['’]s", self.text[end:])  # of a folder, or of an owner's name
+            is_whole = end in self._ends or (ending and end + ending.end() in self._ends)
+            if self.is_quoted((start, end)) or (start in self._starts and is_whole):
                 yield start, end
 
     def _of_list(self, items: list[Any], schema: Json) -> list[Place]:
@@ -73,16 +90,26 @@ class Mentions:
                 (start, last)
                 for start, end in runs
                 for first, last in following
-                if re.fullmatch(LIST_SEPARATOR, self.request[end:first])
+                if re.fullmatch(LIST_SEPARATOR, self.text[end:first])
             ]
         return [self._with_quotes(run) for run in runs] if len(items) > 1 else runs
 
     def _with_quotes(self, place: Place) -> Place:
         """A list takes in the quotation marks of its first and last items."""
         start, end = place
-        return start - (self.request[start - 1 : start] in _QUOTES), end + (
-            self.request[end : end + 1] in _QUOTES
-        )
+        return start - (self.text[start - 1 : start] in _QUOTES), end + (self.text[end : end + 1] in _QUOTES)
+
+
+def _inside(words: Span | Token) -> Place:
+    quoted = Token(words.text, 0, 0).quoted is not None
+    return words.start + quoted, words.end - quoted
+
+
+def bounded(text: str) -> str:
+    """A pattern for the text where it is not part of a longer word or number."""
+    start = r"(?<![^\W_])(?<!\d\.)" if text[:1].isalnum() else ""
+    end = r"(?![^\W_])" + (r"(?!\.\d)" if text[-1:].isdigit() else "") if text[-1:].isalnum() else ""
+    return start + re.escape(text) + end
 
 
 def contains(outer: Place, inner: Place) -> bool:

@@ -1,11 +1,12 @@
 """From a plan that ran to a command with inputs and a phrasing."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from command_agent.core.definition import Definition, walk
+from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import sole_expression, variables_in
 from command_agent.core.schemas import types_of
 from command_agent.core.secrets import Secrets
@@ -13,49 +14,79 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text
 from command_agent.language.marks import Mark, write_phrasing
 from command_agent.language.numbers import EVERYDAY_NUMBERS
-from command_agent.learning.following import follow, leaks
-from command_agent.learning.literals import Constant, Pieces, constants_of, replace_constants
-from command_agent.learning.mentions import LIST_SEPARATOR, Mentions
+from command_agent.learning.derived import depends_on, follow
+from command_agent.learning.literals import (
+    Constant,
+    Pieces,
+    constants_of,
+    kind_of,
+    map_steps,
+    replace_constants,
+)
+from command_agent.learning.mentions import LIST_SEPARATOR, Mentions, bounded
 from command_agent.learning.naming import describe, name_inputs
-from command_agent.learning.variables import Origins, Variable, bounded
-from command_agent.plans.walking import arguments_of, flatten, variables_read
+from command_agent.learning.variables import Origins, Variable
+from command_agent.plans.walking import arguments_of, flatten, replace_variables, substitute, variables_read
 from command_agent.registry.registry import CommandRegistry
 
-_INHERITED = ("format", "x-exists", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_INHERITED = ("format", "x-exists", "enum", "x-words")
+_INHERITED += ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """`values` are the inputs of the run that taught it. `needed` says why one must always be given."""
+    """A command made from one run.
+
+    Attributes:
+        values: The inputs of that run.
+        remarks: Sentences for the user on what cannot change, or must always be given, and why.
+        fault: Why it must not be stored, if it must not.
+    """
 
     definition: Definition
     values: Json
-    needed: dict[str, str]
+    remarks: tuple[str, ...] = ()
+    fault: str = ""
 
 
 def parametrize(
-    task: Task, plan: Definition, registry: CommandRegistry, secrets: Secrets, previewed: Sequence[str] = ()
+    task: Task,
+    plan: Definition,
+    registry: CommandRegistry,
+    secrets: Secrets,
+    previewed: Sequence[str] = (),
+    declared: bool = False,
 ) -> Lesson:
-    origins = Origins(task, Mentions(registry.read(task)), secrets, previewed)
+    """With `declared`, a model wrote the plan: its inputs are checked, and no others are looked for."""
+    complete = declared and bool(plan.phrasings or plan.inputs.keys() - task.inputs.keys())
+    origins = Origins(task, Mentions(task, registry), secrets, previewed, complete)
     constants, fed = constants_of(plan, registry), _fed_arguments(plan, registry)
     variables = origins.variables(plan, constants, {name: schemas[0] for name, schemas in fed.items()})
+    name_inputs(variables, plan, registry)
+    builder = _Builder(origins, variables, registry)
     for variable in variables:
-        if _is_coincidence(variable, len(fed.get(variable.name, ()))):
-            variable.places = []
-    name_inputs(variables, {name for step in walk(plan.steps) for name in (step.id, step.item)})
-    builder = _Builder(origins, variables)
-    builder.pin_what_leaks(plan, registry)
-    made = replace_constants(plan, registry, builder.pieces)
+        if not complete and _is_coincidence(variable, len(fed.get(variable.name, ()))):
+            builder.fix(variable, "the steps use it more often than the request says it")
+    builder.fix_dependencies(plan)
+    made = _with_fixed(replace_constants(plan, registry, builder.pieces), builder.fixed)
     read = variables_in(made.outputs).union(*map(variables_read, made.steps))
     kept = [v for v in builder.active if v.name in read or v.needed == "given"]
     for unused in (v for v in kept if v.name not in read and v.name not in task.described):
         unused.declared = (unused.declared or {}) | {"required": False}  # such as an agent profile's own
-    return _lesson(task, made, kept, _fed_arguments(made, registry))
+    definition = _definition(task, made, kept, registry)
+    values = {variable.name: variable.value for variable in kept if variable.value is not None}
+    remarks = dict.fromkeys(builder.remarks(kept, constants_of(made, registry)))
+    code = (origins.unkeepable(constant, kept) for constant in constants if origins.is_code(constant))
+    fault = next((f"its code holds a value that was {reason}" for reason in code if reason), "")
+    return Lesson(definition, values, (*map(secrets.mask, remarks),), fault)
 
 
 class _Builder:
-    def __init__(self, origins: Origins, variables: list[Variable]) -> None:
-        self.origins, self.variables = origins, variables
+    """Decides which variables stay inputs, and what takes the place of each constant."""
+
+    def __init__(self, origins: Origins, variables: list[Variable], registry: CommandRegistry) -> None:
+        self.origins, self.variables, self.registry = origins, variables, registry
+        self.fixed: dict[Variable, str] = {}  # with the reason
         today = origins.task.now.date().isoformat()
         said = any(variable.equals(today) and variable.places for variable in variables)
         self.clock = [] if said else [Variable(today, name="today", needed="clock")]
@@ -66,20 +97,57 @@ class _Builder:
 
     def pieces(self, constant: Constant) -> Pieces | None:
         moving = [variable for variable in self.active if variable.places or variable.needed]
+        if self.origins.complete:  # A model that wrote 30 beside its input of 30 may mean two things.
+            moving = [v for v in moving if v.needed or v.declared is None or as_decimal(v.value) is None]
         return follow(constant, [*moving, *self.clock], self._is_said(constant))
 
-    def pin_what_leaks(self, plan: Definition, registry: CommandRegistry) -> None:
-        """A value that some constant depends on, but cannot follow, stays a fixed word of the phrasing."""
-        while True:
-            left = self._left_over(plan, registry)
-            marked = [variable for variable in self.active if variable.places and not variable.needed]
-            pinned = [v for v in marked if any(leaks(v, constant, pieces) for constant, pieces in left)]
-            if not pinned:
-                return
-            for variable in pinned:
-                variable.places = []
+    def fix(self, variable: Variable, reason: str) -> None:
+        """Make its words a fixed part of the phrasing. A date such as "tomorrow" is asked for instead."""
+        variable.places = []
+        if self.origins.is_from_clock(as_text(variable.value)):
+            variable.needed = "worked out from the clock"
+        else:
+            self.fixed[variable] = reason
 
-    def _left_over(self, plan: Definition, registry: CommandRegistry) -> list[tuple[Constant, Pieces | None]]:
+    def fix_dependencies(self, plan: Definition) -> None:
+        """A value is no input if some constant was derived from it and cannot be rewritten to follow it."""
+        while True:
+            left = self._left_over(plan)
+            found = {
+                variable: f"step {constant.step.id}" if constant.step else "an output or a default"
+                for constant, pieces in left[::-1]
+                for variable in self.active
+                if variable.places and not variable.needed
+                if depends_on(variable, constant, pieces, self.origins.complete)
+            }
+            if not found:
+                return
+            for variable, place in found.items():
+                self.fix(variable, f"a fixed part of {place} depends on it")
+
+    def remarks(self, kept: list[Variable], constants: list[Constant]) -> Iterator[str]:
+        reasons = {as_text(variable.value): reason for variable, reason in self.fixed.items()}
+        for variable in self.variables:
+            if variable.declared is not None and variable.places and variable not in kept:
+                reasons.setdefault(as_text(variable.value), "no step uses the input that was planned for it")
+        for constant in constants if self.origins.complete else ():
+            if (
+                constant.form != "part"
+                and self._is_said(constant)
+                and self.origins.is_value(constant, constants)
+            ):
+                reasons.setdefault(as_text(constant.value), "the plan has no input for it")
+        yield from (f'"{value}" stays fixed, since {reason}.' for value, reason in reasons.items())
+        for variable in kept:
+            if variable.needed not in ("", "given", "secret"):
+                yield f"It needs {variable.name} on every run, since this run's value was {variable.needed}."
+            elif not (variable.needed or variable.places or variable.value is None or variable in self.fixed):
+                yield (
+                    f'{variable.name} is "{as_text(variable.value)}" unless you give another, '
+                    "since no words of the request stand for it alone."
+                )
+
+    def _left_over(self, plan: Definition) -> list[tuple[Constant, Pieces | None]]:
         """Each constant that the phrasing does not account for, with what would replace it."""
         seen: list[tuple[Constant, Pieces | None]] = []
 
@@ -87,7 +155,7 @@ class _Builder:
             seen.append((constant, self.pieces(constant)))
             return seen[-1][1]
 
-        replace_constants(plan, registry, note)
+        replace_constants(plan, self.registry, note)
         defaults = [v.value for v in self.active if not v.places and not v.needed and v.value is not None]
         seen += [(Constant(value=value), None) for value in defaults]
         return [(constant, pieces) for constant, pieces in seen if not self._is_said(constant)]
@@ -96,16 +164,36 @@ class _Builder:
         return self.origins.is_said(constant, [place for v in self.variables for place in v.places])
 
 
+def _with_fixed(plan: Definition, fixed: Iterable[Variable]) -> Definition:
+    """With the value of each fixed input written into the steps. One that a `fill` reads takes no other."""
+    filled = {
+        name for step in walk(plan.steps) for fill in step.fill.values() for name in fill.get("from", ())
+    }
+    values = {}
+    for variable in (variable for variable in fixed if variable.declared is not None):
+        variable.declared = (variable.declared or {}) | {"const": variable.value}
+        values |= {} if variable.name in filled else {variable.name: variable.value}
+    sources = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
+
+    def change(step: Step) -> Step:
+        data = {key: substitute(getattr(step, key), values) for key in ("arguments", "outputs", "for_each")}
+        tests = ("condition", "repeat", "expect", "fill")  # These must stay expressions.
+        return replace(step, **data, **{key: replace_variables(getattr(step, key), sources) for key in tests})
+
+    return replace(map_steps(plan, change), outputs=substitute(plan.outputs, values)) if values else plan
+
+
 def _is_coincidence(variable: Variable, references: int) -> bool:
     """Used more often than it is said, a column or an everyday number may be playing two parts."""
     users = [use.step for use in variable.uses if use.step]
     # An aggregate keeps its column's name, so a step that reads it on means that same column.
     sums = {step.id for step in users if "function" in step.arguments}
     steps = {step.id for step in users if sums.isdisjoint(variables_read(step))}
-    if variable.needed or len(variable.uses) + bool(references) <= len(variable.places):
+    if variable.needed or not 0 < len(variable.places) < len(variable.uses) + bool(references):
         return False
-    is_column = any(use.schema.get("format") == "column" for use in variable.uses)
-    return (is_column and len(steps) > len(variable.places)) or as_decimal(variable.value) in EVERYDAY_NUMBERS
+    return (variable.is_field and len(steps) > len(variable.places)) or as_decimal(
+        variable.value
+    ) in EVERYDAY_NUMBERS
 
 
 def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, list[Json]]:
@@ -121,9 +209,12 @@ def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, lis
     return fed
 
 
-def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[str, list[Json]]) -> Lesson:
+def _definition(
+    task: Task, made: Definition, variables: list[Variable], registry: CommandRegistry
+) -> Definition:
+    fed = _fed_arguments(made, registry)
     variables = sorted(variables, key=lambda variable: variable.places[:1] or [(len(task.request), 0)])
-    inputs = {v.name: _entry(v, fed.get(v.name, []), task) for v in variables}
+    inputs = {v.name: _entry(v, fed.get(v.name, []), task, registry) for v in variables}
     marks = [Mark(*place, variable.name) for variable in variables for place in variable.places]
     phrasing = write_phrasing(task.request, marks, [v.name for v in variables if v.needed == "secret"])
     description = made.description
@@ -132,24 +223,21 @@ def _lesson(task: Task, made: Definition, variables: list[Variable], fed: dict[s
             items = variable.value if isinstance(variable.value, list) else [variable.value]
             pattern = LIST_SEPARATOR.join(bounded(as_text(item)) for item in items)
             description = re.sub(rf"(?<!<){pattern}(?!\w*>)", f"<{variable.name}>", description)
-    definition = replace(
+    return replace(
         made,
         inputs=inputs,
         phrasings=(phrasing,),
         rejected=(),
         description=description or describe(phrasing, inputs),
     )
-    values = {variable.name: variable.value for variable in variables if variable.value is not None}
-    needed = {v.name: v.needed for v in variables if v.needed not in ("", "given", "secret")}
-    return Lesson(definition, values, needed)
 
 
-def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:
+def _entry(variable: Variable, fed: list[Json], task: Task, registry: CommandRegistry) -> Json:
     declared = {key: value for key, value in (variable.declared or {}).items() if key != "value"}
     if fed and all(types_of(schema) and types_of(schema) <= {"number", "integer"} for schema in fed):
         declared.pop("type", None)  # A model may send a count as "2".
-    if not fed and variable.format:
-        fed = [{"format": variable.format}]
+    if not fed and variable.kind:
+        fed = [{"format": variable.kind.name}]
     entry = (
         input_schema(variable.value, fed, [task.request[start:end] for start, end in variable.places])
         | declared
@@ -161,7 +249,7 @@ def _entry(variable: Variable, fed: list[Json], task: Task) -> Json:
             "secret": True
         }
     # A column or an option is part of what the job is, so `run` need not repeat it.
-    is_setting = flatten(entry.get("items", entry)).get("format") == "column" or "enum" in entry
+    is_setting = Constant(value=None, schema=entry, kind=kind_of(entry, registry)).is_name
     if variable.value is not None and not variable.needed and (is_setting or not variable.places):
         entry["default"] = variable.value
     elif variable.needed not in ("", "given"):
@@ -177,7 +265,7 @@ def input_schema(value: Any, fed: list[Json], said: list[str]) -> Json:
         plain = value and all(isinstance(item, str | int | float) for item in value)
         return {"type": "array"} | ({"items": input_schema(value[0], items, [])} if plain else {})
     kept = {key: first[key] for key in _INHERITED if first.get(key) is not None}
-    if any(schema.get("format") != "column" for schema in fed) and kept.get("format") == "column":
+    if kept.get("format") == "column" and any(schema.get("format") != "column" for schema in fed):
         del kept["format"]
     kind = _type(value, first, said)
     if kind in ("number", "integer") or kept.get("format") in ("lines", "table"):

@@ -1,17 +1,17 @@
 """Changes to a command's steps that a run suggests. Each needs a person's yes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import unified_diff
 
-from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.definition import Definition, walk
 from command_agent.core.documents import dump_document
 from command_agent.core.expressions import Verbatim, literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK, Call
 from command_agent.core.values import Json
-from command_agent.learning.literals import Constant
+from command_agent.learning.literals import Constant, kind_of, map_steps
 from command_agent.learning.naming import name_inputs
 from command_agent.learning.parametrize import input_schema
 from command_agent.learning.twins import Twin, step_at
@@ -34,8 +34,9 @@ def widened(twin: Twin, registry: CommandRegistry) -> tuple[Twin, str] | None:
     is_template = isinstance(old, Verbatim) or "{{" in str([old, new])
     if old is None or is_template or variables_in([s.arguments.get(a) for s, a in places]):
         return None
-    variable = Variable(old, uses=[Constant(value=old, step=step, argument=argument, schema=schema)])
-    name_inputs([variable], {*stored.inputs, *(name for s in walk(stored.steps) for name in (s.id, s.item))})
+    use = Constant(value=old, step=step, argument=argument, schema=schema, kind=kind_of(schema, registry))
+    variable = Variable(old, uses=[use])
+    name_inputs([variable], stored, registry)
     changes: dict[str, Json] = {}
     for step, argument in places:
         changes.setdefault(step.id, {})[argument] = f"{{{{ {variable.name} }}}}"
@@ -69,7 +70,7 @@ def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
 
 def with_hints(definition: Definition, ran: Definition) -> Definition:
     fills = {step.id: step.fill for step in walk(ran.steps)}
-    return _each_step(definition, lambda step: replace(step, fill=fills.get(step.id, step.fill)))
+    return map_steps(definition, lambda step: replace(step, fill=fills.get(step.id, step.fill)))
 
 
 def diff(old: Definition, new: Definition) -> str:
@@ -82,13 +83,6 @@ def _step_id(call: Call) -> str:
 
 
 def _with_arguments(definition: Definition, changes: dict[str, Json]) -> Definition:
-    return _each_step(
+    return map_steps(
         definition, lambda step: replace(step, arguments=step.arguments | changes.get(step.id, {}))
     )
-
-
-def _each_step(definition: Definition, change: Callable[[Step], Step]) -> Definition:
-    def visit(step: Step) -> Step:
-        return change(replace(step, steps=tuple(map(visit, step.steps))))
-
-    return replace(definition, steps=tuple(map(visit, definition.steps)))

@@ -9,9 +9,8 @@ from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Verbatim, sole_expression, variables_in
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, leaves, map_leaves
-from command_agent.learning.mentions import Mentions
+from command_agent.learning.mentions import Mentions, bounded
 from command_agent.learning.naming import numbered
-from command_agent.learning.variables import bounded
 from command_agent.plans.walking import command_of, replace_variables, variables_read
 from command_agent.registry.registry import CommandRegistry
 
@@ -19,7 +18,7 @@ LONGEST_BLOCK = 4
 
 
 def tidy(plan: Definition, calls: Sequence[Call], task: Task, registry: CommandRegistry) -> Definition:
-    return _prune(_fold(plan, calls, Mentions(registry.read(task))), registry)
+    return _prune(_fold(plan, calls, Mentions(task, registry)), registry)
 
 
 def _prune(plan: Definition, registry: CommandRegistry) -> Definition:
@@ -27,7 +26,7 @@ def _prune(plan: Definition, registry: CommandRegistry) -> Definition:
     wanted = variables_in(plan.outputs) if plan.outputs else {step.id for step in plan.steps[-1:]}
     kept: list[Step] = []
     for step in reversed(plan.steps):
-        if step.id in wanted or any(part.expect for part in walk([step])) or _matters(step, registry):
+        if step.id in wanted or _matters(step, registry):
             kept.insert(0, step)
             wanted |= variables_read(step)
     return replace(plan, steps=tuple(kept))
@@ -45,10 +44,10 @@ def _fold(plan: Definition, calls: Sequence[Call], mentions: Mentions) -> Defini
 
 
 def _matters(step: Step, registry: CommandRegistry) -> bool:
-    """A question or a message to the person is an effect too."""
-    if step.confirm or step.run.startswith("human."):
-        return True
+    """Whether it writes, asks the user something, or can stop the run."""
     command = command_of(step, registry)
+    if step.confirm or step.expect or (command and command.interactive):
+        return True
     inner = command.definition.steps if command and command.definition else step.steps
     if inner:
         return any(_matters(part, registry) for part in inner)

@@ -6,21 +6,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from command_agent.core.definition import Definition
+from command_agent.core.kinds import Kind
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
-from command_agent.language.tokens import read_words
-from command_agent.language.vocabulary import FUNCTION_WORDS
-from command_agent.learning.clock import ISO_DATE, is_from_clock
+from command_agent.language.vocabulary import FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant
-from command_agent.learning.mentions import Mentions, Place, contains, overlap
+from command_agent.learning.mentions import Mentions, Place, bounded, contains, overlap
 from command_agent.plans.comparing import plain
 from command_agent.plans.walking import flatten
 
-_ACTION_ARGUMENTS = ("op", "operation", "action", "method", "function", "mode", "command")
-_COLUMN_CUE = re.compile(r"(?i)\b(by|where|whose|column)\s+(the\s+)?$")
-_NEW_COLUMN = re.compile(r"(?i)\bcolumn,?\s+((called|named)\s+)?$")
-_NAMING = re.compile(r"(?i)\b(called|named|titled|column|as|to|call it|name it)\s+$")
+_ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:-[01]\d(?:-[0-3]\d(?:T[\d:.+Z-]+)?)?)?(?!\d)")
 
 
 @dataclass(eq=False)
@@ -29,10 +25,10 @@ class Variable:
 
     Attributes:
         places: Where the request says it. With none, it cannot be recalled from the request.
-        declared: The plan has it as an input already.
+        declared: Its entry, if the plan has it as an input already.
         needed: Why it has to be given on every run, if it does: it may never be stored.
         uses: The constants that are this value.
-        format: What it is, where no argument says: the folder in a longer path, a cell in an expression.
+        kind: What it is, where no argument says: the folder in a longer path, a cell in an expression.
         unit: The word that follows it in the request.
     """
 
@@ -42,8 +38,13 @@ class Variable:
     declared: Json | None = None
     needed: str = ""
     uses: list[Constant] = field(default_factory=list)
-    format: str = ""
+    kind: Kind | None = None
     unit: str = ""
+
+    @property
+    def is_field(self) -> bool:
+        kinds = [self.kind, *(use.kind for use in self.uses if not isinstance(use.value, list))]
+        return any(kind and kind.refers_to == "field" for kind in kinds)
 
     def equals(self, value: Any) -> bool:
         return not isinstance(self.value, bool) and plain(value) == plain(self.value)
@@ -51,20 +52,27 @@ class Variable:
 
 @dataclass
 class Origins:
-    """What is known about where values came from."""
+    """Where a plan's values came from.
+
+    Attributes:
+        previewed: Content that the planner looked at.
+        complete: The plan's own inputs are all that it should have. Others are added only for values that
+            must not be stored: secrets, dates from the clock, and previewed content.
+    """
 
     task: Task
     mentions: Mentions
     secrets: Secrets
     previewed: Sequence[str]
+    complete: bool
 
     def variables(self, plan: Definition, constants: list[Constant], fed: dict[str, Json]) -> list[Variable]:
         """`fed` holds the schema of the argument that each declared input feeds."""
         found = [self._declared(name, entry, fed.get(name, {})) for name, entry in plan.inputs.items()]
         for constant in constants:
-            if constant.form == "fixed" or any(self._in_list(constant, variable) for variable in found):
+            if constant.form == "key" or self.is_code(constant):
                 continue
-            if not any(variable.equals(constant.value) for variable in found):
+            if not any(v.equals(constant.value) or self._in_list(constant, v) for v in found):
                 found += self._from_constant(constant, constants, found)
         lists = [c for c in constants if isinstance(c.value, list) and any(v.equals(c.value) for v in found)]
         for variable in found:
@@ -75,10 +83,98 @@ class Origins:
             variable.unit = self.mentions.word_after(variable.places[0])
         return [v for v in found if v.places or v.needed or v.declared is not None]
 
+    def is_code(self, constant: Constant) -> bool:
+        """Code never becomes an input. A template may, unless the plan's inputs are complete."""
+        return constant.form == "source" and (self.complete or constant.argument == "code")
+
     def is_said(self, constant: Constant, marked: Sequence[Place]) -> bool:
         """Whether words that stay in the phrasing account for the constant."""
         places = self.mentions.of(constant.value, constant.schema)
         return any(not any(overlap(place, mark) for mark in marked) for place in places)
+
+    def is_value(self, constant: Constant, everything: list[Constant]) -> bool:
+        """Whether the request gives it as a value. "Total", or a verb, can be in both and be none."""
+        value, schema, mentions = constant.value, constant.schema, self.mentions
+        if not (places := mentions.of(value, schema)):
+            return False
+        if isinstance(value, list):
+            return len(value) > 1 or constant.refers_to in ("field", "file")
+        if (
+            as_decimal(value) is not None
+            or all(map(mentions.is_quoted, places))
+            or _ISO_DATE.fullmatch(value)
+        ):
+            return True
+        if constant.kind and constant.refers_to in ("", "file"):
+            return True
+        is_content = any(span.value == value for span in mentions.pointing_at("content"))
+        if constant.refers_to == "content" and is_content:
+            return True
+        equal = [other for other in everything if other.value == value]
+        if constant.refers_to == "field" and all(map(self._is_called_field, places)):
+            return all(other.refers_to == "field" for other in equal)
+        if constant.argument == "name" and self._all_follow(places, "before_new_field"):
+            return True
+        if set(value.casefold().split()) <= FUNCTION_WORDS or not re.search(r"\w", value):
+            return False
+        if constant.refers_to == "content":
+            return True
+        # A later clause may open with a value: "change butter to oil and milk to water".
+        openings = [word.start for word in mentions.request.words if word.opens_clause and not word.filler]
+        is_action = "enum" in schema or constant.argument in word_set("action_arguments")
+        if any(start in (openings if is_action else openings[:1]) for start, _ in places):
+            return False
+        same = [other for other in equal if other.form == "whole"]
+        if constant.refers_to == "field" and all(other.refers_to == "field" for other in same):
+            return True
+        # A planner names a new column or an output after the request's words, which are no value for that.
+        is_label = any(other.step is None or "rows" in other.step.arguments for other in same) or not same
+        return not is_label or is_content or self._all_follow(places, "before_name")
+
+    def unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
+        """Why a value may not be stored, if it may not."""
+        if constant.is_name or isinstance(constant.value, list):
+            return ""
+        text = as_text(constant.value)
+        for variable in (variable for variable in known if variable.places):
+            text = re.sub(bounded(as_text(variable.value)), "", text)
+        follows_today = constant.form != "source" and (known or "T" not in text)
+        if self.is_from_clock(text.replace(self.task.now.date().isoformat(), "") if follows_today else text):
+            return "worked out from the clock"
+        trivial = len(text) < 2 if as_decimal(text) is not None else len(text.strip()) < 3
+        in_preview = rf"""{bounded(text)}(?!["']: )"""  # A key of a record is part of its shape.
+        if (
+            not trivial
+            and constant.argument != "hint"
+            and any(re.search(in_preview, p) for p in self.previewed)
+        ):
+            return "seen in a preview"
+        lines = (line.strip() for preview in self.previewed for line in preview.splitlines())
+        return "seen in a preview" if any(len(line) > 11 and line in text for line in lines) else ""
+
+    def is_from_clock(self, text: str) -> bool:
+        """Whether it holds today in any usual spelling, or a date that the request can only have implied."""
+        now, request = self.task.now, self.task.request
+        day, month = f"0?{now.day}(st|nd|rd|th)?", f"0?{now.month}"
+        name = f"(?<![a-z])({now:%b}|{now:%B})(?![a-z])"
+        orders = (
+            (now.year, month, day),
+            (day, month, now.year),
+            (month, day, now.year),
+            (name, day),
+            (day, name),
+        )
+        spellings = "|".join(r"[\W_]*".join(map(str, order)) for order in orders)
+        today = re.compile(rf"(?i)(?<!\d)({spellings})(?!\d)")
+        if today.search(text) and not today.search(request):
+            return True
+        words = {token.word.removesuffix("'s") for token in self.mentions.request.tokens}
+        relative = bool(words & word_set("relative_time"))
+        return any(
+            relative + (abs(int(found[:4]) - now.year) <= 1) + ("-" in found) >= 2
+            for found in _ISO_DATE.findall(text)
+            if found[:4] not in request
+        )
 
     def _declared(self, name: str, entry: Json, fed: Json) -> Variable:
         value = entry.get("value")
@@ -89,7 +185,7 @@ class Origins:
         elif name in self.task.inputs or name in self.task.described:
             variable.needed = "given"
         elif not places and value is not None:
-            variable.needed = self._unkeepable(Constant(value=value, schema=fed))
+            variable.needed = self.unkeepable(Constant(value=value, schema=fed | entry))
         return variable
 
     def _from_constant(
@@ -102,13 +198,17 @@ class Origins:
         elif hidden := [text for text in self.secrets.values.values() if self._holds(value, text)]:
             new = [text for text in hidden if not any(variable.equals(text) for variable in found)]
             yield from (Variable(text, self.mentions.of(text, {}), needed="secret") for text in new)
+        elif places and self.complete:
+            yield from [Variable(value, places)] if self.is_from_clock(as_text(value)) else []
         elif places and not (isinstance(value, str) and value.endswith("/")):
-            if self._is_value(constant, places, everything):
-                yield Variable(value, places, format="cell" if self._is_cell(value) else "")
+            if self.is_value(constant, everything):
+                kinds = (s.kind for s in self.mentions.pointing_at("content") if s.value == value)
+                yield Variable(value, places, kind=self.mentions.kinds.get(next(kinds, "")))
         else:
-            inner = [v for v in self._embedded(constant) if not any(known.equals(v.value) for known in found)]
+            parts = () if self.complete else self._embedded(constant)
+            inner = [v for v in parts if not any(known.equals(v.value) for known in found)]
             yield from inner
-            if not places and (reason := self._unkeepable(constant, [*found, *inner])):
+            if not places and (reason := self.unkeepable(constant, [*found, *inner])):
                 yield Variable(value, needed=reason)
 
     def _holds(self, value: Any, secret: str) -> bool:
@@ -118,113 +218,38 @@ class Origins:
         places = self.mentions.of(constant.value, constant.schema) if isinstance(variable.value, list) else []
         return bool(places) and all(any(overlap(p, whole) for whole in variable.places) for p in places)
 
-    def _is_value(self, constant: Constant, places: list[Place], everything: list[Constant]) -> bool:
-        """A word can be in both the request and the plan without being a value: "total", or a verb."""
-        value, schema = constant.value, constant.schema
-        if isinstance(value, list):
-            return len(value) > 1 or flatten(schema.get("items")).get("format") in ("column", "path")
-        if as_decimal(value) is not None or all(map(self.mentions.is_quoted, places)):
-            return True
-        if schema.get("format") in ("path", "date", "uri") or ISO_DATE.fullmatch(value):
-            return True
-        request = self.mentions.request
-        if schema.get("format") == "cell" and self._is_cell(value):
-            return True
-        if schema.get("format") == "column" and all(map(self._is_called_column, places)):
-            return all(other.schema.get("format") == "column" for other in everything if other.value == value)
-        if constant.argument == "name" and all(_NEW_COLUMN.search(request[:start]) for start, _ in places):
-            return True
-        if set(value.casefold().split()) <= FUNCTION_WORDS or not re.search(r"\w", value):
-            return False
-        if schema.get("format") == "cell":
-            return True
-        # A later clause may open with a value: "change butter to oil and milk to water".
-        openings = [w.start for w in read_words(request) if w.opens_clause and not w.filler]
-        verbs = openings if "enum" in schema or constant.argument in _ACTION_ARGUMENTS else openings[:1]
-        if any(start in verbs for start, _ in places):
-            return False
-        same = [other for other in everything if other.value == value and other.form == "whole"]
-        if schema.get("format") == "column" and all(o.schema.get("format") == "column" for o in same):
-            return True
-        # A planner names a new column or an output after the request's words, which are no value for that.
-        is_label = any(other.step is None or "rows" in other.step.arguments for other in same) or not same
-        return (
-            not is_label
-            or self._is_cell(value)
-            or all(_NAMING.search(request[:start]) for start, _ in places)
-        )
+    def _all_follow(self, places: list[Place], cues: str) -> bool:
+        return all(self.mentions.follows(place, word_set(cues)) for place in places)
 
-    def _is_called_column(self, place: Place) -> bool:
+    def _is_called_field(self, place: Place) -> bool:
         """Even an everyday word is a value in "by date" or "the total column", if the table has it."""
-        in_table = any(s.kind == "column" and (s.start, s.end) == place for s in self.mentions.readings)
-        cued = _COLUMN_CUE.search(self.mentions.request[: place[0]])
-        return in_table and (cued is not None or self.mentions.word_after(place) == "column")
-
-    def _is_cell(self, value: Any) -> bool:
-        return any(span.kind == "cell" and span.value == value for span in self.mentions.readings)
+        kinds = {s.kind for s in self.mentions.pointing_at("field") if (s.start, s.end) == place}
+        return self.mentions.word_after(place) in kinds or (
+            bool(kinds) and self._all_follow([place], "before_field")
+        )
 
     def _embedded(self, constant: Constant) -> Iterator[Variable]:
         """The request's typed values that a longer text was built from: backup/ + tags.txt, * + .txt."""
-        text = constant.value
-        if (
-            not isinstance(text, str)
-            or "enum" in constant.schema
-            or constant.schema.get("format") == "column"
-        ):
+        text, mentions = constant.value, self.mentions
+        if not isinstance(text, str) or constant.is_name:
             return
-        for column in dict.fromkeys(s.value for s in self.mentions.readings if s.kind == "column"):
-            if f"`{column}`" in text:  # as a formula names it
-                yield Variable(column, self.mentions.of(column, {"format": "column"}), format="column")
-        in_path = constant.schema.get("format") == "path"
-        values = [
-            s.value for s in self.mentions.readings if s.kind != "column" and (in_path or s.kind != "folder")
-        ]
-        values += [
-            token.text for token in self.mentions.grounding.tokens if re.fullmatch(r"\.\w+", token.text)
-        ]
-        values = [value.rstrip("/") if isinstance(value, str) else value for value in values]
-        for value in dict.fromkeys(values):
+        fields = mentions.pointing_at("field")
+        for name, kind in dict.fromkeys((span.value, span.kind) for span in fields):
+            if f"`{name}`" in text:  # as a formula names it
+                yield Variable(name, mentions.of(name, {"format": kind}), kind=mentions.kinds[kind])
+        in_path = constant.refers_to == "file"
+        values = [s.value for s in mentions.spans if s not in fields and (in_path or s.kind != "folder")]
+        values += [token.text for token in mentions.request.tokens if re.fullmatch(r"\.\w+", token.text)]
+        for value in dict.fromkeys(v.rstrip("/") if isinstance(v, str) else v for v in values):
             if value != "" and re.search(bounded(as_text(value)), text):
                 is_folder = in_path and f"{value}/" in text
-                yield Variable(value, self.mentions.of(value, {}), format="path" if is_folder else "")
-
-    def _unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
-        """Why a value that the request does not say may still not be stored."""
-        if (
-            "enum" in constant.schema
-            or constant.schema.get("format") == "column"
-            or isinstance(constant.value, list)
-        ):
-            return ""
-        text = as_text(constant.value)
-        for variable in (variable for variable in known if variable.places):
-            text = re.sub(bounded(as_text(variable.value)), "", text)
-        follows_today = constant.form != "verbatim" and (known or "T" not in text)
-        dated = text.replace(self.task.now.date().isoformat(), "") if follows_today else text
-        if is_from_clock(dated, self.task):
-            return "worked out from the clock"
-        trivial = len(text) < 2 if as_decimal(text) is not None else len(text.strip()) < 3
-        if (
-            not trivial
-            and constant.argument != "hint"
-            and any(re.search(bounded(text), p) for p in self.previewed)
-        ):
-            return "seen in a preview"
-        lines = (line.strip() for preview in self.previewed for line in preview.splitlines())
-        return "seen in a preview" if any(len(line) > 11 and line in text for line in lines) else ""
+                yield Variable(value, mentions.of(value, {}), kind=constant.kind if is_folder else None)
 
 
 def _is_item(constant: Constant, lists: list[Constant]) -> bool:
     """Such a constant is replaced with its whole list."""
     own = (whole for whole in lists if whole.step is constant.step and whole.argument == constant.argument)
     return any(constant.value in whole.value for whole in own)
-
-
-def bounded(text: str) -> str:
-    """A pattern for the text where it is not part of a longer word or number."""
-    start = r"(?<![^\W_])(?<!\d\.)" if text[:1].isalnum() else ""
-    end = r"(?![^\W_])" + (r"(?!\.\d)" if text[-1:].isdigit() else "") if text[-1:].isalnum() else ""
-    return start + re.escape(text) + end
 
 
 def share_out_places(variables: list[Variable]) -> None:

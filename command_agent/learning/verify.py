@@ -1,10 +1,10 @@
 """Replaying a command against a run's recorded outputs. No real call is made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from command_agent.core.definition import Definition, Step
+from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Failed
 from command_agent.core.expressions import literal, render
 from command_agent.core.schemas import convert
@@ -32,6 +32,17 @@ def replay_fault(
         return secrets.mask(str(error)) or None
     missed = next((call for pending in replay.pending.values() for call in pending if call.wrote), None)
     return f"It would leave out a call of {missed.command}." if missed else None
+
+
+def untested_steps(steps: Sequence[Step], calls: Sequence[Call]) -> Iterator[str]:
+    """A remark on each branch or loop that made no call in this run."""
+    ran = {part.partition("[")[0] for call in calls for part in call.address.split("/")}
+    for step in steps:
+        if (step.condition or step.for_each is not None) and step.id not in ran:
+            commands = ", ".join(dict.fromkeys(part.run for part in walk([step]) if part.run))
+            yield f"Step {step.id} ({commands}) never ran this time, so it is untested."
+        else:
+            yield from untested_steps(step.steps, calls)
 
 
 class _Replay:

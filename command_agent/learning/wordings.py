@@ -1,7 +1,7 @@
 """Giving a stored command more phrasings."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.secrets import is_secret
@@ -10,7 +10,7 @@ from command_agent.core.values import Json
 from command_agent.language.marks import Gap, Mark, outline, parse_phrasing, unmark, write_phrasing
 from command_agent.language.tokens import meaning
 from command_agent.learning.literals import constants_of
-from command_agent.learning.mentions import Mentions
+from command_agent.learning.mentions import Mentions, overlap
 from command_agent.learning.variables import Variable, share_out_places
 from command_agent.plans.slots import slots_of
 from command_agent.recall.recaller import Recaller
@@ -21,7 +21,7 @@ MOST_PHRASINGS = 200
 
 def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRegistry) -> str | None:
     """The request as a phrasing of the command. None when it is unclear where some value stands."""
-    mentions, slots = Mentions(registry.read(task)), slots_of(definition, registry, task.now)
+    mentions, slots = Mentions(task, registry), slots_of(definition, registry, task.now)
     variables = [
         Variable(value, mentions.of(value, {"items": slot.schema} | slot.schema), name)
         for name, value in inputs.items()
@@ -32,7 +32,7 @@ def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRe
     for variable in variables:
         slot, entry = slots[variable.name], definition.inputs[variable.name]
         is_also_fixed = len(variable.places) > 1 and any(variable.equals(c.value) for c in constants)
-        if is_also_fixed or (slot.kind.name == "column" and len(slot.uses) > len(variable.places)):
+        if is_also_fixed or (slot.kind.refers_to == "field" and len(slot.uses) > len(variable.places)):
             variable.places = []
         is_default = "default" in entry and variable.value == entry["default"]
         if not (variable.places or is_default or slot.secret or variable.name in task.inputs):
@@ -57,21 +57,76 @@ def with_phrasing(definition: Definition, phrasing: str | None, request: str) ->
 
 
 def with_suggestions(
-    definition: Definition, suggested: Iterable[str], task: Task, registry: CommandRegistry
-) -> Definition:
-    """Add a planner's other wordings, if they mark the same inputs and no other command answers to them."""
-    marked = _marked(definition.phrasings[0])
+    definition: Definition, plan: Definition, task: Task, registry: CommandRegistry, declared: bool
+) -> tuple[Definition, list[str]]:
+    """Add the plan's other wordings that are safe. Also gives a remark on each that was left out.
+
+    Those of a model that `declared` its inputs may be short: an input that one omits is asked for, or has
+    its default.
+    """
     hidden = [name for name, entry in definition.inputs.items() if is_secret(name, entry)]
-    for suggestion in suggested:
-        request, marks = unmark(suggestion, definition.inputs)
-        if _marked(suggestion) != marked or not _wording(suggestion, definition):
-            continue
-        match = Recaller(registry).recall(replace(task, request=request)).match
-        others = [command.definition for command in registry.worded_like(request) if command.definition]
-        taken = (_wording(text, other) for other in others for text in other.phrasings)
-        if not (match and match.sure) and _wording(suggestion, definition) not in taken:
-            definition = with_phrasing(definition, write_phrasing(request, marks, hidden), request)
-    return definition
+    fixed = {name: entry.get("value") for name, entry in plan.inputs.items() if name not in definition.inputs}
+    remarks = []
+    for suggestion in plan.phrasings:
+        request, marks = unmark(suggestion, [*definition.inputs, *fixed])
+        phrasing = write_phrasing(request, [mark for mark in marks if mark.name not in fixed], hidden)
+        asked = replace(task, request=request)
+        reason = _unsafe(phrasing, asked, definition, plan, registry, declared)
+        if reason or (reason := _taken(phrasing, asked, definition, registry)):
+            remarks.append(
+                f'The wording "{unmark(phrasing, definition.inputs)[0]}" was left out, since {reason}.'
+            )
+        else:
+            definition = with_phrasing(definition, phrasing, request)
+    return definition, remarks
+
+
+def _unsafe(
+    phrasing: str,
+    task: Task,
+    definition: Definition,
+    plan: Definition,
+    registry: CommandRegistry,
+    short: bool,
+) -> str:
+    """Why a wording might be recalled with values that it does not mean."""
+    marked, own = _marked(phrasing), _marked(definition.phrasings[0])
+    if not _wording(phrasing, definition):
+        return "it has no words of its own"
+    if unknown := marked - own - definition.inputs.keys():
+        return f"there is no input {min(unknown)}"
+    if marked != own and not short:
+        return "it marks other inputs than the request"
+    mentions, marks = Mentions(task, registry), unmark(phrasing, definition.inputs)[1]
+
+    def says(value: Any, schema: Json) -> bool:
+        places = mentions.of(value, schema)
+        return any(not any(overlap(place, (m.start, m.end)) for m in marks) for place in places)
+
+    for name, entry in plan.inputs.items():
+        schema = definition.inputs.get(name)
+        if (
+            schema is None
+            and name in _marked(" ".join(plan.phrasings))
+            and not says(entry.get("value"), entry)
+        ):
+            return f"it does not keep to the fixed {name}"
+        if (
+            schema
+            and name not in marked
+            and any(says(v, schema) for v in schema.get("enum", [entry.get("value")]))
+        ):
+            return f"it does not mark its words for {name}"
+    return ""
+
+
+def _taken(phrasing: str, task: Task, definition: Definition, registry: CommandRegistry) -> str:
+    for other in registry.worded_like(task.request):
+        known = other.definition
+        if known and _wording(phrasing, definition) in (_wording(text, known) for text in known.phrasings):
+            return f"it means {other.name}"
+    match = Recaller(registry).recall(task).match
+    return f"it means {match.command}" if match and match.sure else ""
 
 
 def _marked(phrasing: str) -> set[str]:

@@ -37,6 +37,7 @@ def path_kind(text: str, folder: Path) -> str | None:
 
 class PathKind(Kind):
     name = "path"
+    refers_to = "file"
     order = 2
 
     def find(self, request: Request) -> Iterable[Span]:
@@ -103,6 +104,9 @@ class FileName(Pattern):
 
     def span_kinds(self, schema: Json) -> tuple[str, ...]:
         return "pattern", "file", "new_path", "quoted"
+
+    def input_name(self, schema: Json) -> str:
+        return self.name.removesuffix("-name")
 
 
 KINDS = (

@@ -26,6 +26,7 @@ _PARTIAL_TESTS = ("contain", "start", "end", "match", "like")
 
 class ColumnKind(Kind):
     name = "column"
+    refers_to = "field"
     order = 3
 
     def parse(self, text: str, schema: Json, now: datetime) -> Reading:
@@ -90,6 +91,7 @@ class ColumnKind(Kind):
 
 class CellKind(Kind):
     name = "cell"
+    refers_to = "content"
     order = 4
     yields_to = ("number", "date")  # a threshold, which no row need hold
 

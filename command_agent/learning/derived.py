@@ -1,35 +1,42 @@
-"""Making a constant follow the inputs that it was built from, or finding that it cannot."""
+"""Constants derived from an input: rewriting them as expressions, or finding that they cannot be."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import PurePosixPath
+from typing import Any
 
 from command_agent.core.expressions import Expression
 from command_agent.core.values import as_decimal, as_text
 from command_agent.language.numbers import EVERYDAY_NUMBERS, read_number
-from command_agent.language.vocabulary import FUNCTION_WORDS
+from command_agent.language.tokens import fold, split_list
+from command_agent.language.vocabulary import DATA, FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant, Pieces
-from command_agent.learning.variables import Variable, bounded
+from command_agent.learning.mentions import bounded
+from command_agent.learning.variables import Variable
+from command_agent.plans.walking import variables_read
 
-_SMALLER_UNITS = {"minute": (60,), "hour": (60, 3600), "day": (24,), "week": (7,), "year": (12, 365)}
 # Text with these in it is probably code, in which another value could mean something else altogether.
 _CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
+_WORD = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
 
 
 def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pieces | None:
     """The constant as text and expressions over the variables. One that the request `said` is its own."""
-    if constant.form == "fixed":
+    if constant.form == "key":
         return None
+    variables = [variable for variable in variables if not _is_branch(variable, constant)]
     equal = [variable for variable in variables if variable.equals(constant.value)]
-    if constant.form == "verbatim":
+    if constant.form == "source":
         return [Expression(variable.name) for variable in equal if variable.needed][:1] or None
     if len(equal) > 1:
         equal = [variable for variable in equal if constant in variable.uses] or equal
     if equal and _may_stand_for(equal[0], constant) and (len(equal) == 1 or equal[0].needed):
         return [Expression(equal[0].name)]
-    if said or not isinstance(constant.value, str) or _is_name(constant):
+    if said or not isinstance(constant.value, str) or constant.is_name:
         return None
     sources: dict[str, str] = {}
     for variable in variables:
@@ -43,40 +50,73 @@ def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pie
     return pieces if len(parts) > 1 else None
 
 
-def leaks(variable: Variable, constant: Constant, pieces: Pieces | None) -> bool:
-    """Whether something of the variable's value would stay behind in what is left of the constant."""
-    written = all(
-        use.schema.get("format") == "path" and "x-exists" not in use.schema for use in variable.uses
-    )
+def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, declared: bool) -> bool:
+    """Whether something of the variable's value would stay behind in what is left of the constant.
+
+    It takes more evidence to overrule a model that `declared` the input.
+    """
+    if _is_branch(variable, constant):
+        return False
+    written = all(use.refers_to == "file" and "x-exists" not in use.schema for use in variable.uses)
     if variable.uses and written and _is_about_content(constant, variable):
         return False
-    cells = [use.step for use in variable.uses if use.schema.get("format") == "cell"]
-    if constant.schema.get("format") == "column" and constant.step in cells:
+    cells = [use.step for use in variable.uses if use.refers_to == "content"]
+    if constant.refers_to == "field" and constant.step in cells:
         return False  # VAN-2 in the column `van`. Recall takes no cell that this column lacks.
-    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else [constant.value]
+    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else _literals(constant)
     values = variable.value if isinstance(variable.value, list) else [variable.value]
-    texts = [as_text(value).casefold() for value in values]
-    for left in (as_text(part).casefold() for part in rest if not isinstance(part, list)):
-        if as_decimal(variable.value) is not None:
-            if _holds_number(variable, left, constant):
-                return True
-        elif any(_shares_words(text, left, constant) for text in texts):
-            return True
-    return False
+    texts = [as_text(value) for value in values]
+    lefts = [as_text(part) for part in rest if not isinstance(part, list)]
+    if (number := as_decimal(variable.value)) is not None:
+        everyday = declared and number in EVERYDAY_NUMBERS
+        return not everyday and any(
+            _holds_number(variable, left.casefold(), constant, declared) for left in lefts
+        )
+    return any(
+        _shares_words(text.casefold(), left.casefold(), constant) and (not declared or _repeats(text, left))
+        for text in texts
+        for left in lefts
+    )
+
+
+def _is_branch(variable: Variable, constant: Constant) -> bool:
+    """A step that tests an input against a value, as in `mode == 'over'`, is written for the others too."""
+    if variable.declared is None or not constant.step or variable.name not in variables_read(constant.step):
+        return False
+    return "enum" in variable.declared or (constant.form == "operand" and variable.equals(constant.value))
+
+
+def _literals(constant: Constant) -> list[Any]:
+    """Of a program, only its texts and numbers. Its names and comments do not affect the result."""
+    if constant.form == "source" and constant.argument == "code":
+        with suppress(SyntaxError, ValueError, RecursionError):
+            nodes = (n for n in ast.walk(ast.parse(constant.value)) if isinstance(n, ast.Constant))
+            return [node.value for node in nodes if type(node.value) in (str, int, float)]
+    return [constant.value]
+
+
+def _repeats(text: str, left: str) -> bool:
+    """Whether a constant has all the words of the text or of an item that it lists, or a name from it."""
+    if _FILE_NAME.fullmatch(text):
+        return True
+    words = set(_WORD.findall(left))
+    items = ({*_WORD.findall(fold(item))} - FUNCTION_WORDS or {fold(item)} for item in split_list(text))
+    names = {word for word in _WORD.findall(text) if not word.islower()}
+    return bool(names & words) or any(item <= {word.casefold() for word in words} for item in items)
 
 
 def _is_about_content(constant: Constant, target: Variable) -> bool:
     """A new file is named after what goes into it, not the other way round: report.md, titled "Report"."""
-    return constant.schema.get("format") != "path" and as_text(target.value) not in as_text(constant.value)
+    return constant.refers_to != "file" and as_text(target.value) not in as_text(constant.value)
 
 
-def _holds_number(variable: Variable, left: str, constant: Constant) -> bool:
+def _holds_number(variable: Variable, left: str, constant: Constant, declared: bool) -> bool:
     """The number itself, or what a planner makes of it: 20% as 0.2 or 1.2, 3 hours as 180, a fifth as 4."""
     number = Decimal(as_text(variable.value))
-    made = {number * factor for factor in _SMALLER_UNITS.get(variable.unit.removesuffix("s"), ())}
-    if number % 100 or variable.unit in ("%", "percent", "per"):
+    made = {number * factor for factor in DATA["smaller_units"].get(variable.unit.removesuffix("s"), ())}
+    if number % 100 or variable.unit in word_set("percent"):
         made |= {number / 100, 1 + number / 100, 1 - number / 100}
-    if constant.form != "whole" or constant.argument == "skip":
+    if (constant.form != "whole" and not declared) or constant.argument == "skip":
         made |= {number - 1, number + 1}
     made -= set(map(Decimal, EVERYDAY_NUMBERS))
     found = {Decimal(digits) for digits in re.findall(r"(?<![^\W_])(?<!\d\.)\d+(?:\.\d+)?", left)}
@@ -87,28 +127,27 @@ def _holds_number(variable: Variable, left: str, constant: Constant) -> bool:
 def _shares_words(text: str, left: str, constant: Constant) -> bool:
     if "enum" in constant.schema:
         return False
-    is_key = constant.schema.get("format") == "column" or constant.form == "fixed"
+    is_key = constant.refers_to == "field" or constant.form == "key"
     if _FILE_NAME.fullmatch(text):
         if is_key:
             return False  # A file is often named after one of its columns.
         if constant.argument == "hint":
             return PurePosixPath(text).name in left
         text = text.rpartition(".")[0]
-        if text in FUNCTION_WORDS and len(text) < 3 and constant.schema.get("format") != "path":
+        if text in FUNCTION_WORDS and len(text) < 3 and constant.refers_to != "file":
             return False  # The "a" of "Add a note" is not a.txt.
         left = re.sub(r"\{[{%].*?[}%]\}", " ", left)  # nor is a template's variable
+        stem, others = {*_WORD.findall(PurePosixPath(text).name)}, {*_WORD.findall(left)}
+        if constant.refers_to != "file" and stem - others and all(map(str.isalpha, stem & others)):
+            return False  # The label "only in bank" does not come from bank-2026-04.csv.
     elif constant.argument == "hint" or (is_key and " " in text):
         return re.search(bounded(text).replace(r"\ ", "[ _-]"), left) is not None
-    words = {word for word in re.findall(r"[^\W_]+", text) if len(word) > 2}
+    words = {word for word in _WORD.findall(text) if len(word) > 2}
     words = (words - FUNCTION_WORDS if " " in text else words) or {text}
     # A backslash and a letter are a regular expression's own: \bERROR\b.
-    others = re.findall(r"[^\W_]+", re.sub(r"\\\w", " ", left))
+    others = _WORD.findall(re.sub(r"\\\w", " ", left))
     stems = () if is_key else tuple(word for word in words if len(word) > 3)  # acme, in AcmeCorp
     return any(other in words or other.startswith(stems) for other in others)
-
-
-def _is_name(constant: Constant) -> bool:
-    return "enum" in constant.schema or constant.schema.get("format") == "column"
 
 
 def _may_stand_for(variable: Variable, constant: Constant) -> bool:
@@ -126,7 +165,7 @@ def _spellings(variable: Variable, constant: Constant) -> Iterator[tuple[str, st
     if isinstance(value, list | dict | bool | None):
         return
     text = as_text(value)
-    if "column" in (variable.format, *(use.schema.get("format") for use in variable.uses)):
+    if variable.is_field:
         only_in_formula = constant.value.count(f"`{text}`") == len(re.findall(bounded(text), constant.value))
         yield from [(text, name)] if only_in_formula else []
         return
@@ -135,7 +174,7 @@ def _spellings(variable: Variable, constant: Constant) -> Iterator[tuple[str, st
     if isinstance(value, str) and len(text) > 2:
         yield from ((text.lower(), f"{name} | lower"), (text.upper(), f"{name} | upper"))
     yield text, name
-    if _FILE_NAME.fullmatch(text) and "://" not in text and constant.schema.get("format") == "path":
+    if _FILE_NAME.fullmatch(text) and "://" not in text and constant.refers_to == "file":
         path, base = PurePosixPath(text), f"{name}.split('/')[-1]"
         if path.stem:
             yield str(path.with_suffix("")), f"{name}.rsplit('.', 1)[0]"
