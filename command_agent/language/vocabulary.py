@@ -1,11 +1,13 @@
 """The word lists of vocabulary.toml."""
 
 import tomllib
+from functools import cache
 from pathlib import Path
 
 DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
+@cache
 def word_set(name: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in DATA["sets"][name].split())
 

@@ -137,8 +137,8 @@ def _shares_words(text: str, left: str, constant: Constant) -> bool:
         if text in FUNCTION_WORDS and len(text) < 3 and constant.refers_to != "file":
             return False  # The "a" of "Add a note" is not a.txt.
         left = re.sub(r"\{[{%].*?[}%]\}", " ", left)  # nor is a template's variable
-        stem, others = {*_WORD.findall(PurePosixPath(text).name)}, {*_WORD.findall(left)}
-        if constant.refers_to != "file" and stem - others and all(map(str.isalpha, stem & others)):
+        stem, shown = {*_WORD.findall(PurePosixPath(text).name)}, {*_WORD.findall(left)}
+        if constant.refers_to != "file" and stem - shown and all(map(str.isalpha, stem & shown)):
             return False  # The label "only in bank" does not come from bank-2026-04.csv.
     elif constant.argument == "hint" or (is_key and " " in text):
         return re.search(bounded(text).replace(r"\ ", "[ _-]"), left) is not None

@@ -29,8 +29,8 @@ from command_agent.learning.variables import Origins, Variable
 from command_agent.plans.walking import arguments_of, flatten, replace_variables, substitute, variables_read
 from command_agent.registry.registry import CommandRegistry
 
-_INHERITED = ("format", "x-exists", "enum", "x-words")
-_INHERITED += ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_INHERITED = ("format", "x-exists", "x-as", "enum", "x-words", *_LIMITS)
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _with_fixed(plan: Definition, fixed: Iterable[Variable]) -> Definition:
     filled = {
         name for step in walk(plan.steps) for fill in step.fill.values() for name in fill.get("from", ())
     }
-    values = {}
+    values: Json = {}
     for variable in (variable for variable in fixed if variable.declared is not None):
         variable.declared = (variable.declared or {}) | {"const": variable.value}
         values |= {} if variable.name in filled else {variable.name: variable.value}

@@ -11,30 +11,28 @@ from command_agent.core.context import Context
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import AgentError, Invalid, Refused
 from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, literal, sole_expression
+from command_agent.core.kinds import Kind
 from command_agent.core.schemas import convert, split_lists, types_of
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import Draft, Task, is_allowed
 from command_agent.core.values import Json, as_text
 from command_agent.execution.check import check_plan
+from command_agent.language.kinds import stated_kind
 from command_agent.plans.walking import flatten
 from command_agent.registry.registry import CommandRegistry
 
 SEARCHED, OFFERED, SHOWN_ROWS = 60, 8, 5
 
-# What an argument of each format can take from the request.
-_SAID = {"path": ("file", "new_path", "folder"), "uri": ("url",), "date": ("date",)}
-_SAID |= {"cell": ("cell", "number", "quoted", "date"), "number": ("number",), "text": ("quoted", "pattern")}
-
 # A line of a menu, and the template that choosing it gives.
 _Option = tuple[str, Any]
 
 
-class LessonStopped(Refused):
-    """The teacher gave up the whole lesson."""
+class TeachingStopped(Refused):
+    """The user gave up teaching, as opposed to rejecting one step."""
 
 
 class TeachingPlanner:
-    """One lesson: use a new instance for each request."""
+    """Asks the user for one step at a time. Use a new instance for each request."""
 
     is_person = True
 
@@ -44,21 +42,21 @@ class TeachingPlanner:
 
     def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
         done = [step for step in task.done if step.id in self._taught]
-        lesson = _Round(task, registry, context, done, self._finder)
+        dialogue = _Round(task, registry, context, done, self._finder)
         if task.remaining:
             context.tell(f"{task.setback or 'You said no.'} That step is dropped.", "warning")
         elif done:
-            lesson.show(done[-1])
-        if step := lesson.next_step():
+            dialogue.show(done[-1])
+        if step := dialogue.next_step():
             self._taught.add(step.id)
             return Draft(Definition(steps=(step,)), unfinished=True)
         if not done:
-            raise LessonStopped("Nothing was taught.")
-        return Draft(Definition(steps=(), outputs=lesson.outputs()))
+            raise TeachingStopped("Nothing was taught.")
+        return Draft(Definition(steps=(), outputs=dialogue.outputs()))
 
 
 class _Finder:
-    """An embedder that failed is not tried again in the lesson, since each try may wait for the network."""
+    """Searches for commands. An embedder that failed is not tried again, since each try may be slow."""
 
     def __init__(self) -> None:
         self._words_only = False
@@ -74,6 +72,8 @@ class _Finder:
 
 
 class _Round:
+    """The dialogue in which the user picks one step and its arguments."""
+
     def __init__(
         self, task: Task, registry: CommandRegistry, context: Context, done: list[Step], finder: _Finder
     ) -> None:
@@ -101,7 +101,7 @@ class _Round:
         return None
 
     def outputs(self) -> Json:
-        """Those that the request names, else what the last step gave."""
+        """The outputs that the request names, else what the last step gave."""
         if self.task.outputs:
             return {name: self._value(f"Output {name}", {}, {}, required=True) for name in self.task.outputs}
         results = self._results(self.done[-1])
@@ -123,7 +123,7 @@ class _Round:
             if answer.lower() == "done":
                 return None
             if answer.lower() in ("stop", "cancel", "quit"):
-                raise LessonStopped("The lesson was stopped. Nothing was learned.")
+                raise TeachingStopped("The lesson was stopped. Nothing was learned.")
             if answer in menu or answer in self.registry.names():
                 return menu.get(answer) or self.registry.require(answer)
             if is_new := bool(answer) and not answer.isdecimal():
@@ -137,11 +137,11 @@ class _Round:
 
     def _suggested(self) -> list[Command]:
         """Unused commands that fit the latest result come first. A request seldom says "read"."""
-        grounding = self.registry.read(self.task)
-        files = [span.value for span in grounding.spans if span.kind == "file"]
+        request = self.registry.read(self.task)
+        files = [span.value for span in request.spans if span.kind == "file"]
         readers: list[Command] = []
         if files and not self.done:
-            readers = self._search("read a table" if files[0] in grounding.tables else "read a text file")[:1]
+            readers = self._search("read a table" if files[0] in request.tables else "read a text file")[:1]
         used, forms = {step.run for step in self.done}, set(map(_form, self.variables.values()))
         latest = {_form(value) for step in self.task.done[-1:] for value in self._results(step).values()}
 
@@ -153,7 +153,7 @@ class _Round:
         return list({command.name: command for command in ranked}.values())[:OFFERED]
 
     def _arguments(self, command: Command) -> Json:
-        """Those that say what the step does are asked for in turn, and the others on request."""
+        """The arguments that say what the step does are asked for in turn, the others on request."""
         arguments: Json = {}
         parameters, required = command.parameters, command.input_schema.get("required", ())
 
@@ -163,7 +163,9 @@ class _Round:
             ) is not None:
                 arguments[name] = value
 
-        others = [name for name, schema in parameters.items() if name not in required and _is_detail(schema)]
+        others = [
+            name for name, schema in parameters.items() if name not in required and self._is_detail(schema)
+        ]
         for name in (name for name in parameters if name not in others):
             give(name)
         question = Question(f"Enter runs it. Or name another argument to set ({', '.join(others)})")
@@ -200,25 +202,43 @@ class _Round:
         if len(text) > 1 and text[0] == text[-1] == '"':
             return text[1:-1]
         value = split_lists({"": text}, {"properties": {"": schema}})[""]
-        # A date stays in words, so that "last Monday" is worked out again on each run.
-        return value if schema.get("format") == "date" else convert(value, schema, self.task.now.date())
+        # Words that a kind reads stay words, so that "last Monday" is worked out again on each run.
+        is_words = (kind := self._kind(schema)) and kind.name == schema.get("format") and not kind.refers_to
+        return value if is_words else convert(value, schema, self.task.now.date())
 
     def _options(self, schema: Json, chosen: Json) -> list[_Option]:
-        wanted = _format(schema)
+        wanted, kind = _format(schema), self._kind(schema)
         if "enum" in schema:
             return [(as_text(choice), choice) for choice in schema["enum"]]
-        if wanted == "column":
+        if kind and kind.refers_to == "field":
             sources = [found.source for value in chosen.values() if (found := sole_expression(value))]
             tables = [rows for name in sources if _form(rows := self.variables.get(name)) == "table"]
             columns = dict.fromkeys(column for rows in tables for column in columns_of(rows or []))
             return [(c, literal(c if "string" in types_of(schema) else [c])) for c in columns]
-        spans = [span for span in self.registry.read(self.task).spans if span.kind in _SAID.get(wanted, ())]
+        labels = (
+            (*kind.span_kinds(schema), *kind.yields_to)
+            if kind
+            else ("quoted", "pattern") * (wanted == "text")
+        )
+        spans = [span for span in self.registry.read(self.task).spans if span.kind in labels]
         used = [value for step in self.done for value in step.arguments.values()]
         said = sorted(dict.fromkeys(span.value for span in spans), key=lambda value: value in used)
         options = [(as_text(value), literal(value)) for value in said]
-        fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted)][:OFFERED]
+        fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted, kind)][
+            :OFFERED
+        ]
         earlier = [(f"{name}  {one_line(self.variables[name], 60)}", _reference(name)) for name in fitting]
         return earlier + options if wanted == "text" else options + earlier
+
+    def _kind(self, schema: Json) -> Kind | None:
+        """For a list of fields, that of its items."""
+        kinds, schema = self.registry.kinds(), flatten(schema)
+        item = stated_kind(flatten(schema.get("items")), kinds)
+        return item if item and item.refers_to == "field" else stated_kind(schema, kinds)
+
+    def _is_detail(self, schema: Json) -> bool:
+        is_operation, kind = "enum" in schema and schema.get("default") is not None, self._kind(schema)
+        return not is_operation and not (kind and kind.refers_to in ("field", "content"))
 
     def _new_id(self, command: Command) -> str:
         stem = re.sub(r"\W+|^(?=\d)", "_", command.name.rpartition(".")[2], flags=re.ASCII)
@@ -245,15 +265,8 @@ def _reference(name: str) -> str:
 def _format(schema: Json) -> str:
     """What an argument takes, in the terms of `_form` or of its own `format`."""
     schema, types = flatten(schema), types_of(schema)
-    if flatten(schema.get("items")).get("format") == "column":
-        return "column"
     by_type = {"string": "text", "number": "number", "integer": "number", "array": "lines", "boolean": "flag"}
     return str(schema.get("format") or next((by_type[kind] for kind in by_type if kind in types), "any"))
-
-
-def _is_detail(schema: Json) -> bool:
-    is_operation = "enum" in schema and schema.get("default") is not None
-    return not is_operation and _format(schema) not in ("column", "cell")
 
 
 def _form(value: Any) -> str:
@@ -262,10 +275,12 @@ def _form(value: Any) -> str:
     return {str: "text", int: "number", float: "number", bool: "flag"}.get(type(value), "any")
 
 
-def _fits(name: str, value: Any, wanted: str) -> bool:
-    if wanted in ("path", "uri", "date"):
-        return isinstance(value, str) and (
-            "." not in name or name.endswith(("path", "url", "date", "result"))
-        )
-    taken = {"cell": ("text", "number"), "text": ("text", "number"), "lines": ("lines", "text")}
+def _fits(name: str, value: Any, wanted: str, kind: Kind | None) -> bool:
+    """Whether to offer an earlier result. For a kind such as a path, its key must hint at that too."""
+    if kind and kind.name == wanted != "number":
+        if kind.refers_to == "content":
+            return _form(value) in ("text", "number")
+        keys = (kind.name, kind.input_name({}), "result")
+        return isinstance(value, str) and ("." not in name or name.endswith(keys))
+    taken = {"text": ("text", "number"), "lines": ("lines", "text")}
     return wanted == "any" or _form(value) in taken.get(wanted, (wanted,))

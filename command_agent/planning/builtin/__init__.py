@@ -1,34 +1,58 @@
 """The planner that needs no model. It plans requests whose steps are spelled out, and declines the rest.
 
-The words get typed `readings`, phrasings match them as `fragments`, and `covers` account for all the words.
+The words get typed `terms`, phrasings match them as `fragments`, and a cover accounts for every word.
 Each cover is split into `clauses`, checked for `doubts` and given its `wiring`. One plan must come out ahead.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Declined
-from command_agent.core.task import Draft, Task, is_allowed
-from command_agent.language.tokens import tokenize
+from command_agent.core.task import MARK, Draft, Task, is_allowed
+from command_agent.language.marks import unmark
+from command_agent.language.tokens import fold, meaning
 from command_agent.planning.builtin.assembly import assemble
-from command_agent.planning.builtin.clauses import Unfit
-from command_agent.planning.builtin.columns import contents
-from command_agent.planning.builtin.covers import cheapest_covers
+from command_agent.planning.builtin.clauses import NoPlan, Objection
+from command_agent.planning.builtin.contents import column_types
 from command_agent.planning.builtin.explaining import MODEL_ADVICE, declined, describe
-from command_agent.planning.builtin.flow import Value, earlier_value
-from command_agent.planning.builtin.fragments import Fragment, doubtful_wordings, find_fragments
-from command_agent.planning.builtin.readings import Readings
+from command_agent.planning.builtin.flow import StepResult, earlier_value
+from command_agent.planning.builtin.fragments import (
+    Fragment,
+    cheapest_covers,
+    doubtful_wordings,
+    find_fragments,
+)
 from command_agent.planning.builtin.schemas import traits
-from command_agent.planning.builtin.senses import settle_senses
+from command_agent.planning.builtin.senses import resolve_senses
 from command_agent.planning.builtin.steps import Steps
+from command_agent.planning.builtin.terms import Terms
 from command_agent.planning.builtin.wiring import Wiring
+from command_agent.plans.walking import command_of
 from command_agent.registry.registry import CommandRegistry
 
 MAX_WORDS = 100
 CLOSE_COST = 0.8  # Another plan that costs no more than this above the best makes a request ambiguous.
+
+
+@dataclass
+class _Outcome:
+    """What came of a request.
+
+    Attributes:
+        reason: Why there is no plan.
+        objected: The steps that fit the words and were not taken, each with the objections to them.
+    """
+
+    terms: Terms
+    fragments: list[Fragment]
+    commands: list[Command]
+    plan: Definition | None = None
+    reason: str = ""
+    objected: list[tuple[Definition, list[Objection]]] = field(default_factory=list)
 
 
 class BuiltinPlanner:
@@ -38,74 +62,104 @@ class BuiltinPlanner:
             raise Declined(
                 f"The built-in planner cannot change a plan. Ask again in other words.\n{MODEL_ADVICE}"
             )
-        if len(tokenize(task.request)) > MAX_WORDS:
+        if (outcome := _outcome(task, registry)) is None:
             raise Declined(
                 f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}"
             )
+        if outcome.plan is None:
+            raise declined(outcome.reason, outcome.terms, outcome.fragments, outcome.commands)
+        return Draft(replace(outcome.plan, description=describe(outcome.plan.steps, outcome.commands)))
+
+
+def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str | None:
+    """Why the planner would not run these steps for this request, though they fit its words.
+
+    Recall asks, so that learning a wording does not switch off the checks on its values and files.
+    An objection to a column is dropped if the command was taught in these words with that column.
+    """
+    runs = [step.run for step in stored.steps]
+    commands = (command_of(step, registry) for step in stored.steps)
+    if not all(command and command.phrasings and not command.learned for command in commands):
+        return None
+    outcome, said = _outcome(task, registry), {*meaning(task.request)}
+    taught = [text for text in stored.phrasings if {*meaning(MARK.sub("", text))} <= said]
+    examples = fold(" ".join(unmark(text, stored.inputs)[0] for text in taught))
+    for plan, objections in outcome.objected if outcome else ():
+        for reason, column in objections if [step.run for step in plan.steps] == runs else ():
+            if not (column and re.search(rf"\b{re.escape(fold(column))}s?\b", examples)):
+                return reason
+    return None
+
+
+def _outcome(task: Task, registry: CommandRegistry) -> _Outcome | None:
+    """None if the request is too long. Recall and planning both ask, and the work is done once."""
+    if len(registry.read(task).tokens) > MAX_WORDS:
+        return None
+    key = repr(("plan", task.request, task.inputs.keys(), task.outputs, task.allowed, len(task.done)))
+    outcome: _Outcome | None = task.cache.get(key)
+    if outcome is None or outcome.terms.request.spans is not registry.read(task).spans:
         known = (*registry.native(), *registry.worded_like(task.request))
-        commands = [
-            command for command in known if command.phrasings and is_allowed(command.name, task.allowed)
-        ]
-        readings = Readings(task, registry)
-        settle_senses(readings)
-        fragments = find_fragments(readings, commands)
-        if reason := next(doubtful_wordings(readings, fragments), ""):
-            raise declined(reason, readings, fragments, commands)
-        for usable, fewest_steps in _attempts(fragments):
-            plans, fault = _best_plans(usable, readings, commands)
-            # Two learned commands may share a wording. The standard steps can still settle it.
-            if len(plans) > 1 and fewest_steps == 1:
-                raise declined("It can be read in two ways. Say more.", readings, fragments, commands)
-            if len(plans) == 1 and len(plans[0].steps) >= fewest_steps:
-                return Draft(replace(plans[0], description=describe(plans[0].steps, commands)))
-            reason = reason or fault
-        raise declined(reason, readings, fragments, commands)
+        commands = [c for c in known if c.phrasings and is_allowed(c.name, task.allowed)]
+        terms = Terms(task, registry)
+        resolve_senses(terms)
+        outcome = task.cache[key] = _Outcome(terms, find_fragments(terms, commands), commands)
+        _decide(outcome)
+    return outcome
 
 
-def _attempts(fragments: list[Fragment]) -> Iterator[tuple[list[Fragment], int]]:
-    """The fragments to try, and the fewest steps to accept from them.
+def _decide(outcome: _Outcome) -> None:
+    """Set the plan, or the reason that there is none.
 
     Learned commands come first where they make up the whole request, and otherwise last, so that a job has
     the same steps whichever parts of it are learned. Whether a request is just one of them, recall says.
     """
-    learned = {f for f in fragments if any(m.command and m.command.learned for m in f.meanings)}
-    if learned:
-        joints = {f for f in fragments if all(m.role in ("pause", "then") for m in f.meanings)}
-        yield [f for f in fragments if f in learned or f in joints], 2
-    yield [fragment for fragment in fragments if fragment not in learned], 1
-    if learned:
-        yield fragments, 2
+    fragments = outcome.fragments
+    outcome.reason = next(doubtful_wordings(outcome.terms, fragments), "")
+    if outcome.reason:
+        return
+    learned = [f for f in fragments if any(m.command and m.command.learned for m in f.meanings)]
+    standard, outcome.reason = _best_plans([f for f in fragments if f not in learned], outcome)
+
+    def of_learned(usable: list[Fragment]) -> list[Definition]:
+        plans = _best_plans(usable, replace(outcome, objected=[]))[0] if learned else []
+        return plans if len(plans) == 1 and len(plans[0].steps) > 1 else []
+
+    if standard or not outcome.objected:
+        joints = [f for f in fragments if all(m.role in ("pause", "then") for m in f.meanings)]
+        plans = of_learned(learned + joints) or standard or of_learned(fragments)
+        outcome.plan = plans[0] if len(plans) == 1 else None
+        outcome.reason = "It can be read in two ways. Say more." if plans[1:] else outcome.reason
 
 
-def _latest_result(readings: Readings, commands: Sequence[Command]) -> Value:
+def _latest_result(terms: Terms, commands: Sequence[Command]) -> StepResult:
     """What "that" is in a session. Saving a result leaves it the latest."""
-    task = readings.task
+    task = terms.task
     writers = {c.name for c in commands if c.effect == "write" and "@implicit" in traits(c)}
     for step, later in zip(task.done[::-1], (None, *task.done[::-1]), strict=False):
         if later and f"{{{{ {step.id}." not in str(later.arguments):
             break
         if step.run not in writers:
-            return earlier_value(step.id, task.variables.get(step.id), readings.tables)
-    return Value()
+            return earlier_value(step.id, task.variables.get(step.id), terms.tables)
+    return StepResult()
 
 
-def _best_plans(
-    fragments: Sequence[Fragment], readings: Readings, commands: Sequence[Command]
-) -> tuple[list[Definition], str]:
+def _best_plans(fragments: Sequence[Fragment], outcome: _Outcome) -> tuple[list[Definition], str]:
     """The cheapest plan and any rival to it; or why the cover that got furthest is no plan."""
-    task, tables, start = readings.task, readings.tables, _latest_result(readings, commands)
-    columns = {name: contents(table) for name, table in tables.items()}
+    terms, commands = outcome.terms, outcome.commands
+    task, tables, start = terms.task, terms.tables, _latest_result(terms, commands)
+    columns = {name: column_types(table) for name, table in tables.items()}
     plans: list[Definition] = []
     limit, faults = float("inf"), [(-1, "")]
-    for cost, cover in cheapest_covers(fragments, len(readings.words)):
+    for cost, cover in cheapest_covers(fragments, len(terms.words)):
         if cost > limit or len(plans) > 1:
             break
-        wiring = Wiring(task, Steps(task, commands), columns, start)
+        wiring = Wiring(terms, Steps(task, commands), columns, start)
         try:
-            plan = assemble(cover, wiring, readings)
-            for objection in (objection for call in wiring.calls for objection in call.objections):
-                raise Unfit(objection.reason)
-        except Unfit as unfit:
+            plan = assemble(cover, wiring, terms)
+            if objections := [objection for call in wiring.calls for objection in call.objections]:
+                outcome.objected.append((plan, objections))
+                raise NoPlan(objections[0].reason)
+        except NoPlan as unfit:
             faults.append((len(wiring.steps), str(unfit)))
         else:
             plans += [] if plan in plans else [plan]

@@ -10,18 +10,18 @@ from command_agent.planning.builtin import doubts
 from command_agent.planning.builtin.clauses import Clause, clauses_of, refuse_if, since
 from command_agent.planning.builtin.flow import ending
 from command_agent.planning.builtin.fragments import Meaning
-from command_agent.planning.builtin.readings import Reading, Readings
 from command_agent.planning.builtin.schemas import accepted_forms
+from command_agent.planning.builtin.terms import Term, Terms
 from command_agent.planning.builtin.wiring import Wiring
 
 _OUTPUT_NAMES = {"scalar": "answer", "table": "rows", "record": "result", "file": "path"}
 _DESCRIBED_AS = {"path": "path|file", "rows": "rows|table|result", "lines": "lines|list|result"}
 
 
-def assemble(cover: Sequence[Meaning], wiring: Wiring, readings: Readings) -> Definition:
-    """Raises `Unfit`."""
+def assemble(cover: Sequence[Meaning], wiring: Wiring, terms: Terms) -> Definition:
+    """Raises `NoPlan`."""
     clauses, roles = clauses_of(cover), {meaning.role for meaning in cover}
-    tables, shown = list(readings.tables.values()), since(("step",), cover)
+    tables, shown = list(terms.tables.values()), since(("step",), cover)
     for clause in clauses:
         doubts.check_clause(clause)
         _find_source(clause)
@@ -47,9 +47,9 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, readings: Readings) -> De
     doubts.check_gaps(wiring.calls, tables)
     doubts.check_dates(wiring.calls)
     doubts.check_percentages(wiring.calls, tables)
-    doubts.check_ratios(wiring.calls, readings)
-    doubts.check_blank_lines(wiring.calls, readings)
-    doubts.check_sheets(wiring.calls, readings)
+    doubts.check_ratios(wiring.calls, terms)
+    doubts.check_blank_lines(wiring.calls, terms)
+    doubts.check_sheets(wiring.calls, terms)
     doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
@@ -59,12 +59,12 @@ def _find_source(clause: Clause) -> None:
     """A file in the place of a step's first input is the source of its whole clause."""
     for call in clause.calls:
         if "@target" in call.notes:
-            clause.target = Reading(call.notes["@target"], None)
+            clause.target = Term(call.notes["@target"], None)
         name = next((n for n, schema in call.command.parameters.items() if accepted_forms(n, schema)), "")
-        reading = Reading(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
-        if reading and reading.kind in ("file", "written", "original"):
-            refuse_if(clause.source not in (None, reading), "A step has two sources.")
-            clause.source, call.values[name] = reading, Reading("previous", None)
+        term = Term(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
+        if term and term.kind in ("file", "written", "original"):
+            refuse_if(clause.source not in (None, term), "A step has two sources.")
+            clause.source, call.values[name] = term, Term("previous", None)
 
 
 def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
@@ -79,7 +79,7 @@ def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
     if named := next((clause for clause in clauses if clause.source), None):
         clauses[0].source, named.source = named.source, None
     elif len(given) == 1 and given[0] not in task.described:
-        clauses[0].source = Reading("file", task.inputs[given[0]], variable=given[0])
+        clauses[0].source = Term("file", task.inputs[given[0]], variable=given[0])
 
 
 def _put_target_last(clauses: list[Clause]) -> None:

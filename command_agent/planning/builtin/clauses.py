@@ -8,19 +8,19 @@ from typing import NamedTuple
 from command_agent.core.command import Command
 from command_agent.core.values import Json
 from command_agent.planning.builtin.fragments import Meaning
-from command_agent.planning.builtin.readings import Reading
-from command_agent.planning.builtin.vocabulary import OPPOSITES
+from command_agent.planning.builtin.phrasing import OPPOSITES
+from command_agent.planning.builtin.terms import Term
 
 _ASIDES = {"pause", "verb", "wish", "link", "them", "those", "it"}
 
 
-class Unfit(Exception):
-    """Why one reading of the request is no plan."""
+class NoPlan(Exception):
+    """Why one cover of the request is no plan."""
 
 
 def refuse_if(fault: object, reason: str) -> None:
     if fault:
-        raise Unfit(reason)
+        raise NoPlan(reason)
 
 
 class Objection(NamedTuple):
@@ -35,11 +35,11 @@ class Objection(NamedTuple):
 
 
 @dataclass(eq=False)
-class Call:
+class PlannedCall:
     """A step that is asked for. `part` counts the commas and verbs up to it in its clause."""
 
     command: Command
-    values: dict[str, Reading]
+    values: dict[str, Term]
     notes: Json
     part: int = 0
     objections: list[Objection] = field(default_factory=list)
@@ -55,16 +55,16 @@ class Call:
 
     @property
     def known(self) -> Json:
-        return {name: reading.value for name, reading in self.values.items() if reading.kind != "missing"}
+        return {name: term.value for name, term in self.values.items() if term.kind != "missing"}
 
     def object_if(self, fault: object, reason: str, column: str | None = None) -> None:
         if fault:
             self.objections.append(Objection(reason, column))
 
-    def agrees(self, other: "Call") -> bool:
+    def agrees(self, other: "PlannedCall") -> bool:
         return self.command is other.command and self.known | other.known == other.known | self.known
 
-    def absorb(self, other: "Call") -> None:
+    def absorb(self, other: "PlannedCall") -> None:
         self.values = other.values | self.values | {name: other.values[name] for name in other.known}
         self.notes |= other.notes
 
@@ -74,9 +74,9 @@ class Clause:
     """Words that hold at most one source and one target. `calls` are in the order of the words."""
 
     meanings: Sequence[Meaning] = ()
-    calls: list[Call] = field(default_factory=list)
-    source: Reading | None = None
-    target: Reading | None = None
+    calls: list[PlannedCall] = field(default_factory=list)
+    source: Term | None = None
+    target: Term | None = None
 
     @property
     def roles(self) -> set[str]:
@@ -117,16 +117,16 @@ def _split(cover: Sequence[Meaning]) -> list[list[Meaning]]:
     return clauses
 
 
-def _clause(meanings: list[Meaning], earlier: list[Call]) -> Clause:
+def _clause(meanings: list[Meaning], earlier: list[PlannedCall]) -> Clause:
     clause, part, modifiers = Clause(meanings), 0, []
     for index, meaning in enumerate(meanings):
         part += meaning.role == "pause" or meaning.verb
         if meaning.role in ("source", "target"):
-            path = meaning.values[-1][1] if meaning.values else Reading(dict(meaning.notes)["@which"], None)
+            path = meaning.values[-1][1] if meaning.values else Term(dict(meaning.notes)["@which"], None)
             refuse_if(getattr(clause, meaning.role) not in (None, path), f"A step has two {meaning.role}s.")
             setattr(clause, meaning.role, path)
         elif meaning.command:
-            call = Call(meaning.command, dict(meaning.values), dict(meaning.notes), part)
+            call = PlannedCall(meaning.command, dict(meaning.values), dict(meaning.notes), part)
             _apply_negation(call, meanings[:index])
             if meaning.role == "modifier":
                 modifiers.append(call)
@@ -149,7 +149,7 @@ def _clause(meanings: list[Meaning], earlier: list[Call]) -> Clause:
     return clause
 
 
-def _begun(call: Call, verb: bool, clause: Clause, earlier: list[Call]) -> Call | None:
+def _begun(call: PlannedCall, verb: bool, clause: Clause, earlier: list[PlannedCall]) -> PlannedCall | None:
     """The step that these words go on with, as in "group by vendor, and total the amount"."""
     if "@order" not in call.notes:
         return None
@@ -158,7 +158,7 @@ def _begun(call: Call, verb: bool, clause: Clause, earlier: list[Call]) -> Call 
     return next((other for other in (clause.calls or unfinished)[::-1] if other.agrees(call)), None)
 
 
-def _apply_negation(call: Call, before: list[Meaning]) -> None:
+def _apply_negation(call: PlannedCall, before: list[Meaning]) -> None:
     """A negation turns the next condition into its opposite. Its reach over a second one is unclear."""
     if not call.tests:
         return
@@ -171,5 +171,5 @@ def _apply_negation(call: Call, before: list[Meaning]) -> None:
     now = call.known.get(name, call.command.parameters.get(name, {}).get("default"))
     opposite = not now if isinstance(now, bool) else OPPOSITES.get(str(now))
     if negations and opposite is not None:
-        call.values[name] = Reading("option", opposite)
+        call.values[name] = Term("option", opposite)
         call.notes |= dict(negations[0].notes) | {"@negated": True}

@@ -8,13 +8,12 @@ from pathlib import Path
 from command_agent.core.dates import date_readings, lacks_year
 from command_agent.core.values import Json, Table, leaves
 from command_agent.language.tokens import fold
-from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if, since
-from command_agent.planning.builtin.columns import has_gaps, holds_amounts, holds_fractions
-from command_agent.planning.builtin.contents import later_sheets
+from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if, since
+from command_agent.planning.builtin.contents import has_gaps, holds_amounts, holds_fractions, later_sheets
 from command_agent.planning.builtin.fragments import Meaning
-from command_agent.planning.builtin.readings import Reading, Readings
+from command_agent.planning.builtin.phrasing import WORDS
 from command_agent.planning.builtin.schemas import arguments_of
-from command_agent.planning.builtin.vocabulary import WORDS
+from command_agent.planning.builtin.terms import Term, Terms
 
 _UNCLEAR_ORDER = "The order of the steps is not clear. Put 'then' between them."
 
@@ -28,7 +27,7 @@ def check_clause(clause: Clause) -> None:
         unclear = _needs_own_clause(call, earlier + later, clause) or _may_run_earlier(call, earlier, later)
         refuse_if(unclear, _UNCLEAR_ORDER)
     if any("@summary" in call.notes for call in clause.calls):
-        kinds = [{reading.kind for reading in call.values.values()} for call in clause.calls if call.tests]
+        kinds = [{term.kind for term in call.values.values()} for call in clause.calls if call.tests]
         vague = any("number" in kind and "column" not in kind for kind in kinds)
         refuse_if(vague, "It is not clear whether the limit is on the rows or on their totals.")
     for call in clause.calls:
@@ -40,7 +39,7 @@ def check_clause(clause: Clause) -> None:
     _check_target(clause)
 
 
-def check_pairs(calls: Sequence[Call]) -> None:
+def check_pairs(calls: Sequence[PlannedCall]) -> None:
     for first, second in combinations(calls, 2):
         if first.command is not second.command or "@negated" in first.notes | second.notes:
             continue
@@ -68,7 +67,7 @@ def check_pairs(calls: Sequence[Call]) -> None:
         refuse_if(twice, f"It is not clear which {first.command.name} step counts most.")
 
 
-def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
+def check_gaps(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
     """Dropping what is over 5 is keeping what is at most 5, except for the blank cells."""
     for call in calls:
         if "@negated" in call.notes and str(call.known[call.notes["@negates"]])[0] in "<>":
@@ -77,59 +76,56 @@ def check_gaps(calls: Sequence[Call], tables: Sequence[Table]) -> None:
             call.object_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
 
 
-def check_dates(calls: Sequence[Call]) -> None:
-    days = [reading.value for call in calls for reading in call.values.values() if reading.kind == "date"]
+def check_dates(calls: Sequence[PlannedCall]) -> None:
+    days = [term.value for call in calls for term in call.values.values() if term.kind == "date"]
     for day in filter(lacks_year, days):
-        raise Unfit(f"It is not clear which year is meant by {day}.")
+        raise NoPlan(f"It is not clear which year is meant by {day}.")
 
 
-def check_percentages(calls: Sequence[Call], tables: Sequence[Table]) -> None:
+def check_percentages(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
     for call in (call for call in calls if "@percent" in call.notes):
         columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
         shares = any(holds_fractions(table, column) for table in tables for column in columns)
         call.object_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
 
 
-def check_ratios(calls: Sequence[Call], readings: Readings) -> None:
+def check_ratios(calls: Sequence[PlannedCall], terms: Terms) -> None:
     """The cost per vendor is a figure for each vendor, but the cost per mile is a quotient."""
     per = {
-        r.value
-        for at, word in enumerate(readings.words, 1)
-        if word == "per"
-        for _, r in readings.of("header", at)
+        r.value for at, word in enumerate(terms.words, 1) if word == "per" for _, r in terms.of("header", at)
     }
     for call in (call for call in calls if "@summary" in call.notes and "@holds" in call.notes):
         for column in per & {*leaves([*call.known.values()])}:
-            amounts = any(holds_amounts(table, column) for table in readings.tables.values())
+            amounts = any(holds_amounts(table, column) for table in terms.tables.values())
             call.object_if(amounts, f"It may mean a quotient. To group, say 'by {column}'.", column)
 
 
-def check_blank_lines(calls: Sequence[Call], readings: Readings) -> None:
+def check_blank_lines(calls: Sequence[PlannedCall], terms: Terms) -> None:
     """A blank line counts among a file's lines, but not among the names or entries that it lists."""
-    if WORDS["lines"].isdisjoint(readings.words) and not any(call.tests for call in calls):
+    if WORDS["lines"].isdisjoint(terms.words) and not any(call.tests for call in calls):
         for call in (call for call in calls if "@blanks" in call.notes and "@unfiltered" not in call.notes):
             call.object_if(
-                readings.contents.has_blank_lines, "It has blank lines. Say 'lines' or 'non-blank lines'."
+                terms.contents.has_blank_lines, "It has blank lines. Say 'lines' or 'non-blank lines'."
             )
 
 
-def check_sheets(calls: Sequence[Call], readings: Readings) -> None:
+def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
     """Words that name another sheet must not pass for what the first sheet's rows are called."""
-    said = f" {' '.join(map(fold, readings.words))} "
+    said = f" {' '.join(map(fold, terms.words))} "
     placed = {fold(str(call.values["sheet"].value)) for call in calls if "sheet" in call.values}
-    for name in readings.tables:
-        for sheet in later_sheets(readings.task.folder / Path(name).expanduser()):
+    for name in terms.tables:
+        for sheet in later_sheets(terms.task.folder / Path(name).expanduser()):
             refuse_if(
                 f" {fold(sheet)} " in said and fold(sheet) not in placed,
                 f"It reads only a workbook's first sheet, and {sheet!r} is another sheet of {name}.",
             )
 
 
-def check_overwrites(calls: Sequence[Call], sources: Sequence[Reading], request: str) -> None:
+def check_overwrites(calls: Sequence[PlannedCall], sources: Sequence[Term], request: str) -> None:
     """To put a text into a file that exists may be to add it."""
     adding = WORDS["adding"] & {*re.findall(r"\w+", request.lower())}
     for values in ([*call.values.values()] for call in calls if call.notes.get("@overwrites")):
-        kinds = {reading.kind for reading in values}
+        kinds = {term.kind for term in values}
         unclear = "file" in kinds and (
             kinds & {"quoted", "code"} or (adding and {*sources}.isdisjoint(values))
         )
@@ -142,7 +138,7 @@ def _limit(test: Json) -> float:
 
 
 def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: Sequence[Meaning]) -> None:
-    notes, kinds = dict(meaning.notes), {reading.kind for _, reading in meaning.values}
+    notes, kinds = dict(meaning.notes), {term.kind for _, term in meaning.values}
     before = [other.role for other in since(("pause", "ask", "show", "verb"), earlier)]
     after = [other.role for other in following]
     if "@figure" in notes and not meaning.verb:
@@ -150,7 +146,7 @@ def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: S
         linked = about_rows or before[-1:] == ["link"]
         refuse_if(linked, "For the row that has a figure, sort and take the first.")
     refuse_if("@gives" in notes and after == ["them"], "It may mean the files, or their lines.")
-    if "@summary" in notes and {"max", "min"} & {reading.value for _, reading in meaning.values}:
+    if "@summary" in notes and {"max", "min"} & {term.value for _, term in meaning.values}:
         refuse_if("link" in before, "It cannot give the row that has each group's figure.")
     if "@negates" in notes and meaning.role == "step":
         joined = len(earlier) > 1 and earlier[-1].role == "pause" and "@per_row" in dict(earlier[-2].notes)
@@ -164,7 +160,7 @@ def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: S
         refuse_if(second and own_noun and "not" not in beside, "It may mean either condition, or both.")
 
 
-def _needs_own_clause(call: Call, others: list[Call], clause: Clause) -> bool:
+def _needs_own_clause(call: PlannedCall, others: list[PlannedCall], clause: Clause) -> bool:
     if "@alone" in call.notes:
         return bool(others or clause.source or clause.target or clause.roles & {"them", "those", "it"})
     if "@order" not in call.notes or (call.command.effect == "write" and arguments_of(call.command, "file")):
@@ -175,7 +171,7 @@ def _needs_own_clause(call: Call, others: list[Call], clause: Clause) -> bool:
     return not repeatable and any(other.command is call.command for other in others)
 
 
-def _may_run_earlier(call: Call, earlier: list[Call], later: list[Call]) -> bool:
+def _may_run_earlier(call: PlannedCall, earlier: list[PlannedCall], later: list[PlannedCall]) -> bool:
     """To sort the first ten lines is not to take the first ten of the sorted lines."""
     return "@positional" in call.notes and (
         any(other.part == call.part and (other.order < call.order or later) for other in earlier)

@@ -10,10 +10,9 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK
-from command_agent.planning.builtin.covers import best_partial
-from command_agent.planning.builtin.fragments import Fragment
-from command_agent.planning.builtin.readings import Readings
+from command_agent.planning.builtin.fragments import Fragment, best_partial
 from command_agent.planning.builtin.schemas import traits
+from command_agent.planning.builtin.terms import Terms
 
 SUGGESTIONS = 4
 MODEL_ADVICE = (
@@ -30,25 +29,25 @@ def describe(steps: Sequence[Step], commands: Sequence[Command]) -> str:
 
 
 def declined(
-    reason: str, readings: Readings, fragments: Sequence[Fragment], commands: Sequence[Command]
+    reason: str, terms: Terms, fragments: Sequence[Fragment], commands: Sequence[Command]
 ) -> Declined:
-    if unreadable := readings.request.unreadable:
+    if unreadable := terms.request.unreadable:
         return Declined(unreadable[0])  # No other wording would help.
-    placed = best_partial(fragments, len(readings.words))
-    edges = [0, *(edge for fragment in placed for edge in fragment[:2]), len(readings.words)]
-    unplaced = [readings.text(a, b)[:80] for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+    placed = best_partial(fragments, len(terms.words))
+    edges = [0, *(edge for fragment in placed for edge in fragment[:2]), len(terms.words)]
+    unplaced = [terms.text(a, b)[:80] for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
     telling = [
         (f, f.meanings[0]) for f in placed if f.meanings and (f.meanings[0].command or f.meanings[0].values)
     ]
     understood = [
-        f'"{readings.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in telling
+        f'"{terms.text(f.start, f.end)}" ({m.command.name if m.command else m.role})' for f, m in telling
     ]
-    present = readings.everywhere("file") or readings.everywhere("folder")
-    absent = [] if present else readings.everywhere("new_path")
+    present = terms.everywhere("file") or terms.everywhere("folder")
+    absent = [] if present else terms.everywhere("new_path")
     saves = any(meaning.role in ("save", "wish") for fragment in placed for meaning in fragment.meanings)
     if absent and not saves and any(("@guessed", True) in meaning.notes for _, meaning in telling):
         reason = f"There is no file {absent[0].value}."
-    wordings = _wordings(readings, [meaning.command for _, meaning in telling], commands)
+    wordings = _wordings(terms, [meaning.command for _, meaning in telling], commands)
     if not understood and any(wording.split()[0] in unplaced for wording in wordings):
         reason = "A value is missing. If it is a text, put it in quotes."
     lines = [
@@ -82,13 +81,13 @@ def example(command: Command) -> str:
     return " ".join(re.sub(r"\(([^()|]*)\|[^()]*\)", r"\1", MARK.sub(r"\1", text)).split())
 
 
-def _wordings(readings: Readings, near: list[Command | None], commands: Sequence[Command]) -> list[str]:
+def _wordings(terms: Terms, near: list[Command | None], commands: Sequence[Command]) -> list[str]:
     """Examples for the commands that were recognized, then for those closest to the request's words."""
-    words = {word for word in readings.words if len(word) > 3}
+    words = {word for word in terms.words if len(word) > 3}
 
     def closeness(command: Command) -> tuple[bool, bool, int]:
         own = set(re.findall(r"\w+", f"{command.description} {example(command)}".lower()))
         tabular = any(schema.get("format") == "table" for schema in command.parameters.values())
-        return command in near, tabular == bool(readings.tables), len(words & own)
+        return command in near, tabular == bool(terms.tables), len(words & own)
 
     return [example(command) for command in sorted(commands, key=closeness, reverse=True)[:SUGGESTIONS]]

@@ -5,18 +5,18 @@ from pathlib import PurePath
 from typing import Any
 
 from command_agent.core.values import Table
-from command_agent.planning.builtin.clauses import Call, Unfit, refuse_if
-from command_agent.planning.builtin.columns import contents
-from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
+from command_agent.planning.builtin.contents import column_types
+from command_agent.planning.builtin.phrasing import WORDS
 from command_agent.planning.builtin.schemas import FORMS_BY_KEY, arguments_of, output_forms
-from command_agent.planning.builtin.vocabulary import WORDS
+from command_agent.planning.builtin.terms import Term
 
 _COMPARED_WITH = {"number": "numbers", "date": "dates", "period": "dates"}
 _YEARS = range(1900, 2100)
 
 
 @dataclass(frozen=True)
-class Value:
+class StepResult:
     """A result.
 
     Attributes:
@@ -28,7 +28,7 @@ class Value:
 
     forms: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
-    origin: Reading | None = None
+    origin: Term | None = None
     summary: tuple[str, tuple[Any, ...]] | None = None
 
     @property
@@ -40,22 +40,22 @@ def reference(*keys: str) -> str:
     return f"{{{{ {'.'.join(keys)} }}}}"
 
 
-def ending(path: Reading | None) -> str:
+def ending(path: Term | None) -> str:
     return PurePath(path.value).suffix.lower() if path else ""
 
 
-def earlier_value(step_id: str, output: Any, tables: dict[str, Table]) -> Value:
+def earlier_value(step_id: str, output: Any, tables: dict[str, Table]) -> StepResult:
     """The output of a step that has run."""
     forms, columns = {}, {}
     for key, part in output.items() if isinstance(output, dict) else ():
         if (table := tables.get(f"{step_id}.{key}")) is not None:
-            forms["table"], columns = reference(step_id, key), contents(table)
+            forms["table"], columns = reference(step_id, key), column_types(table)
         elif key in FORMS_BY_KEY or (key in ("result", "answer") and not isinstance(part, dict | list)):
             forms[FORMS_BY_KEY.get(key, "scalar")] = reference(step_id, key)
-    return Value(forms, columns)
+    return StepResult(forms, columns)
 
 
-def result_of(call: Call, step_id: str, given: Value) -> Value:
+def result_of(call: PlannedCall, step_id: str, given: StepResult) -> StepResult:
     """A step's output. `@leaves` and `@adds` tell what it does to the columns."""
     keys = output_forms(call.command, call.notes.get("@gives"))
     forms = {form: reference(step_id, key) for form, key in keys.items()} or {"record": reference(step_id)}
@@ -70,7 +70,7 @@ def result_of(call: Call, step_id: str, given: Value) -> Value:
     return replace(given, forms=forms, columns=columns, summary=summary)
 
 
-def settle_columns(call: Call, value: Value, before: Call | None) -> None:
+def check_columns(call: PlannedCall, value: StepResult, before: PlannedCall | None) -> None:
     """Check the columns that a call names against the table it gets, and supply one that is implied."""
     cells = [call.values[name].kind for name in arguments_of(call.command, "cell") if name in call.values]
     holds = call.notes.get("@holds") or _COMPARED_WITH.get(cells[0] if cells else "")
@@ -98,7 +98,9 @@ def settle_columns(call: Call, value: Value, before: Call | None) -> None:
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
 
 
-def _implied_column(call: Call, name: str, value: Value, holds: str | None, before: Call | None) -> Reading:
+def _implied_column(
+    call: PlannedCall, name: str, value: StepResult, holds: str | None, before: PlannedCall | None
+) -> Term:
     """The only column of the right kind, or that of the condition before: "over 5 and under 10"."""
     fitting = [column for column, held in value.columns.items() if held == holds or len(value.columns) == 1]
     hinted = ([c for c in fitting if word in c.lower()] for word in call.notes.get("@about", "").split())
@@ -111,12 +113,12 @@ def _implied_column(call: Call, name: str, value: Value, holds: str | None, befo
     )
     # "Over 200" can only be about a column of numbers. "Is one" may be about anything.
     if len(fitting) != 1 or (holds == "numbers" and {"=", "!="} & {*call.known.values()}):
-        raise Unfit("It does not say which column to use.")
-    return Reading("column", fitting[0])
+        raise NoPlan("It does not say which column to use.")
+    return Term("column", fitting[0])
 
 
-def _summary_column(function: str, value: Value) -> Reading:
+def _summary_column(function: str, value: StepResult) -> Term:
     column, arguments = value.summary or ("", ())
     meant = function in arguments or (function == "sum" and "count" in arguments)
     refuse_if(not meant, f"No step has worked out a {function} yet.")
-    return Reading("column", column)
+    return Term("column", column)

@@ -11,12 +11,12 @@ from command_agent.core.definition import Step
 from command_agent.core.expressions import BUILT_IN_VARIABLES
 from command_agent.core.task import Task
 from command_agent.core.values import Json
-from command_agent.planning.builtin.clauses import Call, Unfit, refuse_if
-from command_agent.planning.builtin.flow import Value, ending, reference, result_of
-from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
+from command_agent.planning.builtin.flow import StepResult, ending, reference, result_of
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of, output_forms, traits
+from command_agent.planning.builtin.terms import Term
 
-EACH_FILE = Value({"file": reference("path")}, origin=Reading("file", ""))
+EACH_FILE = StepResult({"file": reference("path")}, origin=Term("file", ""))
 
 
 class Steps(list[Step]):
@@ -40,7 +40,7 @@ class Steps(list[Step]):
         self.append(replace(step, for_each=for_each, item="path") if for_each else step)
         return step_id
 
-    def convert(self, value: Value, forms: tuple[str, ...]) -> Value:
+    def convert(self, value: StepResult, forms: tuple[str, ...]) -> StepResult:
         """The value in one of these forms, through an implicit step if need be."""
         if value.forms.keys() & forms:
             return value
@@ -53,14 +53,14 @@ class Steps(list[Step]):
             forms = tuple(form for form in forms if form in readable)[:1]
         return self._implicit("@implicit", value, forms)
 
-    def lines_of_each(self, paths: str) -> Value:
+    def lines_of_each(self, paths: str) -> StepResult:
         """The lines of several files, as one list."""
         key = self.convert(EACH_FILE, ("lines",)).forms["lines"].strip("{} ").partition(".")[2]
         self[-1] = replace(self[-1], for_each=paths, item="path")
         lists = reference(f"{self[-1].id} | map(attribute='{key}') | list")
-        return self._implicit("@merges", Value({"lines": lists}), ("lines",))
+        return self._implicit("@merges", StepResult({"lines": lists}), ("lines",))
 
-    def writer(self, value: Value, target: Reading) -> Call:
+    def writer(self, value: StepResult, target: Term) -> PlannedCall:
         """The call that writes this value to this file."""
         suffix, whole = ending(target), "file" in value.forms
         converts = whole and value.columns and suffix != ending(value.origin)
@@ -73,20 +73,20 @@ class Steps(list[Step]):
         for command in self._having("@implicit", "write") if fits else ():
             takes = any(form in accepted_forms(name, schema) for name, schema in command.parameters.items())
             if takes and suffix in traits(command).get("@endings", suffix).split():
-                return Call(
+                return PlannedCall(
                     command, dict.fromkeys(arguments_of(command, "path")[:1], target), dict(traits(command))
                 )
-        raise Unfit(f"No command that may be used writes a {form} to a {suffix} file.")
+        raise NoPlan(f"No command that may be used writes a {form} to a {suffix} file.")
 
-    def _implicit(self, trait: str, value: Value, forms: tuple[str, ...]) -> Value:
+    def _implicit(self, trait: str, value: StepResult, forms: tuple[str, ...]) -> StepResult:
         refuse_if(not value.forms, "It names no file to work on.")
         for command in self._having(trait, "read"):
             for name in command.input_schema.get("required", ())[:1]:
                 usable = [f for f in accepted_forms(name, command.parameters[name])[:1] if f in value.forms]
                 if usable and output_forms(command).keys() & forms:
                     step_id = self.add(command, {name: value.forms[usable[0]]})
-                    return result_of(Call(command, {}, {}), step_id, value)
-        raise Unfit("A step does not fit the file or result before it.")
+                    return result_of(PlannedCall(command, {}, {}), step_id, value)
+        raise NoPlan("A step does not fit the file or result before it.")
 
     def _having(self, trait: str, effect: str) -> list[Command]:
         return [c for c in self._commands if trait in traits(c) and c.effect == effect]

@@ -6,34 +6,35 @@ from typing import Any
 
 from command_agent.commands.files.kinds import TABLE_SUFFIXES
 from command_agent.core.expressions import literal
-from command_agent.core.task import Task
 from command_agent.core.values import Json
-from command_agent.language.tokens import tokenize
-from command_agent.planning.builtin.clauses import Call, Clause, Unfit, refuse_if
-from command_agent.planning.builtin.flow import Value, ending, reference, result_of, settle_columns
-from command_agent.planning.builtin.readings import Reading
+from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if
+from command_agent.planning.builtin.flow import StepResult, check_columns, ending, reference, result_of
+from command_agent.planning.builtin.phrasing import WORDS
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of
 from command_agent.planning.builtin.steps import EACH_FILE, Steps
-from command_agent.planning.builtin.vocabulary import WORDS
+from command_agent.planning.builtin.terms import Term, Terms
 
 _UNCLEAR_FILE = "It is not clear which file is meant."
 
 
 class Wiring:
-    """One attempt at a plan. Any method raises `Unfit` when the clauses make none."""
+    """One attempt at a plan. Any method raises `NoPlan` when the clauses make none."""
 
-    def __init__(self, task: Task, steps: Steps, columns: dict[str, dict[str, str]], start: Value) -> None:
-        self.task, self.steps, self._columns = task, steps, dict(columns)
-        self.calls: list[Call] = []
-        self.results: list[Value] = []  # what the plan gives back
-        self.originals: list[Reading] = []  # the files that are used before any step has written them
-        self.written: list[Reading] = []
-        self.removed: list[Reading] = []
+    def __init__(
+        self, terms: Terms, steps: Steps, columns: dict[str, dict[str, str]], start: StepResult
+    ) -> None:
+        self.task, self.words = terms.task, terms.words
+        self.steps, self._columns = steps, dict(columns)
+        self.calls: list[PlannedCall] = []
+        self.results: list[StepResult] = []  # what the plan gives back
+        self.originals: list[Term] = []  # the files that are used before any step has written them
+        self.written: list[Term] = []
+        self.removed: list[Term] = []
         self.last_write: str | None = None
         self._value = self._collection = start
         self._unused = False  # whether `_value` still waits to be used
         self._edits: list[Any] = []  # the `@edits` note of each step since the last read or write
-        self._since_opened: list[Call] = []
+        self._since_opened: list[PlannedCall] = []
         self._saved_elsewhere = False  # whether `_value` is in another file too by now
 
     def add(self, clause: Clause) -> None:
@@ -80,7 +81,7 @@ class Wiring:
             "It is not clear whether the file is meant before the change or after it.",
         )
 
-    def _open(self, source: Reading) -> None:
+    def _open(self, source: Term) -> None:
         if not (self._unused and self._value.origin == source and all(self._edits)):
             self._leave()
             self._value, self._unused, self._saved_elsewhere = self._file(source), True, False
@@ -137,7 +138,7 @@ class Wiring:
         )
         return all(self._edits)
 
-    def _resolve(self, path: Reading) -> Reading:
+    def _resolve(self, path: Term) -> Term:
         """The file that words such as "the original" or "in place" stand for, if they can mean only one."""
         own = [self._value.origin] if self._value.origin else []
         candidates = {
@@ -150,22 +151,22 @@ class Wiring:
         refuse_if(len({file.value for file in candidates}) != 1, _UNCLEAR_FILE)
         return candidates[0]
 
-    def _file(self, path: Reading) -> Value:
+    def _file(self, path: Term) -> StepResult:
         made = any(path.value == other.value for other in self.written)
         refuse_if(path.kind == "written" and not made, f"There is no file {path.value}.")
         self.originals += [] if made else [path]
-        return Value({"file": _argument(path)}, self._columns.get(path.value, {}), path)
+        return StepResult({"file": _argument(path)}, self._columns.get(path.value, {}), path)
 
-    def _call(self, call: Call, clause: Clause) -> None:
+    def _call(self, call: PlannedCall, clause: Clause) -> None:
         command = call.command
         each = self._value.forms.get("paths") if arguments_of(command, "file") else None
         arguments, given = self._data(call, clause, each)
         if "table" in given.forms:
-            settle_columns(call, given, self.calls[-1] if self.calls else None)
+            check_columns(call, given, self.calls[-1] if self.calls else None)
         typed = {name: call.values[name] for name in call.known if name not in arguments}
-        objection = command.veto and command.veto({name: reading.value for name, reading in typed.items()})
+        objection = command.veto and command.veto({name: term.value for name, term in typed.items()})
         refuse_if(objection, str(objection))
-        arguments |= {name: _argument(reading) for name, reading in typed.items()}
+        arguments |= {name: _argument(term) for name, term in typed.items()}
         for name in (*call.values, *command.input_schema.get("required", ())):
             refuse_if(name not in arguments | self.task.inputs, f"It gives no `{name}` for {command.name}.")
             arguments.setdefault(name, reference(name))
@@ -173,23 +174,23 @@ class Wiring:
         self.calls.append(call)
         self._since_opened.append(call)
         if command.effect == "write":
-            self._wrote(call, given, Value() if each else result)
+            self._wrote(call, given, StepResult() if each else result)
         else:
             self._value, self._unused = result, True
             self._collection = self._collection if "scalar" in result.forms else result
             self._edits.append(call.notes.get("@edits"))
 
-    def _data(self, call: Call, clause: Clause, each: str | None) -> tuple[Json, Value]:
+    def _data(self, call: PlannedCall, clause: Clause, each: str | None) -> tuple[Json, StepResult]:
         """The arguments that carry files or results, and the value that the step works on."""
         arguments: Json = {}
-        given, continues = Value(), False
+        given, continues = StepResult(), False
         required = call.command.input_schema.get("required", ())
         for name, schema in (call.command.parameters or {name: {} for name in call.values}).items():
-            reading, forms = call.values.get(name), accepted_forms(name, schema)
+            term, forms = call.values.get(name), accepted_forms(name, schema)
             wanted = forms and name in required and not continues and self._value.forms
-            if reading and reading.kind in ("file", "written") and forms:
-                value = self.steps.convert(self._file(reading), forms)
-            elif reading.kind == "previous" if reading else wanted:
+            if term and term.kind in ("file", "written") and forms:
+                value = self.steps.convert(self._file(term), forms)
+            elif term.kind == "previous" if term else wanted:
                 refuse_if(continues, "It uses the last result twice in one step.")
                 forms, continues = forms or ("scalar", "text"), True
                 value = EACH_FILE if each else self._current(forms, call, clause)
@@ -205,7 +206,7 @@ class Wiring:
             self._leave()
         return arguments, given
 
-    def _current(self, forms: tuple[str, ...], call: Call, clause: Clause) -> Value:
+    def _current(self, forms: tuple[str, ...], call: PlannedCall, clause: Clause) -> StepResult:
         held = self._value.forms
         if forms == ("file",) and "file" not in held:
             edited = self._unused and any(self._edits) and "@removes" not in call.notes
@@ -213,20 +214,20 @@ class Wiring:
             self._leave()
             latest = self.written[-1] if self.written else self._value.origin
             if latest is None or ("it" not in clause.roles and self.originals[:1] not in ([], [latest])):
-                raise Unfit(_UNCLEAR_FILE)
+                raise NoPlan(_UNCLEAR_FILE)
             return self._file(latest)
         writes_text = call.command.effect == "write" and forms == ("text", "lines")
         if writes_text and held.keys() & {"scalar", "paths"}:
-            listed = any(token.word in WORDS["listing"] for token in tokenize(self.task.request))
+            listed = WORDS["listing"].intersection(self.words)
             refuse_if("paths" in held and not listed, "It may mean the files' names, or what they hold.")
-            return Value({"lines": held.get("paths") or held["scalar"] + "\n"})
+            return StepResult({"lines": held.get("paths") or held["scalar"] + "\n"})
         if "paths" in held and "lines" in forms and self.calls and "@inside" in self.calls[-1].notes:
             tabular = any(str(value).endswith(TABLE_SUFFIXES) for value in self.calls[-1].known.values())
             refuse_if(tabular, "It cannot work through several tables.")
             return self.steps.lines_of_each(held["paths"])
         return self.steps.convert(self._value, forms)
 
-    def _wrote(self, call: Call, given: Value, result: Value) -> None:
+    def _wrote(self, call: PlannedCall, given: StepResult, result: StepResult) -> None:
         """After a write, "it" is still the data. After a copy or an append it could be either file."""
         moves, before = "file" in given.forms and not call.command.learned, len(self.written)
         for path in (call.values[name] for name in arguments_of(call.command, "path") if name in call.values):
@@ -235,7 +236,7 @@ class Wiring:
             self.last_write = result.forms.get("file")
             self._saved_elsewhere |= not given.origin or path.value != given.origin.value
         self.removed += [given.origin] if "@removes" in call.notes and given.origin else []
-        self._value = Value() if moves or "@appends" in call.notes else given
+        self._value = StepResult() if moves or "@appends" in call.notes else given
         self._unused, self._edits = False, []
         if "@order" not in call.notes and result.forms.keys() - {"file"}:
             self._value = result
@@ -244,14 +245,14 @@ class Wiring:
             self._value, self._saved_elsewhere = self._file(self.written[-1]), False
 
 
-def _argument(reading: Reading) -> Any:
-    return reference(reading.variable) if reading.variable else literal(reading.value)
+def _argument(term: Term) -> Any:
+    return reference(term.variable) if term.variable else literal(term.value)
 
 
-def _landing(target: Reading, source: Reading | None, call: Call) -> Reading:
+def _landing(target: Term, source: Term | None, call: PlannedCall) -> Term:
     """Where a file ends up that is copied or moved to this target."""
     if source and (target.kind == "folder" or target.value.endswith("/")):
-        return Reading("file", PurePath(target.value, PurePath(source.value).name).as_posix())
+        return Term("file", PurePath(target.value, PurePath(source.value).name).as_posix())
     refuse_if(source == EACH_FILE.origin, "Several files need a folder as their target.")
     elsewhere = "@renames" in call.notes and source and "/" in source.value and "/" not in target.value
     refuse_if(elsewhere, f"It is not clear which folder {target.value} is to be in. Give its whole path.")

@@ -17,13 +17,22 @@ from command_agent.core.values import as_text
 from command_agent.language.request import LONGEST_SPAN
 from command_agent.language.text import stands_alone
 from command_agent.language.tokens import fold
-from command_agent.planning.builtin.columns import NO, YES, flags, is_key, row_names, short_names
-from command_agent.planning.builtin.contents import Contents
-from command_agent.planning.builtin.phrasing import ARTICLES, Mark, Matcher, lone_words, parse
-from command_agent.planning.builtin.vocabulary import CLASSES, OPTIONS, ROLES, WORDS
+from command_agent.language.vocabulary import ARTICLES
+from command_agent.planning.builtin.contents import Contents, flags, is_key, row_names, short_names
+from command_agent.planning.builtin.phrasing import (
+    CLASSES,
+    JOINTS,
+    OPTIONS,
+    ROLES,
+    WORDS,
+    PatternMatcher,
+    Placeholder,
+    lone_words,
+    parse,
+)
 from command_agent.registry.registry import CommandRegistry
 
-# The kinds of reading that a kind of mark accepts, where that is more than its own.
+# The kinds of term that a kind of mark accepts, where that is more than its own.
 _ACCEPTS = {
     "file": ("file", "written"),
     "path": ("file", "new_path", "folder"),
@@ -44,15 +53,13 @@ _ACCEPTS = {
     "known": ("cell",),
     "day": ("date",),
 }
-_JOINTS = {"column": "(,|&|+|/|plus|(,|) (and|then)) (its|their|the|)", "cell": ",|(,|) (or|and)|/|nor"}
 _BARE_TEXT = re.compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
-_NO_CELLS = (*ARTICLES, "in", "me")  # unless the table spells them just so
 _CODE = re.compile(r"[A-Z]+-?\d\d+[A-Z]*")
 _FLAG = re.compile(r"(?<=\s)-[A-Za-z]\b")
-_ENDING = re.compile(r"\.([a-z0-9]{1,5})|(txt|csv|tsv|json|md|pdf|png|jpg|xlsx)")
+_ENDING = re.compile(rf"\.([a-z0-9]{{1,5}})|({'|'.join(WORDS['endings'])})")
 
 
-class Reading(NamedTuple):
+class Term(NamedTuple):
     """A value. `beside` is a cell's column or a pattern's folder, and `variable` the input that holds it."""
 
     kind: str
@@ -61,7 +68,7 @@ class Reading(NamedTuple):
     variable: str | None = None
 
 
-Found = tuple[int, Reading]  # with the token after it
+Found = tuple[int, Term]  # with the token after it
 
 
 @cache
@@ -77,23 +84,23 @@ def _plain_verb(word: str) -> str:
     return next((v for v in (stem, f"{stem}e", stem[:-1]) if v in WORDS["verbs"] and stem != word), word)
 
 
-class Readings:
-    """Every typed reading of a request, by the token it starts at."""
+class Terms:
+    """Every value that some words of a request can stand for, by the token where they start."""
 
     def __init__(self, task: Task, registry: CommandRegistry) -> None:
-        self.request = grounding = registry.read(task)
+        self.request = request = registry.read(task)
         self._registry = registry
-        self.task, self.tokens, self.tables = task, grounding.tokens, grounding.tables
+        self.task, self.tokens, self.tables = task, request.tokens, request.tables
         self.words = [token.word for token in self.tokens]
         if "mind" in self.words:  # "Would you mind sorting it" asks to sort it.
             self.words = [_plain_verb(word) for word in self.words]
         self._at: defaultdict[int, list[Found]] = defaultdict(list)
         starts = {token.start: index for index, token in enumerate(self.tokens)}
         ends = {token.end: index + 1 for index, token in enumerate(self.tokens)}
-        for span in grounding.spans:
-            self._add(starts[span.start], ((ends[span.end], reading) for reading in self._grounded(span)))
+        for span in request.spans:
+            self._add(starts[span.start], ((ends[span.end], term) for term in self._grounded(span)))
         articles = {at for at, word in enumerate(self.words) if word in ARTICLES and not self.of("known", at)}
-        self.matcher = Matcher(self.words, articles)
+        self.matcher = PatternMatcher(self.words, articles)
         for table in self.tables.values():
             self.add_columns(pair for pair in short_names(table) if pair[0] not in _reserved())
         for at in range(len(self.words)):
@@ -116,37 +123,37 @@ class Readings:
     def of(self, kind: str, at: int) -> list[Found]:
         if kind in ("columns", "several", "cells"):
             lists = self._lists("cell" if kind == "cells" else "column", at)
-            return [(end, reading) for end, reading in lists if kind == "columns" or len(reading.value) > 1]
+            return [(end, term) for end, term in lists if kind == "columns" or len(term.value) > 1]
         if kind == "quantity":  # "How many invoices" does not add up the column `invoice`.
             return [
                 (end, r._replace(kind="plural") if self._is_plural(at, end, r.value) else r)
                 for end, r in self.of("header", at)
             ]
         if kind == "stray":  # a word that stands for nothing in the files
-            meant = any(reading.kind not in ("word", "new_folder") for _, reading in self._at[at])
+            meant = any(term.kind not in ("word", "new_folder") for _, term in self._at[at])
             return [] if meant else [found for found in self.of("word", at) if found[0] == at + 1]
         if kind == "text" and (files := self.of("file", at)):  # A name in quotes is still the file.
             return files
         accepted = _ACCEPTS.get(kind, (kind,))
-        return [(end, reading) for end, reading in self._at[at] if reading.kind in accepted]
+        return [(end, term) for end, term in self._at[at] if term.kind in accepted]
 
-    def by_name(self, mark: Mark, at: int) -> list[Found]:
+    def by_name(self, mark: Placeholder, at: int) -> list[Found]:
         """In the vocabulary, a mark's name is its kind. Three kinds stand for places, not values."""
         places = {
             "start": range(at, 1),
             "end": range(len(self.words), at + 1),
             "anything": range(at, len(self.words)),
         }.get(mark.name, ())
-        return [*self.of(mark.name, at), *((end, Reading(mark.name, None)) for end in places)]
+        return [*self.of(mark.name, at), *((end, Term(mark.name, None)) for end in places)]
 
-    def everywhere(self, kind: str) -> list[Reading]:
+    def everywhere(self, kind: str) -> list[Term]:
         return [r for at in range(len(self.words)) for _, r in self._at[at] if r.kind == kind]
 
     def options(self, values: list[Any], at: int) -> Iterator[Found]:
         for value in values:
             said = OPTIONS.get(str(value), str(value).replace("_", " "))
-            yield from ((end, Reading("option", value)) for end in self.ends(said, at))
-        yield from ((end, reading) for end, reading in self.of("quoted", at) if reading.value in values)
+            yield from ((end, Term("option", value)) for end in self.ends(said, at))
+        yield from ((end, term) for end, term in self.of("quoted", at) if term.value in values)
 
     def add_columns(self, names: Iterable[tuple[str, str]]) -> None:
         """Let other words stand for columns."""
@@ -155,7 +162,7 @@ class Readings:
             for end in range(at + 1, min(at + 3, len(self.words)) + 1):
                 said = fold(token.quoted if token.quoted and end == at + 1 else self.text(at, end))
                 if column := columns.get(said) or columns.get(said.removesuffix("s")):
-                    self._add(at, [(end, Reading("column", column))])
+                    self._add(at, [(end, Term("column", column))])
 
     def rule_out(self, at: int, wrong: list[Found]) -> None:
         self._at[at] = [found for found in self._at[at] if found not in wrong]
@@ -174,26 +181,26 @@ class Readings:
             yield end, sofar
             pending += [
                 (after, sofar._replace(value=(*sofar.value, r.value)))
-                for joint in self.ends(_JOINTS[kind], end)
+                for joint in self.ends(JOINTS[kind], end)
                 for after, r in self._at[joint]
                 if (r.kind, r.beside, r.variable) == (kind, sofar.beside, None) and r.value not in sofar.value
             ]
 
-    def _grounded(self, span: Span) -> Iterator[Reading]:
+    def _grounded(self, span: Span) -> Iterator[Term]:
         if span.kind == "pattern":
             folder, _, names = span.value.rpartition("/")
-            yield Reading("pattern", names, folder or None)
+            yield Term("pattern", names, folder or None)
         elif span.kind == "number" and self.task.request.endswith(("head -", "tail -"), 0, span.start + 1):
-            yield Reading("number", -span.value)
+            yield Term("number", -span.value)
         elif span.kind == "date" or (span.kind == "number" and re.fullmatch(r"0\d+", span.text)):
             # As typed: "yesterday" must not become a constant, nor 007 become 7.
-            yield Reading(span.kind, span.text.strip("\"'“”‘’`"))
-        elif span.kind != "cell" or span.text == span.value or span.text.lower() not in _NO_CELLS:
-            yield Reading(span.kind, span.value, span.column)
+            yield Term(span.kind, span.text.strip("\"'“”‘’`"))
+        elif span.kind != "cell" or span.text == span.value or span.text.lower() not in WORDS["not_cells"]:
+            yield Term(span.kind, span.value, span.column)
         if span.kind == "column" and is_key(self.tables[span.table or ""], span.value):
-            yield Reading("key", span.value)
+            yield Term("key", span.value)
         if span.kind == "new_path" and span.value in self.task.request[: span.start]:
-            yield Reading("written", span.value)
+            yield Term("written", span.value)
 
     def _inputs(self, at: int) -> Iterator[Found]:
         """An input, marked or by its bare name, is read as its value would be."""
@@ -201,67 +208,69 @@ class Readings:
         if (name := mark[2] if mark else self.tokens[at].text) not in self.task.inputs:
             return
         text = as_text(self.task.inputs[name])[:1000]
-        yield at + 1, Reading("quoted", text, variable=name)
+        yield at + 1, Term("quoted", text, variable=name)
         for span in self._registry.read(replace(self.task, request=f'"{text}"')).spans:
             if len(span.text) == len(text) + 2 and span.kind != "pattern":
-                yield at + 1, Reading(span.kind, span.value, span.column, name)
+                yield at + 1, Term(span.kind, span.value, span.column, name)
         if any(text in table.columns for table in self.tables.values()):
-            yield at + 1, Reading("column", text, variable=name)
+            yield at + 1, Term("column", text, variable=name)
 
     def _flags(self, at: int, columns: list[tuple[str, dict[bool, str]]]) -> Iterator[Found]:
         """In a column of yes and no, "paid" stands for its yes, and so does "true"."""
         for column, cells in columns:
-            meant = [(end, True) for end, reading in self._at[at] if reading == Reading("column", column)]
-            meant += [(at + 1, self.words[at] in YES)] if self.words[at] in YES + NO else []
-            yield from ((end, Reading("cell", cells[yes], column)) for end, yes in meant if yes in cells)
+            meant = [(end, True) for end, term in self._at[at] if term == Term("column", column)]
+            meant += (
+                [(at + 1, self.words[at] in WORDS["yes"])]
+                if self.words[at] in WORDS["yes"] | WORDS["no"]
+                else []
+            )
+            yield from ((end, Term("cell", cells[yes], column)) for end, yes in meant if yes in cells)
 
     def _is_plural(self, start: int, end: int, column: str) -> bool:
         return fold(self.text(start, end)).endswith("s") and not re.search(r"s\b", fold(column))
 
     def _references(self, at: int) -> Iterator[Found]:
         """Words for the last result, and for a column that a summary makes: "sort by the total amount"."""
-        yield from ((end, Reading("previous", None)) for end in self.ends("<it>|them", at))
+        yield from ((end, Term("previous", None)) for end in self.ends("<it>|them", at))
         figures = self.ends("<figure>", at)  # "The number of rows" is a new one.
-        yield from (
-            (end, Reading("previous", None)) for end in figures if self.words[end : end + 1] != ["of"]
-        )
+        yield from ((end, Term("previous", None)) for end in figures if self.words[end : end + 1] != ["of"])
         for function in ("sum", "average", "median", "count"):
             names = OPTIONS.get(function, "count|counts|number|tally|frequency")
             for end in self.ends(f"(that|this|those|their|its|) ({names})", at):
-                afters = [end, *(after for after, reading in self._at[end] if reading.kind == "column")]
-                yield from ((after, Reading("computed", function)) for after in afters)
+                afters = [end, *(after for after, term in self._at[end] if term.kind == "column")]
+                yield from ((after, Term("computed", function)) for after in afters)
 
     def _unquoted(self, at: int) -> Iterator[Found]:
         """Bare words are a value only on evidence: they are in the file, or are one word or a name."""
         if ending := _ENDING.fullmatch(self.words[at]):
-            yield at + 1, Reading("ending", f".{ending[1] or ending[2]}")
+            yield at + 1, Term("ending", f".{ending[1] or ending[2]}")
         if _FLAG.match(self.task.request, self.tokens[at].start):
-            yield at + 2, Reading("flag", None)
+            yield at + 2, Term("flag", None)
         if _CODE.fullmatch(self.tokens[at].text):
-            yield at + 1, Reading("code", self.tokens[at].text)
+            yield at + 1, Term("code", self.tokens[at].text)
         if self.words[at] in WORDS["column_names"]:
-            yield at + 1, Reading("name", self.tokens[at].text)
+            yield at + 1, Term("name", self.tokens[at].text)
         for end in range(at + 1, min(at + LONGEST_SPAN, len(self.words)) + 1):
             if not _BARE_TEXT.fullmatch(text := self.text(at, end)):
                 return
             dated = self.tables and re.search(r"\D\d{4}$|^\d{4}-|^(this|last|past) ", text)
             if dated and parse_period(text, self.task.now.date()):
-                yield end, Reading("period", text)
+                yield end, Term("period", text)
             if self._is_free(at) and self._is_free(end - 1) and path_kind(text, self.task.folder) != "file":
                 if end == at + 1 or not any(token.text[0].islower() for token in self.tokens[at:end]):
-                    yield end, Reading("word", text)
-                    yield end, Reading("new_folder", f"{text}/")
+                    yield end, Term("word", text)
+                    yield end, Term("new_folder", f"{text}/")
                 # "Change the vendor to Taxigo" is not about the word in the header.
-                if (end, "column") in ((after, reading.kind) for after, reading in self._at[at]):
+                if (end, "column") in ((after, term.kind) for after, term in self._at[at]):
                     continue
                 if spelling := self.contents.spelling(text) or (end == at + 1 and text.isupper() and text):
-                    yield end, Reading("seen", spelling)
+                    yield end, Term("seen", spelling)
                     alone = not self.tables and stands_alone(spelling, self.contents.text)
-                    yield from [(end, Reading("alone", spelling))] if alone else []
+                    yield from [(end, Term("alone", spelling))] if alone else []
 
     def _is_free(self, at: int) -> bool:
         text = self.tokens[at].text
-        shouted = text.isupper() and text not in ("I", "A", "NOT", "OR", "AND", "ALL", "ONLY")
+        shouted = text.isupper() and text not in WORDS["stressed"]
         return self.words[at] not in _reserved() or (shouted and not self.task.request.isupper())
 
     @cached_property
