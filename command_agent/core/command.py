@@ -29,6 +29,7 @@ class Command:
             "because". It runs before the approval on every route, and may raise `Failed` to refuse the call.
         replaces: The files whose whole content this call replaces. The executor asks before one is lost
             that the run has not read, unless the user named it for that or the argument `overwrite` is true.
+        keeps: The files among its paths that lose nothing, as when it appends to or copies from them.
         schema_for: A narrower input schema, given the arguments known so far, for a model to fill.
         veto: Why these values, captured from a request, cannot be meant. It may get only some arguments.
         definition: The steps of a stored command, which has them in place of `call`.
@@ -49,6 +50,7 @@ class Command:
     paths: Callable[[Json], Sequence[str]] | None = None
     cautions: Callable[[Json], Iterable[str]] | None = None
     replaces: Callable[[Json], Sequence[str]] | None = None
+    keeps: Callable[[Json], Sequence[str]] | None = None
     schema_for: Callable[[Json], Json] | None = None
     veto: Callable[[Json], str | None] | None = None
     definition: Definition | None = None

@@ -36,7 +36,7 @@ class Prompt:
 
     @classmethod
     def of(cls, asked: "Proposal | Question | Prompt") -> "Prompt":
-        """An approval's id covers its preview, so that a yes counts only for what was shown."""
+        """An approval's id covers its preview and cautions, so that a yes counts only for what was shown."""
         if isinstance(asked, Prompt):
             return asked
         if isinstance(asked, Question):
@@ -51,7 +51,10 @@ class Prompt:
             )
         shown = abridge(asked.arguments, MAX_ARGUMENT_CHARACTERS, MAX_ARGUMENT_ITEMS)
         return cls(
-            id=asked.fingerprint + hashlib.sha256(asked.preview().encode(errors="replace")).hexdigest(),
+            id=asked.fingerprint
+            + hashlib.sha256(
+                "".join([asked.preview(), *asked.cautions]).encode(errors="replace")
+            ).hexdigest(),
             kind="approval",
             step=asked.step,
             command=asked.command,

@@ -1,7 +1,9 @@
 """Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Decision, Proposal
 from command_agent.core.command import Command
@@ -10,9 +12,11 @@ from command_agent.core.errors import AgentError
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
 from command_agent.core.values import as_text
 from command_agent.execution.binding import Bound
-from command_agent.execution.cautions import cautions, is_typed, paths_of
+from command_agent.execution.cautions import cautions
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
+from command_agent.execution.overwrites import short_path
+from command_agent.execution.paths import is_typed, paths_of
 from command_agent.execution.run import Unanswered
 from command_agent.execution.scope import Scope
 from command_agent.journal.calls import stamp
@@ -28,12 +32,19 @@ def decide(
     *,
     problem: str | None,
     again: bool,
+    changed: Collection[str],
 ) -> Decision:
-    """`again` is for a call that the person has just edited or sent back, and must see once more."""
+    """`again` is for a call that the person has just edited or sent back, and must see once more.
+
+    `changed` are the files that have changed since the run read them. No flag approves that.
+    """
     run = scope.run
-    if command.name in run.policy.allow:
+    if command.name in run.policy.allow and not changed:
         return Approve()
-    reasons = cautions(command, step, scope, bound)
+    reasons = tuple(
+        f"{short_path(Path(path), run)} has changed since this run read it" for path in sorted(changed)
+    )
+    reasons += cautions(command, step, scope, bound)
     if run.log.choice(context.address).get("shifted"):
         reasons += ("your edit was made before the loop's items were read again",)
     insists = bool(reasons) or step.confirm or scope.confirm or again
@@ -49,15 +60,14 @@ def decide(
         proposal, decision = _put(command, bound, context, reasons, problem, takes_feedback)
         if decision is None:
             flag = f"--allow {command.name}" if reasons else "--yes"
+            remedy = "start the job anew, which reads it again" if changed else f"pass {flag}"
             because = f", because {' and '.join(reasons)}" if reasons else ""
             raise Unanswered(
                 f"Step {context.address} ({command.name}) needs approval{because}. "
-                f"Answer at a terminal, or pass {flag}.",
+                f"Answer at a terminal, or {remedy}.",
                 proposal,
             )
         run.tell(ApprovalAnswered(context.address, command.name, type(decision).__name__.lower()))
-        if isinstance(decision, Approve) and decision.always and not reasons:
-            Rules(run.journal).add(command.name, str(run.folder))
         return decision
 
     return run.pool.on_first_thread(ask)
@@ -79,6 +89,8 @@ def _put(
         proposal = _proposal(command, bound, context, reasons, problem, shown)
         proposal = replace(proposal, takes_feedback=takes_feedback)
         decision = context.run.channel.approve(proposal)
+        if isinstance(decision, Approve) and decision.always and not reasons:
+            Rules(context.run.journal).add(command.name, str(context.run.folder))
         if not (isinstance(decision, Approve) and shown) or before == [*map(stamp, files)]:
             return proposal, decision
         if shown == [_preview(command, bound, context)]:

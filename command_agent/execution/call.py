@@ -3,9 +3,10 @@
 import dataclasses
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from command_agent.core.channel import Approve, Edit, Reject
+from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Edit, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
@@ -15,14 +16,16 @@ from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
 from command_agent.execution.approval import decide
 from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
-from command_agent.execution.cautions import paths_of
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.files import holding
+from command_agent.execution.locks import holding
+from command_agent.execution.overwrites import changed_since_read, note_read
+from command_agent.execution.paths import is_standard, likely_paths, paths_of
+from command_agent.execution.refusals import refuse_empty_path, refuse_options
 from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
-from command_agent.journal.calls import digest_of
+from command_agent.journal.calls import Stamps, digest_of, stamp
 
 RETRY_PAUSES = (0.5, 2.0)
 
@@ -40,6 +43,10 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
                 run.registry.start(command, context)
             bound = _approved(command, step, scope, bound, context)
             output = _make(command, bound.arguments, context)
+        if command.writes(bound.arguments):
+            run.tally.count_write()
+        else:
+            note_read(command, bound.arguments, output or {}, run)
     run.calls[address] = Call(
         address=address,
         command=command.name,
@@ -52,10 +59,16 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
 
 
 def _approved(command: Command, step: Step, scope: Scope, bound: Bound, context: CallContext) -> Bound:
-    problem, again = None, False
+    run, problem, again = scope.run, None, False
     while True:
-        match decide(command, step, scope, bound, context, problem=problem, again=again):
+        refuse_empty_path(command, step, bound)
+        refuse_options(command, step, scope, bound)
+        changed = changed_since_read(command, bound.arguments, run)
+        match decide(command, step, scope, bound, context, problem=problem, again=again, changed=changed):
+            case Approve() if changed_since_read(command, bound.arguments, run) != changed:
+                problem = CHANGED_MEANWHILE
             case Approve():
+                context.files.accept(changed)
                 return bound
             case Edit(changes):
                 problem = _edit(command, bound, changes, context)
@@ -97,6 +110,7 @@ def _make(command: Command, arguments: Json, context: CallContext) -> Json:
 
 
 def _read(command: Command, arguments: Json, context: CallContext) -> Json:
+    sources = {str(file): stamp(file) for file in _files_of(command, arguments, context)}
     for pause in (*RETRY_PAUSES, None):
         try:
             output = _call(command, arguments, context, writing=False)
@@ -105,34 +119,46 @@ def _read(command: Command, arguments: Json, context: CallContext) -> Json:
             if pause is None:
                 raise
             time.sleep(pause)
-    sources = (
-        [context.path(text).resolve() for text in paths_of(command, arguments)] if command.pure else None
-    )
-    context.run.log.finish_read(context.address, command.name, output, sources)
+    context.run.log.finish_read(context.address, command.name, output, sources, pure=command.pure)
     return output
 
 
 def _write(command: Command, arguments: Json, context: CallContext) -> Json:
     """The intent is on disk before the call, and stays `begun` unless the outcome is certain."""
-    log, address = context.run.log, context.address
-    shown = as_text(context.run.secrets.abridge(arguments, 80, 2))
+    run, address = context.run, context.address
+    shown = as_text(run.secrets.abridge(arguments, 80, 2))
     note = f"Step {address} began {command.name} with {shown}. Check whether it took effect."
     targets = [context.path(text).resolve() for text in paths_of(command, arguments)]
-    log.begin_write(
-        address, command.name, digest_of(command.name, arguments, context.run.secrets), note, targets
-    )
-    try:
-        with holding(targets):
+    with holding(run.journal, run.id, targets):
+        unchanged = list(filter(context.files.is_as_read, _files_of(command, arguments, context)))
+        run.log.begin_write(
+            address, command.name, digest_of(command.name, arguments, run.secrets), note, targets
+        )
+        try:
             output = _call(command, arguments, context, writing=True)
-    except (AgentError, Halted) as error:
-        if not isinstance(error, Unsure) and not context.files.changed:
-            # A program that fails may still have changed things, which `undo` must mention.
-            (log.fail if command.always_asks else log.forget)(address)
-            raise
-        log.explain(address, str(error))
-        raise Unsure(log.entries[address].note) from error.__cause__
-    log.finish_write(address, output)
+        except (AgentError, Halted) as error:
+            if not isinstance(error, Unsure) and not context.files.changed:
+                run.log.forget(address)
+                raise
+            run.log.explain(address, str(error), _left_by(command, unchanged, context))
+            raise Unsure(run.log.entries[address].note) from error.__cause__
+        run.log.finish_write(address, output, _left_by(command, unchanged, context))
+    run.tally.has_written = True
+    if command.replaces:
+        run.tally.outputs.update(file for file in context.files.replaced if str(file) not in run.log.seen)
     return output
+
+
+def _left_by(command: Command, unchanged: list[Path], context: CallContext) -> Stamps:
+    """How a write left the files that the run has read, so that its own work does not count as a change."""
+    if context.files.changed or is_standard(command):
+        return context.files.stamps
+    return {str(file): stamp(file) for file in unchanged}
+
+
+def _files_of(command: Command, arguments: Json, context: CallContext) -> list[Path]:
+    texts = paths_of(command, arguments) + likely_paths(command, arguments, context.path)
+    return [context.path(text).resolve() for text in texts if "\0" not in text]
 
 
 def _call(command: Command, arguments: Json, context: CallContext, *, writing: bool) -> Json:

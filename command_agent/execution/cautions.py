@@ -9,9 +9,11 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Failed
 from command_agent.core.schemas import with_format
-from command_agent.core.values import Json, is_bulky, leaves
+from command_agent.core.values import is_bulky, leaves
 from command_agent.execution.binding import Bound
 from command_agent.execution.faults import as_agent_error
+from command_agent.execution.overwrites import losses
+from command_agent.execution.paths import is_standard, likely_paths, paths_of
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
 
@@ -25,12 +27,17 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
     passed = [value for value in arguments.values() if not (command.pure and is_bulky(value))]
     if run.secrets.found_untyped_in(passed, **run.record.typed):
         found.append("it is passed a secret")
-    if command.writes(arguments) and not _is_ours(command) and Path.cwd() != run.folder:
+    if command.writes(arguments) and not is_standard(command) and Path.cwd() != run.folder:
         found.append(f"it would take a relative path from {Path.cwd()}, not from the run's folder")
     for text in paths_of(command, arguments):
         found += _path_cautions(text, run, bound)
-        if run.log.stale and command.writes(arguments) and str(run.path(text).resolve()) in run.log.stale:
-            found.append(f"{text} has changed since this run read it")
+    # A stored command's own constants are its author's choice, and may be no paths at all.
+    given = {name: value for name, value in arguments.items() if bound.origins.get(name) != "the command"}
+    for text in likely_paths(command, given, run.path):
+        if command.writes(arguments) or _has_dot(Path(os.path.normpath(run.path(text))), run.folder):
+            found += _path_cautions(text, run, bound)
+    if command.writes(arguments):
+        found += filter(None, [*losses(command, step, bound, run), run.tally.growth()])
     if run.record.untrusted or {"an earlier step", "a model"} & set(bound.origins.values()):
         written = list(leaves(step.arguments)) if scope.author == "the command" else []
         named = " ".join(map(str, [run.record.typed["request"], *_typed(run, bound), *written])).lower()
@@ -41,22 +48,6 @@ def cautions(command: Command, step: Step, scope: Scope, bound: Bound) -> tuple[
             if not re.search(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", named)
         ]
     return tuple(dict.fromkeys(found))
-
-
-def paths_of(command: Command, arguments: Json) -> list[str]:
-    stated = list(with_format(arguments, command.input_schema, ("path", "file-path", "directory-path")))
-    with as_agent_error():
-        return stated + list(command.paths(arguments) if command.paths else ())
-
-
-def is_typed(text: str, request: str) -> bool:
-    """Whether the request holds this text as words of its own, not as part of a longer name."""
-    return bool(text) and bool(re.search(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request))
-
-
-def _is_ours(command: Command) -> bool:
-    module = getattr(getattr(command, "function", command.call), "__module__", None) or ""
-    return module.startswith("command_agent.commands.")
 
 
 def _path_cautions(text: str, run: Run, bound: Bound) -> list[str]:

@@ -20,7 +20,7 @@ class CallContext:
     def __init__(self, run: Run, address: str = "") -> None:
         self.run, self.address = run, address
         self.settings, self.now, self.model = run.settings, run.now, run.model
-        self.files = JournaledFiles(run.journal, run.caller.root or run.id, address)
+        self.files = JournaledFiles(run.journal, run.caller.root or run.id, address, run.log.seen)
 
     @contextmanager
     def current(self) -> Iterator[None]:

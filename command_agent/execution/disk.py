@@ -22,20 +22,24 @@ def state_of(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def replace_file(path: Path, produce: Produce, mode: int = 0o666) -> None:
+def replace_file(
+    path: Path, produce: Produce, mode: int = 0o666, check: Callable[[], object] = tuple
+) -> None:
     """Have `produce` fill a draft beside the file, then swap it in. `mode` is for a file that is new.
 
     A file that is there keeps its mode, owner and hard links. Where a swap would lose the last two, the
-    finished draft is copied into the file itself.
+    finished draft is copied into the file itself. `check` is called at the last moment, and may raise.
     """
     draft, exists = draft_beside(path), path.is_file() and not path.is_symlink()
     try:
         draft.touch(0o600 if exists else mode, exist_ok=False)
         produce(draft)
-        if exists and (path.stat().st_nlink > 1 or not _copy_attributes(path, draft)):
+        in_place = exists and (path.stat().st_nlink > 1 or not _copy_attributes(path, draft))
+        sync(draft)
+        check()
+        if in_place:
             _overwrite(path, draft)
         else:
-            sync(draft)
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import chdir, nullcontext
+from contextlib import AbstractContextManager, chdir, nullcontext
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.core.channel import Channel, Origin, secret_question
+from command_agent.core.context import CURRENT
 from command_agent.core.errors import (
     AgentError,
     Conflict,
@@ -26,15 +27,19 @@ from command_agent.core.events import Listener, Message, Planned, Recalled, RunS
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import MAX_REQUEST_LENGTH, Task
-from command_agent.core.values import Json
+from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
+from command_agent.execution.locks import in_turn, keys_of
+from command_agent.execution.overwrites import remember_outputs
+from command_agent.execution.paths import footprint_of
 from command_agent.execution.preparation import check_model_is_set, checked, named_plan, require_json
 from command_agent.execution.repeats import replace_steps
 from command_agent.execution.run import Done, HandOff, NeedsPlan, Outcome, Run, Stopped
 from command_agent.execution.scope import Scope
+from command_agent.execution.tally import Tally, most_writes
 from command_agent.execution.undo import Undone, undo_changes
-from command_agent.journal import prompts, runs
+from command_agent.journal import prompts, queue, runs
 from command_agent.journal.calls import settle_first, what_to_check
 from command_agent.journal.journal import Claim, Journal
 from command_agent.journal.record import Plan, Policy, Record
@@ -159,6 +164,7 @@ class CommandExecutor:
         def resume() -> Done | None:
             run.tell(RunStarted())
             prompts.clear(self.journal, id)
+            queue.drop_left_over(self.journal, id)
             if check := what_to_check(self.journal, id):
                 raise Unsure(check)
             for path in run.log.read_mended_files_anew() if earlier.status == "failed" else ():
@@ -204,18 +210,23 @@ class CommandExecutor:
         if run.policy.dry:
             return Done(run.trace, {})
         check_model_is_set(run)
-        run.save()
         author: Origin = "the plan" if plan.route == "planned" or plan.revised else "the command"
         origins: dict[str, Origin] = dict.fromkeys(run.task.inputs, "a model" if run.caller.spoken else "you")
         origins |= dict.fromkeys(plan.earlier, "an earlier step")
         scope = Scope.of(run, plan.earlier | plan.inputs, origins, author)
+        footprint = footprint_of(plan.definition, scope.variables, plan.commands, run.path)
+        run.tally = Tally(footprint, most_writes(run.journal, plan.command) if footprint.writes else None)
+        run.save()
         for progress in (run.occurrences, run.statuses, run.calls):
             progress.clear()
         run.variables = scope.variables.maps[0]
         try:
-            outputs = run_definition(plan.definition, scope)
+            with _its_turn(run):
+                outputs = run_definition(plan.definition, scope)
         except (Failed, Refused) as error:
             return Stopped(run.trace, error)
+        finally:
+            remember_outputs(run)
         return NeedsPlan(run.trace) if plan.unfinished else Done(run.trace, outputs, plan.command)
 
     def complete(self, run: Run, plan: Plan) -> Done | None:
@@ -270,6 +281,23 @@ class CommandExecutor:
         if run.plan.definition:
             run.update(plan=checked(run, run.plan, run.plan.definition, run.plan.values))
         return run
+
+
+def _its_turn(run: Run) -> AbstractContextManager[None]:
+    """A run that a call of another run has started goes in that run's turn, and must not wait for it."""
+    if run.caller.root or not run.tally.footprint.writes or CURRENT.get(None):
+        return nullcontext()
+    job = as_text(
+        run.secrets.mask(
+            [
+                str(run.folder),
+                [step.to_dict() for step in run.plan.steps],
+                abridge(run.plan.values, 1000, 100),
+            ]
+        )
+    )
+    keys = keys_of(job, run.tally.footprint, run.folder.resolve())
+    return in_turn(run.journal, run.id, keys, lambda text: run.tell(Message(text)))
 
 
 def _with_secrets(run: Run, value: Any) -> Any:

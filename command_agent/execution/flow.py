@@ -1,13 +1,14 @@
 """Control flow: sequences, conditions, loops, groups, and stored commands as steps."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import Failed, Invalid, ModelFailed, Unavailable, Unexpected
+from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, Unavailable, Unexpected
 from command_agent.core.events import Progress
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.values import Json, abridge, as_text
@@ -88,14 +89,31 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
         raise Failed(f"for_each needs a list, and {step.for_each} is not one.{keys}")
     origins, finished = scope.origins | {step.item: scope.origin(step.for_each)}, count(1)
 
+    def scope_of(index: int) -> Scope:
+        return scope.inner({step.item: items[index]}).inner({}, origins=origins)
+
+    tally = scope.run.tally
+    if tally.usual is not None and _always_writes(step, scope):
+        with suppress(AgentError):  # The item whose condition is faulty will report it.
+            chosen = sum(_holds(step, scope_of(index)) for index in range(len(items)))
+            tally.expected = max(tally.expected, tally.writes + chosen)
+
     def one(index: int) -> Any:
-        inner = scope.inner({step.item: items[index]}).inner({}, origins=origins)
+        inner = scope_of(index)
         value = _once(step, inner, f"{address}[{index}]", parallel=1) if _holds(step, inner) else _LEFT_OUT
         scope.run.tell(Progress(address, next(finished), len(items)))
         return value
 
     values = scope.run.pool.together([partial(one, index) for index in range(len(items))], step.parallel)
     return [value for value in values if value is not _LEFT_OUT]
+
+
+def _always_writes(step: Step, scope: Scope) -> bool:
+    command = scope.run.plan.commands.get(step.run)
+    if command and not command.definition:
+        return command.effect == "write" and not command.only_reads
+    inner = command.definition.steps if command and command.definition else step.steps
+    return any(_always_writes(part, scope) for part in inner if not part.condition and part.for_each is None)
 
 
 def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:

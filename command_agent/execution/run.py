@@ -21,6 +21,7 @@ from command_agent.core.settings import Settings
 from command_agent.core.task import Call, Task, Trace
 from command_agent.core.values import Json
 from command_agent.execution.events import EventDispatcher
+from command_agent.execution.tally import Tally, remember_writes
 from command_agent.execution.threads import StepPool
 from command_agent.journal import prompts, runs
 from command_agent.journal.calls import CallLog, what_to_check
@@ -102,6 +103,7 @@ class Run:
         self.statuses: dict[str, str] = {}
         self.occurrences: Counter[str] = Counter()  # of each question and hand-off
         self.handing: set[str] = set()  # the addresses of the calls that handed a request on
+        self.tally = Tally()
         self.passes_secrets = False
         self.hand_off: HandOff | None = None
 
@@ -209,6 +211,11 @@ class Run:
         result = self._result("done")
         if done is None or self.policy.dry:
             return result
+        if done.command and self.tally.footprint.writes:
+            with suppress(AgentError):
+                remember_writes(
+                    self.journal, done.command, self.tally.writes, is_new=self.plan.route == "planned"
+                )
         return replace(
             result, outputs=self.secrets.mask(done.outputs), command=done.command, trace=done.trace
         )

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,32 +24,38 @@ _STORE = """INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
 _UNSETTLED = """SELECT calls.rowid, note FROM calls CROSS JOIN runs ON runs.id = calls.run
     WHERE state = 'begun' AND ?1 IN (runs.id, json_extract(record, '$.root')) ORDER BY calls.rowid"""
 
+Stamps = dict[str, list[int]]
+
 
 @dataclass
 class Entry:
     """One call.
 
     Attributes:
-        state: `begun` is a write with no outcome yet, and `failed` one that may be tried again.
+        state: `begun` is a write with no outcome yet, and `failed` (format 1) one that may be tried again.
             `recomputable` is a large pure read, not copied.
         digest: Of the command and arguments of a write, or of a read whose step was replaced.
         note: What a person should check if a write's outcome is unknown. Empty for a read.
-        sources: The size and time of each file that a pure read used.
+        sources: The size and time of each file that a read used, or that a write left after such a read.
     """
 
     command: str
     state: Literal["begun", "failed", "done", "recomputable"]
     digest: str = ""
     note: str = ""
-    sources: dict[str, list[int]] = field(default_factory=dict)
+    sources: Stamps = field(default_factory=dict)
     output: Any = None
 
 
 class CallLog:
+    """Attributes:
+    seen: The stamp of each file that the run has read, as it read it or as its own write left it.
+    """
+
     def __init__(self, journal: Journal, run: str, secrets: Secrets) -> None:
         self._journal, self._run, self._secrets = journal, run, secrets
         self.entries: dict[str, Entry] = {}
-        self.stale: set[str] = set()
+        self.seen: Stamps = {}
         self._choices: dict[str, Json] = {}
         self._uncopied: dict[str, Entry] = {}
         self._replaced: dict[str, list[str]] = {}
@@ -69,18 +75,15 @@ class CallLog:
             "SELECT address, choice FROM choices WHERE run = ?", self._run
         ):
             self._choices[address] = restore(json.loads(choice))
-        changes = self._journal.read("SELECT change FROM changes WHERE run = ?", self._run)
-        own = {json.loads(change)["path"] for (change,) in changes}
-        stamps = {path: was for entry in self.entries.values() for path, was in entry.sources.items()}
-        files = (path for path in stamps.keys() - own if not Path(path).is_dir())
-        self.stale = {path for path in files if stamp(Path(path)) != stamps[path]}
+        self._recount_seen()
 
     def read_mended_files_anew(self) -> list[str]:
         """After a failure, a changed file was most likely mended, so let go of all since the last write.
 
         Returns the changed files that were read before it. Read again, they could lead to other writes.
         """
-        if not self.stale:
+        stale = {path for path, was in self.seen.items() if stamp(Path(path)) != was}
+        if not stale:
             return []
         addresses, written = [*self.entries], self.written
         kept = addresses[: addresses.index(written[-1]) + 1] if written else []
@@ -93,9 +96,8 @@ class CallLog:
             self.choose(address, {"fills": {}, "edits": edits, "shifted": "[" in address})
             if address in self.entries:
                 self.forget(address)
-        self.stale &= {path for entry in self.entries.values() for path in entry.sources}
         copied = (entry.sources for entry in self.entries.values() if entry.state != "recomputable")
-        return sorted(self.stale & {path for sources in copied for path in sources})
+        return sorted(stale & {path for sources in copied for path in sources})
 
     @property
     def written(self) -> list[str]:
@@ -128,12 +130,10 @@ class CallLog:
         self.entries[address] = self.entries.pop(earlier)
         return self.entries[address]
 
-    def finish_read(self, address: str, command: str, output: Json, sources: Sequence[Path] | None) -> None:
-        """`sources` are the files that a pure read used, and None for any other read."""
-        entry = Entry(
-            command, "done", sources={str(path): stamp(path) for path in sources or ()}, output=output
-        )
-        if sources is not None and is_bulky(output):
+    def finish_read(self, address: str, command: str, output: Json, sources: Stamps, *, pure: bool) -> None:
+        """`sources` are the stamps that the files had before they were read."""
+        entry = Entry(command, "done", sources=sources, output=output)
+        if pure and is_bulky(output):
             entry.state, self._uncopied[address] = "recomputable", entry
         self._store(address, entry)
 
@@ -149,16 +149,13 @@ class CallLog:
                 self._uncopied.pop(reader, None)
         self._store(address, Entry(command, "begun", digest, note))
 
-    def finish_write(self, address: str, output: Json) -> None:
+    def finish_write(self, address: str, output: Json, left: Stamps) -> None:
         begun = self.entries[address]
-        self._store(address, Entry(begun.command, "done", begun.digest, begun.note, output=output))
+        self._store(address, Entry(begun.command, "done", begun.digest, begun.note, left, output))
 
-    def explain(self, address: str, cause: str) -> None:
+    def explain(self, address: str, cause: str, left: Stamps) -> None:
         begun = self.entries[address]
-        self._store(address, Entry(begun.command, "begun", begun.digest, f"{begun.note} {cause}"))
-
-    def fail(self, address: str) -> None:
-        self._store(address, replace(self.entries[address], state="failed"))
+        self._store(address, Entry(begun.command, "begun", begun.digest, f"{begun.note} {cause}", left))
 
     def forget(self, address: str) -> None:
         self._journal.write(
@@ -204,11 +201,20 @@ class CallLog:
         for held in (self.entries, self._choices, self._uncopied):
             for address in addresses:
                 held.pop(address, None)
+        self._recount_seen()
         return [
             (f"DELETE FROM {table} WHERE run = ? AND address = ?", (self._run, address))
             for address in addresses
             for table in ("calls", "choices")
         ]
+
+    def _recount_seen(self) -> None:
+        self.seen.clear()
+        for entry in self.entries.values():
+            self._see(entry.sources)
+
+    def _see(self, sources: Stamps) -> None:
+        self.seen.update({path: was for path, was in sources.items() if not Path(path).is_dir()})
 
     def _store(self, address: str, entry: Entry) -> None:
         output = None if entry.state == "recomputable" else self._secrets.seal(entry.output)
@@ -218,6 +224,8 @@ class CallLog:
             *(json.dumps(entry.sources), json.dumps(output and encodable(output))),
             durable=bool(entry.note),
         )
+        if address not in self.entries or entry.note:
+            self._see(entry.sources)
         self.entries[address] = entry
 
 

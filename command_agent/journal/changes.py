@@ -12,6 +12,17 @@ _WRITES = """SELECT run, address, command, state FROM calls WHERE note != ''
     AND run IN (SELECT ?1 UNION SELECT id FROM runs WHERE json_extract(record, '$.root') = ?1)"""
 
 
+def add(journal: Journal, run: str, address: str, change: Json) -> int:
+    """Returns the change's number."""
+    query = "INSERT INTO changes (run, address, change) VALUES (?, ?, ?)"
+    return journal.write(query, run, address, json.dumps(change), durable=True)
+
+
+def remove(journal: Journal, number: int) -> None:
+    """For a change that was recorded and then not made."""
+    journal.write("DELETE FROM changes WHERE number = ?", number)
+
+
 def to_undo(journal: Journal, runs: Sequence[str]) -> list[tuple[int, str, Json]]:
     """The number, run and content of each file change that has not been reversed, newest first."""
     return [(number, run, json.loads(text)) for number, run, text in journal.read(_PENDING, json.dumps(runs))]

@@ -16,6 +16,7 @@ from command_agent.core.settings import Settings
 FORMAT = 2
 KEEP_DAYS = 90
 KEEP_MEGABYTES = 1024
+KEEP_COPIES_DAYS = 3
 
 Statement = tuple[str, Sequence[Any]]
 
@@ -38,6 +39,7 @@ CREATE TABLE IF NOT EXISTS changes (
 CREATE INDEX IF NOT EXISTS changes_by_run ON changes (run);
 CREATE TABLE IF NOT EXISTS rules (command TEXT, folder TEXT, PRIMARY KEY (command, folder));
 CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KEY (owner, key));
+CREATE TABLE IF NOT EXISTS queue (ticket INTEGER PRIMARY KEY, run TEXT, keys TEXT);
 CREATE TABLE IF NOT EXISTS prompts (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, prompt TEXT);
 CREATE TABLE IF NOT EXISTS turns (
     run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, conversation TEXT, finished REAL, content TEXT);
@@ -48,6 +50,16 @@ CREATE INDEX IF NOT EXISTS turns_by_conversation ON turns (conversation);
 # A run goes with those that it handed requests to: resumed without them, it would repeat their writes.
 _FAMILIES = """SELECT coalesce(json_extract(record, '$.root'), id), max(touched), total(bytes),
     group_concat(id) FROM runs GROUP BY 1 ORDER BY 2"""
+
+# Runs that wait or are unsure, and the latest run that holds each content which was lately replaced.
+_STILL_NEEDED = """SELECT id FROM runs WHERE NOT json_extract(record, '$.undone')
+    AND json_extract(record, '$.root') IS NULL AND (status IN ('waiting', 'unsure') OR id IN (
+        SELECT coalesce(json_extract(record, '$.root'), id) FROM calls CROSS JOIN runs ON runs.id = calls.run
+        WHERE state = 'begun'))
+    UNION SELECT run FROM (
+        SELECT run, max(number) FROM changes JOIN runs ON runs.id = changes.run
+        WHERE touched > ? AND NOT undone AND json_extract(change, '$.copy') IS NOT NULL
+        GROUP BY json_extract(change, '$.before'))"""
 
 
 class Journal:
@@ -98,7 +110,10 @@ class Journal:
         return claim is None
 
     def prune(self, added: int) -> None:
-        """Drop the runs that are too old, then the oldest until the rest fit. The newest always stays."""
+        """Drop the runs that are too old, then the oldest until the rest fit.
+
+        The newest stays, and so does any that a person may still need.
+        """
         # It sums over all runs, so doing it after each of a batch's would make each dearer than the last.
         self._unpruned += added
         if self._unpruned < _PRUNE_EVERY_BYTES:
@@ -109,10 +124,15 @@ class Journal:
         [(first, total)] = self.read("SELECT min(touched), total(bytes) FROM runs")
         if first >= oldest and total <= room:
             return
-        for root, touched, size, runs in self.read(_FAMILIES)[:-1]:
+        *families, newest = self.read(_FAMILIES)
+        needed = {run for (run,) in self.read(_STILL_NEEDED, time.time() - KEEP_COPIES_DAYS * 86_400)}
+        needed.add(newest[0])
+        # Dropping all the others would not make room for a run that is too large by itself.
+        total -= sum(size for root, _, size, _ in (*families, newest) if root in needed and size > room)
+        for root, touched, size, runs in families:
             if touched >= oldest and total <= room:
                 break
-            if self.drop([root, *runs.split(",")]):
+            if root not in needed and self.drop([root, *runs.split(",")]):
                 total -= size
 
     def drop(self, family: Sequence[str]) -> bool:
@@ -154,6 +174,7 @@ class Journal:
         if version < FORMAT:
             database.executescript(f"BEGIN IMMEDIATE; {_TABLES} PRAGMA user_version = {FORMAT}; COMMIT;")
         database.execute("PRAGMA foreign_keys = ON")
+        database.execute("PRAGMA fullfsync = ON")  # On macOS, a plain sync leaves data in the disk's cache.
         return database
 
     def _create(self, path: Path) -> None:

@@ -2,10 +2,13 @@ import resource
 import sqlite3
 import stat
 import subprocess
+import time
 
 import pytest
 from conftest import PROGRAM
 from effects import Plans, call
+
+from command_agent import AgentError, Failed, command
 
 
 def snapshot(folder):
@@ -132,3 +135,53 @@ def test_a_working_folders_env_cannot_shorten_retention(make_agent, folder):
 def test_undo_mentions_a_program_that_failed(agent):
     failed = agent.run("shell.run", {"args": ["false"]}, allow=["shell.run"])
     assert agent.executor.undo(failed.run).irreversible == ["shell.run (step call)"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "payments"),
+    [
+        (ValueError("bad reply"), "unsure", 1),
+        (ConnectionRefusedError(), "unsure", 1),
+        (AgentError("no receipt"), "unsure", 1),
+        (Failed("The card was declined."), "failed", 2),
+    ],
+)
+def test_a_write_that_raises_is_unsure_unless_it_says_that_nothing_changed(
+    make_agent, fault, status, payments
+):
+    made = []
+
+    @command
+    def pay() -> None:
+        made.append(1)
+        raise fault
+
+    agent = make_agent(pay)
+    result = agent.run("pay")
+    assert (result.status, agent.resume(result.run).status, len(made)) == (status, status, payments)
+    assert agent.executor.undo(result.run).irreversible == ["pay (step call)"] * (status == "unsure")
+
+
+def test_pruning_spares_open_runs_and_the_only_copy_of_a_file(make_agent, folder, monkeypatch):
+    monkeypatch.setenv("COMMAND_AGENT_KEEP_MEGABYTES", "1")
+    (folder / "video.bin").write_bytes(b"x" * 2_000_000)
+    agent = make_agent()
+    read = agent.run("file.list")
+    waiting = agent.run("shell.run", {"args": ["true"]})
+    unsure = agent.run("shell.run", {"args": ["false"]}, allow=["shell.run"])
+    deleted = agent.run("file.delete", {"path": "video.bin"})
+    last = make_agent().run("file.list")
+    assert {run.run for run in agent.executor.runs()} == {
+        run.run for run in (read, waiting, unsure, deleted, last)
+    }
+    later = time.time() + 100 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    newest = make_agent().run("file.list")
+    assert {run.run for run in agent.executor.runs()} == {waiting.run, unsure.run, newest.run}
+
+
+def test_no_write_is_made_if_no_copy_can_be_kept(agent, files, folder, home):
+    agent.run("file.list")
+    (home / "journal" / "replaced").write_text("in the way")
+    result = agent.run("file.delete", {"path": "a.txt"})
+    assert result.status == "failed" and "Cannot keep a copy" in result.error and snapshot(folder) == files

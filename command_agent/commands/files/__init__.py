@@ -167,7 +167,7 @@ def _preview_append(arguments: Json) -> str:
     return "\n".join([f"At the end of {arguments['path']}:", *added])
 
 
-@command(name="file.append", preview=_preview_append)
+@command(name="file.append", preview=_preview_append, keeps=lambda arguments: [arguments["path"]])
 def append(context: Context, path: FilePath, content: Content, encoding: str | None = None) -> Written:
     """Add a text or lines to the end of a file, on a new line."""
     target = file_to_write(path)
@@ -229,7 +229,12 @@ def _transfer_replaces(arguments: Json) -> list[str]:
 _TRANSFER: Json = {"paths": _transfer_paths, "cautions": _transfer_cautions, "replaces": _transfer_replaces}
 
 
-@command(name="file.copy", preview=partial(_preview_transfer, "Copies"), **_TRANSFER)
+@command(
+    name="file.copy",
+    preview=partial(_preview_transfer, "Copies"),
+    keeps=lambda arguments: [arguments["source"]],
+    **_TRANSFER,
+)
 def copy(context: Context, source: ExistingFile, target: FilePath, overwrite: bool | None = None) -> Written:
     """Copy a file.
 

@@ -7,12 +7,12 @@ file.write:
   - write ["back at three"](content) to [status.txt](path)
   - (<save>|jot down|note down|write down) (just|only|) (<word>|line|message|sentence|note|) ["text"](content) (in (new|) (<file>|) (<called>|) [a.txt](path)|)
   - "[a.txt](path) should (just|only|) (say|read|contain) (just|only|) (<word>|(one|single|) line|) [\"text\"](content)"
-  - overwrite [a.txt](path) so (that|) (["text"](content) is its only line|it (just|only|) (says|reads|contains) (just|only|) ["text"](content)) {@overwrites=false}
-  - "... (replacing|overwriting|and overwrite|instead of) (it|(what|whatever) (is|was) (there|in it)|what's (there|in it)|(its|) (old|current|existing|) (contents|content|text)) (now|already|) {@overwrites=false}"
+  - overwrite [a.txt](path) so (that|) (["text"](content) is its only line|it (just|only|) (says|reads|contains) (just|only|) ["text"](content)) {overwrite=true @overwrites=false}
+  - "... (replacing|overwriting|and overwrite|instead of) (it|(what|whatever) (is|was) (there|in it)|what's (there|in it)|(its|) (old|current|existing|) (contents|content|text)) (now|already|) {overwrite=true @overwrites=false}"
   - (<make>|<save>|start|new|need|want) (new|) (<file>|) (<called>|,|) [a.txt](path) (,|) (that|which|whose|) (just|only|) (says|saying|reads|reading|containing|contains|holding|holds|with|contents|content|(content|text|line) is) (just|only|exactly|nothing but|) (<word>|(one|single|) line|sentence|message|content|contents|) (:|,|) ["text"](content)
-  - (make [a.txt](path) say|set (contents|text) of [a.txt](path) to) ["text"](content) {@overwrites=false}
-  - (overwrite|replace (whole|entire|) (contents|content|text) of|replace everything in) [a.txt](path) with (just|only|) (<word>|line|single line|) ["text"](content) {@overwrites=false}
-  - overwrite [a.txt](path) with (<it>|them) {@overwrites=false}
+  - (make [a.txt](path) say|set (contents|text) of [a.txt](path) to) ["text"](content) {overwrite=true @overwrites=false}
+  - (overwrite|replace (whole|entire|) (contents|content|text) of|replace everything in) [a.txt](path) with (just|only|) (<word>|line|single line|) ["text"](content) {overwrite=true @overwrites=false}
+  - overwrite [a.txt](path) with (<it>|them) {overwrite=true @overwrites=false}
   - "... (in it|as its (only|) (line|content|contents|text))"
   - '{@order=200 @implicit @overwrites @label="write $path"}'
 
