@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
+from command_agent.core.errors import AgentError, Failed, ModelFailed, Unavailable, Unsure
 from command_agent.execution.threads import Halted
 
 # HTTP clients each have their own exception classes, and these words in common.
@@ -18,7 +18,7 @@ def as_agent_error(*, writing: bool = False) -> Iterator[None]:
     except Halted:
         raise
     except AgentError as error:
-        if writing and type(error) is AgentError:
+        if writing and type(error) in (AgentError, ModelFailed):  # Raised on its way, by the library.
             raise Unsure(str(error)) from error
         raise
     except (Exception, SystemExit) as error:
