@@ -20,6 +20,21 @@ class Verbatim(str):
 
 
 @dataclass(frozen=True)
+class Use:
+    """One place where an expression reads a variable, as in `found.result[0].id | upper`.
+
+    Attributes:
+        keys: The constant keys and indexes that follow the variable.
+        filter: The filter that is applied to that, `if` when only its truth counts, an empty text when it
+            is the whole expression, and `other` for anything else.
+    """
+
+    variable: str
+    keys: tuple[str | int, ...]
+    filter: str
+
+
+@dataclass(frozen=True)
 class Expression:
     source: str
 
@@ -34,6 +49,13 @@ class Expression:
         from command_agent.core.sandbox import variables_of
 
         return variables_of(self.source)
+
+    def uses(self) -> list[Use]:
+        if path := self.path:
+            return [Use(path[0], tuple(path[1:]), "")]
+        from command_agent.core.sandbox import uses_of
+
+        return list(uses_of(self.source))
 
     def needed_keys(self) -> set[tuple[str, str]]:
         """Each `variable.key` that it reads, unless it provides for one being absent."""

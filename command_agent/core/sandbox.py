@@ -16,7 +16,7 @@ from jinja2.visitor import NodeTransformer
 
 from command_agent.core import filters
 from command_agent.core.errors import Failed, Invalid
-from command_agent.core.expressions import describe_missing
+from command_agent.core.expressions import Use, describe_missing
 
 MAX_EXPRESSION = 2_000
 MAX_TEMPLATE = 100_000
@@ -115,6 +115,37 @@ def keys_of(source: str) -> set[tuple[str, str]]:
         for node in read
         if isinstance(node.node, nodes.Name) and node.node.name != "null"
     }
+
+
+def uses_of(source: str) -> Iterator[Use]:
+    _compile_expression(source)  # For its error, if it does not parse.
+    return _uses(Parser(_ENVIRONMENT, source, state="variable").parse_expression(), "")
+
+
+def _uses(node: nodes.Node, applied: str) -> Iterator[Use]:
+    keys: list[str | int] = []
+    base = node
+    while isinstance(base, nodes.Getattr | nodes.Getitem):
+        if isinstance(base, nodes.Getattr):
+            keys.insert(0, base.attr)
+        elif isinstance(base.arg, nodes.Const):
+            keys.insert(0, base.arg.value)
+        elif isinstance(base.arg, nodes.Neg) and isinstance(base.arg.node, nodes.Const):
+            keys.insert(0, -1)
+        else:
+            break
+        base = base.node
+    if isinstance(base, nodes.Name):
+        yield Use(base.name, tuple(keys), applied)
+        return
+    for child in node.iter_child_nodes():
+        if isinstance(node, nodes.Call) and child is node.node and isinstance(child, nodes.Getattr):
+            yield from _uses(child.node, "other")  # A method's name is no key.
+        elif isinstance(node, nodes.Filter) and child is node.node:
+            yield from _uses(child, node.name)
+        else:
+            is_test = isinstance(node, nodes.Not) or (isinstance(node, nodes.CondExpr) and child is node.test)
+            yield from _uses(child, "if" if is_test else "other")
 
 
 def evaluate(source: str, variables: Mapping[str, Any]) -> Any:

@@ -1,6 +1,7 @@
 """Checking a whole plan, and every stored command it calls, before its first step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -40,6 +41,17 @@ def check_plan(
     return checker.commands
 
 
+def plan_faults(
+    plan: Definition, registry: CommandRegistry, known: Iterable[str], allowed: tuple[str, ...] | None
+) -> list[str]:
+    """Every fault that `check_plan` would stop at, so that a model can mend them all in one reply."""
+    faults: list[str] = []
+    checker = _Checker(registry, allowed, {}, faults=faults)
+    with checker.going_on():
+        checker.definition(plan, known, ())
+    return faults
+
+
 def reachable(command: Command, registry: CommandRegistry, *, needs_secrets: bool) -> dict[str, Command]:
     """The command and all that it can call, by name, once its whole plan has been checked."""
     checker = _Checker(registry, None, {}, needs_secrets=needs_secrets)
@@ -68,12 +80,24 @@ class _Checker:
     needs_secrets: bool = True
     commands: dict[str, Command] = field(default_factory=dict)
     advice: dict[str, str] = field(default_factory=dict)  # by step id
+    faults: list[str] | None = None  # If given, faults are added to it and not raised.
+    place: str = "Outputs"
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as error:
+            if self.faults is None:
+                raise
+            self.faults.append(f"{self.place}: {error}")
 
     def definition(self, definition: Definition, known: Iterable[str], callers: tuple[str, ...]) -> None:
         for name in filter(_is_reserved, definition.inputs):
             raise Invalid(f"An input cannot be named {name!r}.", ["inputs", name])
         shapes: dict[str, Shape] = dict.fromkeys([*BUILT_IN_VARIABLES, *known, *definition.inputs])
         shapes = self.steps(definition.steps, shapes, {*known, *definition.inputs}, callers)
+        self.place = "Outputs"
         try:
             self.template(definition.outputs, shapes)
         except Invalid as error:
@@ -84,10 +108,15 @@ class _Checker:
     ) -> dict[str, Shape]:
         shapes = dict(outer)
         for index, step in enumerate(steps):
+            self.place, shape = f"Step {step.id!r}", None
             try:
-                if step.id in taken or _is_reserved(step.id):
-                    raise Invalid("that name is already a variable, or reserved. Give the step another id.")
-                shapes[step.id] = self.step(step, shapes, callers)
+                with self.going_on():
+                    if step.id in taken or _is_reserved(step.id):
+                        raise Invalid(
+                            "that name is already a variable, or reserved. Give the step another id."
+                        )
+                    shape = self.step(step, shapes, callers)
+                shapes[step.id] = shape
             except Invalid as error:
                 raise Invalid(f"Step {step.id!r}: {error}", ["steps", index, *error.location]) from None
             taken.add(step.id)
@@ -121,12 +150,11 @@ class _Checker:
         filled = {path.split(".")[0] for path in step.fill}
         constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
         self.advice[step.id] = self.registry.refresh_advice(command.name)
-        try:
+        with self.going_on(), self.advising(step):
             check_names({*step.arguments, *filled, *_paging_arguments(step)}, command.input_schema)
-            if constants:
-                conform(constants, _each_alone(command.input_schema), date.today())
-        except Invalid as error:
-            raise Invalid(f"{error}{self.advice[step.id]}", error.location) from None
+        for name, value in constants.items():
+            with self.going_on(), self.advising(step):
+                conform({name: value}, _each_alone(command.input_schema), date.today())
         self.template(step.arguments, shapes)
         for source in (source for fill in step.fill.values() for source in fill.get("from", ())):
             self.template(as_template(source), shapes)
@@ -138,6 +166,13 @@ class _Checker:
             if complete and not schema.get("additionalProperties")
             else None
         )
+
+    @contextmanager
+    def advising(self, step: Step) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as error:
+            raise Invalid(f"{error}{self.advice[step.id]}", error.location) from None
 
     def command(self, name: str, callers: tuple[str, ...]) -> Command:
         if name in callers:
@@ -152,7 +187,7 @@ class _Checker:
                 raise Invalid(f"this agent may not use {name}.")
             if command.definition:
                 try:
-                    self.definition(command.definition, (), (*callers, name))
+                    replace(self, faults=None).definition(command.definition, (), (*callers, name))
                 except Invalid as error:
                     raise Invalid(f"in {name}: {error}") from None
             self.commands[name] = command
@@ -165,11 +200,12 @@ class _Checker:
 
     def template(self, template: Any, shapes: dict[str, Shape]) -> None:
         for expression in expressions_in(template):
-            for name in sorted(expression.variables()):
-                if name not in shapes:
-                    raise Invalid(f"{name!r} is not an input or an earlier step.{suggest(name, shapes)}")
-            for name, key in sorted(expression.needed_keys()):
-                self.reference(name, key, shapes[name])
+            with self.going_on():
+                for name in sorted(expression.variables()):
+                    if name not in shapes:
+                        raise Invalid(f"{name!r} is not an input or an earlier step.{suggest(name, shapes)}")
+                for name, key in sorted(expression.needed_keys()):
+                    self.reference(name, key, shapes[name])
 
     def reference(self, name: str, key: str, shape: Shape) -> None:
         if (

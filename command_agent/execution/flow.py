@@ -15,8 +15,12 @@ from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
 from command_agent.execution.check import as_template
+from command_agent.execution.context import CallContext
+from command_agent.execution.lookahead import as_used, check_ahead
 from command_agent.execution.paging import fetch_all
+from command_agent.execution.reply_shapes import ReplyShapes, is_item
 from command_agent.execution.scope import Scope, complete_inputs
+from command_agent.journal.calls import top_step
 
 _LEFT_OUT = object()
 
@@ -29,7 +33,8 @@ def run_definition(definition: Definition, scope: Scope) -> Json:
 
 def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
     needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
-    values = scope.run.pool.together([partial(_run_step, step, scope) for step in steps], parallel, needs)
+    tasks = [partial(_run_step, step, scope, steps[at + 1 :], outputs) for at, step in enumerate(steps)]
+    values = scope.run.pool.together(tasks, parallel, needs)
     if outputs:
         return {name: _output(template, scope) for name, template in outputs.items()}
     return values[-1] if values else None
@@ -43,8 +48,11 @@ def _output(template: Any, scope: Scope) -> Any:
     return scope.render(template)
 
 
-def _run_step(step: Step, scope: Scope) -> Any:
+def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) -> Any:
+    """`later` and `outputs` are what follows the step in its group."""
     run, address = scope.run, scope.prefix + step.id
+    if not scope.prefix and later and _may_write(step, scope):
+        _check_before_write(step, scope, later)
     statuses = {} if scope.prefix else run.statuses
     statuses[step.id] = "running"
     try:
@@ -52,10 +60,14 @@ def _run_step(step: Step, scope: Scope) -> Any:
             value: Any = _for_each(step, scope, address)
         elif not _holds(step, scope):
             value = _LEFT_OUT
+        elif step.repeat:
+            value = _repeat(step, scope, address)
         else:
-            value = (
-                _repeat(step, scope, address) if step.repeat else _once(step, scope, address, step.parallel)
-            )
+            value = _once(step, scope, address, step.parallel)
+            if step.listing is None and _is_tool(step.run, scope) and value is not None:
+                seen = _shapes(scope).get(step.run)
+                value = as_used(value, step, later, outputs, run.plan.commands, seen)
+                run.calls[address] = replace(run.calls[address], output=value)
         if value is not _LEFT_OUT:
             _check_expectations(step, scope.inner({step.id: value}))
     except (Failed, Invalid) as error:
@@ -70,6 +82,30 @@ def _run_step(step: Step, scope: Scope) -> Any:
     statuses[step.id] = "skipped" if value is _LEFT_OUT else "done"
     scope.variables[step.id] = None if value is _LEFT_OUT else value
     return scope.variables[step.id]
+
+
+def _is_tool(name: str, scope: Scope) -> bool:
+    """Whether it is one of the user's own commands, whose replies can take any form."""
+    return (
+        bool(name) and not scope.run.plan.commands[name].learned and not scope.run.registry.is_standard(name)
+    )
+
+
+def _shapes(scope: Scope) -> ReplyShapes:
+    return ReplyShapes.of(CallContext(scope.run))
+
+
+def _may_write(step: Step, scope: Scope) -> bool:
+    return any(scope.run.plan.commands[part.run].effect == "write" for part in walk([step]) if part.run)
+
+
+def _check_before_write(step: Step, scope: Scope, later: Sequence[Step]) -> None:
+    """Only replies of the user's tools are looked at: the others' shapes were checked with the plan."""
+    calls = scope.run.calls.values()
+    tools = {name for name in {call.command for call in calls} if _is_tool(name, scope)}
+    replies = {top_step(call.address) for call in calls if call.command in tools}
+    if replies:
+        check_ahead([step, *later], scope.variables, replies)
 
 
 def _holds(step: Step, scope: Scope) -> bool:
@@ -136,7 +172,10 @@ def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
     if step.listing is not None:
         return _list(step, step.listing, scope, address)
     if command.definition is None:
-        return perform(command, step, scope, address)
+        output = perform(command, step, scope, address)
+        if output is not None and _is_tool(step.run, scope):
+            _shapes(scope).note(step.run, output, run.secrets.mask)
+        return output
     bound = bind(command, step, scope, address)
     inner = Scope.of(
         run, complete_inputs(command.definition, bound.arguments, run), bound.origins, "the command"
@@ -151,7 +190,11 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
         page = replace(step, listing=None, arguments=step.arguments | literal(changes))
         return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1)
 
-    return fetch_all(options, scope.run.plan.commands[step.run], scope.render(step.arguments), call)
+    def is_known_item(record: Json) -> bool:
+        return is_item(record, _shapes(scope).get(step.run))
+
+    command = scope.run.plan.commands[step.run]
+    return fetch_all(options, command, scope.render(step.arguments), call, is_known_item)
 
 
 def variables_read(step: Step) -> set[str]:

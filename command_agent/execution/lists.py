@@ -32,13 +32,11 @@ def items_in(reply: Any, options: Json, command: Command, is_item: Callable[[Jso
     """
     _refuse_error(reply)
     path = options.get("from")
-    value = _payload(reply)
+    value = payload(reply)
     if path not in (None, ".") and not isinstance(value, str | None):
         value = at_path(reply, path)
         if value is ...:
-            raise Failed(
-                f"Its reply has no {path!r} to take the items from. {_keys(_payload(reply))}".strip()
-            )
+            raise Failed(f"Its reply has no {path!r} to take the items from. {_keys(payload(reply))}".strip())
     if isinstance(value, list):
         return value
     if isinstance(value, str):
@@ -58,7 +56,7 @@ def items_in(reply: Any, options: Json, command: Command, is_item: Callable[[Jso
 
 def at_path(reply: Any, path: str) -> Any:
     """What is at a dotted path, with or without the reply's wrapper, or `...` if nothing is."""
-    for value in (reply, _payload(reply)):
+    for value in (reply, payload(reply)):
         for key in path.split("."):
             value = value.get(key, ...) if isinstance(value, Mapping) else ...
         if value is not ...:
@@ -66,7 +64,7 @@ def at_path(reply: Any, path: str) -> Any:
     return ...
 
 
-def _payload(reply: Any) -> Any:
+def payload(reply: Any) -> Any:
     """Without its wrapper: `result` around what is no object, or an MCP tool's `text` and `data`."""
     if isinstance(reply, dict) and set(reply) == {"result"}:
         return reply["result"]
@@ -76,7 +74,7 @@ def _payload(reply: Any) -> Any:
 
 
 def _items_in_text(text: str, options: Json, command: Command) -> list[Any]:
-    if text in ("", "[]", options.get("none", "").strip()) or _says_none_found(text, command):
+    if text in ("", "[]", options.get("none", "").strip()) or says_none_found(text, command):
         return []
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if all(_BARE_VALUE.fullmatch(line) and not _ERROR_START.match(line) for line in lines):
@@ -84,8 +82,8 @@ def _items_in_text(text: str, options: Json, command: Command) -> list[Any]:
     raise Failed(f"It gave no list, but said: {abridge(text, 300)!r}")
 
 
-def _says_none_found(text: str, command: Command) -> bool:
-    found = _NONE_FOUND.fullmatch(text) if len(text) <= _LONGEST_SENTENCE else None
+def says_none_found(text: str, command: Command) -> bool:
+    found = _NONE_FOUND.fullmatch(text.strip()) if len(text) <= _LONGEST_SENTENCE else None
     if found is None:
         return False
     noun = found["first"] or found["second"] or found["third"]

@@ -180,6 +180,11 @@ class CommandRegistry:
             found |= more
         return sorted(found - {name})
 
+    def is_standard(self, name: str) -> bool:
+        """Whether the command is in a standard pack, and so not one of the user's own."""
+        source = None if name in self._given else self._packs.owner(name)
+        return bool(source and source.standard)
+
     def refresh_advice(self, name: str) -> str:
         """What to add to a complaint about a command's schemas when they are an MCP server's cached ones."""
         return "" if name in self._given else self._packs.refresh_advice(name)

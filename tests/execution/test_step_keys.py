@@ -169,3 +169,46 @@ def test_a_job_over_all_stops_before_it_does_only_the_first_five(run, sent, opti
     result = run(steps, tool("search_events", five_at_a_time(events)))
     assert (result.status, sent) == ("failed", [])
     assert "there may be more" in result.error
+
+
+EACH = [
+    {"id": "found", "run": "search_events"},
+    send("each", "{{ item.id }}", for_each="{{ found.result }}"),
+]
+
+
+@pytest.mark.parametrize(
+    ("reply", "ids"),
+    [([{"id": 1}, {"id": 2}], [1, 2]), ({"id": 1}, [1]), ("No events found.", []), (None, [])],
+)
+def test_a_reply_that_is_read_as_a_list_is_one_without_saying_so(run, sent, reply, ids):
+    result = run(EACH, tool("search_events", lambda: reply), outputs={"n": "{{ found.result | length }}"})
+    assert (result.outputs, sent) == ({"n": len(ids)}, ids)
+
+
+def test_one_item_is_counted_as_one_once_the_tool_has_given_lists(run):
+    item = {"id": 1, "tags": []}
+    replies = [
+        {"text": "", "data": [item, item]},
+        {"text": "", "data": item},
+        {"text": ""},
+        {"text": "Oh no!"},
+    ]
+    search, count = tool("search_events", lambda: replies.pop(0)), {"n": "{{ found.data | length }}"}
+    assert [run(EACH[:1], search, outputs=count).outputs["n"] for _ in range(3)] == [2, 1, 0]
+    assert "Oh no!" in run(EACH[:1], search, outputs=count).error
+
+
+def test_a_command_that_reads_the_words_itself_still_gets_them(run, sent):
+    replies = [[{"id": 1}], "No events found."]
+    steps = [EACH[0], send("tell", "none", **{"if": "{{ found.result == 'No events found.' }}"})]
+    for _ in range(2):
+        run(steps, tool("search_events", lambda: replies.pop(0))).check()
+    assert sent == ["none"]
+
+
+def test_a_key_that_a_reply_lacks_stops_the_run_before_its_first_write(run, sent):
+    steps = [EACH[0], send("first", "x"), EACH[1]]
+    result = run(steps, tool("search_events", lambda: [{"id": 1}, {"name": "b"}]))
+    assert (result.status, sent) == ("failed", [])
+    assert "has no 'id'" in result.error

@@ -20,6 +20,7 @@ TOTAL = plan(
     phrasings=["total spent at [Taxigo](vendor) in [march.csv](source)"],
 )
 REQUEST = "what did we spend at Taxigo according to march.csv?"
+LIST = {"id": "a", "run": "file.list"}
 DECLINE = plan(action="decline", message="No command does that.")
 
 
@@ -61,7 +62,7 @@ def test_the_request_is_small_and_holds_shapes_only(server, agent, expenses, fol
         agent.do(REQUEST, dry_run=True).check()
     small, large = server.requests
     assert small.raw == large.raw
-    assert len(small.raw) < 12_000
+    assert len(small.raw) < 16_000
     assert "amount: number" in small.prompt
     assert '"Taxigo" is a value of column "vendor"' in small.prompt
     assert not any(text in small.prompt for text in ("Inkwell", "private", str(folder)))
@@ -186,12 +187,15 @@ def test_groups_loops_and_fills_come_through(server, make_agent):
     assert make_agent(shout).do("shout cat in French", save=False).outputs == {"answer": "CHAT"}
 
 
-def test_learned_commands_come_first(server, agent, store):
-    store("yell", description="Say it loudly", steps=[step_document := {"id": "a", "run": "file.list"}])
+def test_a_stored_command_is_offered_for_its_job_plus_a_clause(server, agent, store):
+    for number in range(12):
+        store(f"other-{number}", description="Count the files in a folder", steps=[LIST])
+    store("yell", description="Say it loudly", phrasings=["flarb the wozzle"], steps=[LIST])
     server.script(DECLINE)
-    agent.do("flarb the wozzle")
-    offer = server.requests[0].body["messages"][1]["content"]
-    assert offer.startswith(f"Learned commands:\nyell(): Say it loudly (runs {step_document['run']})")
+    agent.do("flarb the wozzle and then count the files in the folder")
+    assert (
+        "Learned commands:\nyell(): Say it loudly (runs file.list). As in: flarb" in server.requests[0].prompt
+    )
 
 
 class Narrowed(ModelPlanner):
@@ -218,8 +222,8 @@ def many_tools():
 
     return [
         *(
-            tool(f"meter_{n}", f"Read gas meter number {n} in the cellar", "day", "reading")
-            for n in range(150)
+            tool(f"meter_{n}", f"Read gas meter number {n} in the cellar, in cubic metres", "day", "reading")
+            for n in range(1000)
         ),
         tool("tide_times", "When the tide is high", "harbour_id", "times"),
         tool("zone_lookup", "Resolve free text", "query", "harbour_id"),
@@ -236,14 +240,13 @@ def test_the_shortlist_covers_each_clause_and_the_ids_it_needs(
 
     if not embedder_works:
         monkeypatch.setattr(CommandRegistry, "search", offline)
-    server.script(plan(action="find", message="meter_99"), DECLINE)
+    server.script(plan(action="find", message="meter_999 table.join"), DECLINE)
     make_agent(*many_tools()).do("Read the gas meter, then see when the tide is high at Whitby and fax it")
     first, second = server.requests
-    assert len(first.raw) < 12_000
-    assert all(
-        f"\n{name}(" in first.prompt for name in ("tide_times", "zone_lookup", "send_fax", "file.read")
-    )
-    assert "\nmeter_99(day)" in second.body["messages"][-1]["content"]
+    assert len(first.raw) < 20_000
+    assert all(f"\n{name}(" in first.prompt for name in ("tide_times", "zone_lookup", "send_fax"))
+    assert "file.read" in first.prompt and "\nmeter_999(" not in first.prompt
+    assert "\nmeter_999(day)" in second.body["messages"][-1]["content"]
 
 
 def test_a_value_copied_from_a_preview_is_not_learned(server, agent):

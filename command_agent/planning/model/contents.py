@@ -1,33 +1,43 @@
 """The two ways in which content can reach the planning model: a preview, and the message of a failure."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from command_agent.core.definition import walk
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import Expression
 from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.settings import Settings
-from command_agent.core.values import Table, abridge, leaves
+from command_agent.core.values import Table, abridge, as_text, leaves
 from command_agent.planning.model.shapes import column_names, quoted
 from command_agent.planning.model.signatures import clip
+from command_agent.plans.walking import command_of
+from command_agent.registry.registry import CommandRegistry
 
 FAILURE = "failure"
 PREVIEW_CHARACTERS = 1500
 WITHHELD = "‹content›"
 
-_LONGEST_FAILURE = 500
+_LONGEST_FAILURE = 700
+_MOST_DISTINCT = 30
+_JSON_TYPES = "string number integer boolean array object null"
 _SHORTEST_CONTENT = 4
 _MOST_LEAVES = 200_000
 _QUOTATION = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")(?!\w)""")
 
 
 def preview(name: str, request: Request, settings: Settings) -> Any:
-    """The start of a variable, of a part of one, or of a file that the request names."""
+    """The start of a variable, of a part of one, or of a file that the request names.
+
+    With `NAME:COLUMN`, the distinct values of that column instead.
+    """
     task, name = request.task, name.strip("{}`'\" \n")
+    name, _, column = (part.strip("{}`'\" ") for part in name.partition(":"))
     variables = task.inputs | task.variables
     if name == FAILURE and task.setback and name not in variables:
         value: Any = task.setback
@@ -37,19 +47,27 @@ def preview(name: str, request: Request, settings: Settings) -> Any:
         value = Expression(name).evaluate(variables)
     else:
         value = _file_start(name, request, settings)
+    if column:
+        return abridge(Secrets(settings).mask(_distinct(value, column)), 60, _MOST_DISTINCT)
     # Masked before it is cut, or half of a secret would pass.
     start = Secrets(settings).mask(value[:5] if isinstance(value, list) else value)
     return abridge(start, PREVIEW_CHARACTERS if isinstance(start, str) else 300)
 
 
-def without_contents(message: str, request: Request) -> str:
-    """The first line of a failure's message, less what it quotes from files and outputs."""
+def without_contents(message: str, request: Request, registry: CommandRegistry) -> str:
+    """The first line of a failure's message, less what it quotes from files and outputs.
+
+    Types and allowed values stay, as do the quotations in a write's refusal that are none of the run's data.
+    """
     task = request.task
     line = clip(message.strip().partition("\n")[0], 4 * _LONGEST_FAILURE)
     steps = [step.to_dict() for step in (*task.done, *task.remaining)]
     tables = [key for table in request.tables.values() for key in table.columns]
-    known = f"{task.request} {quoted([steps, tables, list(set(_keys(task.variables)))])}"
-    line = _QUOTATION.sub(lambda found: found[0] if (found[1] or found[2] or "") in known else WITHHELD, line)
+    stopped = [command for step in walk(task.remaining[:1]) if (command := command_of(step, registry))]
+    schemas = [_JSON_TYPES, *([command.description, command.input_schema] for command in stopped)]
+    known = f"{task.request} {quoted([steps, tables, schemas, list(set(_keys(task.variables)))])}"
+    if not stopped or any(c.effect == "read" or c.learned or registry.is_standard(c.name) for c in stopped):
+        line = _QUOTATION.sub(lambda q: q[0] if (q[1] or q[2] or "") in known else WITHHELD, line)
     outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
     texts = {str(leaf).strip() for leaf in islice(leaves(outputs), _MOST_LEAVES)}
     quoted_bare = [
@@ -58,6 +76,19 @@ def without_contents(message: str, request: Request) -> str:
     for text in sorted(quoted_bare, key=lambda text: (-len(text), text)):
         line = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", WITHHELD, line)
     return clip(line.replace(str(task.folder), "."), _LONGEST_FAILURE)
+
+
+def _distinct(rows: Any, column: str) -> list[Any]:
+    """The commonest first."""
+    names = column_names(rows) if isinstance(rows, list) else []
+    if is_secret(column):
+        raise Invalid(f"{column} is a secret")
+    if column not in names:
+        raise Invalid(
+            f"it has no column {column!r}. Its columns: {', '.join(names) or 'none, it is no table'}"
+        )
+    cells = Counter(as_text(row[column]) for row in rows if isinstance(row, dict) and column in row)
+    return [cell for cell, _ in cells.most_common()]
 
 
 def _keys(value: Any) -> Iterator[str]:

@@ -1,25 +1,33 @@
 """Asking a language model for a plan until it gives a valid one, declines, or runs out of calls."""
 
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+
 from command_agent.core.channel import Question
 from command_agent.core.context import Context, Turn
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Declined, Failed, Invalid, ModelFailed
 from command_agent.core.task import Draft, Task
 from command_agent.core.values import Json, as_text, leaves
-from command_agent.execution.check import check_plan
-from command_agent.models.access import MAX_PLANNING_CALLS
-from command_agent.planning.model.briefing import brief
+from command_agent.execution.reply_shapes import ReplyShapes
+from command_agent.models.access import max_planning_calls
+from command_agent.planning.model.briefing import opening
+from command_agent.planning.model.catalog import Catalog
+from command_agent.planning.model.checks import checked_plan, doubts
 from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, without_contents
 from command_agent.planning.model.prompts import prompt
-from command_agent.planning.model.reply import SCHEMA, as_plan, read_reply
-from command_agent.planning.model.shortlist import Shortlist
+from command_agent.planning.model.reply import SCHEMA, read_reply
+from command_agent.planning.model.shapes import quoted
 from command_agent.planning.model.signatures import clip
 from command_agent.registry.registry import CommandRegistry
 
-MAX_STEPS = 50
+# A model that has sent this many unusable replies in a row will not send a better one.
+MAX_INVALID_REPLIES = 5
 
 # The failures of these commands are in our own words, apart from what they put in quotes.
 _OWN_WORDS = ("file.", "text.", "table.", "math.", "date.")
+_REMEMBERED_RUNS = 100
 
 
 class ModelPlanner:
@@ -29,69 +37,137 @@ class ModelPlanner:
         return _Conversation(task, registry, context).draft()
 
 
+def planning_brief(
+    task: Task, registry: CommandRegistry, find: str = "", shapes: ReplyShapes | None = None
+) -> str:
+    """All that a model elsewhere needs to write a plan, as one text. `find` names more commands to show."""
+    shapes, found = shapes or ReplyShapes({}), list[str]()
+    if find:
+        Catalog(task, registry, shapes, found).find(find)
+    catalog = Catalog(task, registry, shapes, found)
+    (_, rules), (_, facts) = opening(registry.read(task), catalog, registry.settings)
+    return "\n\n".join([rules, prompt("elsewhere", schema=quoted(SCHEMA)), facts])
+
+
+def plan_from_reply(reply: str | Json, task: Task, registry: CommandRegistry) -> Draft:
+    """The checked plan in a reply to `planning_brief`. `Invalid` lists all its faults."""
+    read = read_reply(reply if isinstance(reply, str) else json.dumps(reply))
+    if read["action"] != "plan":
+        raise Invalid(f"Only a whole plan can be run, with the action `plan`, not `{read['action']}`.")
+    return Draft(checked_plan(read, task, registry))
+
+
+@dataclass
+class _Memory:
+    """What the model has learned in a run's earlier rounds, each of which is a new conversation.
+
+    Attributes:
+        wanted: What it asked to preview once its partial plan had run.
+    """
+
+    found: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    wanted: str = ""
+
+    @classmethod
+    def of(cls, task: Task, context: Context) -> "_Memory":
+        runs, key = context.storage("model planner", lasting=False), f"{task.now.isoformat()} {task.request}"
+        if not (task.done or task.remaining) or key not in runs:
+            runs[key] = cls()
+        memory: _Memory = runs[key]
+        for old in list(runs)[:-_REMEMBERED_RUNS]:
+            runs.pop(old, None)
+        return memory
+
+
 class _Conversation:
     def __init__(self, task: Task, registry: CommandRegistry, context: Context) -> None:
         self.task, self.registry, self.context = task, registry, context
-        self.request = registry.read(task)
-        self.shortlist = Shortlist(task, registry)
+        self.request, self.shapes = registry.read(task), ReplyShapes.of(context)
+        self.memory = _Memory.of(task, context)
+        self.catalog = Catalog(task, registry, self.shapes, self.memory.found)
         self.previewed: list[str] = []
+        self.doubted: set[str] = set()
 
     def draft(self) -> Draft:
-        turns: list[Turn] = brief(self.request, self.shortlist, self.context.settings, self._setback())
-        fault = "it kept asking for more"
-        for _ in range(MAX_PLANNING_CALLS):
-            text = self.context.model.converse(turns, SCHEMA)
+        self._preview_wanted()
+        settings = self.context.settings
+        turns: list[Turn] = opening(self.request, self.catalog, settings, self._setback(), self.memory.notes)
+        fault, invalid, calls = "it kept asking for more", 0, 0
+        while calls < max_planning_calls(settings) and invalid < MAX_INVALID_REPLIES:
+            text, calls = self.context.model.converse(turns, SCHEMA), calls + 1
             try:
                 reply = read_reply(text)
                 if reply["action"] in ("plan", "partial"):
-                    return Draft(self._checked(reply), reply["action"] == "partial", tuple(self.previewed))
-                response = self._respond(reply["action"], reply["message"])
+                    return self._accept(reply)
+                response, invalid = self._respond(reply["action"], reply["message"]), 0
             except (Invalid, Failed) as error:
-                fault = clip(str(error), 600).rstrip(".")
+                fault, invalid = str(error).rstrip("."), invalid + 1
                 response = prompt("invalid", reason=f"{fault}.")
             turns += [("assistant", text), ("user", response)]
         raise ModelFailed(
-            f"The model gave no valid plan in {MAX_PLANNING_CALLS} calls ({clip(fault, 200)}). "
+            f"The model gave no valid plan in {calls} calls ({clip(fault, 200)}). "
             "Spell out the steps, or use a more capable model."
         )
+
+    def _accept(self, reply: Json) -> Draft:
+        """A doubt goes back once. What has been seen of a tool may not be all, so the model may insist."""
+
+        def new_doubts(plan: Definition) -> list[str]:
+            new = [
+                doubt
+                for doubt in doubts(plan, self.task, self.registry, self.shapes)
+                if doubt not in self.doubted
+            ]
+            self.doubted.update(new)
+            return new
+
+        plan = checked_plan(reply, self.task, self.registry, new_doubts)
+        unfinished = reply["action"] == "partial"
+        self.memory.wanted = reply["message"] if unfinished else ""
+        return Draft(plan, unfinished, tuple(self.previewed))
 
     def _respond(self, action: str, message: str) -> str:
         if action == "decline":
             raise Declined(clip(message, 600) or "The model found no commands that do all of this.")
-        if action == "ask":
-            return prompt("answer", answer=self.context.ask(Question(clip(message, 600))))
         if action == "find":
-            found = self.shortlist.find(message)
+            found = self.catalog.find(message)
             return prompt("found", commands=found) if found else prompt("none_found")
-        start = preview(message, self.request, self.context.settings)
+        if action == "preview":
+            return "\n".join(self._preview(name) for name in _names(message))
+        question = clip(message, 600)
+        answer = prompt("answer", answer=self.context.ask(Question(question)))
+        self.memory.notes.append(f"{question} {answer}")
+        return answer
+
+    def _preview(self, name: str) -> str:
+        start = preview(name, self.request, self.context.settings)
         content = as_text(start)[:PREVIEW_CHARACTERS]
         # Values only: a column's name is a shape, and can still be learned.
         self.previewed += [as_text(leaf) for leaf in leaves(start) if leaf not in (None, "")] or [content]
-        return prompt("preview", name=message, content=content)
+        self.memory.notes.append(note := prompt("preview", name=name, content=content))
+        return note
 
-    def _checked(self, reply: Json) -> Definition:
-        task, given = self.task, self.task.inputs | self.task.variables
-        plan, finished = as_plan(reply, task), reply["action"] == "plan"
-        if not plan.steps and not (task.done and finished):
-            raise Invalid("it has no steps. If no command can do this, decline")
-        if len(list(walk((*task.done, *plan.steps)))) > MAX_STEPS:
-            raise Invalid(f"a plan has at most {MAX_STEPS} steps. Use for_each for what repeats")
-        if taken := [step.id for step in plan.steps if step.id in {done.id for done in task.done}]:
-            raise Invalid(f"a step {taken[0]!r} has run already. Give only new steps, with new ids")
-        if taken := [step.id for step in plan.steps if step.id in given]:
-            raise Invalid(f"the id {taken[0]!r} is a variable already")
-        if finished and (missing := [name for name in task.outputs if name not in plan.outputs]):
-            raise Invalid(f"these outputs are missing: {', '.join(missing)}")
-        check_plan(plan, self.registry, known=given, allowed=task.allowed)
-        return plan
+    def _preview_wanted(self) -> None:
+        """The message of a partial plan may as well be a remark, so what names nothing is passed over."""
+        for name in _names(self.memory.wanted):
+            if name.partition(":")[0].partition(".")[0] in self.task.variables:
+                with suppress(Invalid, Failed):
+                    self._preview(name)
+        self.memory.wanted = ""
 
     def _setback(self) -> str:
         users_words = self.task.feedback
         failure = (self.task.setback or "").removeprefix(users_words).strip()
         if not failure:
             return users_words
-        message = without_contents(failure, self.request)
-        if not all(step.run.startswith(_OWN_WORDS) for step in walk(self.task.remaining[:1]) if step.run):
+        message = without_contents(failure, self.request, self.registry)
+        stopped = list(walk(self.task.remaining[:1]))
+        if any(step.expect or (step.run and not step.run.startswith(_OWN_WORDS)) for step in stopped):
             self.previewed.append(message)
         shown = message if message == failure else prompt("withheld", message=message)
         return f"{users_words} {shown}".strip()
+
+
+def _names(message: str) -> list[str]:
+    return [name.strip() for name in message.replace("\n", ";").split(";") if name.strip()][:5]

@@ -11,7 +11,7 @@ from command_agent.core.command import Command
 from command_agent.core.errors import AgentError
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
-from command_agent.planning.model.signatures import is_called_a_code, is_handle, words_of
+from command_agent.planning.model.signatures import is_called_a_code, words_of
 from command_agent.registry.registry import CommandRegistry
 
 T = TypeVar("T")
@@ -29,11 +29,11 @@ def rank(text: str, commands: Sequence[Command], registry: CommandRegistry | Non
     Without a registry to search, shared words alone decide.
     """
     by_name = {command.name: command for command in commands}
-    wording = _Wording(
+    ranker = _WordRanker(
         {c.name: words_of(f"{c.name} {c.description} {' '.join(c.parameters)}") for c in commands}
     )
     queries = _queries(MARK.sub(r"\1", text))
-    rankings = [*_searched(queries, registry), *(wording.best(words_of(query)) for query in queries)]
+    rankings = [*_searched(queries, registry), *(ranker.best(words_of(query)) for query in queries)]
     names = [name for name in _in_turn(rankings) if name in by_name]
     ranked = [by_name[name] for name in dict.fromkeys([*names, *sorted(by_name)])]
     best = ranked[: max(_SUPPLIED, len(queries))]
@@ -61,33 +61,36 @@ def _searched(queries: list[str], registry: CommandRegistry | None) -> list[list
 def _suppliers(consumers: Iterable[Command], commands: Sequence[Command]) -> Iterator[Command]:
     """Commands that look up the ids and codes that these ones need, which a request never mentions."""
     by_name = {command.name: command for command in commands}
-    wording = _Wording({command.name: _handles_given(command) for command in commands})
+    ranker = _WordRanker({command.name: _references_given(command) for command in commands})
     choices = []
     for consumer in consumers:
         required = consumer.input_schema.get("required") or consumer.parameters
         for name, schema in consumer.parameters.items():
             if name in required and _is_reference(name, schema):
                 wanted = words_of(f"{consumer.name} {name} {schema.get('description', '')}")
-                found = [by_name[other] for other in wording.best(wanted)]
+                found = [by_name[other] for other in ranker.best(wanted)]
                 choices.append([other for other in found if name not in other.parameters][:_SUPPLIERS])
     return _in_turn(choices)
 
 
-def _handles_given(command: Command) -> set[str]:
+def _references_given(command: Command) -> set[str]:
     outputs = command.output_schema.get("properties", {})
-    handles = [
+    references = [
         f"{command.name} {name} {schema.get('description', '')}"
         for name, schema in outputs.items()
         if isinstance(schema, dict) and _is_reference(name, schema)
     ]
-    return words_of(" ".join(handles))
+    return words_of(" ".join(references))
 
 
 def _is_reference(name: str, schema: Json) -> bool:
-    return is_handle(name) or is_called_a_code(schema)
+    """Whether a key sounds like what names a thing to a service: `artistId`, `short_name`."""
+    return bool(re.search(r"(?i:(^|_)(id|code|key|slug)|name|url)$|[a-z]I[dD]$", name)) or is_called_a_code(
+        schema
+    )
 
 
-class _Wording:
+class _WordRanker:
     """Ranks by shared words, a rare one counting for more. Ties keep their order."""
 
     def __init__(self, words: dict[str, set[str]]) -> None:

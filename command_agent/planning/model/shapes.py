@@ -47,6 +47,9 @@ def shape(value: Any, depth: int = 0) -> str:
     if isinstance(value, dict):
         if depth >= _DEEPEST:
             return "object"
+        if value and all(_kind(key) in ("date", "number") for key in value):
+            key, first = next(iter(value.items()))
+            return f"object of {len(value)} by {_kind(key)}, first {shape(first, depth + 1)}"
         return _braced({key: shape(value[key], depth + 1) for key in islice(value, _MOST_KEYS)}, len(value))
     if isinstance(value, list):
         if isinstance(value, Table) or (value and all(isinstance(row, dict) for row in value[:_SAMPLE])):
@@ -114,7 +117,8 @@ def _column_kind(cells: Iterable[Any], depth: int) -> str:
 def _kind(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return "null" if value is None else "boolean"
-    if as_decimal(value) is not None:
+    # An id such as "00165" would lose its zeros as a number.
+    if as_decimal(value) is not None and not re.match(r"0\d", str(value)):
         return "number"
     return "date" if re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?", str(value)) else "text"
 

@@ -1,0 +1,113 @@
+"""What a plan's later steps do with a tool's reply: whether they take it as a list, and whether it fits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from command_agent.core.command import Command
+from command_agent.core.definition import Step, walk
+from command_agent.core.errors import Failed
+from command_agent.core.expressions import Use, expressions_in, render, sole_expression, variables_in
+from command_agent.core.schemas import types_of
+from command_agent.core.values import Json, leaves
+from command_agent.execution.lists import items_in, payload, says_none_found
+from command_agent.execution.reply_shapes import Shape, is_item, lists_in
+
+# The keys under which a reply that is no object arrives: from any tool, and from an MCP tool.
+_WRAPPER_KEYS = ("result", "data", "results")
+_NEEDS_LIST = {"for_each", "map", "selectattr", "rejectattr", "groupby", "sum"}
+_COUNTS = {"length", "count", "first", "last", "index"}
+_TAKES_ANYTHING = {"", "if"}
+
+
+def as_used(
+    output: Json,
+    step: Step,
+    later: Sequence[Step],
+    outputs: Json,
+    commands: Mapping[str, Command],
+    seen: Shape,
+) -> Json:
+    """The reply with one item or "none found" as a list, where the plan reads it as nothing but a list.
+
+    A plan that looks at the reply in any other way, as by comparing its text, gets it unchanged.
+    """
+    if isinstance(value := payload(output), list):
+        return output
+    command = commands[step.run]
+    uses = [use for use in _uses(later, [step.expect, outputs], commands) if use.variable == step.id]
+    keys = {str(use.keys[0]) for use in uses if use.keys and use.keys[0] in _WRAPPER_KEYS}
+    ways = {_way(use) for use in uses}
+    if not keys or not ways <= _NEEDS_LIST | _COUNTS | _TAKES_ANYTHING:
+        return output
+    # A key of the tool's own record is not a wrapper.
+    if value is output and keys & output.keys():
+        return output
+    is_text = isinstance(value, str)
+    gave_lists = is_item(value, seen) if isinstance(value, dict) else bool(lists_in(seen))
+    counted = ways & _COUNTS and (gave_lists or (is_text and says_none_found(value, command)))
+    if ways & _NEEDS_LIST or counted:
+        return output | dict.fromkeys(keys, items_in(output, {}, command, lambda record: gave_lists))
+    if gave_lists:
+        with suppress(Failed):  # Words that are only passed on may stay words.
+            return output | dict.fromkeys(keys, items_in(output, {}, command, lambda record: True))
+    return output
+
+
+def check_ahead(steps: Sequence[Step], variables: Mapping[str, Any], replies: set[str]) -> None:
+    """Fail now if a step that is sure to run cannot read one of the `replies`, before more is written."""
+    for index, step in enumerate(steps):
+        pending = {other.id for other in steps[:index]}
+        known = {name: value for name, value in variables.items() if name not in pending}
+        try:
+            _check_step(step, known, replies - pending)
+        except Failed as error:
+            if error.step:
+                raise
+            named = Failed(f"Step {step.id}{f' ({step.run})' if step.run else ''} would fail: {error}")
+            named.step = step.id
+            raise named from None
+
+
+def _check_step(step: Step, known: Json, replies: set[str]) -> None:
+    if step.for_each is not None:
+        read = variables_in(step.for_each)
+        items = render(step.for_each, known) if read <= known.keys() and read & replies else []
+        for item in items if isinstance(items, list) else ():
+            _check_step(replace(step, for_each=None), known | {step.item: item}, replies | {step.item})
+    elif not step.repeat and variables_in(step.condition) <= known.keys():
+        if step.condition and not render(step.condition, known):
+            return
+        for expression in expressions_in(step.arguments):
+            if expression.variables() <= known.keys() and expression.variables() & replies:
+                expression.evaluate(known)
+        check_ahead(step.steps, known, replies)
+
+
+def _way(use: Use) -> str:
+    if len(use.keys) < 2:
+        return use.filter if use.keys or use.filter == "" else "other"
+    if not isinstance(use.keys[1], int):
+        return "other"
+    # `result[0].id` can only mean a list, while `result[0]` might be the first letter of a text.
+    return "map" if use.keys[2:] else "index"
+
+
+def _uses(steps: Sequence[Step], others: Any, commands: Mapping[str, Command]) -> Iterator[Use]:
+    def within(template: Any, whole: str) -> Iterator[Use]:
+        """`whole` is the way in which an expression that makes up all of a value is used."""
+        for leaf in leaves(template):
+            way = whole if sole_expression(leaf) else "other"
+            for use in (use for expression in expressions_in(leaf) for use in expression.uses()):
+                yield use if use.filter else replace(use, filter=way)
+
+    yield from within(others, "")
+    for step in walk(steps):
+        yield from within(step.for_each, "for_each" if isinstance(step.for_each, str) else "")
+        yield from within([step.condition, step.repeat, step.expect, step.outputs], "")
+        yield from within([fill.get("hint") for fill in step.fill.values()], "other")
+        parameters = commands[step.run].parameters if step.run else {}
+        for name, template in step.arguments.items():
+            types = types_of(parameters.get(name, {})) - {"null"} if isinstance(template, str) else set()
+            yield from within(template, "map" if types == {"array"} else "other" if types else "")
