@@ -1,4 +1,8 @@
-"""Plans that a model wrote for the benchmark's chores, seeing only the request beside each in exchanges/."""
+"""Plans that a model wrote for the benchmark's chores, seeing only the request beside each in exchanges/.
+
+The requests are those of the first release. They show that such replies still run and are learned, and say
+nothing of how a model answers today's wording.
+"""
 
 import json
 import runpy
@@ -12,6 +16,12 @@ EXCHANGES = Path(__file__).with_name("exchanges")
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SCORE = runpy.run_path(str(BENCHMARKS / "score"))
 CHORES = {job["first"]["request"]: job for job in SCORE["records"](BENCHMARKS / "data/chores/chores.jsonl")}
+
+
+def fields(node, path=()):
+    if not isinstance(node, dict):
+        return {path}
+    return set().union(*(fields(part, (*path, key)) for key, part in node.items()))
 
 
 @pytest.fixture
@@ -37,10 +47,10 @@ def replay(make_agent, monkeypatch):
             server.configure(monkeypatch)
             result = make_agent().do(request)
         (sent,) = server.requests
-        # The reply is evidence only while it answers the same schema, about the same files.
-        assert sent.body["response_format"] == recorded["response_format"]
+        # The reply is evidence only while its fields are still asked for, about the same files.
+        assert fields(recorded["response_format"]) <= fields(sent.body["response_format"])
         assert facts.partition("\nFiles:\n")[2].partition("\nToday:")[0] in sent.prompt
-        assert len(sent.raw) < 12_000
+        assert len(sent.raw) < 16_000
         return request, result
 
     return run

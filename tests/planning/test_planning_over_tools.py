@@ -84,9 +84,9 @@ def test_a_failure_keeps_its_expected_type_and_a_writes_allowed_values(server, m
     def move(_):
         raise Failed("No such state. Choose from 'Open', 'On hold'.")
 
-    tools = tool("orders", lambda _: ORDERS), tool("move", move, effect="write", id={"type": "string"})
-    first = plan(step("got", "orders"), step("a", "move", id="{{ got.result }}"))
-    server.script(first, plan(step("b", "move", id="1")), DECLINE)
+    tools = tool("orders", lambda _: ORDERS), tool("move", move, effect="write", order={"type": "string"})
+    first = plan(step("got", "orders"), step("a", "move", order="{{ got.result }}"))
+    server.script(first, plan(step("b", "move", order="1")), DECLINE)
     make_agent(*tools).do("hold the order")
     assert "is not of type 'string'" in said(server.requests[1]) and "private" not in said(server.requests[1])
     assert "'On hold'" in said(server.requests[2])

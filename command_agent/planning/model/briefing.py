@@ -19,7 +19,7 @@ MAX_BYTES = "COMMAND_AGENT_PLANNER_MAX_BYTES"
 DEFAULT_MAX_BYTES = 64_000
 
 # What the standard commands may take, which keeps a file chore's request under 16 kB.
-_STANDARD_BYTES = 8_000
+_STANDARD_BYTES = 8_600
 # The model's name and options, the roles, and the headings of the commands.
 _ENVELOPE_BYTES = 400
 # A very long request or conversation goes over the limit sooner than it crowds out the commands.

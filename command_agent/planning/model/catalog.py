@@ -15,11 +15,12 @@ from command_agent.registry.registry import CommandRegistry
 
 _EVERYDAY = ("file.", "text.", "table.")
 _ALWAYS = "python.compute"
+_FOR_URLS = ("web.get", "web.request")
 _MOST_LEARNED = 4
 _MOST_FOUND = 8
 # When the user's tools do not all fit, more than these would only be paid for and not used.
 _MOST_TOOLS = 40
-_RELEVANT_STANDARD = 4
+_RELEVANT_STANDARD = 3
 _BYTES_OF_NAMES = 1500
 
 
@@ -62,11 +63,14 @@ class Catalog:
         kept = self._take([*self._found, *in_plan], always=True)
         tools += self._take([name for name in ranked if name in own][:_MOST_TOOLS], keep=standard_room // 2)
 
-        spare = max(self._room - standard_room + sum(map(wire_size, (*always, *learned))) // 2, 0)
+        # Learned commands take their room from the standard ones, though never most of it.
+        standard_room -= min(sum(map(wire_size, (*always, *learned))), standard_room // 4)
+        spare = max(self._room - standard_room, 0)
         standard = [name for name in ranked if name in self._native and name not in own]
         wants_everyday = about_files or not own
         others = [name for name in standard if not (wants_everyday and name.startswith(_EVERYDAY))]
-        relevant = self._take([name for name in others if name != _ALWAYS][:_RELEVANT_STANDARD], keep=spare)
+        web = [name for name in others if name in _FOR_URLS and "://" in self._task.request]
+        relevant = self._take([*web, *others[:_RELEVANT_STANDARD]], keep=spare)
         everyday = self._take([name for name in standard if name not in others], keep=spare)
         relevant += self._take([] if own else others, keep=spare)
         return {

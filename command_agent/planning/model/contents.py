@@ -24,6 +24,7 @@ PREVIEW_CHARACTERS = 1500
 WITHHELD = "‹content›"
 
 _LONGEST_FAILURE = 700
+_LONGEST_LABEL = 40
 _MOST_DISTINCT = 30
 _JSON_TYPES = "string number integer boolean array object null"
 _SHORTEST_CONTENT = 4
@@ -57,7 +58,7 @@ def preview(name: str, request: Request, settings: Settings) -> Any:
 def without_contents(message: str, request: Request, registry: CommandRegistry) -> str:
     """The first line of a failure's message, less what it quotes from files and outputs.
 
-    Types and allowed values stay, as do the quotations in a write's refusal that are none of the run's data.
+    Types and allowed values stay, as do the labels in a write's refusal that are none of the run's data.
     """
     task = request.task
     line = clip(message.strip().partition("\n")[0], 4 * _LONGEST_FAILURE)
@@ -66,10 +67,17 @@ def without_contents(message: str, request: Request, registry: CommandRegistry) 
     stopped = [command for step in walk(task.remaining[:1]) if (command := command_of(step, registry))]
     schemas = [_JSON_TYPES, *([command.description, command.input_schema] for command in stopped)]
     known = f"{task.request} {quoted([steps, tables, schemas, list(set(_keys(task.variables)))])}"
-    if not stopped or any(c.effect == "read" or c.learned or registry.is_standard(c.name) for c in stopped):
-        line = _QUOTATION.sub(lambda q: q[0] if (q[1] or q[2] or "") in known else WITHHELD, line)
     outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
     texts = {str(leaf).strip() for leaf in islice(leaves(outputs), _MOST_LEAVES)}
+    refused = stopped and all(
+        c.effect == "write" and not c.learned and not registry.is_standard(c.name) for c in stopped
+    )
+
+    def may_stay(text: str) -> bool:
+        is_label = len(text) <= _LONGEST_LABEL and not any(text in data for data in texts)
+        return text in known or bool(refused and is_label)
+
+    line = _QUOTATION.sub(lambda found: found[0] if may_stay(found[1] or found[2] or "") else WITHHELD, line)
     quoted_bare = [
         text for text in texts if len(text) >= _SHORTEST_CONTENT and text in line and text not in known
     ]

@@ -100,7 +100,7 @@ class _Types:
             return "|".join(as_text(value) for value in values if value is not None)
         stated = str(schema.get("format"))
         if kind := _FORMATS.get(stated, stated if stated in _NAMED_FORMATS else ""):
-            return f"str|{kind}" if {"string", "array"} <= types_of(schema) else kind
+            return f"str|{kind}" if {"string", "array"} <= types_of(schema) and kind != "str" else kind
         if (choices := schema.get("anyOf") or schema.get("oneOf")) and depth <= _DEEPEST:
             return "|".join(filter(None, dict.fromkeys(self.type(choice, depth + 1) for choice in choices)))
         if schema.get("properties") and depth <= _DEEPEST:
