@@ -9,7 +9,7 @@ from command_agent.commands.tables.sheet import Sheet
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import ExistingFile, FilePath, Rows
+from command_agent.core.kinds import ExistingFile, FilePath, Rows, SheetName
 from command_agent.core.pack import Pack
 from command_agent.core.values import Json
 
@@ -54,7 +54,7 @@ def _setting(given: Json) -> "Edit":
     cautions=lambda given: _appending(given).cautions(),
     preview=lambda given: _appending(given).preview(),
 )
-def append(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
+def append(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None = None) -> Written:
     """Add rows below those of an xlsx sheet, matching columns by name."""
     _edit(path).append(Sheet.of(rows), sheet).save(context)
     return {"path": path}
@@ -66,7 +66,7 @@ def append(context: Context, rows: Rows, path: FilePath, sheet: str | None = Non
     preview=lambda given: _setting(given).preview(),
 )
 def set_cell(
-    context: Context, path: ExistingFile, cell: str, value: str | float | bool, sheet: str | None = None
+    context: Context, path: ExistingFile, cell: str, value: str | float | bool, sheet: SheetName | None = None
 ) -> Written:
     """Set one cell of an xlsx sheet.
 

@@ -19,7 +19,7 @@ from command_agent.commands.tables.workbook.results import calculated
 from command_agent.core.errors import Failed
 
 _NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f [^<>]*/>)\s*(?!\s|<(?:\w+:)?v>(?!<|0<))")
-_ODS_ERROR = re.compile(rb' office:string-value=""(?= calcext:value-type="error")')  # hides the cell's text
+_ODS_ERROR = re.compile(rb'office:string-value="" calcext:value-type="error">(?=<text:p>([^<"]*))')
 _ODS_DURATION = re.compile(r"(-?)PT(\d{1,7})H(\d+)M(\d+(?:\.\d+)?)S")
 
 
@@ -157,9 +157,8 @@ class _XlsOrOds(Workbook):
 def _with_errors_as_text(ods: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(ods)) as old, zipfile.ZipFile(output := io.BytesIO(), "w") as new:
         for name in old.namelist():
-            new.writestr(
-                name, _ODS_ERROR.sub(b"", old.read(name)) if name == "content.xml" else old.read(name)
-            )
+            content = old.read(name)
+            new.writestr(name, _ODS_ERROR.sub(rb'office:string-value="\1">', content) if name == "content.xml" else content)
     return output.getvalue()
 
 
