@@ -158,7 +158,10 @@ def _with_errors_as_text(ods: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(ods)) as old, zipfile.ZipFile(output := io.BytesIO(), "w") as new:
         for name in old.namelist():
             content = old.read(name)
-            new.writestr(name, _ODS_ERROR.sub(rb'office:string-value="\1">', content) if name == "content.xml" else content)
+            new.writestr(
+                name,
+                _ODS_ERROR.sub(rb'office:string-value="\1">', content) if name == "content.xml" else content,
+            )
     return output.getvalue()
 
 
