@@ -33,7 +33,8 @@ def as_used(
 
     A plan that looks at the reply in any other way, as by comparing its text, gets it unchanged.
     """
-    if isinstance(value := payload(output), list):
+    value: object = payload(output)
+    if isinstance(value, list):
         return output
     command = commands[step.run]
     uses = [use for use in _uses(later, [step.expect, outputs], commands) if use.variable == step.id]

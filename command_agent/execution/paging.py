@@ -165,7 +165,7 @@ class _Scale:
 
 
 def _is_full(items: list[Any], options: Json) -> bool:
-    return 0 < options.get("limit", 0) <= len(items)
+    return 0 < int(options.get("limit", 0)) <= len(items)
 
 
 def _identity(item: Any) -> str:

@@ -158,7 +158,7 @@ def _marks(phrasing: str) -> set[str]:
 def _as_step(sent: Any, variables: set[str]) -> Any:
     if not isinstance(sent, dict):
         return sent
-    step = sent | _embedded(sent, "extra") | {"with": _embedded(sent, "with"), "extra": None}
+    step: Json = sent | _embedded(sent, "extra") | {"with": _embedded(sent, "with"), "extra": None}
     variables = variables | ({str(step.get("as", "item"))} if step.get("for_each") else set())
     variables |= {str(step.get("id"))} if step.get("repeat") else set()
     code = step.pop("code", None) or (step.get("run") == "python.compute" and step["with"].get("code"))
