@@ -66,6 +66,8 @@ class Rounds:
             answer = planner.plan(task, run.registry, context)
         draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
         steps = done + _keep_confirms(draft.plan.steps, task.remaining, plan.called)
+        if plan.route == "planned" and plan.definition:
+            plan = _reopened(plan, plan.definition, draft.plan, done, run.task)
         following = replace(
             plan,
             unfinished=draft.unfinished,
@@ -144,6 +146,21 @@ class Rounds:
 
 def _is_person(planner: Planner) -> bool:
     return getattr(planner, "is_person", False)
+
+
+def _reopened(plan: Plan, earlier: Definition, new: Definition, done: tuple[Step, ...], task: Task) -> Plan:
+    """The planner's latest wording counts, as does its latest form of an input that no step has used yet."""
+    changed = new.values.keys() - set(task.inputs).union(*map(variables_read, done))
+    definition = replace(
+        earlier,
+        name=new.name or earlier.name,
+        description=new.description or earlier.description,
+        phrasings=new.phrasings or earlier.phrasings,
+        inputs={name: entry for name, entry in earlier.inputs.items() if name not in changed},
+    )
+    return replace(
+        plan, definition=definition, inputs={k: v for k, v in plan.inputs.items() if k not in changed}
+    )
 
 
 def _continued(earlier: Definition | None, plan: Definition) -> Definition:

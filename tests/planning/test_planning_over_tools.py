@@ -160,3 +160,17 @@ def test_a_model_elsewhere_gets_the_brief_and_has_its_reply_checked(make_agent, 
     assert [each.run for each in draft.plan.steps] == ["orders"]
     with pytest.raises(Invalid, match=r"(?s)'one'.*'two'"):
         plan_from_reply(plan(step("a", "one"), step("b", "two")), task, registry)
+
+
+def test_a_guessed_label_is_corrected_after_a_write_refuses_it_in_words(server, make_agent):
+    def reply(state, **fields):
+        moved = {"expect": [{"that": "{{ move.result == 'Moved.' }}", "else": "{{ move.result }}"}]}
+        return plan(step("move", "move", moved, state="{{ state }}"), inputs={"state": state}, **fields)
+
+    move = tool("move", lambda a: "Moved." if a["state"] == "On hold" else "Use 'On hold'.", effect="write")
+    server.script(reply("on hold"), reply("On hold", description="Move the order"))
+    agent = make_agent(move)
+    result = agent.do("put the order on hold", save="move-order")
+    assert (result.status, result.inputs) == ("done", {"state": "On hold"})
+    assert "Use 'On hold'" in said(server.requests[1])
+    assert agent.registry.require("move-order").description == "Move the order"

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from command_agent.core.channel import Question
 from command_agent.core.context import Context, Turn
@@ -20,6 +20,7 @@ from command_agent.planning.model.prompts import prompt
 from command_agent.planning.model.reply import SCHEMA, read_reply
 from command_agent.planning.model.shapes import quoted
 from command_agent.planning.model.signatures import clip
+from command_agent.plans.walking import variables_read
 from command_agent.registry.registry import CommandRegistry
 
 # A model that has sent this many unusable replies in a row will not send a better one.
@@ -62,11 +63,13 @@ class _Memory:
     """What the model has learned in a run's earlier rounds, each of which is a new conversation.
 
     Attributes:
+        declared: The inputs of its plans.
         wanted: What it asked to preview once its partial plan had run.
     """
 
     found: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    declared: set[str] = field(default_factory=set)
     wanted: str = ""
 
     @classmethod
@@ -122,7 +125,12 @@ class _Conversation:
             self.doubted.update(new)
             return new
 
-        plan = checked_plan(reply, self.task, self.registry, new_doubts)
+        # An input that it declared itself, and that no step has used, may be declared anew.
+        unused = self.memory.declared.difference(*map(variables_read, self.task.done))
+        anew = unused.intersection(entry["name"] for entry in reply["inputs"])
+        variables = {name: value for name, value in self.task.variables.items() if name not in anew}
+        plan = checked_plan(reply, replace(self.task, variables=variables), self.registry, new_doubts)
+        self.memory.declared.update(plan.inputs)
         unfinished = reply["action"] == "partial"
         self.memory.wanted = reply["message"] if unfinished else ""
         return Draft(plan, unfinished, tuple(self.previewed))

@@ -110,7 +110,7 @@ def as_plan(reply: Json, task: Task) -> Definition:
         variables.add(str(sent.get("id")))
     refuse(faults)
     # An input that the request does not say gets its value as a default, so a phrasing need not mark it.
-    said = {name for name in inputs if any(name in _marks(text) for text in reply["phrasings"])}
+    said = set(inputs) & set().union(*map(_marks, reply["phrasings"]))
     document = {
         "name": "-".join(re.findall(r"[a-z0-9]+", reply["name"].lower()))[:60].rstrip("-"),
         "description": " ".join(reply["description"].split()),
