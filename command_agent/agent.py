@@ -13,7 +13,7 @@ from command_agent.core.definition import Definition
 from command_agent.core.errors import Settle
 from command_agent.core.events import Listener
 from command_agent.core.result import Result
-from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Trace, named_outputs
+from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Recollection, Task, Trace, named_outputs
 from command_agent.core.values import Json
 from command_agent.execution.executor import CommandExecutor, allowed_names, new_task
 from command_agent.execution.handoff import hand_off
@@ -21,7 +21,6 @@ from command_agent.execution.preparation import complete_request, named_plan, re
 from command_agent.execution.run import Done, NeedsPlan, Run, Stopped
 from command_agent.journal.record import NOTHING_TYPED, Caller, Plan, Policy, Record
 from command_agent.learning import lessons
-from command_agent.learning.remembering import recollect
 from command_agent.planning.planner import Planner, check_choice
 from command_agent.profiles.role import Role
 from command_agent.registry.registry import CommandRegistry
@@ -156,7 +155,7 @@ class PlanningAgent:
     def recall(self, request: str) -> Match | None:
         """The stored command that the request surely means, with its inputs. Nothing is run."""
         task = new_task(request, outputs=named_outputs(request))
-        match = recollect(task, self.registry).match if len(request) <= MAX_REQUEST_LENGTH else None
+        match = self._recall(task).match if len(request) <= MAX_REQUEST_LENGTH else None
         return match if match and match.sure else None
 
     def as_tool(self, name: str) -> Any:
@@ -188,11 +187,16 @@ class PlanningAgent:
         unplanned = replace(run.plan, route="planned", unfinished=True)
         if role.is_teaching:
             return self._solve(role, unplanned)
-        recollection = recollect(run.task, self.registry)
+        recollection = self._recall(run.task)
         match = lessons.confirm_match(run, recollection.match)
         if match and match.sure:
             return self._solve(role, recalled_plan(run, match, recollection.why))
         return self._solve(role, replace(unplanned, why=recollection.why, likely=match))
+
+    def _recall(self, task: Task) -> Recollection:
+        from command_agent.recall.recaller import Recaller
+
+        return Recaller(self.registry).recall(task)
 
     def _solve(self, role: Role, plan: Plan) -> Done:
         """Execute, going back to the planner while it has more to say or a step stops the run; then learn."""

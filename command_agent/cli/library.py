@@ -47,7 +47,7 @@ def show(
     """Show a stored command's file and data flow, or another command's inputs and outputs."""
     import sys
 
-    from command_agent.core.dataflow import as_mermaid, as_tree, flow_of
+    from command_agent.plans.dataflow import as_mermaid, as_tree, flow_of
 
     if flow + mermaid + as_json > 1:
         raise Invalid("Give only one of --flow, --mermaid and --json.")

@@ -8,12 +8,14 @@ from typing import Any
 
 from command_agent.conversation.turns import Turn
 from command_agent.core.errors import Declined
-from command_agent.core.request import Span
+from command_agent.core.kinds import Capture, Slot, Value
+from command_agent.core.request import Request, Span
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import with_edits
 from command_agent.plans.comparing import plain
+from command_agent.plans.slots import slots_of
 from command_agent.registry.registry import CommandRegistry
 
 _OPENING = re.compile(
@@ -24,20 +26,6 @@ _OPENING = re.compile(
 _JOINTS = frozenset({"for", "with", "on", "but", "and", "using", "instead", "please", "the", "file", "again"})
 _SAVING = frozenset({"save", "write", "it", "as", "to", "into"})
 _INSTEAD_OF = re.compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
-
-# The kinds of value that words of each reading can replace, the likeliest first.
-_REPLACES = {
-    "file": ("source",),
-    "new_path": ("target", "pattern"),
-    "folder": ("folder", "target"),
-    "pattern": ("pattern",),
-    "url": ("uri",),
-    "number": ("number",),
-    "date": ("date",),
-    "column": ("column",),
-    "cell": ("cell",),
-    "quoted": ("cell", "text"),
-}
 
 
 @dataclass(frozen=True)
@@ -74,10 +62,12 @@ def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
 
 def _changes(words: str, job: Turn, lesson: Lesson, registry: CommandRegistry) -> Json:
     # As inputs, the job's own files lend their columns and cells to the reading.
-    grounding = registry.read(
+    request = registry.read(
         replace(job.task, request=words, inputs=lesson.values, now=datetime.now().astimezone())
     )
-    readings = list(_longest(grounding.spans))
+    inputs = slots_of(lesson.definition, registry, request.task.now).values()
+    slots = [slot for slot in inputs if slot.name in lesson.values and not (slot.secret or slot.many)]
+    readings = list(_longest(request.spans))
     changes: Json = {}
     position = 0
     while readings:
@@ -85,7 +75,7 @@ def _changes(words: str, job: Turn, lesson: Lesson, registry: CommandRegistry) -
         if readings and _INSTEAD_OF.fullmatch(words[new[0].end : readings[0][0].start]):
             old = readings.pop(0)
         before = _words(words[position : new[0].start])
-        name, value = _place(new, old, before, lesson)
+        name, value = _place(new, old, before, lesson, slots, request)
         if name in changes:
             raise Declined(
                 f"Both {changes[name]} and {value} would replace one value. Ask for one at a time."
@@ -104,25 +94,34 @@ def _longest(spans: Sequence[Span]) -> Iterator[list[Span]]:
             yield [other for other in spans if (other.start, other.end) == (span.start, span.end)]
 
 
-def _place(new: list[Span], old: list[Span] | None, before: set[str], lesson: Lesson) -> tuple[str, Any]:
+def _place(
+    new: list[Span],
+    old: list[Span] | None,
+    before: set[str],
+    lesson: Lesson,
+    slots: list[Slot],
+    request: Request,
+) -> tuple[str, Any]:
     """The input that a value is for. The words before it may say which: "over 300", "save it as b.csv"."""
-    kinds = {name: _kind(lesson.definition.inputs[name], value) for name, value in lesson.values.items()}
+    written = {slot.name for slot in slots if "new_path" in slot.kind.span_kinds(slot.schema)}
+    saving = bool(before & (_SAVING - {"it"}))
     found: Json = {}
     for span in new:
         is_path = span.kind in ("file", "new_path")
-        wanted = ("target",) if is_path and before & (_SAVING - {"it"}) else _REPLACES[span.kind]
-        if is_path and old:
-            wanted = ("source", "target")
-        elif span.kind == "new_path" and not before & _SAVING:
+        if span.kind == "new_path" and not (old or before & _SAVING):
             # Otherwise a mistyped source would become the file to write.
             raise Declined(f"There is no file {span.value}. To write it, add: save it as {span.value}")
-        fitting = (name for name, kind in kinds.items() if kind in wanted)
-        found |= {name: span.value for name in fitting if _suits(span, name, lesson)}
+        for slot in slots:
+            misplaced = is_path and not old and (slot.name in written) != (saving or span.kind == "new_path")
+            if not misplaced and _suits(span, slot, lesson):
+                reading = slot.kind.read(Capture.of(slot.name, span.text), slot, request)
+                if isinstance(reading, Value):
+                    found[slot.name] = span.value if span.table else reading.value
     if old:
         found = {n: v for n, v in found.items() if plain(lesson.values[n]) in [plain(s.value) for s in old]}
     if not found:
         raise Declined(f"The last job has no value that {new[0].text} could replace.")
-    unplaced = {n: before - _lead_in(n, lesson) - (_SAVING if kinds[n] == "target" else set()) for n in found}
+    unplaced = {n: before - _lead_in(n, lesson) - (_SAVING if n in written else set()) for n in found}
     _require_placed(min(unplaced.values(), key=len))
     first, *others = (name for name in found if not unplaced[name])
     if others:
@@ -134,22 +133,15 @@ def _place(new: list[Span], old: list[Span] | None, before: set[str], lesson: Le
     return first, found[first]
 
 
-def _kind(entry: Json, value: Any) -> str:
-    if entry.get("secret") or isinstance(value, list | dict | bool):
-        return ""
-    if isinstance(value, str) and "*" in value and entry.get("format") != "cell":
-        return "pattern"
-    if entry.get("format") == "path":
-        return {"folder": "folder", None: "target"}.get(entry.get("x-exists"), "source")
-    return "number" if entry.get("type") in ("number", "integer") else str(entry.get("format", "text"))
-
-
-def _suits(span: Span, name: str, lesson: Lesson) -> bool:
-    """A cell replaces only a value that is compared with the cell's own column."""
+def _suits(span: Span, slot: Slot, lesson: Lesson) -> bool:
+    """A pattern replaces only a pattern, and a cell only a value that is compared with its column."""
+    if span.kind == "pattern" or ("*" in as_text(lesson.values[slot.name]) and not span.table):
+        return "*" in span.text and "*" in as_text(lesson.values[slot.name])
+    if span.kind not in slot.kind.span_kinds(slot.schema):
+        return False
     if span.kind != "cell":
         return True
-    uses = [s.arguments for s in lesson.definition.steps if f"{{{{ {name} }}}}" in s.arguments.values()]
-    columns = [str(arguments.get("column", "")) for arguments in uses]
+    columns = [str(use.step.arguments.get("column", "")) for use in slot.uses]
     return any(lesson.values.get(column.strip("{} "), column) == span.column for column in columns)
 
 

@@ -66,7 +66,7 @@ class Conversation:
     def repeat(self, run: Run, turns: Turns, *, has_model: bool) -> tuple[Record, Json] | None:
         """The record and plan of the last job with new values. None leaves the request to recall."""
         from command_agent.conversation.again import asks_again, repeat
-        from command_agent.learning.remembering import recollect
+        from command_agent.recall.recaller import Recaller
 
         if not asks_again(run.task.request):
             return None
@@ -75,7 +75,7 @@ class Conversation:
                 raise Declined("There is no job to repeat yet.")
             job = repeat(run.task.request, as_job(turns.chain()), run.registry)
         except Declined:
-            if has_model or getattr(recollect(run.task, run.registry).match, "sure", False):
+            if has_model or getattr(Recaller(run.registry).recall(run.task).match, "sure", False):
                 return None
             raise
         run.tell(Message(f"Again: {job.request}"))

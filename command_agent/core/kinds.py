@@ -29,6 +29,7 @@ ExistingPath = Annotated[str, Keywords({"format": "path", "x-exists": "any"})]
 Url = Annotated[str, Keywords({"format": "uri"})]
 Date = Annotated[str, Keywords({"format": "date"})]
 Column = Annotated[str, Keywords({"format": "column"})]
+SheetName = Annotated[str, Keywords({"format": "sheet"})]
 Cell = Annotated[str | float | bool | None, Keywords({"format": "cell"})]
 
 Sought = Annotated[str, Keywords({"x-sought": True})]  # text that is changed wherever it occurs

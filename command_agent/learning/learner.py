@@ -16,9 +16,10 @@ from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import diff, widened, with_edits, with_hints
 from command_agent.learning.tidy import tidy
-from command_agent.learning.twins import Twin, compare, stored_twins, wrapped_twin
+from command_agent.learning.twins import compare_lesson, stored_twins, wrapped_twin
 from command_agent.learning.verify import replay_fault, untested_steps
 from command_agent.learning.wordings import phrase, with_phrasing, with_suggestions
+from command_agent.plans.comparing import Comparison
 from command_agent.registry.registry import CommandRegistry
 
 MOST_REJECTED = 100
@@ -96,7 +97,7 @@ class Learner:
         if save and save != name:
             name = self._copy(self._stored(name), inputs, save, task)
         if task:
-            self._add_wording(task, Twin(self._stored(name), inputs), Secrets())
+            self._add_wording(task, Comparison(self._stored(name), inputs), Secrets())
         return name
 
     def offer_repair(self, name: str, repaired: Definition) -> bool:
@@ -135,13 +136,13 @@ class Learner:
         tidied = tidy(plan, calls, task, self.registry)
         return parametrize(task, tidied, self.registry, secrets, previewed, declared)
 
-    def _holder(self, name: str, lesson: Lesson, now: datetime) -> Twin | None:
+    def _holder(self, name: str, lesson: Lesson, now: datetime) -> Comparison | None:
         """The command of that name, which must be the same procedure."""
         if (command := self.registry.resolve(name)) is None:
             return None
         twin = wrapped_twin(lesson, self.registry)
         if command.definition and not (twin and twin.definition.name == name):
-            twin = compare(command.definition, lesson, now.date(), self.registry)
+            twin = compare_lesson(command.definition, lesson, now.date(), self.registry)
         if not command.definition or twin is None or twin.differences:
             raise Invalid(
                 f"{name!r} is the name of another procedure. Choose another name, or forget that one."
@@ -164,7 +165,7 @@ class Learner:
                 return self._add_wording(task, wider, secrets) if agreed else None
         return None
 
-    def _add_wording(self, task: Task, twin: Twin, secrets: Secrets) -> str:
+    def _add_wording(self, task: Task, twin: Comparison, secrets: Secrets) -> str:
         name = twin.definition.name
         phrasing = phrase(task, twin.definition, twin.inputs, self.registry)
         if (

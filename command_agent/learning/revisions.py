@@ -14,13 +14,13 @@ from command_agent.core.values import Json
 from command_agent.learning.literals import Constant, kind_of, map_steps
 from command_agent.learning.naming import name_inputs
 from command_agent.learning.parametrize import input_schema
-from command_agent.learning.twins import Twin, step_at
 from command_agent.learning.variables import Variable
+from command_agent.plans.comparing import Comparison, step_at
 from command_agent.plans.walking import command_of, flatten
 from command_agent.registry.registry import CommandRegistry
 
 
-def widened(twin: Twin, registry: CommandRegistry) -> tuple[Twin, str] | None:
+def widened(twin: Comparison, registry: CommandRegistry) -> tuple[Comparison, str] | None:
     """The stored command with its one differing constant as an input, and that input's name."""
     stored, new = twin.definition, twin.differences[0].new
     places = [found for difference in twin.differences if (found := step_at(stored, difference.path))]
@@ -42,7 +42,7 @@ def widened(twin: Twin, registry: CommandRegistry) -> tuple[Twin, str] | None:
         changes.setdefault(step.id, {})[argument] = f"{{{{ {variable.name} }}}}"
     entry = input_schema(new, [schema], []) | {"default": old}
     definition = replace(_with_arguments(stored, changes), inputs=stored.inputs | {variable.name: entry})
-    return Twin(definition, twin.inputs | {variable.name: new}), variable.name
+    return Comparison(definition, twin.inputs | {variable.name: new}), variable.name
 
 
 def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:

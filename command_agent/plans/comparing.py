@@ -2,16 +2,24 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice, product
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.expressions import (
     literal,
+    render,
     rewrite,
+    sole_expression,
+    variables_in,
 )
 from command_agent.core.kinds import Commands
+from command_agent.core.schemas import conform
 from command_agent.core.values import Json, as_decimal, as_json_number, map_leaves
 from command_agent.plans.walking import (
     EXPRESSION_PART,
@@ -19,8 +27,29 @@ from command_agent.plans.walking import (
     flatten,
     replace_variables,
     substitute,
+    variables_read,
     with_defaults,
 )
+
+MOST_GUESSES = 100
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: Path
+    stored: Any
+    new: Any
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """With these inputs the stored command makes the plan's calls, but for the `differences`."""
+
+    definition: Definition
+    inputs: Json
+    differences: tuple[Difference, ...] = ()
 
 
 def skeleton(definition: Definition, registry: Commands) -> Json:
@@ -83,3 +112,70 @@ def _normalise_steps(steps: list[Json], values: Json, registry: Commands) -> Non
                 is_folder = flatten(schema).get("x-exists") == "folder"
                 step["with"][name] = (value.rstrip("/") if is_folder else value).removeprefix("./")
         _normalise_steps(step["steps"], values, registry)
+
+
+def compare(
+    stored: Definition, plan: Definition, said: Iterable[Any], today: date, registry: Commands
+) -> Comparison | None:
+    """The inputs with which a stored command comes closest to a plan. `said` are the request's values."""
+    if [step.run for step in walk(stored.steps)] != [step.run for step in walk(plan.steps)]:
+        return None
+    target = procedure(plan, plan.values, registry)
+    bound: Json = {}
+    for difference in _differences(skeleton(stored, registry), target, ()):
+        expression = sole_expression(difference.stored)
+        value = _default_at(stored, difference.path, registry) if difference.new is None else difference.new
+        if expression and expression.source in stored.inputs and not variables_in(value):
+            bound.setdefault(expression.source, render(value, {}))
+    best: Comparison | None = None
+    for inputs in islice(_guesses(stored, bound, said), MOST_GUESSES):
+        try:
+            inputs = conform(inputs, stored.input_schema, today, partial=True)
+        except AgentError:
+            continue
+        differences = tuple(_differences(procedure(stored, inputs, registry), target, ()))
+        if best is None or len(differences) < len(best.differences):
+            best = Comparison(stored, inputs, differences)
+        if not differences:
+            break
+    return best
+
+
+def _guesses(stored: Definition, bound: Json, said: Iterable[Any]) -> Iterator[Json]:
+    """An input that is only part of an argument cannot be read off it, so the request's values are tried."""
+    read = variables_in(stored.outputs).union(*map(variables_read, stored.steps))
+    unbound = [name for name in stored.inputs if name in read and name not in bound]
+    values = sorted(said, key=lambda value: value in bound.values())
+    choices = [
+        [*values, *([e["default"]] if "default" in e else [])]
+        for e in map(stored.inputs.__getitem__, unbound)
+    ]
+    return (bound | dict(zip(unbound, guess, strict=True)) for guess in product(*choices))
+
+
+def _differences(stored: Any, new: Any, path: Path) -> Iterator[Difference]:
+    if isinstance(stored, dict) and isinstance(new, dict):
+        for key in {**stored, **new}:
+            yield from _differences(stored.get(key), new.get(key), (*path, key))
+    elif isinstance(stored, list) and isinstance(new, list) and len(stored) == len(new):
+        for index, pair in enumerate(zip(stored, new, strict=True)):
+            yield from _differences(*pair, (*path, index))
+    elif stored != new or isinstance(stored, bool) != isinstance(new, bool):
+        yield Difference(path, stored, new)
+
+
+def step_at(definition: Definition, path: Path) -> tuple[Step, str] | None:
+    """The step and the argument that a path such as steps.0.with.count names."""
+    steps, rest = definition.steps, path
+    while len(rest) > 2 and rest[0] == "steps" and isinstance(rest[1], int):
+        step, rest = steps[rest[1]], rest[2:]
+        if len(rest) == 2 and rest[0] == "with":
+            return step, str(rest[1])
+        steps = step.steps
+    return None
+
+
+def _default_at(definition: Definition, path: Path, registry: Commands) -> Any:
+    found = step_at(definition, path)
+    command = command_of(found[0], registry) if found else None
+    return command.parameters.get(found[1], {}).get("default") if command and found else None

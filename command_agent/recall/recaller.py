@@ -14,6 +14,7 @@ from command_agent.plans.comparing import procedure
 from command_agent.plans.slots import slots_of
 from command_agent.recall.likeness import LikenessMatcher
 from command_agent.recall.phrasings import PhrasingMatcher
+from command_agent.recall.same_steps import SameStepsMatcher
 from command_agent.recall.tagging import TaggerMatcher
 from command_agent.recall.verifier import verify
 from command_agent.registry.registry import CommandRegistry
@@ -24,7 +25,7 @@ class Recaller:
 
     def __init__(self, registry: CommandRegistry, matchers: Iterable[Matcher] = ()) -> None:
         self.registry = registry
-        own = PhrasingMatcher(), TaggerMatcher(registry), LikenessMatcher()
+        own = PhrasingMatcher(), TaggerMatcher(registry), SameStepsMatcher(registry), LikenessMatcher()
         self.matchers = (*own, *registry.matchers(), *matchers)
 
     def recall(self, task: Task) -> Recollection:

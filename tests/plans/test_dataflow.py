@@ -1,8 +1,8 @@
 import random
 import re
 
-from command_agent.core.dataflow import as_mermaid, as_tree, flow_of
 from command_agent.core.definition import Definition
+from command_agent.plans.dataflow import as_mermaid, as_tree, flow_of
 
 NESTED = {
     "inputs": {"folder": {}, "word": {}},

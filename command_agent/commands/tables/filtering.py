@@ -35,6 +35,8 @@ Operator = Literal[
     "empty",
     "not empty",
 ]
+# Two filters in a row keep the same rows whichever comes first, which recall makes use of.
+RowsInAnyOrder = Annotated[Rows, Keywords({"x-any-order": True})]
 Value = Annotated[str | float | bool | list[Any] | None, Keywords({"format": "cell"})]
 
 _OPPOSITES = {"!=": "=", "not contains": "contains", "not in": "in", "not empty": "empty"}
@@ -54,7 +56,7 @@ _CODE = re.compile(r"\s*0\d")
 
 @command(name="table.filter", effect="read", pure=True)
 def filter_rows(
-    context: Context, rows: Rows, column: Column, op: Operator = "=", value: Value = None
+    context: Context, rows: RowsInAnyOrder, column: Column, op: Operator = "=", value: Value = None
 ) -> CountedRows:
     """Keep and count the rows whose cell passes a test, ignoring case.
 

@@ -14,7 +14,7 @@ from command_agent.core.errors import AgentError
 from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.values import Json, Table, as_decimal, as_text
-from command_agent.language.text import doubt_text
+from command_agent.language.text import Text, doubt_text
 from command_agent.language.tokens import fold
 from command_agent.plans.walking import arguments_of, substitute, upstream, variables_read
 
@@ -27,7 +27,7 @@ _PARTIAL_TESTS = ("contain", "start", "end", "match", "like")
 class ColumnKind(Kind):
     name = "column"
     refers_to = "field"
-    order = 3
+    order = 4
 
     def parse(self, text: str, schema: Json, now: datetime) -> Reading:
         return Value(text)
@@ -40,9 +40,8 @@ class ColumnKind(Kind):
             v for v in task.inputs.values() if isinstance(v, str) and path_kind(v, task.folder) == "file"
         ]
         tables, unreadable = {}, []
-        for name in [name for name in dict.fromkeys(files) if suffix_of(name) in TABLE_SUFFIXES][
-            :PEEKED_TABLES
-        ]:
+        names = [name for name in dict.fromkeys(files) if suffix_of(name) in TABLE_SUFFIXES]
+        for name in names[:PEEKED_TABLES]:
             try:
                 tables[name] = peek(task.folder / Path(name).expanduser(), PEEKED_ROWS)
             except AgentError as error:
@@ -92,7 +91,7 @@ class ColumnKind(Kind):
 class CellKind(Kind):
     name = "cell"
     refers_to = "content"
-    order = 4
+    order = 5
     yields_to = ("number", "date")  # a threshold, which no row need hold
 
     def parse(self, text: str, schema: Json, now: datetime) -> Reading:
@@ -128,7 +127,29 @@ class CellKind(Kind):
         return "value"
 
 
-KINDS = (ColumnKind(), CellKind())
+class SheetKind(Text):
+    name = "sheet"
+    order = 3
+
+    def find(self, request: Request) -> Iterable[Span]:
+        return ()  # Opening every named workbook for its sheets would slow each request down.
+
+    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+        """A sheet that is read must be in its workbook."""
+        from command_agent.commands.tables.workbook.reading import sheet_names
+
+        for name in (name for use in slot.uses for name in _files_read(use.step, scope)):
+            with suppress(AgentError):
+                if sheets := sheet_names(scope.request.task.folder / Path(name).expanduser()):
+                    found = _spelled(value, self.name, sheets, scope)
+                    return Value(found) if found else Uncertain(f"{name} has no sheet {value!r}", value, True)
+        return super().check(value, capture, slot, scope)
+
+    def noun(self, schema: Json) -> str | None:
+        return "sheet"
+
+
+KINDS = (SheetKind(), ColumnKind(), CellKind())
 
 
 def _spans(
@@ -185,9 +206,18 @@ def _columns_named(step: Step, scope: Scope) -> list[Any]:
 def _sources(step: Step, scope: Scope, limit: int = PEEKED_ROWS) -> Iterator[tuple[str, Table]]:
     """The table files that feed a step."""
     for source in upstream(step, scope.definition):
-        for _, value, schema in arguments_of(source, scope.commands):
-            name = substitute(value, scope.values) if schema.get("x-exists") else None
-            if isinstance(name, str) and suffix_of(name) in TABLE_SUFFIXES:
-                table = scope.request.tables.get(name) if limit == PEEKED_ROWS else None
-                with suppress(AgentError):  # The step that reads it will say what is wrong.
-                    yield name, table or peek(scope.request.task.folder / Path(name).expanduser(), limit)
+        sheets = (
+            v for _, v, schema in arguments_of(source, scope.commands) if schema.get("format") == "sheet"
+        )
+        sheet = substitute(next(sheets, None), scope.values)
+        for name in _files_read(source, scope):
+            table = scope.request.tables.get(name) if limit == PEEKED_ROWS and not sheet else None
+            path = scope.request.task.folder / Path(name).expanduser()
+            with suppress(AgentError):  # The step that reads it will say what is wrong.
+                yield name, table or peek(path, limit, sheet and as_text(sheet))
+
+
+def _files_read(step: Step, scope: Scope) -> list[str]:
+    arguments = arguments_of(step, scope.commands)
+    names = (substitute(value, scope.values) for _, value, schema in arguments if schema.get("x-exists"))
+    return [name for name in names if isinstance(name, str) and suffix_of(name) in TABLE_SUFFIXES]

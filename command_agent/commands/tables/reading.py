@@ -13,7 +13,7 @@ from command_agent.core.context import Context
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import ExistingFile
+from command_agent.core.kinds import ExistingFile, SheetName
 from command_agent.core.values import Table, as_json_number
 
 _PEEK_BYTES = 1_000_000
@@ -26,7 +26,7 @@ _UNREADABLE = {".numbers", ".parquet", ".pdf", ".md"}
 def read(
     context: Context,
     path: ExistingFile,
-    sheet: str | None = None,
+    sheet: SheetName | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: DateOrder | None = None,
 ) -> CountedRows:
@@ -43,9 +43,9 @@ def read(
     return table.counted()
 
 
-def peek(path: Path, limit: int) -> Table:
+def peek(path: Path, limit: int, title: str | None = None) -> Table:
     """The first rows, without reading all of a large file."""
-    table = _load(path, [], limit=max(limit, 1))
+    table = _load(path, [], title, limit=max(limit, 1))
     return table.having(table[:limit])
 
 

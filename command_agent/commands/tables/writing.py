@@ -13,7 +13,7 @@ from command_agent.commands.tables.sheet import Sheet
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import FilePath, Rows
+from command_agent.core.kinds import FilePath, Rows, SheetName
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _cautions(arguments: Json) -> list[str]:
 
 
 @command(name="table.write", preview=_preview, cautions=_cautions)
-def write(context: Context, rows: Rows, path: FilePath, sheet: str | None = None) -> Written:
+def write(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None = None) -> Written:
     """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending.
 
     Args:
