@@ -67,7 +67,8 @@ def _changes(words: str, job: Turn, lesson: Lesson, registry: CommandRegistry) -
     )
     inputs = slots_of(lesson.definition, registry, request.task.now).values()
     slots = [slot for slot in inputs if slot.name in lesson.values and not (slot.secret or slot.many)]
-    readings = list(_longest(request.spans))
+    spans = [*request.spans, *(span for slot in slots for span in slot.kind.candidates(slot.schema, request))]
+    readings = list(_longest(sorted(spans, key=lambda span: (span.start, -span.end))))
     changes: Json = {}
     position = 0
     while readings:

@@ -61,6 +61,37 @@ def parse_date(text: str, today: date) -> date | None:
     return days.pop() if len(days) == 1 else None
 
 
+def day_readings(text: str, today: date) -> list[date]:
+    """Each day that the text may name, the likeliest first. Stricter than `parse_date` about weekdays."""
+    words = _words(text)
+    if (weekday := _WEEKDAYS.get(words)) is not None:
+        coming = today + timedelta((weekday - today.weekday()) % 7 or 7)
+        return [coming, coming - timedelta(7)]
+    if (day := parse_date(text, today)) is None:
+        return list(dict.fromkeys(moment.date() for moment in date_readings(words).values()))
+    # On a Tuesday, "next Friday" is this week's to some people and next week's to others.
+    is_next = words.startswith("next ") and words[5:] in _WEEKDAYS
+    return [day + timedelta(7), day] if is_next and day.weekday() > today.weekday() else [day]
+
+
+def period_readings(text: str, today: date) -> list[tuple[date, date]]:
+    """Each period that the text may name, the likeliest first. Both ends are inside it."""
+    words = _words(text)
+    if re.fullmatch(_MONTH, words):  # One that has not begun may be last year's.
+        this, last = (_calendar_period(f"{words} {year}", today) for year in (today.year, today.year - 1))
+        return [period for period in ([this] if this and this[0] <= today else [last, this]) if period]
+    if days := day_readings(words, today):
+        return [(day, day) for day in days]
+    if words.startswith("since "):
+        return [(start, today) for start, _ in period_readings(words[6:], today) if start <= today]
+    if ends := re.fullmatch(r"between (.+?) and (.+)", words) or re.fullmatch(
+        r"(?:from )?(.+?) to (.+)", words
+    ):
+        starts, finishes = (period_readings(end, today) for end in ends.groups())
+        return [(start, end) for start, _ in starts for _, end in finishes if start <= end]
+    return [period] if (period := parse_period(words, today)) else []
+
+
 def lacks_year(text: str) -> bool:
     """Whether the text is a day such as "March 5", which `parse_date` takes to be in this year."""
     return bool(re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, _words(text)))

@@ -200,6 +200,10 @@ class Kind:
         """The kinds of `Span` that can be a value for this schema, the likeliest first."""
         return (self.name,)
 
+    def candidates(self, schema: Json, request: Request) -> list[Span]:
+        """The request's values that an input with this schema could take, from left to right."""
+        return [span for span in request.spans if span.kind in self.span_kinds(schema)]
+
     def noun(self, schema: Json) -> str | None:
         """A word that may stand beside a value and adds nothing: the backup *folder*."""
         return None

@@ -2,19 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from command_agent.core.dates import parse_date
 from command_agent.core.errors import Invalid, suggest
+from command_agent.core.formats import EXAMPLES, READERS, choices_named, is_converted, readings
 from command_agent.core.values import Json, abridge, as_decimal, as_json_number, as_text
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 PATTERN_SECONDS = 1
+
+# Reads text of a format that a pack has added, given its schema.
+Reader = Callable[[str, Json], Any]
+# Formats whose text is passed on as it is, so that no pack is loaded to ask.
+_LEFT_ALONE = ("path", "uri", "column", "cell", "sheet", "table", "lines")
 
 _BOOLEANS = {
     "true": True,
@@ -78,7 +84,9 @@ def check_names(names: set[str], schema: Json) -> None:
         raise Invalid(f"Missing input{'s' * (len(missing) > 1)}: {', '.join(missing)}.")
 
 
-def conform(arguments: Json, schema: Json, today: date, *, partial: bool = False) -> Json:
+def conform(
+    arguments: Json, schema: Json, today: date, *, partial: bool = False, other: Reader | None = None
+) -> Json:
     """The arguments converted by their schemas, or `Invalid`. A null for an optional one leaves it out."""
     properties, required = schema.get("properties", {}), schema.get("required", ())
     if partial:
@@ -89,7 +97,7 @@ def conform(arguments: Json, schema: Json, today: date, *, partial: bool = False
         if value is None and isinstance(own, dict) and name not in required and "null" not in types_of(own):
             continue
         try:
-            converted[name] = convert(value, own, today)
+            converted[name] = convert(value, own, today, other)
         except Invalid as error:
             raise Invalid(f"{name}: {error}") from None
     check_names(set(converted), schema)
@@ -100,14 +108,17 @@ def conform(arguments: Json, schema: Json, today: date, *, partial: bool = False
     return converted
 
 
-def convert(value: Any, schema: Any, today: date) -> Any:
-    """Read text as the type that the schema wants. What cannot be read is left for validation to name."""
+def convert(value: Any, schema: Any, today: date, other: Reader | None = None) -> Any:
+    """Read text as the type and format that the schema wants. A wrong type is left for validation to name."""
     if not isinstance(schema, dict):
         return value
     types = types_of(schema)
+    match [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]:
+        case [dict(only)]:  # An optional argument keeps its format one level down.
+            schema = only | schema
     if isinstance(value, str):
-        if schema.get("format") == "date":
-            return _read_date(value, today)
+        if (read := _read_words(value, schema, today, other)) is not value:
+            return read
         if not types or "string" in types:
             return value
         value = value.splitlines() if schema.get("format") == "lines" else _read_text(value, types)
@@ -116,9 +127,11 @@ def convert(value: Any, schema: Any, today: date) -> Any:
     elif as_decimal(value) is not None and "string" in types and not types & {"number", "integer"}:
         return as_text(value)
     if isinstance(value, list) and schema.get("items"):
-        return [convert(item, schema["items"], today) for item in value]
+        return [convert(item, schema["items"], today, other) for item in value]
     if isinstance(value, dict) and schema.get("properties"):
-        return {key: convert(part, schema["properties"].get(key), today) for key, part in value.items()}
+        return {
+            key: convert(part, schema["properties"].get(key), today, other) for key, part in value.items()
+        }
     return value
 
 
@@ -165,12 +178,35 @@ def with_format(value: Any, schema: Any, formats: tuple[str, ...]) -> Iterator[s
         yield from with_format(value, choice, formats)
 
 
-def _read_date(text: str, today: date) -> str:
+def _read_words(text: str, schema: Json, today: date, other: Reader | None) -> Any:
+    """The value of a choice's words, or of text with a format. Raises `Invalid` unless there is just one."""
+    name = schema.get("format")
+    if "x-words" in schema:
+        return named[0] if len(named := choices_named(text, schema)) == 1 else text
+    if not isinstance(name, str) or name not in READERS:
+        return other(text, schema) if other and name and name not in _LEFT_ALONE else text
+    if name == "date":
+        return text if is_converted(text, schema) else _read_date(text, schema, today)
+    types = types_of(schema)
+    is_number = name != "period" and "x-as" not in schema and types and "string" not in types
+    if not text or is_number or is_converted(text, schema):
+        return text
+    found = readings(
+        text, schema | ({"type": types.pop()} if len(types := types - {"null"}) == 1 else {}), today
+    )
+    if len(found) > 1:
+        raise Invalid(f"{text!r} could be {' or '.join(map(as_text, found[:2]))}. Say which.")
+    if not found and not (name == "email" and "@" in text):  # Several addresses are the tool's own matter.
+        raise Invalid(f"{text!r} is not a clear {name}. Write it like {EXAMPLES[name]}.")
+    return found[0] if found else text
+
+
+def _read_date(text: str, schema: Json, today: date) -> str:
     if (day := parse_date(text, today)) is None:
         raise Invalid(
             f"{text!r} is not a clear date. Write it like {today.isoformat()}, or like 'last Monday'."
         )
-    return day.isoformat()
+    return day.strftime(schema["x-as"]) if "x-as" in schema else day.isoformat()
 
 
 def _read_text(text: str, types: set[str]) -> Any:

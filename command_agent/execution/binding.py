@@ -40,7 +40,11 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
     arguments |= choice["edits"]
     origins |= dict.fromkeys(choice["edits"], "you")
     note_secrets(arguments, command.parameters, run.secrets)
-    return Bound(conform(arguments, command.input_schema, run.now.date()), origins, choice["edits"])
+    return Bound(
+        conform(arguments, command.input_schema, run.now.date(), other=run.registry.convert),
+        origins,
+        choice["edits"],
+    )
 
 
 def fill_again(step: Step, scope: Scope, address: str, feedback: str) -> None:

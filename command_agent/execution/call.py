@@ -88,7 +88,9 @@ def _edit(command: Command, bound: Bound, changes: Json, context: CallContext) -
     changes = split_lists(run.secrets.unmask(changes), command.input_schema)
     note_secrets(changes, command.parameters, run.secrets)
     try:
-        converted = conform(bound.arguments | changes, command.input_schema, run.now.date())
+        converted = conform(
+            bound.arguments | changes, command.input_schema, run.now.date(), other=run.registry.convert
+        )
     except Invalid as error:
         return f"That edit was not made. {error}"
     edits = bound.edits | {name: converted.get(name) for name in changes}

@@ -71,7 +71,7 @@ def command_plan(run: Run, base: Plan, command: Command, inputs: Json) -> Plan:
     inputs = split_lists(inputs | answers, schema)
     if command.definition:
         return checked(run, base, command.definition, inputs)
-    arguments = conform(inputs, schema, run.now.date())
+    arguments = conform(inputs, schema, run.now.date(), other=run.registry.convert)
     named = {name: value for name, value in arguments.items() if _can_be_variable(name)}
     bindings = {name: f"{{{{ {name} }}}}" if name in named else literal(v) for name, v in arguments.items()}
     step = Step(id="call", run=command.name, arguments=bindings)

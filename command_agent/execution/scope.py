@@ -80,5 +80,5 @@ def complete_inputs(definition: Definition, values: Json, run: Run) -> Json:
     defaults = {name: entry["default"] for name, entry in definition.inputs.items() if "default" in entry}
     present = {name: value for name, value in values.items() if value is not None or name not in defaults}
     return dict.fromkeys(definition.inputs) | conform(
-        defaults | present, definition.input_schema, run.now.date()
+        defaults | present, definition.input_schema, run.now.date(), other=run.registry.convert
     )

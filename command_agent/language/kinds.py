@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from command_agent.core.dates import lacks_year, parse_date
+from command_agent.core.formats import choices_named, is_converted, readings
 from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
+from command_agent.core.numbers import read_number
 from command_agent.core.request import Request, Span
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, as_text
-from command_agent.language.numbers import read_number
 from command_agent.language.text import TEXT
+from command_agent.language.vocabulary import PREPOSITIONS
 
 _DIGITS = re.compile(r"-?[\d.]+")
 _DATE_HINT = re.compile(r"\d|day|morrow|week|month|year|night", re.IGNORECASE)
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_STANDARD_FORMS = {
+    "date": ("%Y-%m-%d",),
+    "time": ("%H:%M", "%H:%M:%S"),
+    "date-time": ("%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"),
+}
 
 
 class Number(Kind):
@@ -40,21 +47,66 @@ class Number(Kind):
             None if re.match(r"0\d", text) or (whole_only and not isinstance(number, int)) else Value(number)
         )
 
+    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+        """Steps that took "at 11" as a plain number would take "at 3" for the early morning."""
+        if capture.text not in slot.known and read_number(capture.text) in range(1, 13):
+            words = scope.request.words
+            days = {span.start for span in scope.request.spans if span.kind == "date"}
+            for before, word, after in zip(words, words[1:], [*words[2:], None], strict=False):
+                has_unit = after and not (after.filler or after.key in PREPOSITIONS or after.start in days)
+                if (before.said, word.said) == ("at", capture.text.casefold()) and not has_unit:
+                    return Uncertain(f"'at {capture.text}' may be a time in the morning or after noon", value)
+        return Value(value)
+
     def fits(self, examples: Sequence[str], now: datetime) -> bool:
         return all(read_number(example) is not None for example in examples)
 
 
-class Day(Kind):
-    name = "date"
+class Formatted(Kind):
+    """A kind whose value depends on the input's schema, so it is only looked for on behalf of an input."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def readings(self, text: str, schema: Json, now: datetime) -> list[Any]:
+        return readings(text, schema | {"format": self.name}, now.date())
 
     def parse(self, text: str, schema: Json, now: datetime) -> Reading:
-        day = parse_date(text, now.date()) if _DATE_HINT.search(text) else None
-        return Value(day.isoformat()) if day else None
+        found = self.readings(text, schema, now)
+        if len(found) > 1:
+            return Uncertain(f"{text!r} could be {' or '.join(map(as_text, found[:2]))}", found[0])
+        return Value(found[0]) if found else None
+
+    def find(self, request: Request) -> Iterable[Span]:
+        return ()
+
+    def candidates(self, schema: Json, request: Request) -> list[Span]:
+        read = ((s, self.parse(s.quoted or s.text, schema, request.task.now)) for s in request.stretches)
+        spans = [Span(s.start, s.end, s.text, self.name, reading.value) for s, reading in read if reading]
+        return sorted(spans, key=lambda span: (span.start, -span.end))
 
     def read(self, capture: Capture, slot: Slot, request: Request) -> Reading:
-        reading = super().read(capture, slot, request)
-        as_iso = not slot.inferred or all(re.fullmatch(r"\d{4}-\d\d-\d\d", e) for e in slot.examples)
-        return reading if as_iso or reading is None else Value(capture.text)
+        """Plain text gets the words themselves, unless its examples all have one standard form."""
+        if not slot.inferred:
+            return self.parse(capture.text, slot.schema, request.task.now)
+        if capture.quoted:
+            return Value(capture.text)
+        for form in _STANDARD_FORMS.get(self.name, ()):
+            if all(is_converted(example, {"format": self.name, "x-as": form}) for example in slot.examples):
+                return self.parse(capture.text, {"x-as": form}, request.task.now)
+        reading = self.parse(capture.text, {}, request.task.now)
+        return replace(reading, value=capture.text) if reading else None
+
+    def fits(self, examples: Sequence[str], now: datetime) -> bool:
+        return all(re.search(r"\d|@", example) and self.parse(example, {}, now) for example in examples)
+
+
+class Day(Formatted):
+    def find(self, request: Request) -> Iterable[Span]:
+        for stretch in request.stretches:
+            text = stretch.text if stretch.quoted is None else stretch.quoted
+            if _DATE_HINT.search(text) and (day := parse_date(text, request.task.now.date())):
+                yield Span(stretch.start, stretch.end, stretch.text, self.name, day.isoformat())
 
     def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
         if lacks_year(capture.text) and scope.request.tables:
@@ -62,24 +114,17 @@ class Day(Kind):
         return Value(value)
 
     def fits(self, examples: Sequence[str], now: datetime) -> bool:
-        return all(re.search(r"\d|today|morrow|yesterday", e) and self.parse(e, {}, now) for e in examples)
+        return all(re.search(r"\d|today|morrow|yesterday", e) and parse_date(e, now.date()) for e in examples)
 
 
-class Choice(Kind):
-    """One of a schema's `enum`, or yes or no."""
+class Choice(Formatted):
+    """One of a schema's `enum`, or yes or no. `x-words` holds what else people say for each."""
 
-    name = "choice"
+    def readings(self, text: str, schema: Json, now: datetime) -> list[Any]:
+        return choices_named(text, schema)
 
-    def parse(self, text: str, schema: Json, now: datetime) -> Reading:
-        choices = {as_text(choice).casefold(): choice for choice in schema.get("enum", ())}
-        value = (choices or _BOOLEANS).get(text.casefold())
-        return None if value is None else Value(value)
-
-    def find(self, request: Request) -> Iterable[Span]:
-        return ()  # Only an input's schema says what the choices are.
-
-    def span_kinds(self, schema: Json) -> tuple[str, ...]:
-        return ("quoted",)
+    def fits(self, examples: Sequence[str], now: datetime) -> bool:
+        return False
 
 
 class Pattern(Kind):
@@ -115,19 +160,25 @@ class Address(Pattern):
         return "url"
 
 
-class Email(Pattern):
-    def find(self, request: Request) -> Iterable[Span]:
-        return ()
-
-
 GENERAL_KINDS = (
     TEXT,
     Address("uri", r"https?://\S+"),
-    Email("email", r"[^\s@]+@[^\s@]+\.\w+"),
+    Formatted("email"),
     Number(),
-    Day(),
-    Choice(),
+    Day("date"),
+    *map(Formatted, ("time", "date-time", "duration", "period")),
+    Choice("choice"),
 )
+
+
+def with_words(entry: Json, value: Any, words: str) -> Json:
+    """An input with more words for one of its choices. Words that already name a choice are not added."""
+    if isinstance(entry.get("items"), dict):
+        return entry | {"items": with_words(entry["items"], value, words)}
+    known, words = entry.get("x-words", {}), " ".join(words.split())
+    if not words or value not in entry.get("enum", (True, False)) or choices_named(words, entry):
+        return entry
+    return entry | {"x-words": known | {as_text(value): [*known.get(as_text(value), ()), words]}}
 
 
 def stated_kind(schema: Json, kinds: Mapping[str, Kind]) -> Kind | None:
@@ -135,7 +186,7 @@ def stated_kind(schema: Json, kinds: Mapping[str, Kind]) -> Kind | None:
     types = types_of(schema)
     if "enum" in schema or types - {"null"} == {"boolean"}:
         return kinds["choice"]
-    if types & {"number", "integer"} and "string" not in types:
+    if types & {"number", "integer"} and "string" not in types and "x-as" not in schema:
         return kinds["number"]
     return kinds.get(str(schema.get("format")))
 

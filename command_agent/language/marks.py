@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from command_agent.core.request import Token, Word
 from command_agent.core.task import MARK
-from command_agent.language.tokens import read_words
+from command_agent.language.tokens import POSSESSIVE, read_words
 
 NO_EXAMPLE = "…"
 # A mark cannot hold square brackets, so those of a value are written as full-width ones.
@@ -86,6 +86,8 @@ def _gap(text: str, word: Word, marks: list[Mark], before: Word | None, after: W
     glue = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     # The slash after a folder may be left out.
     pattern = "(.+?)".join(map(re.escape, glue)) + ("?" if glue[-1] == "/" else "")
+    if glue[-1] in ("'s", "’s", "'", "’"):  # Each spelling of a possessive stands for the others.
+        pattern = pattern.removesuffix(glue[-1]) + POSSESSIVE.pattern
     shape = re.compile(pattern, re.DOTALL) if any(glue) or len(marks) > 1 else None
     return Gap(tuple(mark.name for mark in marks), shape, quoted, before, after)
 

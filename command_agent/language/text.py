@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
+from command_agent.core.dates import day_readings
 from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
 from command_agent.core.request import Request, Span
+from command_agent.core.times import time_readings
 from command_agent.core.values import Json
-from command_agent.language.tokens import tokenize
-from command_agent.language.vocabulary import ARTICLES, CLAUSE_WORDS, FUNCTION_WORDS
+from command_agent.language.tokens import POSSESSIVE, tokenize
+from command_agent.language.vocabulary import ARTICLES, CLAUSE_WORDS, FUNCTION_WORDS, NAMING
 
+LONGEST_TITLE = 6  # in words
+
+_DETAILS = ("date", "file", "url")
 _OPERATORS = {*"<>=|&;", "!=", "<=", ">=", "->", "&&"}
 
 
@@ -50,6 +56,10 @@ def doubt_text(capture: Capture, slot: Slot, request: Request) -> Uncertain | No
         return None
     tokens = tokenize(text)
     words = {token.word for token in tokens}
+    if POSSESSIVE.search(text) and not any(map(POSSESSIVE.search, slot.examples)) and not request.contents:
+        return Uncertain(f"{shown} ends in a possessive, which may be no part of {slot.name}", text)
+    if not slot.secret and _is_title(text, request):
+        return None
     if words & CLAUSE_WORDS or words & _OPERATORS:
         return Uncertain(f"{shown} holds a negation, a condition or another clause", text, fatal=True)
     if re.match(r"(?i)non-|not-", text) and not _in_named_file(text, words, request):
@@ -71,6 +81,37 @@ def stands_alone(words: str, content: str) -> bool:
     """Whether the content holds the words, and never inside a longer one, as "category" holds "cat"."""
     whole = re.findall(rf"(?<!\w)(?<!\d[.,]){re.escape(words)}(?!\w|[.,]\d)", content)
     return 0 < len(whole) == content.count(words)
+
+
+def _is_title(text: str, request: Request) -> bool:
+    """Whether a word such as "called" introduces the text, and nothing in it could be a further detail."""
+    keys = {word.key for word in request.words}
+    start = next(
+        (
+            after.start
+            for word, after in pairwise(request.words)
+            if (word.said in NAMING or (word.key == "to" and "rename" in keys))
+            and request.text.startswith(text, after.start)
+        ),
+        None,
+    )
+    if start is None or any(
+        s.kind in _DETAILS and start <= s.start < start + len(text) for s in request.spans
+    ):
+        return False
+    parts = text.split()
+    if all(not part.islower() or part in ("of", "the") for part in parts) and parts[0][0].isupper():
+        parts = [part for part in parts if part not in ("of", "the", "&")]
+    elif parts[0] in ARTICLES or text.endswith("ly") or FUNCTION_WORDS & set(text.casefold().split()):
+        return False
+    plain = all(re.fullmatch(r"[^\W\d]+(?:[-'’]\w+)*|\w*[A-Z]\d+", part) for part in parts)
+    days = [part for part in parts if day_readings(part, request.task.now.date()) or time_readings(part)]
+    return (
+        plain
+        and not days
+        and len(parts) <= LONGEST_TITLE
+        and CLAUSE_WORDS.isdisjoint(map(str.casefold, parts))
+    )
 
 
 def _is_like(capture: Capture, words: set[str], examples: tuple[str, ...]) -> bool:

@@ -7,6 +7,7 @@ from command_agent.core.request import QUOTES, Token, Word
 from command_agent.language.vocabulary import (
     ARTICLES,
     LINKS,
+    NAMING,
     OPENERS,
     PAUSES,
     POLITE,
@@ -30,7 +31,8 @@ _TOKEN = re.compile(
     | [<>!=]= | [-=]> | <> | >> | && | \S""",
     re.VERBOSE,
 )
-_PHRASES = {*SYNONYMS, *VERB_SYNONYMS, *POLITE, *OPENERS, *LINKS}
+POSSESSIVE = re.compile(r"(?:['’]s|(?<=s)['’])$")
+_PHRASES = {*SYNONYMS, *VERB_SYNONYMS, *POLITE, *OPENERS, *LINKS, *NAMING}
 _PHRASE_STARTS = {phrase.split()[0] for phrase in _PHRASES if " " in phrase}
 _LONGEST_PHRASE = max(len(phrase.split()) for phrase in _PHRASES)
 
@@ -45,6 +47,9 @@ def read_words(text: str) -> list[Word]:
     index, opening = 0, True
     while index < len(tokens):
         said, length = _phrase_at(tokens, index)
+        mark = tokens[index + length : index + length + 1]
+        if said[-1] == "s" and mark and mark[0].word == "'" and text[mark[0].start - 1] in "sS":
+            said, length = f"{said}'", length + 1  # James'
         first, last = tokens[index], tokens[index + length - 1]
         index += length
         # A colon or "!" that stands apart is arithmetic: 3 : 4.

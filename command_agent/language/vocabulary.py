@@ -20,6 +20,7 @@ def _synonyms(name: str) -> dict[str, str]:
 POLITE, OPENERS, LIGHT = word_set("polite"), word_set("openers"), word_set("light")
 ARTICLES, PREPOSITIONS = word_set("articles"), word_set("prepositions")
 LINKS, PAUSES, CLAUSE_WORDS = word_set("links"), word_set("pauses"), word_set("clause")
+NAMING = word_set("naming")
 DECISIVE = CLAUSE_WORDS | word_set("decisive")
 FUNCTION_WORDS = CLAUSE_WORDS | PREPOSITIONS | word_set("operative") | ARTICLES | LINKS
 SYNONYMS, VERB_SYNONYMS = _synonyms("anywhere"), _synonyms("verbs")

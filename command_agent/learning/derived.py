@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from command_agent.core.expressions import Expression
+from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.core.values import as_decimal, as_text
-from command_agent.language.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.language.tokens import fold, split_list
 from command_agent.language.vocabulary import DATA, FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant, Pieces

@@ -8,12 +8,12 @@ from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import sole_expression, variables_in
+from command_agent.core.numbers import EVERYDAY_NUMBERS
 from command_agent.core.schemas import types_of
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text
 from command_agent.language.marks import Mark, write_phrasing
-from command_agent.language.numbers import EVERYDAY_NUMBERS
 from command_agent.learning.derived import depends_on, follow
 from command_agent.learning.literals import (
     Constant,

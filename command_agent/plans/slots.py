@@ -47,7 +47,7 @@ def _slot(
     examples = [example for example in examples if example != entry.get("description")]
     # The first use decides whether a file must exist: a later step may read what this one writes.
     fed = uses[0].schema if uses else {}
-    schema = {k: v for k, v in fed.items() if k in ("format", "x-exists", "enum", "items")} | entry
+    schema = {k: v for k, v in fed.items() if k in ("format", "x-exists", "x-words", "enum", "items")} | entry
     types = types_of(entry) or types_of(fed)
     if many := "array" in types and "string" not in types:
         schema = flatten(fed.get("items")) | flatten(schema.get("items"))

@@ -56,10 +56,8 @@ def _values(request: Request, parts: Sequence[Part], slots: Mapping[str, Slot]) 
             continue
         fitting = [
             span
-            for span in request.spans
-            if span.kind in slots[name].kind.span_kinds(slots[name].schema)
-            and not _within(span, taken.values())
-            and {cue, _key_before(span, request)} != {"from", "to"}
+            for span in slots[name].kind.candidates(slots[name].schema, request)
+            if not _within(span, taken.values()) and {cue, _key_before(span, request)} != {"from", "to"}
         ]
         if not fitting:
             return None

@@ -7,10 +7,10 @@ from itertools import pairwise, permutations
 from command_agent.core.definition import Definition
 from command_agent.core.kinds import Capture, Slot, Uncertain
 from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.core.request import Word
 from command_agent.core.values import as_text, leaves
 from command_agent.language.marks import Gap, Part, cited, parse_phrasing, unmark
-from command_agent.language.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.language.text import TEXT
 from command_agent.recall.alignment import Aligner, OtherNumber
 from command_agent.recall.tagging import FEWEST_PHRASINGS

@@ -6,9 +6,9 @@ from dataclasses import replace
 from command_agent.core.definition import Definition
 from command_agent.core.kinds import Slot
 from command_agent.core.matching import Matcher, Search, Verdict
+from command_agent.core.numbers import read_number
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import Match, Recollection, Task, is_allowed
-from command_agent.language.numbers import read_number
 from command_agent.language.tokens import meaning
 from command_agent.plans.comparing import procedure
 from command_agent.plans.slots import slots_of

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from command_agent.core.numbers import read_number
 from command_agent.language.marks import Mark
-from command_agent.language.numbers import read_number
 from command_agent.recall.crf import Matrix, train
 
 _PIECE = re.compile(r"\w+|[^\w\s]")

@@ -4,15 +4,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from command_agent.commands.langchain_tools import from_tool, is_tool
 from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid, suggest
-from command_agent.core.kinds import Kind
+from command_agent.core.kinds import Kind, Value
 from command_agent.core.matching import Matcher
 from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets
@@ -120,6 +121,16 @@ class CommandRegistry:
                 kinds.setdefault(kind.name, kind)
             self._kinds = kinds
         return self._kinds
+
+    def convert(self, text: str, schema: Json) -> Any:
+        """An argument's text as the kind that its `format` names. Raises `Invalid` if it is not one."""
+        kind = self.kinds().get(schema["format"])
+        reading = kind.parse(text, schema, datetime.now().astimezone()) if kind else Value(text)
+        if isinstance(reading, Value):
+            return reading.value
+        raise Invalid(
+            f"{text!r} is not a clear {schema['format']}{f': {reading.reason}' if reading else ''}."
+        )
 
     def matchers(self) -> list[Matcher]:
         """Those that packs add to recall."""

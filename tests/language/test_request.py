@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
+from command_agent.core.numbers import read_number
 from command_agent.core.task import Task
-from command_agent.language.numbers import read_number
 from command_agent.language.tokens import tokenize
 
 ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"

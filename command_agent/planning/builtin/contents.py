@@ -12,9 +12,9 @@ from zipfile import BadZipFile, ZipFile
 from command_agent.commands.files.content import read_text
 from command_agent.commands.files.kinds import path_kind
 from command_agent.core.errors import AgentError
+from command_agent.core.numbers import read_number
 from command_agent.core.task import Task
 from command_agent.core.values import Table, as_text, leaves
-from command_agent.language.numbers import read_number
 from command_agent.planning.builtin.phrasing import WORDS
 
 SEARCHED_BYTES = 500_000

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 
 from command_agent.core.command import Command
+from command_agent.core.numbers import read_number
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json
-from command_agent.language.numbers import read_number
 from command_agent.planning.builtin.phrasing import parse
 
 FORMS_BY_KEY = {"rows": "table", "lines": "lines", "text": "text", "paths": "paths", "path": "file"}
