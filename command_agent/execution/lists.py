@@ -1,7 +1,7 @@
 """A step's `list`: the items in a command's reply, whatever form the reply takes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from command_agent.core.command import Command
@@ -43,9 +43,9 @@ def items_in(reply: Any, options: Json, command: Command, is_item: Callable[[Jso
         return _items_in_text(value.strip(), options, command)
     if isinstance(value, dict) and value:
         _refuse_error(value)
-        lists = [key for key, part in value.items() if isinstance(part, list)]
+        lists = list(_list_paths(value))
         if lists and path is None and not is_item(value):
-            if len(value) == 1:
+            if len(value) == 1 and lists[0] in value:
                 return list(value[lists[0]])
             raise Failed(
                 f"Its reply may be one item, or hold the items under {' or '.join(map(repr, lists))}. "
@@ -65,12 +65,22 @@ def at_path(reply: Any, path: str) -> Any:
 
 
 def payload(reply: Any) -> Any:
-    """Without its wrapper: `result` around what is no object, or an MCP tool's `text` and `data`."""
+    """The reply without its wrapper: `result`, an MCP tool's `text` and `data`, or an HTTP response."""
     if isinstance(reply, dict) and set(reply) == {"result"}:
         return reply["result"]
     if isinstance(reply, dict) and {"text"} <= set(reply) <= {"text", "data", "results", "attachments"}:
         return reply.get("data", reply["text"])
+    if isinstance(reply, dict) and set(reply) == {"status", "headers", "body"}:
+        return reply["body"]
     return reply
+
+
+def _list_paths(record: Json) -> Iterator[str]:
+    for key, part in record.items():
+        if isinstance(part, list):
+            yield key
+        elif isinstance(part, dict):
+            yield from (f"{key}.{path}" for path in _list_paths(part))
 
 
 def _items_in_text(text: str, options: Json, command: Command) -> list[Any]:

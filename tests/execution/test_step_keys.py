@@ -97,6 +97,7 @@ def test_keys_that_do_not_go_together_are_refused(keys):
         ({"id": 1}, [{"id": 1}]),
         ("ann@example.com", ["ann@example.com"]),
         ({"events": [1, 2]}, [1, 2]),
+        ({"status": 200, "headers": {}, "body": [1]}, [1]),
         ({"text": "{}", "data": {"id": 1}}, [{"id": 1}]),
         *((none, []) for none in ([], None, {"text": ""}, "No events found.", {"text": "No matches found"})),
         *((none, []) for none in ("Nothing found", "0 results", "No upcoming events were found for raj.")),
@@ -111,7 +112,7 @@ def test_many_one_and_none_all_arrive_as_a_list(listed, reply, items):
     [
         *("Error: 404 no such order", "No search parameters provided.", "No credentials found."),
         *("Calendar not found.", "Unauthorized", "No events found: the server is down", "500"),
-        *({"error": "rate limited"}, {"ok": False}, {"total": 0, "events": []}),
+        *({"error": "rate limited"}, {"ok": False}, {"total": 0, "events": []}, {"page": {"events": []}}),
     ],
 )
 def test_an_error_or_a_doubt_never_becomes_a_list(listed, reply):
