@@ -20,7 +20,7 @@ from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.locks import holding
 from command_agent.execution.overwrites import changed_since_read, note_read
-from command_agent.execution.paths import is_standard, likely_paths, paths_of
+from command_agent.execution.paths import likely_paths, paths_of
 from command_agent.execution.refusals import refuse_empty_path, refuse_options
 from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
@@ -142,18 +142,18 @@ def _write(command: Command, arguments: Json, context: CallContext) -> Json:
             if not isinstance(error, Unsure) and not context.files.changed:
                 run.log.forget(address)
                 raise
-            run.log.explain(address, str(error), _left_by(command, unchanged, context))
+            run.log.explain(address, str(error), _left_by(unchanged, context))
             raise Unsure(run.log.entries[address].note) from error.__cause__
-        run.log.finish_write(address, output, _left_by(command, unchanged, context))
+        run.log.finish_write(address, output, _left_by(unchanged, context))
     run.tally.has_written = True
     if command.replaces:
         run.tally.outputs.update(file for file in context.files.replaced if str(file) not in run.log.seen)
     return output
 
 
-def _left_by(command: Command, unchanged: list[Path], context: CallContext) -> Stamps:
+def _left_by(unchanged: list[Path], context: CallContext) -> Stamps:
     """How a write left the files that the run has read, so that its own work does not count as a change."""
-    if context.files.changed or is_standard(command):
+    if context.files.changed:
         return context.files.stamps
     return {str(file): stamp(file) for file in unchanged}
 

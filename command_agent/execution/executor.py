@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, chdir, nullcontext
+from contextlib import chdir, nullcontext
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.core.channel import Channel, Origin, secret_question
-from command_agent.core.context import CURRENT
 from command_agent.core.errors import (
     AgentError,
     Conflict,
@@ -27,10 +26,10 @@ from command_agent.core.events import Listener, Message, Planned, Recalled, RunS
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import MAX_REQUEST_LENGTH, Task
-from command_agent.core.values import Json, abridge, as_text
+from command_agent.core.values import Json
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
-from command_agent.execution.locks import in_turn, keys_of
+from command_agent.execution.jobs import its_turn
 from command_agent.execution.overwrites import remember_outputs
 from command_agent.execution.paths import footprint_of
 from command_agent.execution.preparation import check_model_is_set, checked, named_plan, require_json
@@ -221,7 +220,7 @@ class CommandExecutor:
             progress.clear()
         run.variables = scope.variables.maps[0]
         try:
-            with _its_turn(run):
+            with its_turn(run):
                 outputs = run_definition(plan.definition, scope)
         except (Failed, Refused) as error:
             return Stopped(run.trace, error)
@@ -281,23 +280,6 @@ class CommandExecutor:
         if run.plan.definition:
             run.update(plan=checked(run, run.plan, run.plan.definition, run.plan.values))
         return run
-
-
-def _its_turn(run: Run) -> AbstractContextManager[None]:
-    """A run that a call of another run has started goes in that run's turn, and must not wait for it."""
-    if run.caller.root or not run.tally.footprint.writes or CURRENT.get(None):
-        return nullcontext()
-    job = as_text(
-        run.secrets.mask(
-            [
-                str(run.folder),
-                [step.to_dict() for step in run.plan.steps],
-                abridge(run.plan.values, 1000, 100),
-            ]
-        )
-    )
-    keys = keys_of(job, run.tally.footprint, run.folder.resolve())
-    return in_turn(run.journal, run.id, keys, lambda text: run.tell(Message(text)))
 
 
 def _with_secrets(run: Run, value: Any) -> Any:

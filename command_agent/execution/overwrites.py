@@ -19,7 +19,8 @@ from command_agent.journal.calls import Stamps, stamp
 from command_agent.journal.storage import Storage
 
 _OUTPUTS = "executor.outputs"
-_SAYS_REPLACE = re.compile(r"(?<![\w/.-])(overwrit|replac)(e|ing)(?![\w/-]|\.\w)", re.IGNORECASE)
+_WORD = re.compile(r"(?<![\w/.-])\w+(?![\w/-]|\.\w)")  # Not a part of a file's name.
+_MARKED = re.compile(r"\[[^\]]*\]\(\w+\)")
 _QUOTED = re.compile(r"""(?<!\w)(".*?"|'.*?'|“.*?”|‘.*?’|`.*?`)(?!\w)""", re.DOTALL)
 
 
@@ -75,20 +76,25 @@ def _is_told(text: str, command: Command, step: Step, bound: Bound, run: Run) ->
     """Whether someone chose this very file to be replaced.
 
     A step that a person wrote or called by name says so. So does a request to save a result under a name.
-    A request to put a text or a copy there may just as well mean "add", or "there is no such file yet".
+    A request to put something there, or to write a text or a copy, may just as well mean "add".
     """
     if isinstance(said := bound.arguments.get("overwrite"), bool):
         return said
+    from command_agent.language.vocabulary import word_set
+
     request, definition = run.record.typed["request"], run.plan.definition
     phrasings = definition.phrasings if definition else ()
-    if _SAYS_REPLACE.search(_QUOTED.sub("", request or " ".join(phrasings))):
+    wording = _QUOTED.sub("", request or _MARKED.sub("", next(iter(phrasings), ""))).lower()
+    words = set(_WORD.findall(wording))
+    if words & word_set("replacing"):
         return True
     paths = paths_of(command, bound.arguments)
     derived = {name for name, origin in bound.origins.items() if origin == "an earlier step"}
     derived |= {name.split(".")[0] for name in step.fill}
     if not any(value == text for name, value in bound.arguments.items() if name not in derived):
         return False
-    is_result = any(bound.arguments.get(name) not in paths for name in derived)
+    may_add = words & word_set("may_add")
+    is_result = not may_add and any(bound.arguments.get(name) not in paths for name in derived)
     return is_result or not (phrasings or is_typed(text, request))
 
 

@@ -1,4 +1,5 @@
 import os
+import random
 from datetime import datetime
 
 import pytest
@@ -35,6 +36,19 @@ def test_edits_keep_the_way_a_file_was_saved(chain, folder, encoding, end, finis
         step("file.write", path="a.txt", content="{{ s4.lines }}"),
     )
     assert (folder / "a.txt").read_bytes() == saved("a sofa", "the café is grün")
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("form", ["text", "lines"])
+def test_an_edit_that_changes_nothing_leaves_the_bytes(chain, folder, seed, form):
+    chance = random.Random(seed)
+    lines = ["".join(chance.choices('a é,\t"日\f\u2028{}', k=chance.randrange(6))) for _ in range(6)]
+    end, encoding = chance.choice(["\n", "\r\n", "\r"]), chance.choice(["utf-8", "utf-8-sig", "utf-16"])
+    (folder / "a.txt").write_bytes(saved := (end.join(lines) + chance.choice(["", end])).encode(encoding))
+    written = chain(
+        step("file.read", path="a.txt"), step("file.write", path="a.txt", content=f"{{{{ s0.{form} }}}}")
+    )
+    assert (written, (folder / "a.txt").read_bytes()) == ({"path": "a.txt"}, saved)
 
 
 def test_append_starts_a_new_line_in_the_files_style(agent, folder):

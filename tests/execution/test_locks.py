@@ -13,6 +13,7 @@ from conftest import PROGRAM, ScriptedChannel
 from effects import Plans, call
 
 from command_agent import command
+from command_agent.core.channel import Approve
 from command_agent.core.kinds import FilePath
 from command_agent.execution import locks
 
@@ -101,6 +102,15 @@ def test_a_waiting_run_holds_up_nobody_and_does_not_repeat_their_work(make_agent
     agent = make_agent(pause, *effects.commands)
     agent.run("job").check()
     assert (agent.resume(waiting.run, allow=["note"]).status, effects.made) == ("waiting", ["a", "b"])
+
+
+def test_a_job_that_stopped_midway_is_not_started_over_unasked(make_agent, effects, queue):
+    stopped = make_agent(pause, *effects.commands, channel=ScriptedChannel([Approve()])).run("job")
+    agent = make_agent(pause, *effects.commands)
+    second = agent.run("job", allow=["note"])
+    assert second.status == "waiting" and f"resume {stopped.run}" in second.error
+    assert [agent.resume(run.run).status for run in (stopped, second)] == ["done", "done"]
+    assert effects.made == ["a", "b"]
 
 
 def test_independent_runs_stay_side_by_side(make_agent, store, folder):

@@ -99,7 +99,9 @@ def test_a_change_during_the_approval_or_the_write_itself_is_kept(make_agent, st
     assert log.read_text() == "one\ntheirs\ntheirs\nlate\n"
 
 
-@pytest.mark.parametrize("wording", ['put "x" into {}', 'write "x" to {}', "copy l.txt into {}"])
+@pytest.mark.parametrize(
+    "wording", ['put "x" into {}', 'write "x" to {}', "copy l.txt into {}", "sort l.txt and put it in {}"]
+)
 def test_a_learned_wording_does_not_wipe_a_file(agent, folder, log, wording):
     agent.do(wording.format("new.txt"), save="job").check()
     (folder / "notes.txt").write_text("mine")
