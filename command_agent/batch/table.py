@@ -127,8 +127,7 @@ def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
     try:
         numbers = read_numbers(readable, column, sheet.decimal)
     except UnclearMark as error:
-        cause = str(error).partition(" Give ")[0]
-        raise Invalid(f"{cause} Write it with no thousands mark, or with another decimal place.") from None
+        raise Invalid(f"{error} Write it with no thousands mark, or with another decimal place.") from None
     pairs = zip(cells, numbers, strict=True)
     return [cell if number is None else as_json_number(number) for cell, number in pairs]
 

@@ -4,11 +4,12 @@ import re
 import time
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, TypeVar
 
 from command_agent.commands.files.content import MAX_BYTES, Content, as_lines, split_lines
+from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Keywords, Lines, Sought
@@ -136,10 +137,32 @@ def find(
 
 
 @command(name="text.replace", effect="read", pure=True)
-def replace(text: str, old: Sought, new: str, ignore_case: bool = False, regex: bool = False) -> Replaced:
-    """Replace every occurrence in a text."""
+def replace(
+    context: Context,
+    text: str,
+    old: Sought,
+    new: str,
+    ignore_case: bool = False,
+    regex: bool = False,
+    scope: Literal["whole cells", "within cells", "text"] | None = None,
+) -> Replaced:
+    """Replace every occurrence in a text; in that of a CSV or JSON table, whole cells."""
+    from command_agent.commands.tables.replacing import is_table, replace_cells
+
     if not old:
         raise Failed("There is nothing to look for: `old` is empty.")
+    path = None if scope == "text" else _file_of(text, context)
+    if path and is_table(path, text):
+        deadline = time.monotonic() + _seconds_for(20 * len(text))
+        with _compiled(old, ignore_case) if regex else nullcontext() as compiled:
+            literal = _spellings(old, ignore_case)
+
+            def find(cell: str) -> list[Any]:
+                left = max(deadline - time.monotonic(), 1e-6)
+                return list(compiled.finditer(cell, timeout=left) if compiled else literal.finditer(cell))
+
+            changed, made = replace_cells(path, text, find, lambda m: m.expand(new) if regex else new, scope)
+        return {"text": changed, "count": made}
     windows = 0 < text.count("\r\n") == text.count("\n") and "\r" not in old + new
     if windows:  # so that a line break or `$` in the pattern means the same in every file
         text = text.replace("\r\n", "\n")
@@ -147,10 +170,25 @@ def replace(text: str, old: Sought, new: str, ignore_case: bool = False, regex: 
     return {"text": changed.replace("\n", "\r\n") if windows else changed, "count": made}
 
 
-def _replace_text(text: str, old: str, new: str, ignore_case: bool) -> tuple[str, int]:
+def _file_of(text: str, context: Context) -> Path | None:
+    """The file that this run read the text from, also by way of other replacements."""
+    for call in reversed(context.calls):
+        if call.command in ("file.read", replace.name) and call.output.get("text") == text:
+            if call.command == "file.read":
+                return context.path(call.arguments["path"])
+            if call.arguments.get("scope") != "text":
+                text = call.arguments["text"]
+    return None
+
+
+def _spellings(old: str, ignore_case: bool) -> re.Pattern[str]:
     spellings = dict.fromkeys([unicodedata.normalize("NFD", old), _composed(old), old])
-    parts = re.split("|".join(map(re.escape, spellings)), text, flags=re.IGNORECASE if ignore_case else 0)
-    _check_growth((len(parts) - 1) * (len(new) - len(old)))
+    return re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE if ignore_case else 0)
+
+
+def _replace_text(text: str, old: str, new: str, ignore_case: bool) -> tuple[str, int]:
+    parts = _spellings(old, ignore_case).split(text)
+    check_growth((len(parts) - 1) * (len(new) - len(old)))
     return new.join(parts), len(parts) - 1
 
 
@@ -160,14 +198,14 @@ def _replace_pattern(text: str, old: str, new: str, ignore_case: bool) -> tuple[
     def expand(match: "regex_library.Match[str]") -> str:
         nonlocal growth
         replacement = match.expand(new) if "\\" in new else new
-        _check_growth(growth := growth + len(replacement) - len(match[0]))
+        check_growth(growth := growth + len(replacement) - len(match[0]))
         return replacement
 
     with _compiled(old, ignore_case) as compiled:
         return compiled.subn(expand, text, timeout=_seconds_for(len(text)))
 
 
-def _check_growth(characters: int) -> None:
+def check_growth(characters: int) -> None:
     if characters > MAX_BYTES:
         raise Failed(f"The text would grow by over {MAX_BYTES // 10**6} MB, the limit. Work on a part of it.")
 
@@ -175,10 +213,10 @@ def _check_growth(characters: int) -> None:
 @command(name="text.sort", effect="read", pure=True)
 def sort(lines: Lines, descending: bool = False) -> CountedLines:
     """Sort lines alphabetically, or by value if all are numbers."""
-    from command_agent.commands.tables.ordering import sorted_positions
+    from command_agent.commands.tables.ordering import line_order, sorted_positions
 
     texts = as_lines(lines)
-    return _counted([texts[position] for position in sorted_positions(texts, descending)])
+    return _counted([texts[position] for position in sorted_positions(line_order(texts), descending)])
 
 
 @command(name="text.unique", effect="read", pure=True)
@@ -212,7 +250,7 @@ def combine(lines: Lines, other: Lines | None = None) -> CountedLines:
 @command(name="text.join", effect="read", pure=True)
 def join(lines: Lines, separator: str = "\n") -> Text:
     """Join lines into one text."""
-    _check_growth(len(lines) * len(separator))
+    check_growth(len(lines) * len(separator))
     return {"text": separator.join(as_lines(lines))}
 
 

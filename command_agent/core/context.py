@@ -10,6 +10,7 @@ from command_agent.core.channel import Question
 from command_agent.core.events import Level
 from command_agent.core.result import Usage
 from command_agent.core.settings import Settings
+from command_agent.core.task import Call
 from command_agent.core.values import Json
 
 Turn = tuple[Literal["system", "user", "assistant"], str]
@@ -53,6 +54,10 @@ class Context(Protocol):
 
     @property
     def files(self) -> Files: ...
+
+    @property
+    def calls(self) -> Sequence[Call]:
+        """The calls that this run has finished, also before a resume."""
 
     def path(self, text: str) -> Path:
         """A path argument as an absolute path: relative to the run's folder, with `~` expanded."""

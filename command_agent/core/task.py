@@ -92,6 +92,7 @@ class Call:
         address: Step ids from the top, joined by `/`, with a loop's index: `each[2]/save`.
         arguments: As they were passed: filled, edited, converted.
         edits: The arguments that the user changed at the approval prompt.
+        answers: The arguments that the user settled because the data was ambiguous.
     """
 
     address: str
@@ -100,6 +101,7 @@ class Call:
     output: Json
     wrote: bool
     edits: Json = field(default_factory=dict)
+    answers: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
             run.log.choose(address, choice)
         arguments = placed(arguments, path.split("."), choice["fills"][path])
         origins[path.split(".")[0]] = "a model"
-    arguments |= choice["edits"]
+    arguments |= choice.get("answers", {}) | choice["edits"]
     origins |= dict.fromkeys(choice["edits"], "you")
     note_secrets(arguments, command.parameters, run.secrets)
     return Bound(

@@ -9,11 +9,12 @@ from typing import Any
 from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Edit, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
-from command_agent.core.errors import AgentError, Invalid, Refused, Unavailable, Unsure
+from command_agent.core.errors import AgentError, Ambiguous, Invalid, Refused, Unavailable, Unsure
 from command_agent.core.events import StepFinished, StepStarted
 from command_agent.core.schemas import conform, split_lists
 from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
+from command_agent.execution.answers import settle
 from command_agent.execution.approval import decide
 from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
 from command_agent.execution.context import CallContext
@@ -41,8 +42,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
             refuse_repeat(run, address, command, bound.arguments)
             with as_agent_error():
                 run.registry.start(command, context)
-            bound = _approved(command, step, scope, bound, context)
-            output = _make(command, bound.arguments, context)
+            bound, output = _settled(command, step, scope, bound, context)
         if command.writes(bound.arguments):
             run.tally.count_write()
         else:
@@ -54,8 +54,22 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         output=output or {},
         wrote=command.effect == "write",
         edits=bound.edits,
+        answers=run.log.choice(address).get("answers", {}),
     )
     return output
+
+
+def _settled(
+    command: Command, step: Step, scope: Scope, bound: Bound, context: CallContext
+) -> tuple[Bound, Json]:
+    """Make the call, and again with the person's answer whenever it finds its data ambiguous."""
+    while True:
+        try:
+            bound = _approved(command, step, scope, bound, context)
+            return bound, _make(command, bound.arguments, context)
+        except Ambiguous as doubt:
+            settle(doubt, bound.arguments, context)
+            bound = bind(command, step, scope, context.address)
 
 
 def _approved(command: Command, step: Step, scope: Scope, bound: Bound, context: CallContext) -> Bound:
@@ -105,7 +119,8 @@ def _make(command: Command, arguments: Json, context: CallContext) -> Json:
     try:
         output = (_write if command.writes(arguments) else _read)(command, arguments, context)
     except (AgentError, KeyboardInterrupt) as error:
-        run.tell(StepFinished(address, command.name, getattr(error, "status", "interrupted")))
+        status = "waiting" if isinstance(error, Ambiguous) else getattr(error, "status", "interrupted")
+        run.tell(StepFinished(address, command.name, status))
         raise
     run.tell(StepFinished(address, command.name, "done", run.secrets.abridge(output)))
     return output

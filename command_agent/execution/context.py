@@ -10,6 +10,7 @@ from command_agent.core.channel import Question
 from command_agent.core.context import CURRENT
 from command_agent.core.errors import Failed
 from command_agent.core.events import Level, Message, Progress
+from command_agent.core.task import Call
 from command_agent.core.values import Json
 from command_agent.execution.files import JournaledFiles
 from command_agent.execution.run import Run, Unanswered
@@ -29,6 +30,10 @@ class CallContext:
             yield
         finally:
             CURRENT.reset(token)
+
+    @property
+    def calls(self) -> list[Call]:
+        return list(self.run.calls.values())
 
     def path(self, text: str) -> Path:
         return self.run.path(text)

@@ -22,10 +22,13 @@ if TYPE_CHECKING:
 
 def learn(run: Run, channel: Channel) -> str | None:
     """Learn from a run that has finished. Returns the stored command that it now is, if any."""
-    if _has_lesson(run):
-        with faults_as_warnings(run, channel):
-            return _learn(run, _learner(run, channel))
-    return run.plan.command
+    name = run.plan.command
+    with faults_as_warnings(run, channel):
+        if _has_lesson(run):
+            name = _learn(run, _learner(run, channel))
+        if name and run.policy.save is not False:
+            _keep_answers(run, name, channel)
+    return name
 
 
 @contextmanager
@@ -72,6 +75,19 @@ def _learner(run: Run, channel: Channel) -> "Learner":
     from command_agent.learning.learner import Learner
 
     return Learner(run.registry, channel)
+
+
+def _keep_answers(run: Run, name: str, channel: Channel) -> None:
+    """The person has just answered, so they are not asked whether to keep it."""
+    calls = [replace(c, answers={}) if run.secrets.found_in(c.answers) else c for c in run.calls.values()]
+    if not any(call.answers for call in calls):
+        return
+    from command_agent.learning.answers import with_answers
+
+    stored = run.registry.require(name).definition
+    if stored and with_answers(stored, calls) != stored:
+        run.registry.update(name, lambda current: with_answers(current, calls))
+        channel.tell(Message(f"{name} keeps your answer, and will not ask again.", run=run.id))
 
 
 def _has_lesson(run: Run) -> bool:

@@ -1,5 +1,6 @@
 import io
 import random
+import re
 import zipfile
 from datetime import date
 from decimal import Decimal
@@ -61,7 +62,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(on_table, form):
         ("t.csv", "name,city\nAnn,Paris,France\nBo,Rome,Italy\n", "Line 2 has more cells"),
         ("t.csv", "a,amount\nx,1,200\n", "Line 2 has more cells"),
         ("t.csv", "amount\n1,5\n2,25\n3,5\n", "Line 2 has more cells"),
-        ("t.csv", GERMAN.encode("cp1252"), "not UTF-8 text at line 2. If it is text, save it again as UTF-8"),
+        ("t.csv", GERMAN.encode("cp1252"), "not UTF-8 text at line 2. It could be: Café"),
         ("t.csv", "имя;amount\nИван;1\n".encode("cp1251"), "not UTF-8 text at line 1"),
         ("t.csv", "a,amount\nx,1\n".encode("utf-16-le"), "not UTF-8 text"),
         ("t.csv", 'a,amount\n"x,1\ny,2\n', "quotation mark"),
@@ -90,8 +91,10 @@ def test_the_column_the_separator_or_an_option_settles_the_decimal_mark(on_table
 
 def test_an_ambiguity_names_remedies_that_work(on_table):
     number, day = on_table("a;amount\nx;1.234\n", SUM), on_table("date\n01/04/2024\n", IN_MARCH)
-    assert "in the file: 1234 or 1.2340" in number and "in the file year first" in day
-    assert "command-agent edit NAME" in number and "command-agent edit NAME" in day
+    assert "1.234 (decimal point); 1234 (decimal comma)" in number and "1 April 2024 (day first)" in day
+    assert all(stop.startswith("waiting") and "set `assume` in step s1" in stop for stop in (number, day))
+    said = step("table.aggregate", function="sum", column="amount", assume={"Amount": "decimal comma"})
+    assert on_table("a;amount\nx;1.234\n", said) == {"result": 1234}
     assert on_table("a;amount\nx;1.2340\n", SUM) == {"result": 1.234}
 
 
@@ -144,11 +147,14 @@ def test_no_row_is_mistaken_for_a_header_or_footer(on_table, content, columns, c
 
 @pytest.fixture
 def read_aloud(make_agent, folder):
-    """A table's rows, and the warnings that reading it gave."""
+    """A table's rows (None if the run waits), and the warnings or the question that reading it gave."""
 
-    def read(content):
+    def read(content, *answers):
         (folder / "t.csv").write_text(content, encoding="utf-8")
-        result = make_agent(channel=(channel := ScriptedChannel())).run("table.read", {"path": "t.csv"})
+        channel = ScriptedChannel(answers=answers)
+        result = make_agent(channel=channel).run("table.read", {"path": "t.csv"})
+        if result.status == "waiting":
+            return None, result.error
         return result.outputs["rows"], " ".join(str(e) for e in channel.events if "t.csv: " in str(e))
 
     return read
@@ -174,7 +180,12 @@ ONE_COLUMN = "amount\n10\n20\n"
     ],
 )
 def test_what_surrounds_a_narrow_table_is_left_out(read_aloud, table, around):
-    rows, told = read_aloud(around.format(table))
+    rows, told = read_aloud(text := around.format(table))
+    if rows is None:  # nothing but their words tells these lines from a header
+        assert around.startswith("Owner") or table == ONE_COLUMN
+        header = table.partition("\n")[0]
+        answer = f"Line {text.splitlines().index(header) + 1}: {header.replace(',', ' ')!r}"
+        rows, told = read_aloud(text, answer)
     assert (rows, "") == read_aloud(table) and "left out" in told
 
 
@@ -192,27 +203,42 @@ def test_balances_below_a_table_are_left_out(read_aloud, footer):
 
 
 @pytest.mark.parametrize(
-    ("content", "count", "doubt"),
+    ("content", "doubt", "answer", "count"),
     [
-        (AMOUNTS + "Closing balance,130\n", 3, "Closing balance 130"),
-        (AMOUNTS + "\nCredit limit,500\n", 3, "Credit limit 500"),
-        (AMOUNTS + ",1210.75\n", 3, "1210.75"),
-        (AMOUNTS + "\nc,free\nd,4\n", 4, "c free"),
+        (AMOUNTS + "Closing balance,130\n", "Closing balance 130", "Leave it out", 2),
+        (AMOUNTS + "\nCredit limit:,500\n", "Credit limit: 500", "Leave it out", 2),
+        (AMOUNTS + ",1210.75\n", "1210.75", "Leave it out", 2),
+        (AMOUNTS + "c,3\nInsgesamt,1213.75\n", "Insgesamt", "Leave it out", 3),
+        ("Guest list\n\nguest\nAnn\nBo\n", "Guest list", "Line 3: 'guest'", 2),
+        ("name,score\n\nAnn,absent\nBob,7\nCy,9\n", "Ann absent", "Line 1: 'name score'", 3),
+        ("firm,fines,sales\nShell,0,500\nBP,0,700\nTotal,0,333\n", "Total 0 333", "Count it as a row", 3),
+        ("firm,fines,sales\nShell,1,500\nBP,1,700\nTotal,2,333\n", "Total 2 333", "Count it as a row", 3),
+        ("firm,sales\nShell,500\nBP,700\n\nTotal,333\nExported on Monday\n", "Total", "Count it as a row", 3),
+        ("a,10\nb,20\n", "a 10", "None: every line is a row", 2),
+        (AMOUNTS + "\n" + CLEAN, "name amount", "Line 5: 'date shop amount'", 3),
+    ],
+)
+def test_a_line_that_may_be_no_row_is_asked_about(read_aloud, content, doubt, answer, count):
+    rows, question = read_aloud(content)
+    assert rows is None and doubt in question
+    assert len(read_aloud(content, answer)[0]) == count
+
+
+@pytest.mark.parametrize(
+    ("content", "count", "told"),
+    [
+        (AMOUNTS + "\nc,free\nd,4\n", 4, ""),
+        ("name,mail,phone\nAnn Lee,a@x.org,1\nBob Ray,b@x.org,2\n\nCy Young,,\nDi Fox,,\n", 4, ""),
+        ("date,text,amount\n2024-01-05,Rent,500\n\n2024-02-01,Balance on invoice 17,700\n", 2, ""),
+        ("date,text,amount\n2024-01-05,Rent,500\n2024-02-01,Total Fitness,30\n", 2, ""),
+        ("name,amount\na,10\nb,20\nc,30\nd,60\n", 4, ""),
         ("Details,Values\n" + AMOUNTS, 3, "name amount"),
-        ("Guest list\n\nguest\nAnn\nBo\n", 3, "Guest list"),
-        ("name,score\n\nAnn,absent\nBob,7\nCy,9\n", 3, "Ann absent"),
-        ("name,mail,phone\nAnn Lee,a@x.org,1\nBob Ray,b@x.org,2\n\nCy Young,,\nDi Fox,,\n", 4, "Cy Young"),
-        ("date,text,amount\n2024-01-05,Rent,500\n\n2024-02-01,Balance on invoice 17,700\n", 2, "invoice 17"),
-        ("firm,fines,sales\nShell,0,500\nBP,0,700\nTotal,0,333\n", 3, "not the sum"),
-        ("firm,fines,sales\nShell,1,500\nBP,1,700\nTotal,2,333\n", 3, "not the sum"),
-        ("firm,sales\nShell,500\nBP,700\n\nTotal,333\nExported on Monday\n", 3, "not the sum"),
-        ("a,10\nb,20\n", 1, "a 10"),
         (ONE_COLUMN * 2, 5, "again further down"),
     ],
 )
-def test_a_line_that_may_be_no_row_is_kept_and_told(read_aloud, content, count, doubt):
-    rows, told = read_aloud(content)
-    assert len(rows) == count and doubt in told
+def test_an_unusual_row_raises_no_question(read_aloud, content, count, told):
+    rows, warnings = read_aloud(content)
+    assert len(rows) == count and told in warnings
 
 
 @pytest.mark.parametrize(
@@ -235,11 +261,20 @@ def test_a_line_that_may_be_no_row_is_kept_and_told(read_aloud, content, count, 
     ],
 )
 def test_blank_rows_change_no_row(read_aloud, table):
-    lines, rows = table.splitlines(keepends=True), read_aloud(table)[0]
-    assert len(rows) == len(lines) - 1
+    lines = table.splitlines(keepends=True)
+
+    def rows_of(text):
+        """Where it asks, the answer is that the first line is the header and the others are rows."""
+        answers = []
+        while (read := read_aloud(text, *answers))[0] is None:
+            assert len(answers) < 2
+            answers.append(re.search(r"Line \d: '.*?'|Count it as a row", read[1])[0])
+        return read[0]
+
+    assert len(rows := rows_of(table)) == len(lines) - 1
     for at in range(len(lines)):
-        assert read_aloud("".join([*lines[:at], "\n", *lines[at:]]))[0] == rows
-    assert read_aloud("\n".join(lines))[0] == rows
+        assert rows_of("".join([*lines[:at], "\n", *lines[at:]])) == rows
+    assert rows_of("\n".join(lines)) == rows
 
 
 @pytest.mark.parametrize(
@@ -248,7 +283,6 @@ def test_blank_rows_change_no_row(read_aloud, table):
         ("item,amount\na,1\nb,2\nc,3\nd,4\n\nprepared by,Ann,Finance\nchecked by,Bob,Audit\n", 7),
         ("name,city\nAnn,Paris\nBo,Rome\nCy,Oslo\n\nDi,Washington, DC\nEd,Riga\n", 6),
         ("fruit\napple\npear\n\nprepared by,Ann,Finance\nchecked by,Bob,Audit\n", 5),
-        (AMOUNTS + "\n" + CLEAN, 5),
     ],
 )
 def test_wider_lines_do_not_replace_the_table_above_them(on_table, content, line):

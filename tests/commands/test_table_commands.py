@@ -234,3 +234,42 @@ def test_totals_keep_their_decimals_after_a_resume(cli, store, folder):
     waiting = cli("run", "report", "--json").json
     assert waiting["status"] == "waiting" and cli("resume", waiting["run"], "--yes").code == 0
     assert (folder / "o.csv").read_text() == "shop,amount\na,1008.10\nb,7.00\nc,0.03\n"
+
+
+BANK = [{"day": "03-01", "amount": "12.50"}, {"day": "03-01", "amount": "12.50"}, {"day": "", "amount": "1"}]
+LEDGER = [{"Day": "03-01", "amount": 12.5, "ref": "a"}, {"Day": "03-02", "amount": 7, "ref": "b"}]
+
+
+def test_a_full_join_has_the_rows_of_both_sides(chain):
+    joined = chain(step("table.join", rows=BANK, other=LEDGER, on=["day", "amount"], full=True))
+    assert (cells(joined, "day"), cells(joined, "ref")) == (
+        ["03-01", "03-01", "", "03-02"],
+        ["a", "a", None, "b"],
+    )
+
+
+def test_rows_with_no_match(chain):
+    both = {"rows": BANK, "other": LEDGER, "on": ["day", "amount"]}
+    assert chain(step("table.unmatched", **both))["rows"] == BANK[2:]
+    assert chain(step("table.unmatched", **both, once=True))["rows"] == BANK[1:]
+    versions = [{"v": "1.1"}, {"v": "1.10"}]
+    assert chain(step("table.unmatched", rows=versions, other=versions[:1]))["rows"] == versions[1:]
+
+
+def test_pivot(on_table, folder):
+    sales = "shop,month,amount\na,Jan,1.50\na,jan,2\nb,Feb,4\na,,1\n"
+    crossed = {"by": ["shop"], "across": "month"}
+    on_table(
+        sales,
+        step("table.pivot", **crossed, function="sum", column="amount"),
+        step("table.write", path="o.csv"),
+    )
+    assert (folder / "o.csv").read_text() == "shop,Jan,Feb,(blank)\na,3.50,,1.00\nb,,4.00,\n"
+    assert cells(on_table(sales, step("table.pivot", **crossed)), "Jan") == [2, 0]
+
+
+@pytest.mark.parametrize(
+    "text", ["a;b\n1;x\n", "a\tb\n1\tx", '{"data": [{"a": "1", "b": "x"}]}', '{"a": "1", "b": "x"}\n']
+)
+def test_a_text_is_parsed_into_rows(chain, text):
+    assert chain(step("table.parse", text=text))["rows"] == [{"a": "1", "b": "x"}]

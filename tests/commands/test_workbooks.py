@@ -91,7 +91,7 @@ def test_a_formula_that_excel_stored_once_for_many_cells_moves_too(chain):
             "only some of the rows",
         ),
         (lambda b, o, s: o.write_comment("A5", "oak"), "comment at A5"),
-        (lambda b, o, s: o.write_array_formula("E4:E7", "{=C4:C7*D4:D7}", None, 6), "array formula"),
+        (lambda b, o, s: o.write_array_formula("E4:E7", "{=C4:C7*D4:D7}", None, 236), "array formula"),
     ],
 )
 def test_what_cannot_be_kept_is_refused_before_the_approval(make_agent, folder, more, cause):

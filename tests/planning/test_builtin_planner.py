@@ -314,7 +314,7 @@ def test_a_mistyped_file_is_named(plan):
 
 
 def test_a_table_that_cannot_be_read_is_the_reason(plan, folder):
-    (folder / "old.csv").write_bytes("name;amount\nCafé;10,50\n".encode("cp1252"))
+    (folder / "old.csv").write_bytes("name;amount\nCafe;10,50\n".encode("utf-16-le"))
     with pytest.raises(Declined, match="UTF-8"):
         plan("total amount in old.csv")
 

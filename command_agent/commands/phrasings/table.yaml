@@ -111,7 +111,7 @@ table.sort:
   - (ascending|increasing) [amount](column) (order|) {descending=false}
   - <a-z> {descending=false @holds=text}
   - <z-a> {descending=true @holds=text}
-  - top [5](n) {descending=true @ranks} {run=table.take count=$n}
+  - top [5](n) {descending=true top=true @ranks} {run=table.take count=$n}
   - ([5](n) (highest|largest|biggest|longest|heaviest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
   - ([5](n) (lowest|smallest|shortest|lightest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
   - "[5](n) (most expensive|priciest|dearest) {descending=true @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from command_agent.commands.tables import columns, filtering, reading, rows, summaries, writing
+from command_agent.commands.tables import columns, filtering, joining, reading, rows, summaries, writing
 from command_agent.commands.tables.kinds import KINDS
 from command_agent.core.pack import Pack
 
@@ -11,19 +11,22 @@ pack = Pack(
     description="Read, reshape, summarize and write tables",
     commands=[
         reading.read,
+        reading.parse,
         writing.write,
         filtering.filter_rows,
         rows.sort,
         rows.take,
         rows.unique,
         rows.stack,
-        rows.join,
+        joining.join,
+        joining.unmatched,
         columns.select,
         columns.rename,
         columns.compute,
         columns.values,
         summaries.aggregate,
         summaries.group,
+        summaries.pivot,
     ],
     phrasings=Path(__file__).parent.with_name("phrasings") / "table.yaml",
     kinds=KINDS,

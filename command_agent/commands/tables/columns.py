@@ -4,17 +4,18 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from command_agent.commands.tables.numbers import NotNumbers, number_or_digits, read_numbers
-from command_agent.commands.tables.sheet import CountedRows, Sheet, is_blank
+from command_agent.commands.tables.numbers import NotNumbers, column_numbers, number_or_digits
+from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell_text, is_blank
 from command_agent.commands.text import CountedLines
 from command_agent.core.context import Context
-from command_agent.core.errors import AgentError, Failed
+from command_agent.core.errors import AgentError, Ambiguous, Failed
 from command_agent.core.expressions import Expression
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
 from command_agent.core.values import Json
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_EXPECTS_POINTS = re.compile(r"/\s*100\b|(?<![\d.])0?\.01\b|\b100\s*[-+]|[-+]\s*100\b|[<>~]|[=!]=")
 
 
 @command(name="table.select", effect="read", pure=True)
@@ -53,18 +54,23 @@ def values(rows: Rows, column: Column) -> CountedLines:
 
 
 @command(name="table.compute", effect="read", pure=True)
-def compute(context: Context, rows: Rows, name: str, expression: str) -> CountedRows:
+def compute(
+    context: Context, rows: Rows, name: str, expression: str, assume: Assume | None = None
+) -> CountedRows:
     """Add or replace a column, computed for each row.
 
     Args:
         expression: Jinja without braces, over the columns: Qty * `Unit Price`
     """
-    sheet = Sheet.of(rows)
+    sheet = Sheet.of(rows, assume)
     name = sheet.find(name) or name
     clock = {"today": context.now.date().isoformat(), "now": context.now.isoformat(timespec="seconds")}
     formula, used = _bind(expression, sheet, set(clock))
     copies = formula.source in used
-    operands = {variable: sheet.cells(c) if copies else _operands(sheet, c) for variable, c in used.items()}
+    operands = {
+        variable: sheet.cells(c) if copies else _operands(sheet, c, expression)
+        for variable, c in used.items()
+    }
     computed = []
     for index, row in enumerate(sheet):
         variables = {variable: cells[index] for variable, cells in operands.items()}
@@ -100,18 +106,39 @@ def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, di
     return formula, used | {name: sheet.column(name) for name in sorted(plain)}
 
 
-def _operands(sheet: Sheet, column: str) -> list[Any]:
+def _operands(sheet: Sheet, column: str, expression: str) -> list[Any]:
     """The cells, with numbers as numbers, so that `>` compares values. Codes such as 007 stay text."""
     cells = sheet.cells(column)
     if any(isinstance(cell, str) and re.match(r"0\d|\+\d+ ", cell) for cell in cells):
         return cells
     with suppress(NotNumbers):
-        numbers = read_numbers(cells, column, sheet.decimal)
+        numbers = column_numbers(sheet, column)
+        if _holds_fractions(sheet, column, expression):
+            numbers = [number and number / 100 for number in numbers]
         return [
             cell if number is None else number_or_digits(number)
             for cell, number in zip(cells, numbers, strict=True)
         ]
     return cells
+
+
+def _holds_fractions(sheet: Sheet, column: str, expression: str) -> bool:
+    """Whether the column has percentages, and 20% is 0.2. An expression that divides by 100 may expect 20."""
+    texts = [cell_text(cell) for cell in sheet.cells(column) if not is_blank(cell)]
+    if not (example := next((text for text in texts if "%" in text), None)):
+        return False
+    if (stated := sheet.assumed.get(column)) in ("fractions", "percentage points"):
+        return stated == "fractions"
+    if bare := next((text for text in texts if "%" not in text and text.strip("0., ")), None):
+        raise Failed(f"The column {column!r} has {example!r} and {bare!r}. Give every cell a %, or none.")
+    if _EXPECTS_POINTS.search(re.sub(_STRING, "''", expression)):
+        raise Ambiguous(
+            f"The column {column!r} holds percentages such as {example!r}, which {expression} could take in "
+            "two ways.",
+            "assume",
+            {"20% is 0.2": {column: "fractions"}, "20% is 20": {column: "percentage points"}},
+        )
+    return True
 
 
 def _evaluate(formula: Expression, cells: Json, clock: Json) -> Any:

@@ -6,35 +6,87 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from types import SimpleNamespace
 
 from command_agent.commands.files.content import MAX_BYTES
-from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.tables.layout import Found, Hints, find_table
 from command_agent.commands.tables.lines import SAMPLE_LINES
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet
+from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.core.errors import Failed
 
 _SAMPLE_CHARACTERS = 65_536
-_DECLARATION = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's first line
+_DECLARATION = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)  # Excel's first line
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d\d?")
-_FORMULA_STARTS = ("=", "+", "-", "@")
-_ESCAPE = re.compile(r"'[=+\-@]")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_ESCAPE = re.compile(r"'\s*[=+\-@]")
 
 
-def read_delimited(text: str, notes: list[str], limit: int | None) -> Sheet:
-    csv.field_size_limit(MAX_BYTES)
-    delimiter = find_delimiter(text)
-    if declaration := _DECLARATION.match(text):
-        text = text[declaration.end() :]
-    lines = _lines(text, delimiter, strict=limit is None)
-    sheet = tabulate(map(_restored, lines) if _ESCAPE.search(text) else lines, notes, limit)
-    start = (cell for row in sheet[:SAMPLE_LINES] for cell in row.values())
-    # Where 1.234 is a thousand, spreadsheets separate cells with semicolons.
-    if delimiter == "," and len(sheet.columns) > 1 and not any(map(_DECIMAL_COMMA.fullmatch, start)):
-        sheet.decimal = "."
-    return sheet
+class Delimited:
+    """A text of separated cells. A record is one row's text, with its line end."""
+
+    def __init__(self, text: str) -> None:
+        self.delimiter = find_delimiter(text)
+        self.declaration = found[0] if (found := _DECLARATION.match(text)) else ""
+        self._text = text[len(self.declaration) :]
+        start = self._text[:_SAMPLE_CHARACTERS].splitlines()[:SAMPLE_LINES]
+        separated = [line for line in start if self.delimiter in line]
+        self.padded = bool(separated) and all(f"{self.delimiter} " in line for line in separated)
+
+    def find_table(self, notes: list[str], limit: int | None, hints: Hints) -> Found:
+        lines = (line for line, _ in self._lines(strict=limit is None))
+        found = find_table(
+            map(_restored, lines) if _ESCAPE.search(self._text) else lines, notes, limit, hints
+        )
+        # Where 1.234 is a thousand, spreadsheets separate cells with semicolons.
+        if self.delimiter == "," and len(found.columns) > 1 and not has_decimal_commas(found.sheet):
+            found.sheet.decimal = "."
+        return found
+
+    def records(self) -> list[str]:
+        lines = io.StringIO(self._text, newline="").readlines()
+        ends = [end for _, end in self._lines(strict=True)]
+        return ["".join(lines[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+
+    def split(self, record: str) -> list[str]:
+        """A record's cells as they are written, with their quotes and spaces."""
+        record = record.rstrip("\r\n")
+        return self._cell.findall(self.delimiter + record) if '"' in record else record.split(self.delimiter)
+
+    def decode(self, written: str) -> str:
+        text = written.lstrip(" ") if self.padded else written
+        return _restored([text[1:-1].replace('""', '"') if text.startswith('"') else text])[0]
+
+    def encode(self, text: str, quoted: bool = False) -> str:
+        text = _defused(text)
+        needs_quotes = quoted or self.delimiter in text or re.search(r'["\r\n]', text)
+        return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+
+    @cached_property
+    def _cell(self) -> re.Pattern[str]:
+        mark = re.escape(self.delimiter)
+        return re.compile(rf'{mark}({" *" * self.padded}"(?:[^"]++|"")*+"|[^{mark}]*)')
+
+    def _lines(self, strict: bool) -> Iterator[tuple[list[str], int]]:
+        """Each record's cells, and the number of the line on which it ends."""
+        csv.field_size_limit(MAX_BYTES)
+        source = io.StringIO(self._text, newline="")
+        reader = csv.reader(source, delimiter=self.delimiter, skipinitialspace=self.padded, strict=strict)
+        try:
+            for line in reader:
+                yield line, reader.line_num
+        except csv.Error as error:
+            raise Failed(
+                f"A quotation mark at or before line {reader.line_num} is not closed properly ({error}). "
+                'Inside a quoted cell, write it twice: "".'
+            ) from None
+
+
+def has_decimal_commas(sheet: Sheet) -> bool:
+    cells = (cell for row in sheet[:SAMPLE_LINES] for cell in row.values())
+    return any(_DECIMAL_COMMA.fullmatch(cell_text(cell)) for cell in cells)
 
 
 def find_delimiter(text: str) -> str:
@@ -57,15 +109,15 @@ def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
 
 
 def _defused(text: str) -> str:
-    """The text, marked as such if a spreadsheet would take it for a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not read_amount(text).readings else text
+    """The text, marked as such if a spreadsheet would take it for a formula, or reading for a marked one."""
+    return f"'{text}" if _FORMULA.match(text) and not read_amount(text.lstrip("'")).readings else text
 
 
 def _restored(line: list[str]) -> list[str]:
     """The cells without the marks that writing adds. Any other apostrophe is part of its cell."""
     if "'" not in "".join(line):
         return line
-    return [cell[1:] if _ESCAPE.match(cell) and _defused(cell[1:]) == cell else cell for cell in line]
+    return [cell[1:] if cell.startswith("'") and _defused(cell[1:]) == cell else cell for cell in line]
 
 
 def _regular_lines(sample: str, delimiter: str) -> int:
@@ -77,18 +129,3 @@ def _regular_lines(sample: str, delimiter: str) -> int:
     times, width = max(((times, width) for width, times in widths.items() if width > 1), default=(0, 0))
     stray = times < widths[1] and width == 2
     return 0 if stray else times
-
-
-def _lines(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    start = [line for line in text[:_SAMPLE_CHARACTERS].splitlines()[:SAMPLE_LINES] if delimiter in line]
-    padded = bool(start) and all(f"{delimiter} " in line for line in start)
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=padded, strict=strict
-    )
-    try:
-        yield from reader
-    except csv.Error as error:
-        raise Failed(
-            f"A quotation mark at or before line {reader.line_num} is not closed properly ({error}). "
-            'Inside a quoted cell, write it twice: "".'
-        ) from None

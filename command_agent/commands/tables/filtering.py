@@ -4,20 +4,30 @@ import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import compress
 from typing import Annotated, Any, Literal
 
-from command_agent.commands.tables.numbers import NotNumbers, read_amount, read_numbers
-from command_agent.commands.tables.ordering import read_dates
-from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_key, cell_keys, cell_text, is_blank
+from command_agent.commands.tables.keys import are_distinct_ids, case_matters
+from command_agent.commands.tables.numbers import NotNumbers, column_numbers, read_amount
+from command_agent.commands.tables.ordering import cell_dates, in_utc, not_a_date, read_dates, utc_offset
+from command_agent.commands.tables.sheet import (
+    Assume,
+    CountedRows,
+    Sheet,
+    cell_key,
+    cell_keys,
+    cell_text,
+    cell_texts,
+    is_blank,
+)
 from command_agent.core.context import Context
 from command_agent.core.dates import date_readings, parse_period
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Keywords, Rows
-from command_agent.core.values import as_decimal
+from command_agent.core.values import Json, as_decimal
 
 Operator = Literal[
     "=",
@@ -56,63 +66,81 @@ _CODE = re.compile(r"\s*0\d")
 
 @command(name="table.filter", effect="read", pure=True)
 def filter_rows(
-    context: Context, rows: RowsInAnyOrder, column: Column, op: Operator = "=", value: Value = None
+    context: Context,
+    rows: RowsInAnyOrder,
+    column: Column,
+    op: Operator = "=",
+    value: Value = None,
+    drop: bool = False,
+    assume: Assume | None = None,
 ) -> CountedRows:
     """Keep and count the rows whose cell passes a test, ignoring case.
 
     Args:
         value: Text, number, date or period (= last week); a list for `in`
+        drop: Remove them instead
     """
-    sheet = Sheet.of(rows)
+    sheet = Sheet.of(rows, assume)
     hits = _test(sheet, sheet.column(column), _OPPOSITES.get(op, op), value, context.now.date())
-    return sheet.having(compress(sheet, map(operator.not_, hits) if op in _OPPOSITES else hits)).counted()
+    inverted = (op in _OPPOSITES) != drop
+    return sheet.having(compress(sheet, map(operator.not_, hits) if inverted else hits)).counted()
+
+
+def dropped_as_blank(arguments: Json) -> int:
+    """How many rows a call of table.filter lost only because a blank cell passes no comparison."""
+    if arguments.get("op") not in _COMPARISONS or arguments.get("drop"):
+        return 0
+    sheet = Sheet.of(arguments["rows"])
+    return sum(map(is_blank, sheet.cells(sheet.column(arguments["column"]))))
 
 
 def _test(sheet: Sheet, column: str, op: str, value: Any, today: date) -> list[bool]:
-    cells = sheet.cells(column)
     if op == "empty":
-        return list(map(is_blank, cells))
+        return list(map(is_blank, sheet.cells(column)))
     if value is None:
         raise Failed("The test needs a `value`. To find blank cells, use the op 'empty'.")
     if op == "in":
-        choices = value if isinstance(value, list) else cell_text(value).split(",")
-        return _among(cells, column, choices, sheet.decimal, today)
+        return _among(sheet, column, value if isinstance(value, list) else cell_text(value).split(","), today)
     if isinstance(value, list):
         raise Failed("Only the ops 'in' and 'not in' take a list. Give one value.")
     if op == "=":
-        return _among(cells, column, [value], sheet.decimal, today)
+        return _among(sheet, column, [value], today)
     if op in _TEXT_TESTS:
         wanted = cell_key(value)
-        return [_TEXT_TESTS[op](key, wanted) for key in cell_keys(cells)]
-    return _compare(cells, column, op, value, sheet.decimal, today)
+        return [_TEXT_TESTS[op](key, wanted) for key in cell_keys(sheet.cells(column))]
+    return _compare(sheet, column, op, value, today)
 
 
-def _compare(
-    cells: list[Any], column: str, op: str, value: Any, decimal: str | None, today: date
-) -> list[bool]:
-    passes = _COMPARISONS[op]
-    period = _period(value, today)
-    if period and (dates := read_dates(cells, column)) is not None:
+def _compare(sheet: Sheet, column: str, op: str, value: Any, today: date) -> list[bool]:
+    passes, period, limit = _COMPARISONS[op], _period(value, today), _number(value)
+    if period and (dates := _dates_beside(value, sheet, column)) is not None:
         edge = period[op in (">", "<=")]
         return [day is not None and passes(day, edge) for day in dates]
-    if (limit := _number(value)) is not None:
-        return [
-            number is not None and passes(number, limit) for number in read_numbers(cells, column, decimal)
-        ]
+    if limit is not None:
+        return [number is not None and passes(number, limit) for number in column_numbers(sheet, column)]
     if period:
-        raise Failed(f"The column {column!r} does not hold dates, so it cannot be compared with {value!r}.")
+        texts = cell_texts(sheet.cells(column))
+        raise not_a_date(texts, next(text for text in texts if text.strip() and not cell_dates(text)), column)
     raise Failed(f"{value!r} is not a clear number or date. Write it like 1234.5 or {today}.")
 
 
-def _among(cells: list[Any], column: str, choices: list[Any], decimal: str | None, today: date) -> list[bool]:
+def _dates_beside(value: Any, sheet: Sheet, column: str) -> list[datetime | None] | None:
+    """The column's dates for comparing with a value: in UTC if the value has a time zone, else as written."""
+    dates = read_dates(sheet, column, compact=_number(value) is None)
+    if dates is None or utc_offset(cell_text(value)) is None:
+        return dates
+    return in_utc(dates, sheet.cells(column), column, required=True)
+
+
+def _among(sheet: Sheet, column: str, choices: list[Any], today: date) -> list[bool]:
     """Whether each cell is one of the choices: as text, or as a number or date spelled another way."""
-    keys = set(map(cell_key, choices))
-    hits = [key in keys for key in cell_keys(cells)]
+    hits = _same_text(sheet, column, choices)
     if numbers := {_number(choice) for choice in choices if not _CODE.match(cell_text(choice))} - {None}:
-        values = _numbers_among_text(cells, column, decimal)
+        values = _numbers_among_text(sheet, column)
         hits = [hit or number in numbers for hit, number in zip(hits, values, strict=True)]
     periods = [_period(choice, today) for choice in choices]
-    if (any(periods) or not any(hits)) and (dates := read_dates(cells, column)) and any(dates):
+    dated = next(compress(choices, periods), 0)
+    if (any(periods) or not any(hits)) and (dates := _dates_beside(dated, sheet, column)) and any(dates):
         for choice, period in zip(choices, periods, strict=True):
             if period is None and not is_blank(choice):
                 raise Failed(
@@ -123,11 +151,26 @@ def _among(cells: list[Any], column: str, choices: list[Any], decimal: str | Non
     return hits
 
 
-def _numbers_among_text(cells: list[Any], column: str, decimal: str | None) -> list[Decimal | None]:
+def _same_text(sheet: Sheet, column: str, choices: list[Any]) -> list[bool]:
+    """A typed b105 finds B105, unless the column tells such ids apart."""
+    cells, typed = sheet.cells(column), {cell_key(choice): cell_text(choice).strip() for choice in choices}
+    keys = cell_keys(cells)
+    hits = [key in typed for key in keys]
+    found, stated = list(compress(cells, hits)), sheet.assumed.get(column)
+    texts = {cell for cell in found if isinstance(cell, str)}
+    if case_matters(found, list(compress(keys, hits)), column, stated) or (
+        stated != "ignore case" and any(are_distinct_ids({t.strip(), typed[cell_key(t)]}) for t in texts)
+    ):
+        exact = {cell_text(choice).strip() for choice in choices}
+        return [hit and cell_text(cell).strip() in exact for hit, cell in zip(hits, cells, strict=True)]
+    return hits
+
+
+def _numbers_among_text(sheet: Sheet, column: str) -> list[Decimal | None]:
     """Equality can pass over cells that are no numbers, and over codes: 007 is not 7."""
-    cells = [None if isinstance(cell, str) and _CODE.match(cell) else cell for cell in cells]
+    cells = [None if isinstance(cell, str) and _CODE.match(cell) else cell for cell in sheet.cells(column)]
     with suppress(NotNumbers):
-        return read_numbers(cells, column, decimal)
+        return column_numbers(sheet, column, cells)
     return list(map(as_decimal, cells))
 
 
@@ -142,6 +185,7 @@ def _period(value: Any, today: date) -> tuple[datetime, datetime] | None:
     """The first and last moment that a value names: one and the same if it has a time of day."""
     text = cell_text(value)
     if ":" in text and len(moments := set(date_readings(text).values())) == 1:
-        return min(moments), max(moments)
+        moment = moments.pop() - (utc_offset(text) or timedelta())
+        return moment, moment
     days = parse_period(text, today)
     return days and (datetime.combine(days[0], time.min), datetime.combine(days[1], time.max))

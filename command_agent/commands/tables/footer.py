@@ -1,152 +1,192 @@
-"""Telling a table's last rows from the totals, balances and remarks below it."""
+"""Telling a table's rows from the totals, balances and remarks among and below them.
+
+A line is left out unasked only when arithmetic or its shape proves that it is no row. Its words can do no
+more than raise the question.
+"""
 
 import re
+from collections.abc import Collection, Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from command_agent.commands.tables.lines import (
-    SAMPLE_LINES,
-    Line,
-    cells_at,
-    filled,
-    is_balance,
-    is_labels,
-    kind,
-    quote,
-    words,
-)
-from command_agent.commands.tables.numbers import NotNumbers, read_numbers
-from command_agent.commands.tables.sheet import Sheet, cell_key, is_blank
-from command_agent.core.errors import Failed
-from command_agent.core.values import Json
+from command_agent.commands.tables.lines import SAMPLE_LINES, Line, cells_at, filled, kind, words
+from command_agent.commands.tables.numbers import read_amount
+from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
 
 _LONGEST_FOOTER = 10
-_TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt)( amount| due| \(.*\))? ?:?")
-_REMARK = re.compile(
-    r"((report |statement )?(exported|generated|printed|downloaded|created) (on|at|by|from)|source:) .*"
-    r"|end of (report|statement)|page \d+ of \d+"
-)
-_SUMMARY = re.compile(r"\b(balance|saldo|(sub)?totals?|sum|average|count)\b|:$")
+_MOST_ROWS_SUMMED = 2_000  # to test a last line that looks like any other
+_TOTAL = r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt)"
+_BALANCE = r"(opening|closing|starting|beginning|ending) balance|balance (as|brought|carried) .*|\w*saldo"
+_SUMMARY_WORD = re.compile(r"tota|sum|gesamt|balance|saldo")
+_HAS_TOTAL = re.compile(rf"\b{_TOTAL}\b")
+_IS_TOTAL = re.compile(rf"{_TOTAL}( amount| due| \(.*\))? ?:?")
+_IS_BALANCE = re.compile(rf"({_BALANCE})( as (of|at) .*| \(.*\))? ?:?")
 
 
-def drop_footer(sheet: Sheet, gaps: list[int], notes: list[str]) -> None:
-    """`gaps` has, for each blank line, how many rows came before it."""
-    if len(set(gaps)) >= len(sheet) and gaps[:1] == [0]:
-        gaps = []  # where every row follows a blank line, none is set apart by it
-    if sheet and filled(list(sheet[-1].values())) == ["```"]:
-        notes.append(f"left out the last line, {_quote(sheet.pop())}")
-    if start := _footer_start(sheet, gaps):
-        notes.append(f"left out {len(sheet) - start} line(s) below the table, from {_quote(sheet[start])}")
-        del sheet[start:]
-    if len(sheet) < 2:
-        return
-    if not _is_total(sheet[-1]):
-        if (odd := _odd_ending(sheet, gaps)) is not None:
-            notes.append(f"counts {_quote(odd)} as a row. If it is a total or a remark, delete that line")
-    elif _adds_up(sheet):
-        notes.append(f"left out the row of totals, {_quote(sheet.pop())}")
-    else:
-        notes.append(
-            f"ends with {_quote(sheet[-1])}, which is not the sum of the rows above, so it counts as a row"
-        )
+class Aside(NamedTuple):
+    """A line that is, or may be, no row. `at` is its place among the rows."""
+
+    at: int
+    kind: Literal["total", "remark"]
+    proven: bool
 
 
-def _quote(row: Json) -> str:
-    return quote(list(row.values()))
+def find_asides(sheet: Sheet, gaps: Collection[int]) -> list[Aside]:
+    """`gaps` has the index of each row that follows a blank line."""
+    if len(gaps) >= len(sheet) > 1:
+        gaps = ()  # where every row follows a blank line, none is set apart by it
+    below = list(_below_the_table(sheet, gaps))
+    end = min((aside.at for aside in below), default=len(sheet))
+    return [*_totals(sheet.having(sheet[:end])), *reversed(below)]
 
 
-def _label(row: Json) -> str:
-    """The row's one piece of text, if all else is numbers. A row with a date is an entry."""
-    labels = [cell for cell in filled(list(row.values())) if kind(cell) != "number"]
-    return cell_key(labels[0]) if len(labels) == 1 else ""
+def label_of(line: Line) -> str:
+    """What such a line is known by next month, when its numbers and dates differ: its first two words."""
+    texts = (cell_key(cell) for cell in line if kind(cell) == "text")
+    return " ".join(re.findall(r"[^\W\d]+", next(texts, ""))[:2]) or "no label"
 
 
-def _is_total(row: Json) -> bool:
-    return bool(_TOTAL.fullmatch(_label(row)))
+def _line(sheet: Sheet, index: int) -> list[Any]:
+    return list(sheet[index].values())
 
 
-def _above(sheet: Sheet, end: int) -> list[Line]:
-    return [list(row.values()) for row in sheet[max(end - SAMPLE_LINES, 0) : end]]
+def _below_the_table(sheet: Sheet, gaps: Collection[int]) -> Iterator[Aside]:
+    """From the last line upwards, until one is an ordinary row."""
+    first = max(len(sheet) - _LONGEST_FOOTER, 1)
+    for index in reversed(range(first, len(sheet))):
+        gap = min((gap for gap in gaps if first <= gap <= index), default=None)
+        start = index if gap is None or len(sheet.columns) == 1 else gap
+        above: list[Line] = [_line(sheet, n) for n in range(max(start - SAMPLE_LINES, 0), start)]
+        line = _line(sheet, index)
+        if filled(line) == ["```"]:
+            yield Aside(index, "remark", True)
+        elif gap is not None and len(filled(line)) <= 2 and any(map(_is_balance, line)):
+            yield Aside(index, "remark", not any(_is_balance(cell) for row in above for cell in row))
+        elif (proven := _is_remark(line, above, set_off=gap is not None)) is not None:
+            yield Aside(index, "remark", proven)
+        else:
+            return
 
 
-def _footer_start(sheet: Sheet, gaps: list[int]) -> int | None:
-    """Where the balances and remarks at the end begin, if a blank line sets them apart."""
-    start = len(sheet)
-    while start > max(len(sheet) - _LONGEST_FOOTER, 0) and _is_aside(sheet[start - 1]):
-        start -= 1
-    # In a list of texts or of balances, one more is no footer.
-    if not start or (len(sheet.columns) == 1 and any(map(is_labels, _above(sheet, start)))):
+def _is_balance(cell: Any) -> bool:
+    return bool(_IS_BALANCE.fullmatch(cell_key(cell)))
+
+
+def _is_remark(line: Line, above: list[Line], set_off: bool) -> bool | None:
+    """True for a remark, False for what may be one, and None for a row."""
+    at, cell = next((at, cell) for at, cell in enumerate(line) if not is_blank(cell))
+    if kind(cell) != "text" or words(cell) < 2 or _HAS_TOTAL.search(cell_key(cell)):
         return None
-    if start < len(sheet) and start - 1 in gaps and _is_total(sheet[start - 1]):
-        return start
-    return next((gap for gap in gaps if start <= gap < len(sheet)), None)
+    rows = [row for row in above if len(filled(row)) > 1 or len(line) == 1]
+    column = cells_at(rows, at)
+    if not column or 2 * len(rows) < len(above) - 2:
+        return None
+    among_values = all(kind(other) != "text" for other in column)
+    longer = words(cell) > max(map(words, column))
+    if len(filled(line)) > 1:
+        short = len(filled(line)) == 2 and set_off
+        return False if short and (among_values or (longer and str(cell).rstrip().endswith(":"))) else None
+    if among_values:
+        return True if set_off or len(line) > 1 else None
+    if longer and words(cell) > 2 and len(line) > 1 and (set_off or words(cell) > 3 or ":" in cell):
+        return set_off and len(rows) == len(above) > 1 and words(cell) > max(map(words, column)) + 1
+    return None
 
 
-def _is_aside(row: Json) -> bool:
-    cells = filled(list(row.values()))
-    if len(cells) == 1 and _REMARK.fullmatch(cell_key(next(iter(row.values())))):
-        return True
-    return len(cells) <= 2 and is_balance(_label(row))
-
-
-def _is_lone_phrase(row: Json) -> bool:
-    first, *rest = row.values()
-    return not filled(rest) and words(first) > 1 and kind(first) == "text"
-
-
-def _odd_ending(sheet: Sheet, gaps: list[int]) -> Json | None:
-    """A row at the end that may be a footer, though nothing proves it."""
-    last = len(sheet) - 1
-    gap = max((gap for gap in gaps if gap <= last), default=0)
-    set_off = gap > 0 and last - gap < _LONGEST_FOOTER
-    start = gap if set_off else last
-    above = _above(sheet, start)
-    ending = [list(row.values()) for row in sheet[start:]]
-    for row, line in zip(sheet[start:], ending, strict=True):
-        if _sounds_like_summary(line) and not all(map(_sounds_like_summary, above)):
-            return row
-    if (set_off or _is_lone_phrase(sheet[-1])) and all(_is_unlike(line, above) for line in ending):
-        return sheet[start]
-    cells = filled(ending[-1])
-    stands_out = gap == last or len(cells) < len(filled(above[-1]))
-    unlabelled = stands_out and all(kind(cell) == "number" for cell in cells)
-    return sheet[-1] if unlabelled and last > 1 and _adds_up(sheet) else None
-
-
-def _sounds_like_summary(line: Line) -> bool:
-    return any(_SUMMARY.search(cell_key(cell)) for cell in line)
-
-
-def _is_unlike(line: Line, above: list[Line]) -> bool:
-    """Whether it has text under numbers or dates, or a phrase under shorter names."""
-    if len(line) > 1 and len(filled(line)) == 1 and all(len(filled(other)) > 1 for other in above):
-        return True
-    for index, cell in enumerate(line):
-        if is_blank(cell) or kind(cell) != "text" or not (column := cells_at(above, index)):
+def _totals(sheet: Sheet) -> Iterator[Aside]:
+    """Lines that sum up the rows before them, or that say they are a total or a balance."""
+    worded = _worded(sheet)
+    if len(worded) == len(sheet):
+        return  # a table of totals
+    sums, last = _Sums(sheet), len(sheet) - 1
+    for index in sorted({*worded, last}):
+        line = _line(sheet, index)
+        labels = [cell_key(cell) for cell in line if kind(cell) == "text"]
+        if not any(kind(cell) == "number" for cell in line):
             continue
-        if all(kind(other) != "text" or words(other) < words(cell) for other in column):
-            return True
-    return False
+        says_total = any(map(_HAS_TOTAL.search, labels))
+        only_total = len(labels) == 1 and bool(_IS_TOTAL.fullmatch(labels[0]))
+        sparse = _lacks_cells(sheet, index)
+        unlabelled = index == last and (sparse or len(sheet) <= _MOST_ROWS_SUMMED)
+        summed = sums.rows_summed(index) if says_total or unlabelled else 0
+        if summed and says_total and (only_total or sparse or summed > 1):
+            yield Aside(index, "total", True)
+        elif (
+            only_total
+            or any(map(_IS_BALANCE.fullmatch, labels))
+            or (says_total and sparse and len(labels) == 1)
+            or (summed > 1 and (sparse or (summed > 2 and _is_no_coincidence(line))))
+        ):
+            yield Aside(index, "total", False)
+        else:
+            continue
+        sums.pass_over(index)
 
 
-def _adds_up(sheet: Sheet) -> bool:
-    """Whether each number in the last row is its column's sum. Zeros alone prove nothing."""
-    proven = False
-    for column in (column for column, cell in sheet[-1].items() if kind(cell) == "number"):
-        try:
-            *numbers, total = _numbers(sheet.cells(column))
-        except Failed:
+def _worded(sheet: Sheet) -> set[int]:
+    """The rows that may have a word for a total. Most columns are ruled out in one search."""
+    found: set[int] = set()
+    for column in sheet.columns:
+        cells = sheet.cells(column)
+        texts = {cell for cell in cells if type(cell) is str}
+        if _SUMMARY_WORD.search("\n".join(texts).lower()):
+            keys = {text: cell_key(text) for text in texts if _SUMMARY_WORD.search(text.lower())}
+            hits = {
+                text for text, key in keys.items() if _HAS_TOTAL.search(key) or _IS_BALANCE.fullmatch(key)
+            }
+            found.update(index for index, cell in enumerate(cells) if type(cell) is str and cell in hits)
+    return found
+
+
+def _lacks_cells(sheet: Sheet, index: int) -> bool:
+    """Whether a line has no date or text in a column where the rows just above it do."""
+    above = sheet[max(index - 3, 0) : index]
+    return bool(above) and any(
+        (is_blank(cell) and all(kind(row[column]) in ("text", "date") for row in above))
+        or (kind(cell) == "text" and all(kind(row[column]) == "date" for row in above))
+        for column, cell in sheet[index].items()
+    )
+
+
+def _is_no_coincidence(line: Line) -> bool:
+    """Small round numbers often happen to be the sum of those before them. An entry has a date."""
+    digits = (re.sub(r"\D", "", cell_text(cell)).strip("0") for cell in line if kind(cell) == "number")
+    return "date" not in map(kind, line) and any(len(number) > 2 for number in digits)
+
+
+class _Sums:
+    """Running sums of the columns, under each decimal mark, worked out only as far as they are needed."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._skipped, self._section = sheet, set[int](), 0
+        self._running: dict[tuple[str, str], list[Decimal]] = {}
+
+    def pass_over(self, index: int) -> None:
+        """A total counts in no later sum, and ends its section."""
+        self._skipped.add(index)
+        self._section = index + 1
+
+    def rows_summed(self, index: int) -> int:
+        """How many rows this line is the sum of, in every number that it has: its section's, or all."""
+        numbers = {c: cell for c, cell in self._sheet[index].items() if kind(cell) == "number"}
+        if not any(_value(cell, mark) for cell in numbers.values() for mark in ".,"):
+            return 0  # zeros alone prove nothing
+        for start, count in ((self._section, index - self._section), (0, index - len(self._skipped))):
+            if all(any(self._adds_up(column, mark, start, index) for mark in ".,") for column in numbers):
+                return count
+        return 0
+
+    def _adds_up(self, column: str, mark: str, start: int, index: int) -> bool:
+        total = _value(self._sheet[index][column], mark)
+        if total is None:
             return False
-        if abs(sum(numbers) - total) > min(Decimal("0.01"), abs(total) / 1000):
-            return False
-        proven = proven or bool(total)
-    return proven
+        running = self._running.setdefault((column, mark), [Decimal()])
+        for n in range(len(running) - 1, index):
+            cell = None if n in self._skipped else self._sheet[n][column]
+            running.append(running[-1] + (_value(cell, mark) or 0))
+        return abs(running[index] - running[start] - total) <= min(Decimal("0.01"), abs(total) / 1000)
 
 
-def _numbers(cells: list[Any]) -> list[Decimal]:
-    """Without the text, which a spreadsheet's sum skips too."""
-    try:
-        numbers = read_numbers(cells, assumed=".")
-    except NotNumbers:
-        numbers = read_numbers([cell for cell in cells if kind(cell) == "number"], assumed=".")
-    return [number for number in numbers if number is not None]
+def _value(cell: Any, mark: str) -> Decimal | None:
+    """None for text, which a spreadsheet's sum skips too."""
+    return read_amount(cell_text(cell)).readings.get(mark)

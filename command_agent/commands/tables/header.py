@@ -1,156 +1,145 @@
 """Telling a table's header from the titles and account details above it.
 
-A row with words in it can look just like a header, so that look alone proves nothing. The first line is the
-header unless the lines to be left out are themselves plainly a title or account details.
+Only the shape of the lines counts, never their words. Where the shape leaves it open, the person is asked.
 """
 
 import re
+from datetime import date
 
-from command_agent.commands.tables.lines import (
-    Line,
-    cells_at,
-    filled,
-    is_balance,
-    is_labels,
-    is_names,
-    kind,
-    quote,
-)
+from command_agent.commands.tables.lines import Line, cells_at, filled, is_labels, is_names, kind, quote
 from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
+from command_agent.core.dates import parse_period
+from command_agent.core.errors import Ambiguous, Failed
 
-_LONGEST_TITLE = 5
 _COMMENT = re.compile(r"```\w*|#.*: .*")
-_TITLE = re.compile(r"\b(report|statement|export|summary|overview)\b")
-_PERIOD = re.compile(r"((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*( \d\d?,)?|q[1-4]) \d{4}")
-_COLUMN_NAME = re.compile(
-    r"((first|last|full) )?name|id|item|product|description|category|city|country|e-?mail"
-    r"|date|amount|balance|price|quantity|qty|score|value"
-)
-_DETAIL = re.compile(
-    r"(account|statement|report|sort|export|created|exported|generated)( \w+\.?)?|.* (report|statement)|.*:"
-    r"|iban|bic|branch|owner|holder|customer|number|currency|period|from|to|konto\w*|kunde|zeitraum"
-)
+_MOST_CHOICES = 6
 
 
-def find_header(lines: list[Line], notes: list[str]) -> tuple[int, bool]:
-    """Where the table starts, and whether it starts with a header. Every doubt goes into `notes`."""
-    used = [position for position, line in enumerate(lines) if filled(line)]
-    top = next((p for p in used if not _COMMENT.fullmatch(cell_key(lines[p][0]))), used[0])
-    at = _after_details(lines, top) or _after_title(lines, top) or top
-    if above := _rows(lines[:at]):
-        notes.append(f"left out {len(above)} line(s) above the header, from {quote(above[0])}")
-    header = lines[at]
-    if _is_headless(lines[at:]):
-        notes.append("has no header, so its columns are column_1, column_2 and so on")
-        return at, False
-    if rival := _rival(lines[at:]):
-        notes.append(
-            f"took {quote(header)} as the header, and {quote(rival)} as a row. "
-            "If that is the header, delete the lines above it"
+def find_header(lines: list[Line], header_row: int | None, notes: list[str]) -> tuple[int, bool]:
+    """The index of the table's first line, and whether that line is a header."""
+    if header_row:
+        table = lines[header_row - 1 :]
+        if not table or not filled(table[0]) or (header_row > 1 and _is_headless(table)):
+            raise Failed(
+                f"Line {header_row} is empty or a row of values, not a header. Correct `header_row`."
+            )
+        return header_row - 1, True
+    used = [at for at, line in enumerate(lines) if filled(line)]
+    used = [at for at in used if not _COMMENT.fullmatch(cell_key(lines[at][0]))] or used
+    start = next((at for at in used[1:] if _opens_table(lines, used[0], at)), used[0])
+    if header_row == 0 or _is_headless(lines[start:]):
+        return start, False
+    rivals = [at for at in used if at > start and _may_be_header(lines, start, at)]
+    may_be_row = not is_names(lines[start]) and _is_like_next(lines[start:])
+    if rivals or may_be_row:
+        choices = {f"Line {at + 1}: {quote(lines[at])}": at + 1 for at in [start, *rivals][:_MOST_CHOICES]}
+        raise Ambiguous(
+            "It is not clear which line names the columns.",
+            "header_row",
+            choices | {"None: every line is a row": 0},
         )
-    elif not is_names(header):
-        notes.append(f"took {quote(header)} as the header. If it is a row, add column names above it")
-    return at, True
+    table = _rows(lines[start:])
+    if len(table) > 2 and is_labels(table[1]) and _kinds_named(table[1:]) and table[1] != table[0]:
+        notes.append(f"took {quote(table[0])} as the header, and {quote(table[1])} as a row")
+    return start, True
 
 
-def _after_title(lines: list[Line], top: int) -> int | None:
-    """The header under a few lines of one cell each. These could also be a table with unnamed columns."""
-    below = [position for position in range(top + 1, len(lines)) if filled(lines[position])]
-    if not below:
-        return None
-    at = next((p for p in below if len(filled(lines[p])) > 1), below[0])
-    title, table, header = _rows(lines[top:at]), lines[at:], lines[at]
-    width, set_off, familiar = len(filled(header)), not filled(lines[at - 1]), _has_column_name(header)
-    if len(title) > _LONGEST_TITLE or any(map(_has_column_name, title)):
-        return None
-    if len(filled(title[0])) > 1 and not (set_off and _is_phrase(title[0], table)):
-        return None
-    if not (familiar or (width > 1 and (is_names(header) or _is_headless(table)))):
-        return None
-    # Over two columns, a cell with an empty one beside it may be a header that names only one of them.
-    half_named = any(len(line) == 2 and len(filled(line)) == 1 and not _is_titled(line) for line in title)
-    if width <= 2 and half_named and not familiar:
-        return None
-    kinds = _kinds_named(table)
-    signs = _is_titled(title[0]) + set_off + familiar + len(kinds) + (width > 2) + (len(title[0]) < width)
-    enough = signs >= 2 if len(title) == 1 else signs >= 3 and (familiar or bool(kinds))
-    return at if enough else None
-
-
-def _is_phrase(line: Line, table: list[Line]) -> bool:
-    """Whether commas cut up a title, such as "Expenses, March 2024", and not a header typed with spaces."""
-    dated = bool(_PERIOD.fullmatch(", ".join(map(cell_key, line[1:]))))
-    if all(len(row) <= 1 for row in table):
-        return dated
-    spaced = all(cell_text(cell).startswith(" ") for cell in line[1:])
-    table_spaced = any(cell_text(cell).startswith(" ") for cell in table[0])
-    return spaced and not table_spaced and (dated or len(line) < len(filled(table[0])))
-
-
-def _after_details(lines: list[Line], top: int) -> int | None:
-    """The header under lines such as "Account,12345". These could also be a table of two columns."""
-    wide = next((p for p in range(top, len(lines)) if len(filled(lines[p])) > 2), len(lines))
-    at = next((p for p in range(top + 1, wide) if not filled(lines[p - 1]) and _opens_table(lines[p:])), wide)
-    found = (
-        at if at < len(lines) and _are_details(_pairs(lines[top:at])) and _opens_table(lines[at:]) else None
-    )
-    if found and not any(map(_is_detail, _pairs([lines[at]]))):
-        return found
-    # A wider table of dates and amounts, set apart, needs less proof.
-    pairs = _pairs(lines[top:wide])
-    if pairs and wide < len(lines) and not filled(lines[wide - 1]) and _is_statement(lines[wide:]):
-        return wide if 2 * sum(map(_is_detail, pairs)) >= len(pairs) else found
-    return found
-
-
-def _are_details(pairs: list[Line]) -> bool:
-    if not pairs or not _is_detail(pairs[0]):
+def _opens_table(lines: list[Line], top: int, at: int) -> bool:
+    """Whether the table plainly starts here, because no line above can be its header."""
+    line, table = lines[at], lines[at:]
+    set_off, width = not filled(lines[at - 1]), len(filled(line))
+    above = [_as_title(other) if set_off else other for other in _rows(lines[top:at])]
+    widest_above = max(len(filled(other)) for other in above)
+    titles_only, rivalled = widest_above == 1, any(_could_name(other, line) for other in above)
+    if width < max(len(filled(other)) for other in table) - 1 or _is_detail_of_wider(table):
         return False
-    # One pair such as "from,to" is more likely a header.
-    certain = len(pairs) > 1 or not is_names(pairs[0]) or cell_key(pairs[0][0]).endswith(":")
-    return certain and 2 * sum(map(_is_detail, pairs)) > len(pairs)
+    if _is_headless(table):
+        return width > widest_above and not rivalled and not _is_table(above)
+    if not is_names(line) or _is_table(above) or (kind(filled(line)[0]) == "date" and not titles_only):
+        return False
+    typed, below = len(_kinds_named(table)), _rows(table[1:])
+    if rivalled:
+        # A header may leave columns unnamed, so it takes more to pass one over.
+        return width > widest_above and (typed == 2 or (titles_only and width > 2 and typed + set_off > 0))
+    is_borne_out = typed > 0 or len(below) >= len(above) or len(above) == 1
+    if width > widest_above:
+        has_rows = not below or any(len(row) >= width for row in below)
+        return is_borne_out and (titles_only or (has_rows and (typed > 0 or set_off)))
+    return is_borne_out and set_off and is_labels(line) and (typed > 0 or len(above[0]) < width)
 
 
-def _is_statement(table: list[Line]) -> bool:
-    return is_labels(table[0]) and _kinds_named(table) == {"date", "number"}
+def _is_detail_of_wider(table: list[Line]) -> bool:
+    """Whether a pair such as "Owner,Me" has a wider header still to come."""
+    width = len(filled(table[0]))
+    return width <= 2 and any(len(filled(line)) > width and is_names(line) for line in table[1:])
 
 
-def _opens_table(table: list[Line]) -> bool:
-    width, widest = len(filled(table[0])), max(len(filled(line)) for line in table)
-    return width >= (2 if widest > 2 else 1) and (is_names(table[0]) or _is_headless(table))
+def _is_table(lines: list[Line]) -> bool:
+    """Whether these lines are a table of their own: a line of names, then only numbers or dates under one."""
+    return (
+        len(lines) > 2
+        and is_names(lines[0])
+        and any(
+            not is_blank(name)
+            and {kind(line[at]) if at < len(line) else "" for line in lines[1:]} in ({"number"}, {"date"})
+            for at, name in enumerate(lines[0])
+        )
+    )
 
 
-def _pairs(lines: list[Line]) -> list[Line]:
-    """A balance proves nothing, since a ledger has one as its first row."""
-    return [cells for cells in map(filled, lines) if len(cells) == 2 and not is_balance(cells[0])]
+def _could_name(line: Line, below: Line) -> bool:
+    """Whether a line could be the header over another: it is as long, and stands over its cells."""
+    reach = max(index for index, cell in enumerate(below) if not is_blank(cell))
+    return len(line) > reach and is_names(line) and _indent(line) >= _indent(below)
 
 
-def _is_detail(pair: Line) -> bool:
-    label, value = map(cell_key, pair)
-    return bool(_DETAIL.fullmatch(label)) and not _has_column_name(pair) and not value.endswith(":")
+def _as_title(line: Line) -> Line:
+    """A title that commas cut up, such as "Expenses, March 2024", as one cell again."""
+    rest = [cell_text(cell) for cell in line[1:]]
+    spaced = bool(rest) and rest[0].strip()[:1].isalpha() and all(cell.startswith(" ") for cell in rest)
+    return [",".join(map(cell_text, line))] if spaced and parse_period(",".join(rest), date.min) else line
 
 
-def _rival(table: list[Line]) -> Line | None:
-    """A row that may be the true header."""
-    header, second = table[0], next((p for p in range(1, len(table)) if filled(table[p])), 0)
-    for at, line in enumerate(table[1:], 1):
-        if not filled(line) or line == header or not is_labels(line):
-            continue
-        if at == second or not filled(table[at - 1]):
-            wider = len(filled(line)) > len(filled(header)) and _indent(header) <= _indent(line)
-            if wider or _kinds_named(table[at:]) or (at == second > 1 and not _has_column_name(header)):
-                return line
-        if _has_column_name(line) and not _has_column_name(header):
-            return line
-    return None
+def _may_be_header(lines: list[Line], top: int, at: int) -> bool:
+    """Whether a line of words stands out enough from the rows to be the true header."""
+    header, line, table = lines[top], lines[at], lines[at:]
+    if line == header or not is_labels(line):
+        return False
+    between = _rows(lines[top + 1 : at])
+    set_off = not filled(lines[at - 1]) and not _is_double_spaced(lines[top:])
+    width, typed = len(filled(line)), len(_kinds_named(table))
+    is_wider = width > max(len(filled(other)) for other in (header, *between))
+    if len(between) > 1 and is_names(header):
+        return is_wider and set_off and typed > 0  # the first line has rows of its own
+    if is_wider and _indent(header) <= _indent(line):
+        return set_off or typed > 0 or len(filled(header)) == 1
+    ends_details = not all(map(is_labels, between)) and len(_rows(table)) > 1 and all(map(is_labels, table))
+    if between:
+        return set_off and width <= 2 and (typed > 0 or ends_details)
+    return typed == 2 or (set_off and (typed > 0 or width == len(filled(header)) == 1))
+
+
+def _is_double_spaced(lines: list[Line]) -> bool:
+    used = [at for at, line in enumerate(lines) if filled(line)]
+    return len(used) > 2 and all(at - 1 not in used for at in used)
 
 
 def _is_headless(table: list[Line]) -> bool:
     """Whether the first line is like the next, with a date or a fraction. Whole numbers may be names."""
+    first = table[0]
+    has_values = any(
+        kind(cell) == "date" or (kind(cell) == "number" and re.search("[.,]", cell_text(cell)))
+        for cell in first
+    )
+    return has_values and (_is_like_next(table) if len(_rows(table)) > 1 else not is_names(first))
+
+
+def _is_like_next(table: list[Line]) -> bool:
     first, *below = _rows(table)
-    if not below or list(map(kind, first)) != list(map(kind, below[0])):
-        return False
-    return any(kind(c) == "date" or (kind(c) == "number" and re.search("[.,]", cell_text(c))) for c in first)
+    pairs = zip(map(kind, first), map(kind, below[0] if below else first), strict=False)
+    return all(one == other or "blank" in (one, other) for one, other in pairs) and (
+        not is_names(first) or list(map(kind, first)) == list(map(kind, below[0] if below else []))
+    )
 
 
 def _kinds_named(table: list[Line]) -> set[str]:
@@ -161,14 +150,6 @@ def _kinds_named(table: list[Line]) -> set[str]:
         if kind(cell) == "text" and kinds and 2 * kinds.count(kinds[0]) > len(kinds):
             found.add(kinds[0])
     return found - {"text"}
-
-
-def _is_titled(line: Line) -> bool:
-    return bool(_TITLE.search(cell_key(filled(line)[0])))
-
-
-def _has_column_name(line: Line) -> bool:
-    return any(_COLUMN_NAME.fullmatch(cell_key(cell)) for cell in line)
 
 
 def _indent(line: Line) -> int:

@@ -1,57 +1,105 @@
-"""Finding the table in a grid of cells: its header, and what around it is not data."""
+"""Finding the table in a grid of cells: its header, its rows, and what around them is not data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from command_agent.commands.tables.footer import drop_footer
+from command_agent.commands.tables.footer import find_asides, label_of
 from command_agent.commands.tables.header import find_header
 from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, is_names, quote
-from command_agent.commands.tables.sheet import Sheet, cell_text, free_name, is_blank
-from command_agent.core.errors import Failed
-
-MAX_CELLS = 20_000_000
-MAX_COLUMNS = 16_384
+from command_agent.commands.tables.sheet import MAX_CELLS, Sheet, cell_text, check_size, free_name, is_blank
+from command_agent.core.errors import Ambiguous, Failed
 
 
-def tabulate(grid: Iterable[Line], notes: list[str], limit: int | None = None) -> Sheet:
+@dataclass(frozen=True)
+class Hints:
+    """What the person has said about a file's layout.
+
+    Attributes:
+        header_row: The header's line, counted from 1. With 0 there is none.
+        leave_out: For the label of a line that may be a total or a remark, whether it is one.
+        ask: Whether a doubt raises `Ambiguous`. If not, the first line is the header, and others are rows.
+    """
+
+    header_row: int | None = None
+    leave_out: Mapping[str, bool] = field(default_factory=dict)
+    ask: bool = True
+
+
+NO_HINTS = Hints()
+
+
+@dataclass
+class Found:
+    """A table, and where it lies in its grid. Lines and columns are counted from 0.
+
+    Attributes:
+        totals: The lines of totals and balances that were left out.
+        side_notes: The rows' lines that have a note beside the table.
+    """
+
+    sheet: Sheet
+    header: int | None = None
+    columns: dict[str, int] = field(default_factory=dict)
+    rows: list[int] = field(default_factory=list)
+    totals: list[int] = field(default_factory=list)
+    side_notes: list[int] = field(default_factory=list)
+
+
+def tabulate(
+    grid: Iterable[Line], notes: list[str], limit: int | None = None, hints: Hints = NO_HINTS
+) -> Sheet:
+    return find_table(grid, notes, limit, hints).sheet
+
+
+def find_table(
+    grid: Iterable[Line], notes: list[str], limit: int | None = None, hints: Hints = NO_HINTS
+) -> Found:
     """The table in a grid. Whatever is left out, but for blank rows, is described in `notes`."""
     lines = iter(grid)
-    start = _sample(lines)
+    start = _sample(lines, SAMPLE_LINES + (hints.header_row or 0))
     if not any(map(filled, start)):
-        return Sheet()
-    at, named = find_header(start, notes)
-    header = start[at]
+        return Found(Sheet())
+    at, named = _header(start, hints, notes)
+    if above := [line for line in start[:at] if filled(line)]:
+        notes.append(f"left out {len(above)} line(s) above the header, from {quote(above[0])}")
     if not named:
-        header, at = [""] * len(header), at - 1
+        notes.append("has no header, so its columns are column_1, column_2 and so on")
+    header = start[at] if named else [""] * max(map(len, start[at:]))
     names = _names(header)
-    body = islice(chain(start[at + 1 :], lines), limit and limit + SAMPLE_LINES)
-    sheet, gaps = _rows(body, header, names, at + 2)
-    drop_footer(sheet, gaps, notes)
-    if len(names) == 1 and header[0] in sheet.cells(names[0]):
+    found = Found(Sheet([], names), at if named else None, {name: n for n, name in enumerate(names)})
+    body = islice(chain(start[at + named :], lines), limit and limit + SAMPLE_LINES)
+    gaps = _add_rows(found, enumerate(body, at + named), header)
+    if found.side_notes:
+        notes.append(f"left out the note beside line {found.side_notes[0] + 1}")
+    _leave_out_asides(found, gaps, hints, notes)
+    if len(names) == 1 and header[0] in found.sheet.cells(names[0]):
         notes.append(f"has {quote(header)} again further down, and counts it as a row")
     for name, cell in zip(names, header, strict=True):
-        if is_blank(cell) and all(map(is_blank, sheet.cells(name))):
-            sheet.columns.remove(name)
-            for row in sheet:
+        if is_blank(cell) and all(map(is_blank, found.sheet.cells(name))):
+            found.sheet.columns.remove(name)
+            for row in (found.columns, *found.sheet):
                 del row[name]
-    return sheet
+    return found
 
 
-def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise Failed(
-            f"The table is over the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. Split it up."
-        )
-
-
-def _sample(lines: Iterator[Line]) -> list[Line]:
+def _sample(lines: Iterator[Line], wanted: int) -> list[Line]:
     start, count = [], 0
     for line in lines:
         start.append(line)
         check_size(len(start), len(line) or 1)
-        if (count := count + bool(filled(line))) == SAMPLE_LINES:
+        if (count := count + bool(filled(line))) == wanted:
             break
     return start
+
+
+def _header(start: list[Line], hints: Hints, notes: list[str]) -> tuple[int, bool]:
+    try:
+        return find_header(start, hints.header_row, notes)
+    except Ambiguous as doubt:
+        if hints.ask:
+            raise
+        return find_header(start, next(iter(doubt.choices.values())), notes)
 
 
 def _names(header: Line) -> list[str]:
@@ -60,24 +108,49 @@ def _names(header: Line) -> list[str]:
     return [free_name(name or f"column_{number}", taken) for number, name in enumerate(tidy, 1)]
 
 
-def _rows(
-    lines: Iterable[Line], header: Line, names: list[str], first_number: int
-) -> tuple[Sheet, list[int]]:
-    """The rows, and how many came before each blank line."""
-    sheet, width, gaps = Sheet([], names), len(names), []
-    add, last_number = sheet.append, first_number + MAX_CELLS // width
-    for number, line in enumerate(lines, first_number):
-        if len(line) != width or is_blank(line[0]) or line == header or number > last_number:
-            check_size(number - first_number, width)
-            if not (cells := filled(line)):
-                gaps.append(len(sheet))
+def _add_rows(found: Found, lines: Iterable[tuple[int, Line]], header: Line) -> set[int]:
+    """Returns the index of each row that follows a blank line."""
+    sheet, names, gaps = found.sheet, found.sheet.columns, set()
+    width, add, add_place = len(names), sheet.append, found.rows.append
+    most_lines = MAX_CELLS // width
+    for at, line in lines:
+        if len(line) != width or is_blank(line[0]) or line == header or at > most_lines:
+            check_size(at, width)
+            if filled(line[width:]):
+                if not is_blank(line[width]):
+                    raise _too_wide(at + 1, line, header)
+                found.side_notes.append(at)
+            if not (cells := filled(line[:width])):
+                gaps.add(len(sheet))
             if not cells or (width > 1 and line == header):
                 continue
-            if filled(line[width:]):
-                raise _too_wide(number, line, header)
             line = [*line, *[""] * (width - len(line))]
         add(dict(zip(names, line)))  # noqa: B905 - the lengths are checked above, and a keyword slows the call
-    return sheet, gaps
+        add_place(at)
+    return gaps - {len(sheet)}
+
+
+def _leave_out_asides(found: Found, gaps: set[int], hints: Hints, notes: list[str]) -> None:
+    left_out = {}
+    for aside in find_asides(found.sheet, gaps):
+        line, at = list(found.sheet[aside.at].values()), found.rows[aside.at]
+        label = label_of(line)
+        if not aside.proven and label not in hints.leave_out and hints.ask:
+            raise Ambiguous(
+                f"Line {at + 1}, {quote(line)}, may be a total, a balance or a remark.",
+                "leave_out",
+                {"Leave it out": {label: True}, "Count it as a row": {label: False}},
+            )
+        if hints.leave_out.get(label, aside.proven):
+            left_out[aside.at] = (aside.kind, line)
+            found.totals += [at] * (aside.kind == "total")
+    for kind, words in (("total", "row of totals"), ("remark", "line below the table")):
+        if lines := [line for other, line in left_out.values() if other == kind]:
+            more = f", and {len(lines) - 1} more" if lines[1:] else ""
+            notes.append(f"left out the {words}, {quote(lines[0])}{more}")
+    if left_out:
+        found.sheet[:] = (row for n, row in enumerate(found.sheet) if n not in left_out)
+        found.rows = [at for n, at in enumerate(found.rows) if n not in left_out]
 
 
 def _too_wide(number: int, line: Line, header: Line) -> Failed:
@@ -86,5 +159,5 @@ def _too_wide(number: int, line: Line, header: Line) -> Failed:
         "Put quotes around a cell that holds the separator, or name the extra column."
     )
     if filled(header) and is_names(line):
-        message += f" If that line is the header, and not {quote(header)}, delete the lines above it."
+        message += f" If that line is the header, and not {quote(header)}, set `header_row` to {number}."
     return Failed(message)

@@ -2,21 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 from command_agent.commands.tables.numbers import read_amount
+from command_agent.commands.tables.ordering import cell_dates
 from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
-from command_agent.core.dates import date_readings
 from command_agent.core.values import abridge
 
 Line = Sequence[Any]
 
 SAMPLE_LINES = 60
-
-_BALANCE = re.compile(
-    r"((opening|closing|starting|beginning|ending) balance|(anfangs|end)saldo|kontostand"
-    r"|balance(?= as (of|at) ))( as (of|at) .*| \(.*\))? ?:?"
-)
 
 
 def filled(line: Line) -> list[Any]:
@@ -30,8 +26,12 @@ def quote(line: Line) -> str:
 def kind(cell: Any) -> Literal["blank", "number", "date", "text"]:
     if is_blank(cell):
         return "blank"
-    text = cell_text(cell)
-    return "number" if read_amount(text).readings else "date" if date_readings(text) else "text"
+    return _kind_of(cell_text(cell))
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(text: str) -> Literal["number", "date", "text"]:
+    return "number" if read_amount(text).readings else "date" if cell_dates(text) else "text"
 
 
 def words(cell: Any) -> int:
@@ -45,10 +45,6 @@ def is_labels(line: Line) -> bool:
 def is_names(line: Line) -> bool:
     """Whether every cell is text, a date or a year, as the names of columns are."""
     return all(kind(c) != "number" or re.fullmatch(r"(19|20)\d\d", cell_text(c).strip()) for c in line)
-
-
-def is_balance(cell: Any) -> bool:
-    return bool(_BALANCE.fullmatch(cell_key(cell)))
 
 
 def cells_at(lines: Sequence[Line], index: int) -> list[Any]:

@@ -7,15 +7,21 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from command_agent.commands.tables.sheet import cell_texts, how_to_set, name_cell
-from command_agent.core.errors import Failed
+from command_agent.commands.tables.currencies import CURRENCIES
+from command_agent.commands.tables.sheet import Sheet, cell_texts, name_cell
+from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.values import as_decimal, as_json_number
 
 Statistic = Literal["sum", "average", "median", "min", "max"]
 
 MAX_LENGTH = 60
 
-_LOCALES = {".": ("en_US", "en_IN"), ",": ("de_DE",)}
+_MARKS = {"decimal point": ".", "decimal comma": ","}
+# Under each decimal mark: no grouping, groups of three, or India's groups of two and then three.
+_WELL_FORMED = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"),
+}
 _OTHER_MARK = {".": ",", ",": "."}
 _ONLY_DIGITS = re.compile(r"[-0-9.\n]*")
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -23,28 +29,38 @@ _CLEAN = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _AMOUNT = re.compile(r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<after>\D*)", re.ASCII)
 _SIGNS = str.maketrans("−–’", "--'")
 _SHAPE = str.maketrans("23456789", "11111111")
-_CURRENCY_WORDS = {"kr", "kr.", "zł", "Kč", "Ft", "Fr.", "lei", "Rs", "Rs.", "R", "円", "元"}
+_SIDE = re.compile(r"(.*[\d\s])(DR|CR)\.?", re.IGNORECASE)  # debit or credit
 
 
 class NotNumbers(Failed):
     """A cell is no number under any reading."""
 
 
-class UnclearMark(Failed):
+class UnclearMark(Ambiguous):
     """Nothing shows whether a column's points and commas are decimal marks or group thousands."""
 
 
 class Amount(NamedTuple):
     readings: dict[str, Decimal]  # by decimal mark
     unit: str = ""
+    side: str = ""  # DR or CR
+
+
+def column_numbers(sheet: Sheet, column: str, cells: list[Any] | None = None) -> list[Decimal | None]:
+    """The values of a column, or of these cells from it."""
+    stated = _MARKS.get(sheet.assumed.get(column, ""))
+    return read_numbers(sheet.cells(column) if cells is None else cells, column, sheet.decimal, stated)
 
 
 def read_numbers(
-    cells: list[Any], column: str | None = None, assumed: str | None = None
+    cells: list[Any], column: str | None = None, assumed: str | None = None, stated: str | None = None
 ) -> list[Decimal | None]:
-    """Each cell's value, None for a blank one. `assumed` is the decimal mark if no cell shows which it is."""
+    """Each cell's value, None for a blank one.
+
+    If no cell shows the decimal mark, it is the one that the person `stated`, or else the one `assumed`.
+    """
     texts = cell_texts(cells)
-    if (plain := _plain_numbers(texts, assumed)) is not None:
+    if (plain := _plain_numbers(texts, stated or assumed)) is not None:
         return plain
     amounts = {}
     for text in dict.fromkeys(t for t, cell in zip(texts, cells, strict=True) if not _is_number(cell)):
@@ -54,7 +70,8 @@ def read_numbers(
                 fix = "Correct that cell, or filter its row out first."
                 raise NotNumbers(f"{name_cell(texts, text, column)}, which is not a number. {fix}")
     _check_units(amounts, texts, column)
-    mark = _decimal_mark(amounts, texts, column, assumed)
+    _check_sides(amounts, texts, column)
+    mark = _decimal_mark(amounts, texts, column, stated or _unless_odd_for_money(assumed, amounts))
     values = {text: amount.readings[mark] for text, amount in amounts.items()}
     return [as_decimal(c) if _is_number(c) else values.get(t) for t, c in zip(texts, cells, strict=True)]
 
@@ -64,8 +81,11 @@ def read_amount(text: str) -> Amount:
     if len(text) > MAX_LENGTH:
         return Amount({})
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS).strip().removeprefix("'")
+    if (booked := _SIDE.fullmatch(text)) and not re.search(r"[-(]|[DC]R", booked[1], re.IGNORECASE):
+        side, amount = booked[2].upper(), read_amount(booked[1])
+        return Amount({m: -n if side == "DR" else n for m, n in amount.readings.items()}, amount.unit, side)
     if "e" in text.lower() and (scientific := as_decimal(text.replace(",", "."))) is not None:
-        return Amount({mark: scientific for mark in _LOCALES if _OTHER_MARK[mark] not in text})
+        return Amount({mark: scientific for mark in _WELL_FORMED if _OTHER_MARK[mark] not in text})
     if not (parts := _AMOUNT.fullmatch(text)) or not (affixes := _affixes(parts["before"], parts["after"])):
         return Amount({})
     if re.fullmatch(r"[A-Z]+-\d+", text):  # a code such as TOP-5, though TOP is a currency too
@@ -126,24 +146,12 @@ def _plain_numbers(texts: list[str], assumed: str | None) -> list[Decimal | None
 @lru_cache(maxsize=4096)
 def _possible_marks(shape: str) -> list[str]:
     """The decimal marks under which digits of this shape are a well-formed number."""
-    if shape.isdigit():
-        return list(_LOCALES)
-    # The common amount needs no locale data: no grouping leaves one or two digits at the end.
-    if plain := re.fullmatch(r"\d+([.,])\d\d?", shape):
-        return [plain[1]]
-    from babel.numbers import NumberFormatError, parse_decimal
-
-    marks = []
-    for mark, locales in _LOCALES.items():
-        grouped = re.sub("[ ']", _OTHER_MARK[mark], shape)
-        if _OTHER_MARK[mark] in grouped and (grouped[0] == "0" or len(set(shape) - {"0", "1", mark}) > 1):
-            continue
-        for locale in locales:
-            with suppress(NumberFormatError):
-                parse_decimal(grouped.replace("0", "1"), locale, strict=True)
-                marks.append(mark)
-                break
-    return marks
+    return [
+        mark
+        for mark, form in _WELL_FORMED.items()
+        if len(set(shape) - {"0", "1", mark}) <= 1
+        and form.fullmatch(re.sub("[ ']", _OTHER_MARK[mark], shape))
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -159,11 +167,8 @@ def _affixes(before: str, after: str) -> tuple[str, str] | None:
 
 
 def _is_unit(text: str) -> bool:
-    if text == "%" or (unicodedata.category(text[-1]) == "Sc" and re.fullmatch("[A-Z]{0,3}", text[:-1])):
-        return True
-    from babel.numbers import is_currency
-
-    return text in _CURRENCY_WORDS or is_currency(text)
+    is_symbol = unicodedata.category(text[-1]) == "Sc" and re.fullmatch("[A-Z]{0,3}", text[:-1])
+    return bool(is_symbol) or text == "%" or text in CURRENCIES
 
 
 def _check_units(amounts: dict[str, Amount], texts: list[str], column: str | None) -> None:
@@ -173,6 +178,22 @@ def _check_units(amounts: dict[str, Amount], texts: list[str], column: str | Non
         raise Failed(
             f"{name_cell(texts, another, column)}, in another unit than {one!r}. Filter to one unit first."
         )
+
+
+def _check_sides(amounts: dict[str, Amount], texts: list[str], column: str | None) -> None:
+    """A card statement marks only its credits, and then the unmarked amounts are the debits."""
+    examples = {amount.side: text for text, amount in amounts.items() if any(amount.readings.values())}
+    if "" in examples and "CR" in examples:
+        raise Failed(
+            f"{name_cell(texts, examples[''], column)}, with no DR or CR, beside {examples['CR']!r}. "
+            "Mark every amount, or write them with signs."
+        )
+
+
+def _unless_odd_for_money(mark: str | None, amounts: dict[str, Amount]) -> str | None:
+    """A file's usual mark is not trusted to give money three decimals: 1.234 € is more often a thousand."""
+    money = (text for text, amount in amounts.items() if amount.unit not in ("", "%"))
+    return None if mark and any(re.search(rf"\d[{mark}]\d{{3}}", text) for text in money) else mark
 
 
 def _decimal_mark(
@@ -188,11 +209,13 @@ def _decimal_mark(
         return mark
     for text, amount in amounts.items():
         if amount.readings["."] != amount.readings[","]:
-            low, high = sorted(amount.readings.values(), key=abs)
-            setting = how_to_set('`decimal: "."` or `decimal: ","`')
-            raise UnclearMark(
+            message = (
                 f"{name_cell(texts, text, column)}, which could be {amount.readings['.']} or "
-                f"{amount.readings[',']}. Give such numbers a clear form in the file: {high} or {low}0."
-                + ("" if column is None else f" {setting}")
+                f"{amount.readings[',']}."
             )
+            if column is None:
+                low, high = sorted(amount.readings.values(), key=abs)
+                raise Failed(f"{message} Give such numbers a clear form: {high} or {low}0.")
+            choices = {f"{amount.readings[mark]} ({name})": {column: name} for name, mark in _MARKS.items()}
+            raise UnclearMark(message, "assume", choices)
     return "."

@@ -1,36 +1,63 @@
 """A column's cells as dates, and in order."""
 
+import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from command_agent.commands.tables.numbers import NotNumbers, read_amount, read_numbers
-from command_agent.commands.tables.sheet import cell_texts, how_to_set, name_cell
+from command_agent.commands.tables.numbers import NotNumbers, column_numbers, read_amount, read_numbers
+from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts, name_cell
 from command_agent.commands.text import alphabetical
 from command_agent.core.dates import DateOrder, date_readings
-from command_agent.core.errors import Failed
+from command_agent.core.errors import Ambiguous, Failed
 
 Readings = dict[str, dict[DateOrder, datetime]]
 
+_YEAR_FIRST = re.compile(r"\s*(\d{4})\s*[.年년]\s*(\d\d?)\s*[.月월]\s*(\d\d?)[.日일]?")
+_CLOSING_DOT = re.compile(r"(?<=\d{4})\.(?=\s|$)")
+_COMPACT = re.compile(r"\s*((?:19|20)\d\d)(\d\d)(\d\d)\s*")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)?(?: ?[ap]m)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d))\s*$", re.IGNORECASE)
 
-def read_dates(cells: list[Any], column: str | None) -> list[datetime | None] | None:
-    """Each cell's date, None for a blank one; or None altogether if the column is not one of dates."""
-    texts = cell_texts(cells)
+
+def cell_dates(text: str) -> dict[DateOrder, datetime]:
+    """What a cell means as a date, also in national spellings such as 01.03.2025. and 2025. 03. 01."""
+    if parts := _YEAR_FIRST.match(text):
+        return date_readings("-".join(parts.groups()) + text[parts.end() :])
+    return date_readings(_CLOSING_DOT.sub("", text) if "." in text else text)
+
+
+def read_dates(sheet: Sheet, column: str, compact: bool = False) -> list[datetime | None] | None:
+    """Each cell's date and time as written, None for a blank one; or None if the column is not one of dates.
+
+    With `compact`, 20250301 is a date too.
+    """
+    texts = cell_texts(sheet.cells(column))
     filled = [text for text in dict.fromkeys(texts) if text.strip()]
+
+    def read(text: str) -> dict[DateOrder, datetime]:
+        parts = _COMPACT.fullmatch(text) if compact else None
+        return cell_dates("-".join(parts.groups()) if parts else text)
+
     sample = filled[:20]
-    if 2 * sum(bool(date_readings(text)) for text in sample) < len(sample):
+    if 2 * sum(bool(read(text)) for text in sample) < len(sample):
         return None
     readings: Readings = {}
     for text in filled:
-        readings[text] = date_readings(text)
+        readings[text] = read(text)
         if not readings[text]:
-            fix = "Correct that cell, or filter its row out first."
-            raise Failed(f"{name_cell(texts, text, column)}, which is not a date. {fix}")
-    order = _date_order(readings, texts, column)
+            raise not_a_date(texts, text, column)
+    order = _date_order(readings, texts, column, sheet.assumed.get(column))
     return [readings[text][order] if text in readings else None for text in texts]
 
 
-def _date_order(readings: Readings, texts: list[str], column: str | None) -> DateOrder:
+def not_a_date(texts: list[str], text: str, column: str) -> Failed:
+    fix = "Correct that cell, or filter its row out first."
+    if re.fullmatch(r"\d{5}(\.\d+)?", text.strip()):
+        fix = "If it is a spreadsheet's number for a day, format the column as dates and save the file again."
+    return Failed(f"{name_cell(texts, text, column)}, which is not a date. {fix}")
+
+
+def _date_order(readings: Readings, texts: list[str], column: str, stated: str | None) -> DateOrder:
     shown = {next(iter(orders)): text for text, orders in reversed(readings.items()) if len(orders) == 1}
     if len(shown) > 1:
         raise Failed(
@@ -39,46 +66,76 @@ def _date_order(readings: Readings, texts: list[str], column: str | None) -> Dat
         )
     if shown:
         return next(iter(shown))
+    if stated in ("day first", "month first"):
+        return "day first" if stated == "day first" else "month first"
     for text, orders in readings.items():
         # Nobody puts the month first in a date with dots.
         if orders["day first"] != orders["month first"] and text.count(".") < 2:
-            raise Failed(
+            raise Ambiguous(
                 f"{name_cell(texts, text, column)}, which could be {orders['day first'].date()} or "
-                f"{orders['month first'].date()}. Write the dates in the file year first, like those. "
-                + how_to_set("`date_order: day first` or `date_order: month first`")
+                f"{orders['month first'].date()}.",
+                "assume",
+                {f"{day.day} {day:%B %Y} ({order})": {column: order} for order, day in orders.items()},
             )
     return "day first"
 
 
-def sorted_positions(
-    cells: list[Any], descending: bool, column: str | None = None, decimal: str | None = None
-) -> list[int]:
-    """The cells' positions in sorted order, blanks last. With no `column` they are the lines of a text."""
-    keys = _sort_keys(cells, column, decimal)
+def utc_offset(text: str) -> timedelta | None:
+    """How far ahead of UTC a written time is, if it says."""
+    if not (zone := _OFFSET.search(text)):
+        return None
+    offset = timedelta(hours=int(zone[2] or 0), minutes=int(zone[3] or 0))
+    return -offset if zone[1] == "-" else offset
+
+
+def in_utc(
+    dates: list[datetime | None], cells: list[Any], column: str, required: bool = False
+) -> list[datetime | None]:
+    """Times that can be compared with each other: in UTC where their offsets differ, or if `required`."""
+    texts = cell_texts(cells)
+    offsets = {text: utc_offset(text) for text in dict.fromkeys(texts) if text.strip()}
+    if len(set(offsets.values()) - {None}) < 2 and not required:
+        return dates
+    if lacking := next((text for text, offset in offsets.items() if offset is None), None):
+        raise Failed(
+            f"{name_cell(texts, lacking, column)}, with no time zone, so it cannot be compared with times "
+            "that have one. Give a zone to all of them, or to none."
+        )
+    return [day and day - (offsets[text] or timedelta()) for day, text in zip(dates, texts, strict=True)]
+
+
+def sorted_positions(keys: Sequence[Any], descending: bool) -> list[int]:
+    """The keys' positions in sorted order, with None last."""
     filled = [position for position, key in enumerate(keys) if key is not None]
     blank = [position for position, key in enumerate(keys) if key is None]
     return sorted(filled, key=keys.__getitem__, reverse=descending) + blank
 
 
-def _sort_keys(cells: list[Any], column: str | None, decimal: str | None) -> Sequence[Any]:
-    texts = cell_texts(cells)
+def line_order(lines: list[str]) -> Sequence[Any]:
+    """A sort key for each line of a text."""
     try:
-        return read_numbers(cells, column, "." if column is None else decimal)
-    except NotNumbers:
-        if column is not None and _mostly_amounts(texts):
-            raise
+        return read_numbers(lines, stated=".")
     except Failed:
-        if column is not None:
+        return _alphabetical(lines)
+
+
+def column_order(sheet: Sheet, column: str) -> Sequence[Any]:
+    """A sort key for each cell."""
+    cells = sheet.cells(column)
+    try:
+        return column_numbers(sheet, column)
+    except NotNumbers:
+        if _mostly_amounts(cell_texts(cells[:1000])):
             raise
-    if column is not None and (dates := read_dates(cells, column)) is not None:
-        return dates
-    return [alphabetical(text) if text.strip() else None for text in texts]
+    dates = read_dates(sheet, column)
+    return _alphabetical(cells) if dates is None else in_utc(dates, cells, column)
+
+
+def _alphabetical(cells: list[Any]) -> list[tuple[str, str] | None]:
+    return [alphabetical(text) if text.strip() else None for text in map(cell_text, cells)]
 
 
 def _mostly_amounts(texts: list[str]) -> bool:
     """Whether sorting as text would put 9 after 10 because of a few stray cells."""
-    numeric = [text for text in texts[:1000] if read_amount(text).readings]
-    return (
-        2 * len(numeric) > sum(bool(text.strip()) for text in texts[:1000])
-        and len(set(map(len, numeric))) > 1
-    )
+    numeric = [text for text in texts if read_amount(text).readings]
+    return 2 * len(numeric) > sum(bool(text.strip()) for text in texts) and len(set(map(len, numeric))) > 1

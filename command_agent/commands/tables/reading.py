@@ -1,23 +1,24 @@
-"""Reading a table from a file."""
+"""Reading a table from a file or a text."""
 
 from pathlib import Path
 from typing import Any, Literal
 
-from command_agent.commands.files.content import read_bytes, read_text
-from command_agent.commands.tables.delimited import read_delimited
-from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.files.content import read_bytes
+from command_agent.commands.tables.delimited import Delimited
+from command_agent.commands.tables.encodings import read_or_ask
+from command_agent.commands.tables.layout import Hints, tabulate
 from command_agent.commands.tables.numbers import UnclearMark, read_numbers
-from command_agent.commands.tables.records import keep_text, read_json, read_json_lines
+from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
 from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts
-from command_agent.core.context import Context
+from command_agent.commands.text import Count
+from command_agent.core.context import Context, current_context
 from command_agent.core.dates import DateOrder, date_readings
-from command_agent.core.errors import Failed
+from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, SheetName
-from command_agent.core.values import Table, as_json_number
+from command_agent.core.values import Json, Table, as_json_number
 
 _PEEK_BYTES = 1_000_000
-_TEXT_READERS = {".json": read_json, ".jsonl": read_json_lines, ".ndjson": read_json_lines}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _UNREADABLE = {".numbers", ".parquet", ".pdf", ".md"}
 
@@ -29,44 +30,94 @@ def read(
     sheet: SheetName | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    header_row: Count | None = None,
+    leave_out: dict[str, bool] | None = None,
 ) -> CountedRows:
-    """Read a CSV, TSV, JSON, JSON Lines, xlsx, xls or ods table."""
+    """Read a CSV, TSV, JSON, JSON Lines, xlsx, xls or ods table. What is unclear is asked."""
     notes: list[str] = []
-    table = _load(context.path(path), notes, title=sheet)
+    table = _load(context.path(path), notes, Hints(header_row, leave_out or {}), sheet, encoding)
     for note in notes:
         context.tell(f"{path}: {note}.", "warning")
-    for column in table.columns if decimal or date_order else ():
-        cells = table.cells(column)
-        settled = _settled_numbers(cells, decimal) or _settled_dates(cells, date_order)
-        for row, cell in zip(table, settled, strict=False):
-            row[column] = cell
+    return settle(table, decimal, date_order).counted()
+
+
+@command(name="table.parse", effect="read", pure=True)
+def parse(
+    context: Context, text: str, header_row: Count | None = None, leave_out: dict[str, bool] | None = None
+) -> CountedRows:
+    """Turn a text that is CSV, TSV, JSON or JSON Lines, such as a program's output, into rows."""
+    notes: list[str] = []
+    text = text.removeprefix("\ufeff")
+    source = parser_for(".json" if text.lstrip().startswith(("[", "{")) else ".csv", text)
+    table = source.find_table(notes, None, Hints(header_row, leave_out or {})).sheet
+    for note in notes:
+        context.tell(f"The text: {note}.", "warning")
     return table.counted()
 
 
 def peek(path: Path, limit: int, title: str | None = None) -> Table:
-    """The first rows, without reading all of a large file."""
-    table = _load(path, [], title, limit=max(limit, 1))
+    """The first rows, without reading all of a large file, and without asking anything."""
+    try:
+        table = _load(path, [], Hints(ask=False), title, limit=max(limit, 1))
+    except Ambiguous:
+        # The step that reads the file asks for its encoding. Until then, its ASCII letters will do.
+        table = _load(path, [], Hints(ask=False), title, "latin-1", limit=max(limit, 1))
     return table.having(table[:limit])
 
 
-def _load(path: Path, notes: list[str], title: str | None = None, limit: int | None = None) -> Sheet:
+def parser_for(ending: str, text: str, limit: int | None = None) -> Delimited | JsonText:
+    return JsonText(text, JSON_ENDINGS[ending], limit) if ending in JSON_ENDINGS else Delimited(text)
+
+
+def earlier_read(target: Path) -> Json | None:
+    """The arguments with which this run last read the file as a table, if it did."""
+    context, real = current_context(), target.resolve()
+    reads = (call.arguments for call in reversed(context.calls) if call.command == read.name)
+    return next((given for given in reads if context.path(given["path"]).resolve() == real), None)
+
+
+def hints_of(arguments: Json) -> Hints:
+    """For finding the same table again as a call of table.read did."""
+    return Hints(arguments.get("header_row"), arguments.get("leave_out") or {}, ask=False)
+
+
+def settle(table: Sheet, decimal: str | None, date_order: DateOrder | None) -> Sheet:
+    """Rewrite the cells that depend on the decimal mark or the date order, so that they no longer do."""
+    for column in table.columns if decimal or date_order else ():
+        cells = table.cells(column)
+        settled = _settled_numbers(cells, column, decimal) or _settled_dates(cells, date_order)
+        for row, cell in zip(table, settled, strict=False):
+            row[column] = cell
+    return table
+
+
+def _load(
+    path: Path,
+    notes: list[str],
+    hints: Hints,
+    title: str | None = None,
+    encoding: str | None = None,
+    limit: int | None = None,
+) -> Sheet:
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise Failed(f"{path.name}: tables are not read from {ending} files. Save it as .xlsx or .csv.")
-    content = read_bytes(path) if ending in _WORKBOOKS else _text(path, notes, limit is not None)
+    content = read_bytes(path) if ending in _WORKBOOKS else _text(path, notes, encoding, limit is not None)
     try:
         if isinstance(content, bytes):
             from command_agent.commands.tables.workbook.reading import Workbook
 
-            return keep_text(tabulate(Workbook.of(content).read(title, notes), notes, limit))
-        return _TEXT_READERS.get(ending, read_delimited)(content, notes, limit)
+            return keep_text(tabulate(Workbook.of(content).read(title, notes), notes, limit, hints))
+        return parser_for(ending, content, limit).find_table(notes, limit, hints).sheet
     except Failed as error:
-        raise Failed(f"{path.name}: {error}") from None
+        error.args = (f"{path.name}: {error}",)
+        raise
 
 
-def _text(path: Path, notes: list[str], start_only: bool) -> str:
+def _text(path: Path, notes: list[str], encoding: str | None, start_only: bool) -> str:
     cut = start_only and path.suffix.lower() != ".json"
-    saved = read_text(path, _PEEK_BYTES if cut else None)
+    saved = read_or_ask(path, _PEEK_BYTES if cut else None, encoding)
     if not saved.text.strip():
         notes.append("is empty, so it counts as a table with no rows")
     if cut and path.stat().st_size > _PEEK_BYTES:
@@ -74,13 +125,13 @@ def _text(path: Path, notes: list[str], start_only: bool) -> str:
     return saved.text
 
 
-def _settled_numbers(cells: list[Any], decimal: str | None) -> list[Any]:
+def _settled_numbers(cells: list[Any], column: str, decimal: str | None) -> list[Any]:
     """An ambiguous column as numbers, so that every later step reads it the same way. Else nothing."""
     try:
-        read_numbers(cells)
+        read_numbers(cells, column)
     except UnclearMark:
         if decimal:
-            numbers = zip(cells, read_numbers(cells, assumed=decimal), strict=True)
+            numbers = zip(cells, read_numbers(cells, column, stated=decimal), strict=True)
             return [cell if number is None else as_json_number(number) for cell, number in numbers]
     except Failed:
         pass

@@ -1,13 +1,31 @@
 """Rows on their way from one table command to the next."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from command_agent.core.errors import Failed, suggest
 from command_agent.core.kinds import Rows
 from command_agent.core.values import Json, Table, abridge, as_decimal, as_text
+
+MAX_CELLS = 20_000_000
+MAX_COLUMNS = 16_384
+
+# For each column that can be read in two ways, the person's answer.
+Assume = dict[
+    str,
+    Literal[
+        "decimal point",
+        "decimal comma",
+        "day first",
+        "month first",
+        "match case",
+        "ignore case",
+        "fractions",
+        "percentage points",
+    ],
+]
 
 _LOOKALIKES = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff\u00ad")
 
@@ -18,10 +36,20 @@ class CountedRows(TypedDict):
 
 
 class Sheet(Table):
-    """A table whose rows are known to be objects, with forgiving column names."""
+    """A table whose rows are known to be objects, with forgiving column names.
+
+    `assumed` has what the person said about its ambiguous columns, so that no later step asks again.
+    """
+
+    assumed: Mapping[str, str] = {}
 
     @classmethod
-    def of(cls, rows: list[Any]) -> "Sheet":
+    def of(cls, rows: list[Any], assume: Assume | None = None) -> "Sheet":
+        if assume:
+            sheet = cls.of(rows)
+            sheet = sheet.having(sheet)
+            sheet.assumed = {**sheet.assumed, **{sheet.find(c) or c: said for c, said in assume.items()}}
+            return sheet
         if isinstance(rows, Sheet):
             return rows
         for number, row in enumerate(rows, 1):
@@ -34,8 +62,15 @@ class Sheet(Table):
         columns = dict.fromkeys(chain(known.columns, chain.from_iterable(rows)))
         return cls(rows, columns, known.decimal, known.places)
 
+    @classmethod
+    def like(cls, sheets: Sequence["Sheet"], columns: Iterable[str]) -> "Sheet":
+        """An empty sheet that assumes only what holds for all of these."""
+        return cls([], columns, sheets[0].decimal if len({sheet.decimal for sheet in sheets}) == 1 else None)
+
     def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
-        return Sheet(rows, self.columns if columns is None else columns, self.decimal, self.places)
+        sheet = Sheet(rows, self.columns if columns is None else columns, self.decimal, self.places)
+        sheet.assumed = self.assumed
+        return sheet
 
     def counted(self) -> CountedRows:
         return {"rows": self, "count": len(self)}
@@ -67,9 +102,12 @@ class Sheet(Table):
         cells, places = self.cells(column), self.places.get(column)
         return cell_texts([_padded(cell, places) for cell in cells] if places else cells)
 
-    def keys(self, columns: Sequence[str]) -> list[tuple[str, ...]]:
-        """For each row, what it must share with another to count as the same in these columns."""
-        return list(zip(*(cell_keys(self.cells(column)) for column in columns), strict=True))
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise Failed(
+            f"The table is over the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns. Split it up."
+        )
 
 
 def cell_text(cell: Any) -> str:
@@ -106,14 +144,6 @@ def name_cell(cells: Sequence[Any], cell: Any, column: str | None) -> str:
     number = cells.index(cell) + 1
     where = f"Item {number}" if column is None else f"Row {number} of the column {column!r}"
     return f"{where} holds {abridge(cell_text(cell), 60)!r}"
-
-
-def how_to_set(setting: str) -> str:
-    """The end of a message about an ambiguity that an argument of table.read settles."""
-    return (
-        f"Or, for a stored command, run `command-agent edit NAME` and add {setting} "
-        "under `with` in its table.read step."
-    )
 
 
 def free_name(name: str, taken: set[str]) -> str:

@@ -5,9 +5,23 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from command_agent.commands.tables.numbers import NotNumbers, exact_statistic, number_or_digits, read_numbers
-from command_agent.commands.tables.ordering import read_dates
-from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_keys, free_name, is_blank
+from command_agent.commands.tables.keys import column_keys, row_keys
+from command_agent.commands.tables.numbers import (
+    NotNumbers,
+    column_numbers,
+    exact_statistic,
+    number_or_digits,
+)
+from command_agent.commands.tables.ordering import in_utc, read_dates
+from command_agent.commands.tables.sheet import (
+    Assume,
+    CountedRows,
+    Sheet,
+    cell_text,
+    check_size,
+    free_name,
+    is_blank,
+)
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
@@ -33,9 +47,11 @@ class Aggregate(TypedDict):
 
 
 @command(name="table.aggregate", effect="read", pure=True)
-def aggregate(rows: Rows, function: Function, column: Column | None = None) -> float | str:
+def aggregate(
+    rows: Rows, function: Function, column: Column | None = None, assume: Assume | None = None
+) -> float | str:
     """Reduce a column to one value. Counting rows needs no column."""
-    sheet = Sheet.of(rows)
+    sheet = Sheet.of(rows, assume)
     result: float | str | None = _summarize(sheet, function, column, [range(len(sheet))]).cells[0]
     if result is None:
         raise Failed(f"There is no {function} of {column!r}: it has no values in the {len(sheet)} rows left.")
@@ -49,20 +65,18 @@ def group(
     function: Function = "count",
     column: Column | None = None,
     more: list[Aggregate] | None = None,
+    assume: Assume | None = None,
 ) -> CountedRows:
     """One row per group, with an aggregate that keeps its column's name (or is named count).
 
     Args:
         more: Further aggregates, named function_column by default
     """
-    sheet = Sheet.of(rows)
+    sheet = Sheet.of(rows, assume)
     by = list(dict.fromkeys(map(sheet.column, by)))
     if not by:
         raise Failed("Name at least one column in `by`, or use table.aggregate for the whole table.")
-    members: defaultdict[Any, list[int]] = defaultdict(list)
-    for position, key in enumerate(sheet.keys(by) if len(by) > 1 else cell_keys(sheet.cells(by[0]))):
-        members[key].append(position)
-    groups = list(members.values())
+    groups = _groups(sheet, by)
     results = {name: Summary([sheet[positions[0]].get(name) for positions in groups]) for name in by}
     taken = set(by)
     name = "count" if column is None or function.startswith("count") else sheet.column(column)
@@ -73,7 +87,46 @@ def group(
     lines = zip(*(summary.cells for summary in results.values()), strict=True)
     grouped = (dict(zip(results, cells, strict=True)) for cells in lines)
     places = {name: summary.places for name, summary in results.items()}
-    return Sheet(grouped, results, sheet.decimal, places).counted()
+    result = sheet.having(grouped, results)
+    result.places = places
+    return result.counted()
+
+
+@command(name="table.pivot", effect="read", pure=True)
+def pivot(
+    rows: Rows,
+    by: list[Column],
+    across: Column,
+    function: Function = "count",
+    column: Column | None = None,
+    assume: Assume | None = None,
+) -> CountedRows:
+    """Cross-tabulate: a row per group, and a column of aggregates per value of `across`."""
+    sheet = Sheet.of(rows, assume)
+    by, across = list(dict.fromkeys(map(sheet.column, by))), sheet.column(across)
+    if not by or across in by:
+        raise Failed("Name at least one column in `by`, and another one in `across`.")
+    down, along = _groups(sheet, by), _groups(sheet, [across])
+    check_size(len(down), len(by) + len(along))
+    taken = set(by)
+    names = [free_name(cell_text(sheet[group[0]].get(across)).strip() or "(blank)", taken) for group in along]
+    empty = dict.fromkeys(names, 0 if function.startswith("count") else None)
+    lines = [{name: sheet[group[0]].get(name) for name in by} | empty for group in down]
+    line_of = {position: line for line, group in zip(lines, down, strict=True) for position in group}
+    name_of = {position: name for name, group in zip(names, along, strict=True) for position in group}
+    crossings = _groups(sheet, [*by, across])
+    summary = _summarize(sheet, function, column, crossings)
+    for (position, *_), cell in zip(crossings, summary.cells, strict=True):
+        line_of[position][name_of[position]] = cell
+    return Sheet(lines, [*by, *names], sheet.decimal, dict.fromkeys(names, summary.places)).counted()
+
+
+def _groups(sheet: Sheet, by: list[str]) -> list[list[int]]:
+    """The positions of each group's rows, in the order in which the groups first appear."""
+    members: defaultdict[Any, list[int]] = defaultdict(list)
+    for position, key in enumerate(row_keys(sheet, by) if len(by) > 1 else column_keys(sheet, by[0])):
+        members[key].append(position)
+    return list(members.values())
 
 
 def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Groups) -> Summary:
@@ -86,7 +139,7 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
     if function == "count":
         return Summary([sum(not is_blank(cells[i]) for i in positions) for positions in groups])
     if function == "count distinct":
-        keys = cell_keys(cells)
+        keys = column_keys(sheet, column)
         return Summary([len({keys[i] for i in positions} - {""}) for positions in groups])
     if function == "only" and (most := max(map(len, groups), default=0)) > 1:
         raise Failed(
@@ -96,10 +149,11 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
         at = -1 if function == "last" else 0
         return Summary([cells[positions[at]] if positions else None for positions in groups])
     try:
-        numbers = read_numbers(cells, column, sheet.decimal)
+        numbers = column_numbers(sheet, column)
     except NotNumbers:
-        if function not in ("min", "max") or (dates := read_dates(cells, column)) is None:
+        if function not in ("min", "max") or (dates := read_dates(sheet, column)) is None:
             raise
+        dates = in_utc(dates, cells, column)
         pick = min if function == "min" else max
         dated = ([(day, i) for i in positions if (day := dates[i])] for positions in groups)
         return Summary([cells[pick(days)[1]] if days else None for days in dated])

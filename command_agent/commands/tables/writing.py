@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from command_agent.commands.files import Written, file_to_write
 from command_agent.commands.files.content import SavedText, describe_write, replaced_text
-from command_agent.commands.tables.delimited import find_delimiter, write_delimited
+from command_agent.commands.tables.delimited import Delimited, find_delimiter, write_delimited
+from command_agent.commands.tables.editing import edit_delimited, edit_json
+from command_agent.commands.tables.encodings import read_or_ask
+from command_agent.commands.tables.filtering import dropped_as_blank, filter_rows
+from command_agent.commands.tables.reading import earlier_read, hints_of, parser_for, settle
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet
-from command_agent.core.context import Context
+from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import FilePath, Rows, SheetName
@@ -55,30 +59,90 @@ def _render(sheet: Sheet, target: Path, old: SavedText) -> str:
     return write_delimited(sheet, "\t" if ending == ".tsv" else find_delimiter(old.text), old.line_end)
 
 
+class _Change(NamedTuple):
+    old: SavedText
+    text: str
+    warning: str = ""
+
+
+def _text_change(table: Sheet, target: Path) -> _Change:
+    """A file that this run has read as a table is edited. Any other is written anew."""
+    read = earlier_read(target) if target.exists() else None
+    old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
+    if read is None or not old.text.strip():
+        return _Change(old, _render(table, target, old))
+    try:
+        source = parser_for(target.suffix.lower(), old.text)
+        found = source.find_table([], None, hints_of(read))
+        before = settle(found.sheet, read.get("decimal"), read.get("date_order"))
+        table = table if table.columns else before.having([])
+        if isinstance(source, Delimited):
+            text = edit_delimited(old, source, found, table)
+        else:
+            text = edit_json(source, found, table)
+    except Failed as error:
+        cause = str(error).rstrip(".")
+        raise Failed(f"{target.name} is left as it is: {cause}. Write the rows to another file.") from None
+    shared = [column for column in before.columns if column in table.columns]
+    if found.totals and any(sorted(before.texts(c)) != sorted(table.texts(c)) for c in shared):
+        return _Change(
+            old, text, f"{target.name}: the total in line {found.totals[-1] + 1} is not recalculated."
+        )
+    return _Change(old, text)
+
+
+def _lost_blanks(target: Path) -> list[str]:
+    """To keep what is at least 3 is not to remove what is under 3: rows with a blank cell would go too."""
+    if earlier_read(target) is None:
+        return []
+    context, found = current_context(), []
+    # The tables that come from the target. A step's `rows` are the very object that an earlier one gave.
+    derived: set[int] = set()
+    for call in context.calls:
+        given = call.arguments
+        is_source = call.command == "table.read" and context.path(given["path"]).resolve() == target.resolve()
+        if is_source or id(given.get("rows")) in derived:
+            derived.add(id(call.output.get("rows", call)))
+            if call.command == filter_rows.name and (count := dropped_as_blank(given)):
+                found.append(f"it would also remove {count:,} row(s) whose {given['column']} is blank")
+    return found
+
+
 def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | None":
     if title is None and target.suffix.lower() not in (".xlsx", ".xlsm"):
         return None
     from command_agent.commands.tables.workbook.editing import Edit
 
-    return Edit(target).write(table, title, None if title else {})
+    return Edit(target).write(table, title, earlier_read(target))
 
 
 def _preview(arguments: Json) -> str:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     if edit := _workbook_edit(table, target, arguments.get("sheet")):
         return edit.preview()
-    old = replaced_text(target)
-    return describe_write(target, old.text, _render(table, target, old))
+    old, text, warning = _text_change(table, target)
+    return "\n".join(filter(None, [warning, describe_write(target, old.text, text)]))
 
 
 def _cautions(arguments: Json) -> list[str]:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
-    return edit.cautions() if edit else []
+    return [*(edit.cautions() if edit else []), *([] if arguments.get("sheet") else _lost_blanks(target))]
 
 
-@command(name="table.write", preview=_preview, cautions=_cautions)
-def write(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None = None) -> Written:
+@command(
+    name="table.write",
+    preview=_preview,
+    cautions=_cautions,
+    replaces=lambda arguments: [] if arguments.get("sheet") else [arguments["path"]],
+)
+def write(
+    context: Context,
+    rows: Rows,
+    path: FilePath,
+    sheet: SheetName | None = None,
+    overwrite: bool | None = None,
+) -> Written:
     """Write a table as .csv, .tsv, .json, .jsonl, .xlsx or .md (Markdown), by the path's ending.
 
     Args:
@@ -88,6 +152,8 @@ def write(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None 
     if edit := _workbook_edit(table, target, sheet):
         edit.save(context)
     else:
-        old = replaced_text(target)
-        context.files.write(target, old.mark + old.encode(_render(table, target, old)))
+        old, text, warning = _text_change(table, target)
+        context.files.write(target, old.mark + old.encode(text))
+        if warning:
+            context.tell(warning, "warning")
     return {"path": path}

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.content import describe_write, read_bytes
-from command_agent.commands.tables.layout import tabulate
+from command_agent.commands.tables.layout import find_table
 from command_agent.commands.tables.lines import Line, filled
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text
+from command_agent.commands.tables.reading import hints_of
+from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.fresh import sheet_xml
 from command_agent.commands.tables.workbook.package import MAIN, CannotKeep, Package, Tab, parse, readable
@@ -178,7 +179,7 @@ class Edit:
     def _place(self, tab: Tab, read: Json | None) -> Place | None:
         """The table on a sheet, as `table.read` finds it with those arguments."""
         assert self._book
-        return _locate(list(self._book.lines(tab)))
+        return _locate(list(self._book.lines(tab)), read or {})
 
     def _unread_place(self, tab: Tab, table: Sheet) -> Place | None:
         """The old table that new rows replace, if it has some of their columns.
@@ -218,21 +219,13 @@ class Edit:
             raise
 
 
-def _locate(lines: list[Line]) -> Place | None:
-    found = tabulate(lines, [])
+def _locate(lines: list[Line], read: Json) -> Place | None:
+    found = find_table(lines, [], None, hints_of(read))
     if not found.columns:
         return None
-    keys = [[cell_key(cell) for cell in line] for line in lines]
-    names = list(map(cell_key, found.columns))
-    header = next((n for n, line in enumerate(keys, 1) if set(names) <= set(line)), None)
-    if header is None:
-        raise CannotKeep("its table has a column with no name of its own")
-    place = Place(lines, header, [], {c: keys[header - 1].index(cell_key(c)) + 1 for c in found.columns})
-    for row in range(header + 1, len(lines) + 1):
-        values = [place.value(row, at) for at in place.columns.values()]
-        if len(place.rows) < len(found) and values == list(found[len(place.rows)].values()):
-            place.rows.append(row)
-    return place
+    header = None if found.header is None else found.header + 1
+    columns = {name: at + 1 for name, at in found.columns.items()}
+    return Place(lines, header, [at + 1 for at in found.rows], columns)
 
 
 def _editable(book: Workbook) -> Xlsx:

@@ -1,0 +1,182 @@
+"""Writing rows back into the text that they were read from, so that only what changed is written anew."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from command_agent.commands.files.content import SavedText
+from command_agent.commands.tables.delimited import Delimited, has_decimal_commas
+from command_agent.commands.tables.layout import Found
+from command_agent.commands.tables.lines import kind
+from command_agent.commands.tables.matching import arrange, is_unchanged, match_columns, match_rows
+from command_agent.commands.tables.records import Container, JsonText, cell_encoder
+from command_agent.commands.tables.sheet import Sheet
+from command_agent.core.errors import Failed
+from command_agent.core.values import Json
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    """How a format writes one line of a grid.
+
+    Attributes:
+        join: Takes the written cells, and a record to imitate.
+        encode: Takes a column and a row's index, or None for the header.
+    """
+
+    split: Callable[[str], list[str]]
+    join: Callable[[list[str], str], str]
+    encode: Callable[[str, int | None], str]
+    is_label: Callable[[str], bool]
+    blank: str
+
+
+def edit_delimited(saved: SavedText, source: Delimited, found: Found, new: Sheet) -> str:
+    records, line_end = source.records(), saved.line_end
+    if saved.unfinished:
+        records[-1] += line_end
+    first = source.split(records[found.rows[0] if found.rows else found.header or 0])
+    quoted = len(first) > 1 and all(cell.lstrip().startswith('"') for cell in first)
+    commas = has_decimal_commas(found.sheet)
+    texts = {column: new.texts(column) for column in new.columns}
+
+    def encode(column: str, index: int | None) -> str:
+        text = column if index is None else texts[column][index]
+        if commas and index is not None and type(new[index].get(column)) in (int, float):
+            text = text.replace(".", ",")
+        return " " * (source.padded and column != new.columns[0]) + source.encode(text, quoted)
+
+    def join(cells: list[str], like: str) -> str:
+        return (source.delimiter.join(cells) or '""') + (like[len(like.rstrip("\r\n")) :] or line_end)
+
+    spelling = _Spelling(source.split, join, encode, lambda cell: kind(source.decode(cell)) == "text", "")
+    text = source.declaration + "".join(_GridEdit(records, found, new, spelling).records())
+    return re.sub(r"(\r\n|\r|\n)\Z", "", text) if saved.unfinished else text
+
+
+def edit_json(source: JsonText, found: Found, new: Sheet) -> str:
+    records, encode = source.records(), cell_encoder(new)
+    if source.shape == "grid":
+        spelling = _Spelling(
+            lambda record: Container(record).items,
+            lambda cells, like: Container(like or records[-1]).holding(cells),
+            lambda column, n: (
+                json.dumps(column, ensure_ascii=False) if n is None else encode(column, new[n].get(column))
+            ),
+            lambda cell: kind(json.loads(cell)) == "text",
+            "null",
+        )
+        return source.holding(_GridEdit(records, found, new, spelling).records())
+    old, origins = found.sheet, match_rows(found.sheet, new)
+    sources, same_columns = match_columns(old, new), old.columns == new.columns
+    # Objects may differ in the order of their keys. Each keeps its own, unless the columns were moved.
+    moved = [column for column in old.columns if column in sources.values()] != new.columns[: len(sources)]
+    moved = moved and all(name == was for name, was in sources.items())
+
+    def row_text(index: int) -> str:
+        row, origin = new[index], origins[index]
+        was, record = ({}, "") if origin is None else (old[origin], records[found.rows[origin]])
+        if record and same_columns and row == was and all(is_unchanged(was[c], row[c]) for c in row):
+            return record
+        if source.shape == "values" and len(new.columns) == 1:
+            return encode(new.columns[0], row.get(new.columns[0]))
+        like = record or (records[found.rows[0]] if found.rows else "")
+        place = {} if moved else {name: at for at, name in enumerate(was)}
+        columns = sorted(new.columns, key=lambda column: place.get(sources.get(column, ""), len(place)))
+        return _object(row, columns, was, sources, Container(like if like[:1] == "{" else "{}"), encode)
+
+    lines = arrange(found, len(records), origins)
+    return source.holding([row_text(at) if is_row else records[at] for at, is_row in lines])
+
+
+def _object(
+    row: Json,
+    columns: list[str],
+    was: Json,
+    sources: dict[str, str],
+    like: Container,
+    encode: Callable[[str, Any], str],
+) -> str:
+    """An object in the style of another, whose members keep their text where they keep their value."""
+    members, items = {member.name: member for member in like.members()}, []
+    colon = next((member.colon for member in members.values()), ": ")
+    for column in columns:
+        source, cell = sources.get(column), row.get(column)
+        old = members.get(source) if source is not None and source in was else None
+        if column not in row or (cell is None and was and source is not None and source not in was):
+            continue
+        key = old.key if old and source == column else json.dumps(column, ensure_ascii=False)
+        same = old and is_unchanged(was[old.name], cell) and (cell is None) == (was[old.name] is None)
+        items.append(
+            key + (old.colon if old else colon) + (old.value if old and same else encode(column, cell))
+        )
+    return like.holding(items)
+
+
+class _GridEdit:
+    """The records of a grid, such as the lines of a CSV file, with a new table in place of the old."""
+
+    def __init__(self, records: list[str], found: Found, new: Sheet, spelling: _Spelling) -> None:
+        self._records, self._found, self._new, self._spelling = records, found, new, spelling
+        self._sources = match_columns(found.sheet, new)
+        self._same_columns = found.sheet.columns == new.columns
+        self._width = max(found.columns.values(), default=-1) + 1
+        self._slots = _slots(found, new, self._sources, self._width)
+
+    def records(self) -> list[str]:
+        origins = match_rows(self._found.sheet, self._new)
+        lines = list(arrange(self._found, len(self._records), origins))
+        edited = [self._row(at, origins[at]) if is_row else self._kept(at) for at, is_row in lines]
+        if self._found.header is None and any(name != was for name, was in self._sources.items()):
+            edited.insert(next((n for n, (_, is_row) in enumerate(lines) if is_row), 0), self._header(""))
+        return edited
+
+    def _row(self, index: int, origin: int | None) -> str:
+        row, encode = self._new[index], self._spelling.encode
+        if origin is None:
+            return self._rewritten("", {column: encode(column, index) for column in self._new.columns})
+        was, record = self._found.sheet[origin], self._records[self._found.rows[origin]]
+        if self._same_columns and row == was:
+            return record
+        same = {name for name, old in self._sources.items() if is_unchanged(was[old], row.get(name))}
+        return self._rewritten(record, {c: encode(c, index) for c in self._new.columns if c not in same})
+
+    def _header(self, record: str) -> str:
+        fresh = (name for name in self._new.columns if not record or self._sources.get(name) != name)
+        return self._rewritten(record, {name: self._spelling.encode(name, None) for name in fresh})
+
+    def _kept(self, at: int) -> str:
+        """A line that is no row. Only the header and the totals follow the columns."""
+        record, header, spelling = self._records[at], self._found.header, self._spelling
+        if self._same_columns:
+            return record
+        if header is not None and at >= header and record.rstrip() == self._records[header].rstrip():
+            return self._header(record)
+        if at not in self._found.totals:
+            return record
+        total = self._rewritten(
+            record, {c: spelling.blank for c in self._new.columns if c not in self._sources}
+        )
+        if not any(map(spelling.is_label, spelling.split(total))):
+            raise Failed(f"line {at + 1} is a total, which would lose its label")
+        return total
+
+    def _rewritten(self, record: str, fresh: dict[str, str]) -> str:
+        """A record under the new columns, with its own cells wherever `fresh` has none."""
+        cells = self._spelling.split(record) if record else []
+        cells += [self._spelling.blank] * (self._width - len(cells))
+        written = {name: cells[self._found.columns[old]] for name, old in self._sources.items()} | fresh
+        line = [cells[slot] if isinstance(slot, int) else written[slot] for slot in self._slots]
+        return self._spelling.join([*line, *cells[self._width :]], record)
+
+
+def _slots(found: Found, new: Sheet, sources: dict[str, str], width: int) -> list[int | str]:
+    """The new line: a column's name, or the old position of an empty column that was no part of the table."""
+    named = {at: name for name, at in found.columns.items()}
+    staying, waiting = set(sources.values()), iter(new.columns)
+    slots = [
+        next(waiting) if at in named else at for at in range(width) if at not in named or named[at] in staying
+    ]
+    return [*slots, *waiting]
