@@ -31,33 +31,7 @@ VALUES = {
     "room": "r_2",
 }
 
-PLUGIN = """
-import re
-
-from command_agent import command
-from command_agent.core.kinds import Capture, Kind, Value
-from command_agent.core.matching import Matcher, Proposal
-
-
-class Ticket(Kind):
-    name = "ticket"
-
-    def parse(self, text, schema, now):
-        found = re.fullmatch(r"(?i)(?:ticket |T-)(\\d+)", text)
-        return Value(f"T-{found[1]}") if found else None
-
-
-class Bang(Matcher):
-    def propose(self, search):
-        if search.request.text.startswith("!"):
-            name, _, words = search.request.text[1:].partition(" ")
-            for stored in search.shortlist:
-                if stored.name == name:
-                    yield Proposal(stored, [Capture.of("text", words)])
-
-
-ticket, bang = Ticket(), Bang()
-"""
+MANUAL = Path(__file__).parents[2] / "docs/recall.md"
 
 
 @pytest.fixture
@@ -155,10 +129,10 @@ def test_a_tool_gets_a_moment_and_not_the_words(make_agent):
     assert "Say which" in agent.run("book", {"start": "tomorrow at 3"}).error
 
 
-def test_one_plugin_file_adds_a_kind_and_a_matcher(teach, recall, make_agent, home):
+def test_the_manuals_plugin_adds_a_kind_and_a_matcher(teach, recall, make_agent, home):
     teach("close [T-1](text)", name="close", text=TEXT | {"format": "ticket"})
     (home / "plugins").mkdir(exist_ok=True)
-    (home / "plugins/tickets.py").write_text(PLUGIN)
+    (home / "plugins/tickets.py").write_text(MANUAL.read_text().split("```python")[1].split("```")[0])
     assert recall("close ticket 42").inputs == {"text": "T-42"}
     assert recall("close everything") is None
     assert recall("!close ticket 7").sure
