@@ -141,6 +141,8 @@ def test_another_encoding_is_named_and_never_guessed(agent, folder):
     agent.run("file.append", old | {"content": "5 €"}).check()
     assert agent.run("file.read", old).outputs["lines"] == ["café", "5 €"]
     assert "cp1252 cannot hold" in agent.run("file.write", old | {"content": "日"}).error
+    agent.run("file.write", {"path": "a.txt", "content": "thé"}).check()
+    assert (folder / "a.txt").read_bytes() == "thé".encode("cp1252")
 
 
 @pytest.mark.parametrize(("name", "reader"), [("a.PDF", "document.read"), ("a.xlsx", "table.read")])

@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from command_agent.commands.files.content import (
     Content,
+    NotUnicode,
     SavedText,
     as_lines,
     describe_write,
@@ -27,6 +28,8 @@ from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, ExistingFolder, FilePath, Lines, Rows
 from command_agent.core.pack import Pack
 from command_agent.core.values import Json, Table
+
+_ENCODINGS = "file.encodings"
 
 
 class Read(TypedDict):
@@ -52,7 +55,23 @@ def read(context: Context, path: ExistingFile, encoding: str | None = None) -> R
         encoding: If not UTF-8, such as cp1252
     """
     text = read_text(context.path(path), encoding=encoding).text
+    if encoding:
+        context.storage(_ENCODINGS)[str(context.path(path).resolve())] = encoding
     return {"text": text, "lines": split_lines(text)}
+
+
+def _encoding_for(file: Path, named: str | None) -> str | None:
+    """A file that is still not Unicode is written in the encoding that it was last read with."""
+    if (
+        not named
+        and (last := current_context().storage(_ENCODINGS).get(str(file.resolve())))
+        and file.exists()
+    ):
+        try:
+            read_text(file)
+        except NotUnicode:
+            return str(last)
+    return named
 
 
 @command(name="file.list", effect="read")
@@ -139,7 +158,7 @@ def _replacement(old: SavedText, content: Content) -> str:
 
 def _preview_write(arguments: Json) -> str:
     target = file_to_write(arguments["path"])
-    old = replaced_text(target, arguments.get("encoding"))
+    old = replaced_text(target, _encoding_for(target, arguments.get("encoding")))
     return describe_write(target, old.text, _replacement(old, arguments["content"]))
 
 
@@ -156,7 +175,8 @@ def write(
     Args:
         overwrite: True if the user said to replace the file
     """
-    old = replaced_text(target := file_to_write(path), encoding)
+    target = file_to_write(path)
+    old = replaced_text(target, _encoding_for(target, encoding))
     context.files.write(target, old.mark + old.encode(_replacement(old, content)))
     return {"path": path}
 
@@ -171,7 +191,7 @@ def _preview_append(arguments: Json) -> str:
 def append(context: Context, path: FilePath, content: Content, encoding: str | None = None) -> Written:
     """Add a text or lines to the end of a file, on a new line."""
     target = file_to_write(path)
-    context.files.append(target, text_to_append(target, as_lines(content), encoding))
+    context.files.append(target, text_to_append(target, as_lines(content), _encoding_for(target, encoding)))
     return {"path": path}
 
 
