@@ -90,6 +90,7 @@ def _preview_create(arguments: Json) -> str:
     name="archive.create",
     preview=_preview_create,
     paths=_sensitive_sources,
+    keeps=lambda arguments: arguments["paths"],
     replaces=lambda arguments: [arguments["path"]] if _sources(arguments) else [],
     phrasings=["(zip|archive|compress) them (to|into|as) [reports.zip](path)"],
 )

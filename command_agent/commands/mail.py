@@ -112,6 +112,7 @@ def _cautions(arguments: Json) -> list[str]:
     name="mail.send",
     preview=_preview,
     cautions=_cautions,
+    keeps=lambda arguments: arguments.get("attachments") or [],
     phrasings=[
         '(mail|email|send) ["All done"](body) to ["ann@example.com"](to) with subject ["Report"](subject)'
     ],

@@ -290,3 +290,53 @@ def test_an_edit_that_changes_nothing_leaves_every_cell_as_it_was(chain, seed):
     before = content()
     assert chain(READ, WRITE) == DONE
     assert content() == before
+
+
+def test_rows_go_back_to_the_sheet_that_they_came_from(chain):
+    plain(Jan=[["k", "n"], ["b", 2], ["a", 1]], Feb=[["k", "n"], ["b", 2], ["a", 1]])
+    assert "several sheets (Jan, Feb)" in chain(step("table.write", rows=[{"k": "c"}], path="b.xlsx"))
+    assert (
+        chain(step("table.read", path="b.xlsx", sheet="Feb"), step("table.sort", column="k"), WRITE) == DONE
+    )
+    assert (column("Jan", 0), column("Feb", 0)) == (["k", "b", "a"], ["k", "a", "b"])
+
+
+def test_a_sheet_is_edited_in_place_though_another_was_read_after_it(chain):
+    plain(Jan=[["k", "n"], ["b", 2], ["a", 1], ["Total", 3]], Feb=[["k", "n"], ["c", 5]])
+    reads = [step("table.read", path="b.xlsx", sheet=sheet) for sheet in ("Jan", "Feb")]
+    sort = step("table.sort", rows="{{ s0.rows }}", column="k")
+    assert "several sheets" in chain(*reads, sort, WRITE)
+    assert chain(*reads, sort, step("table.write", path="b.xlsx", sheet="Jan")) == DONE
+    assert (column("Jan", 0), column("Feb", 0)) == (["k", "a", "b", "Total"], ["k", "c"])
+
+
+def test_an_empty_source_does_not_empty_a_sheet_unasked(on_table):
+    plain(Report=[["k"], ["a"]])
+    assert on_table("k\n", step("table.write", path="b.xlsx", sheet="Report")).startswith("waiting")
+    assert on_table("k\n", step("table.write", path="b.xlsx", sheet="New")) == DONE
+
+
+def test_rows_are_appended_above_an_average(chain):
+    plain(S=[["k", "n"], ["a", 1], ["b", 3], ["Typical", "=AVERAGE(B2:B3)"]])
+    assert chain(step("sheet.append", rows=[{"k": "c", "n": 8}], path="b.xlsx")) == DONE
+    assert values("b.xlsx", "S")[3:] == [["c", 8], ["Typical", 4]]
+
+
+def test_a_changed_cell_loses_its_old_link(chain):
+    budget(more=lambda b, orders, s: orders.write_url("A5", "https://example.com/desk", string="desk"))
+    assert chain(READ, step("table.compute", name="item", expression="item ~ 's'"), WRITE) == DONE
+    cell = openpyxl.load_workbook("b.xlsx")["My Orders"]["A5"]
+    assert (cell.value, cell.hyperlink) == ("desks", None)
+
+
+def test_cells_that_were_read_with_a_date_order_stay_as_typed(chain):
+    plain(S=[["day", "n"], ["02/03/2025", 1], ["01/03/2025", 2]])
+    read = step("table.read", path="b.xlsx", date_order="day first")
+    assert chain(read, step("table.sort", column="day"), WRITE) == DONE
+    assert column("S", 0) == ["day", "01/03/2025", "02/03/2025"]
+
+
+def test_a_request_may_name_the_sheet(agent):
+    plain(Jan=[["k", "n"], ["a", 1]], Budget=[["k", "n"], ["a", 1], ["b", 2], ["c", 4]])
+    assert list(agent.do("how many rows are in the Budget sheet of b.xlsx").outputs.values()) == [3]
+    assert list(agent.do("the total n in sheet Budget of b.xlsx").outputs.values()) == [7]

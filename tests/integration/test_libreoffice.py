@@ -75,3 +75,38 @@ def test_other_formats_read_as_xlsx_does(chain, convert, form):
     assert rows == chain(step("table.read", path="b.xlsx"))["rows"]
     assert chain(step("sheet.list", path=f"saved/b.{form}"))["names"] == ["Cover", "Hours"]
     assert "Name an .xlsx" in chain(step("sheet.append", rows=rows, path=f"saved/b.{form}"))
+
+
+def test_a_pivot_table_survives_and_is_not_read_while_out_of_date(chain, convert, folder):
+    def row(*cells):
+        kinds = (
+            f'value-type="float" office:value="{c}"' if isinstance(c, int) else 'value-type="string"'
+            for c in cells
+        )
+        inner = (
+            f"<table:table-cell office:{k}><text:p>{c}</text:p></table:table-cell>"
+            for k, c in zip(kinds, cells, strict=True)
+        )
+        return f"<table:table-row>{''.join(inner)}</table:table-row>"
+
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
+    )
+    (folder / "b.fods").write_text(f"""<?xml version="1.0"?>
+        <office:document {spaces} office:mimetype="application/vnd.oasis.opendocument.spreadsheet">
+        <office:body><office:spreadsheet>
+        <table:table table:name="Data">{row("item", "n")}{row("a", 1)}{row("b", 2)}</table:table>
+        <table:table table:name="Pivot">{row("item", "Sum - n")}{row("a", 1)}{row("b", 2)}</table:table>
+        <table:data-pilot-tables><table:data-pilot-table table:name="P" table:show-filter-button="false"
+          table:target-range-address="Pivot.A1:Pivot.B4">
+        <table:source-cell-range table:cell-range-address="Data.A1:Data.B3"/>
+        <table:data-pilot-field table:source-field-name="item" table:orientation="row"/>
+        <table:data-pilot-field table:source-field-name="n" table:orientation="data" table:function="sum"/>
+        </table:data-pilot-table></table:data-pilot-tables>
+        </office:spreadsheet></office:body></office:document>""")
+    convert("b.fods", "xlsx")
+    (folder / "saved/b.xlsx").replace("b.xlsx")
+    chain(step("sheet.append", rows=[{"item": "a", "n": 10}], path="b.xlsx", sheet="Data"))
+    assert "older than its data" in chain(step("table.read", path="b.xlsx", sheet="Pivot"))
+    convert("b.xlsx", "xlsx")
+    assert ["a", 11] in values("saved/b.xlsx", "Pivot")

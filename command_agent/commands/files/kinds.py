@@ -15,7 +15,7 @@ from command_agent.language.tokens import tokenize
 from command_agent.language.vocabulary import FUNCTION_WORDS
 from command_agent.plans.walking import command_of, flatten, known_arguments
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods")
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".log", ".rst", ".bak", ".old", ".lst", ".list", ".out")
 _SPOKEN_FORMATS = {"markdown": ".md", "excel": ".xlsx"}
 _EXISTING = {"file": ("file",), "folder": ("folder",), "any": ("file", "folder")}

@@ -1,6 +1,7 @@
 # How people ask for the table commands. docs/builtin-planner.md explains the notation.
 table.read:
   - read the table [march.csv](path)
+  - (read|in|of|from) ([Budget](sheet) sheet|sheet [Budget](sheet)) (of|in) [budget.xlsx](path)
   - '{@order=0 @implicit @label="read $path"}'
 
 table.write:

@@ -122,7 +122,12 @@ def _preview(arguments: Json) -> str:
     return "\n".join([f"On {database.label}, with no undo.{effect}", arguments["query"], *values])
 
 
-@command(name="sql.execute", preview=_preview, paths=_paths)
+@command(
+    name="sql.execute",
+    preview=_preview,
+    paths=_paths,
+    keeps=lambda given: [given["database"], *_paths(given)],
+)
 def execute(
     database: FilePath, query: str, parameters: Parameters | None = None, rows: Rows | None = None
 ) -> Changed:

@@ -70,11 +70,11 @@ def parser_for(ending: str, text: str, limit: int | None = None) -> Delimited | 
     return JsonText(text, JSON_ENDINGS[ending], limit) if ending in JSON_ENDINGS else Delimited(text)
 
 
-def earlier_read(target: Path) -> Json | None:
-    """The arguments with which this run last read the file as a table, if it did."""
+def earlier_reads(target: Path) -> list[Json]:
+    """The arguments of each call with which this run has read the file as a table, the latest last."""
     context, real = current_context(), target.resolve()
-    reads = (call.arguments for call in reversed(context.calls) if call.command == read.name)
-    return next((given for given in reads if context.path(given["path"]).resolve() == real), None)
+    reads = (call.arguments for call in context.calls if call.command == read.name)
+    return [given for given in reads if context.path(given["path"]).resolve() == real]
 
 
 def hints_of(arguments: Json) -> Hints:

@@ -11,9 +11,9 @@ from command_agent.commands.tables.delimited import Delimited, find_delimiter, w
 from command_agent.commands.tables.editing import edit_delimited, edit_json
 from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.filtering import dropped_as_blank, filter_rows
-from command_agent.commands.tables.reading import earlier_read, hints_of, parser_for, settle
+from command_agent.commands.tables.reading import earlier_reads, hints_of, parser_for, settle
 from command_agent.commands.tables.records import write_json, write_json_lines
-from command_agent.commands.tables.sheet import Sheet
+from command_agent.commands.tables.sheet import Sheet, cell_key
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -67,7 +67,7 @@ class _Change(NamedTuple):
 
 def _text_change(table: Sheet, target: Path) -> _Change:
     """A file that this run has read as a table is edited. Any other is written anew."""
-    read = earlier_read(target) if target.exists() else None
+    read = next(reversed(earlier_reads(target)), None) if target.exists() else None
     old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
     if read is None or not old.text.strip():
         return _Change(old, _render(table, target, old))
@@ -93,7 +93,7 @@ def _text_change(table: Sheet, target: Path) -> _Change:
 
 def _lost_blanks(target: Path) -> list[str]:
     """To keep what is at least 3 is not to remove what is under 3: rows with a blank cell would go too."""
-    if earlier_read(target) is None:
+    if not earlier_reads(target):
         return []
     context, found = current_context(), []
     # The tables that come from the target. A step's `rows` are the very object that an earlier one gave.
@@ -113,7 +113,7 @@ def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | Non
         return None
     from command_agent.commands.tables.workbook.editing import Edit
 
-    return Edit(target).write(table, title, earlier_read(target))
+    return Edit(target).write(table, title, earlier_reads(target))
 
 
 def _preview(arguments: Json) -> str:
@@ -127,14 +127,24 @@ def _preview(arguments: Json) -> str:
 def _cautions(arguments: Json) -> list[str]:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
-    return [*(edit.cautions() if edit else []), *([] if arguments.get("sheet") else _lost_blanks(target))]
+    return [*(edit.cautions() if edit else []), *(_lost_blanks(target) if not edit or edit.in_place else [])]
+
+
+def _replaces(arguments: Json) -> list[str]:
+    """A new sheet replaces nothing."""
+    if title := arguments.get("sheet"):
+        from command_agent.commands.tables.workbook.reading import sheet_names
+
+        if cell_key(title) not in map(cell_key, sheet_names(file_to_write(arguments["path"]))):
+            return []
+    return [arguments["path"]]
 
 
 @command(
     name="table.write",
     preview=_preview,
     cautions=_cautions,
-    replaces=lambda arguments: [] if arguments.get("sheet") else [arguments["path"]],
+    replaces=_replaces,
 )
 def write(
     context: Context,

@@ -10,7 +10,7 @@ from command_agent.commands.files.content import describe_write, read_bytes
 from command_agent.commands.tables.layout import find_table
 from command_agent.commands.tables.lines import Line, filled
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.reading import hints_of
+from command_agent.commands.tables.reading import hints_of, settle
 from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.fresh import sheet_xml
@@ -35,6 +35,7 @@ class Edit:
         self._path = path
         self._book: Xlsx | None = None
         self._tab: Tab | None = None
+        self.in_place = False  # whether the rows go back to a sheet that the run has read
         with self._explained():
             if path.suffix.lower() not in (".xlsx", ".xlsm"):
                 raise Failed("Only .xlsx and .xlsm workbooks are edited. Name an .xlsx file.")
@@ -45,29 +46,32 @@ class Edit:
             self._package = Package(self._book.data if self._book else None)
             self._cells = Cells(self._package)
 
-    def write(self, table: Sheet, title: str | None, read: Json | None) -> "Edit":
-        """Add or replace a sheet. `read` has the arguments with which the run read this file, if it did."""
+    def write(self, table: Sheet, title: str | None, reads: list[Json]) -> "Edit":
+        """Add or replace a sheet. `reads` has the arguments of each of the run's reads of this file."""
         with self._explained():
-            source = self._book.choose(read.get("sheet"), []) if self._book and read is not None else None
-            tab = self._target(table, title, source)
-            if tab is None:
+            book = self._book
+            sources = {book.choose(read.get("sheet"), []): read for read in reads} if book else {}
+            tab = self._target(table, title, list(sources))
+            if book is None or tab is None:
                 return self._add(table, title or "Sheet1")
-            place = self._place(tab, read) if tab == source else self._unread_place(tab, table)
+            self.in_place = tab in sources
+            place = self._place(tab, sources[tab]) if self.in_place else self._unread_place(tab, table)
             if place is None:
                 return self._replace(tab, table)
-            if tab == source and self._book and self._book.unknown(tab) & set(place.rows):
-                raise CannotKeep(
-                    "its rows hold formulas that only a spreadsheet can calculate, and never has"
-                )
+            if self.in_place and book.unknown(tab) & set(place.rows):
+                raise CannotKeep("its rows hold formulas that only a spreadsheet can calculate, and none has")
             return self._rewrite(tab, place, table, row_origins(place, table))
 
     def append(self, table: Sheet, title: str | None) -> "Edit":
         with self._explained():
-            tab = self._target(table, title)
+            tab = self._target(table, title, [])
             if tab is None:
                 return self._add(table, title or "Sheet1")
-            if (place := self._place(tab, None)) is None:
+            if (place := self._place(tab, {})) is None:
                 return self._replace(tab, table)
+            formulas = list(self._cells.lines(tab, formulas=True))
+            while place.rows and _sums_rows_above(formulas[place.last - 1], place.last):
+                place.rows.pop()  # such as an average, which reading cannot tell from a row
             old = [{name: place.value(row, at) for name, at in place.columns.items()} for row in place.rows]
             whole = Sheet([], place.columns)
             names = {name: whole.column(name) for name in table.columns if table}
@@ -123,10 +127,6 @@ class Edit:
                 return self._package.save(), []
             return with_results(self._package, self._tab, self._book.data)
 
-    @property
-    def adds_sheet(self) -> bool:
-        return self._book is None or self._tab not in self._book.tabs
-
     def _add(self, table: Sheet, title: str) -> "Edit":
         if not _SHEET_NAME.fullmatch(title) or not title.strip():
             raise Failed(
@@ -154,21 +154,20 @@ class Edit:
         Rewrite(self._cells, Worksheet(self._package, tab), place, table, origins).apply()
         return self
 
-    def _target(self, table: Sheet, title: str | None, source: Tab | None = None) -> Tab | None:
-        """The sheet that the rows go to, or None for a new one."""
+    def _target(self, table: Sheet, title: str | None, sources: list[Tab]) -> Tab | None:
+        """The sheet that the rows go to, or None for a new one.
+
+        Unless it is named, it is the only one, among those that were read if any were, or else the only one
+        with the rows' columns.
+        """
         if self._book is None:
             return None
-        return self._book.find(title) if title else source or self._sheet_like(table)
-
-    def _sheet_like(self, table: Sheet) -> Tab:
-        """Where rows go when no sheet is named: the only one, or the only one with their columns."""
-        assert self._book
-        tabs = [tab for tab in self._book.tabs if tab.visible]
+        if title:
+            return self._book.find(title)
+        tabs = sources or [tab for tab in self._book.tabs if tab.visible]
         if len(tabs) > 1:
             places = {tab: self._unread_place(tab, table) for tab in tabs}
-            tabs = [
-                tab for tab, place in places.items() if place and set(table.columns) <= set(place.columns)
-            ]
+            tabs = [tab for tab, at in places.items() if at and set(table.columns) <= set(at.columns)]
         if len(tabs) != 1:
             raise Failed(
                 f"It has several sheets ({self._book.names}). Name one of them or a new one with `sheet`, "
@@ -176,10 +175,20 @@ class Edit:
             )
         return tabs[0]
 
-    def _place(self, tab: Tab, read: Json | None) -> Place | None:
-        """The table on a sheet, as `table.read` finds it with those arguments."""
+    def _place(self, tab: Tab, read: Json) -> Place | None:
+        """The table on a sheet, with the values that `table.read` gives for those arguments."""
         assert self._book
-        return _locate(list(self._book.lines(tab)), read or {})
+        found = find_table(lines := list(self._book.lines(tab)), [], None, hints_of(read))
+        if not found.columns:
+            return None
+        if read.get("decimal") or read.get("date_order"):
+            settled = settle(found.sheet, read.get("decimal"), read.get("date_order"))
+            for row, record in zip(found.rows, settled, strict=True):
+                values = {at: record[name] for name, at in found.columns.items()}
+                lines[row] = [values.get(at, cell) for at, cell in enumerate(lines[row])]
+        header = None if found.header is None else found.header + 1
+        columns = {name: at + 1 for name, at in found.columns.items()}
+        return Place(lines, header, [at + 1 for at in found.rows], columns)
 
     def _unread_place(self, tab: Tab, table: Sheet) -> Place | None:
         """The old table that new rows replace, if it has some of their columns.
@@ -219,15 +228,6 @@ class Edit:
             raise
 
 
-def _locate(lines: list[Line], read: Json) -> Place | None:
-    found = find_table(lines, [], None, hints_of(read))
-    if not found.columns:
-        return None
-    header = None if found.header is None else found.header + 1
-    columns = {name: at + 1 for name, at in found.columns.items()}
-    return Place(lines, header, [at + 1 for at in found.rows], columns)
-
-
 def _editable(book: Workbook) -> Xlsx:
     if not isinstance(book, Xlsx) or not book.package.read(book.package.main).tag.startswith(f"{{{MAIN}}}"):
         raise Failed("It is not saved as an ordinary Excel workbook. Save it as one, or name another file.")
@@ -239,9 +239,7 @@ def _editable(book: Workbook) -> Xlsx:
 def _sums_rows_above(cells: Line, row: int) -> bool:
     """Whether a formula covers a column's cells above it. A running total covers its own row too."""
     pattern = r"(?<![!\w$])(\$?[A-Z]+)\$?\d+:\1\$?(\d+)|(SUBTOTAL)\("
-    found = [
-        match for cell in cells if cell_text(cell).startswith("=") for match in re.finditer(pattern, cell)
-    ]
+    found = [match for cell in cells if str(cell).startswith("=") for match in re.finditer(pattern, cell)]
     return any(match[3] or int(match[2]) < row for match in found)
 
 

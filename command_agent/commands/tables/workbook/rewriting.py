@@ -83,6 +83,7 @@ class Rewrite:
             zip(table.columns, _extended(list(place.columns.values()), len(table.columns)), strict=True)
         )
         self._rows = _extended(place.rows, len(table), place.last)
+        self._changed: set[str] = set()
         self._numeric = number_columns(table)
         self._moves = self._plan_moves()
 
@@ -114,6 +115,7 @@ class Rewrite:
         for column, name in headings.items():
             sheet.set_width(column, fitted_width([name, *self._table.cells(name)]))
         self._update_typed_totals()
+        sheet.unlink(self._changed)
         sheet.store()
 
     def _cell(
@@ -124,6 +126,7 @@ class Rewrite:
         if before is not None and cell_text(before) == cell_text(value):
             return model
         address, formula = f"{letters(self._to[name])}{row}", formula_of(model)
+        self._changed.add(address)
         if not origin and is_blank(value) and formula is not None and not formula.get("t"):
             if (model_row := self._moves.row(self._place.last)) is None:
                 raise CannotKeep(f"there is no formula left to fill into {address}")

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 from command_agent.commands.tables.workbook.cells import cells_of
-from command_agent.commands.tables.workbook.package import MAIN, Element, Package, Tab, child, parse
+from command_agent.commands.tables.workbook.package import MAIN, Element, Package, Tab, child, discard, parse
 from command_agent.commands.tables.workbook.references import Area, copied, letters
 
 _TIED_TO_CELLS = {
@@ -35,6 +35,12 @@ class Worksheet:
     def areas(self, tag: str) -> list[Area]:
         """The ranges of the merged cells (`mergeCell`), or of the formulas (`f`) that fill a range."""
         return [Area.of(found.get("ref")) for found in self.root.iter(f"{{*}}{tag}") if found.get("ref")]
+
+    def unlink(self, addresses: set[str]) -> None:
+        """Remove the links of cells that have another value now, which would lead to the old one's page."""
+        for link in list(self.root.iterfind("{*}hyperlinks/{*}hyperlink")):
+            if link.get("ref") in addresses:
+                discard(link)
 
     def set_width(self, column: int, width: int) -> None:
         if (columns := self.root.find("{*}cols")) is None:
