@@ -172,6 +172,13 @@ def report(agent, folder):
     return folder / "big.csv"
 
 
+@pytest.mark.parametrize("source", ["", "item,amount\n"])
+def test_an_empty_source_does_not_empty_a_good_report(agent, folder, report, source):
+    (folder / "s.csv").write_text(source)
+    result = agent.run("job", WEEKLY)
+    assert result.status == "waiting" and "s.csv is empty" in result.error and "tea" in report.read_text()
+
+
 def test_a_filter_that_finds_no_rows_this_week_does_not_ask(agent, folder, report):
     (folder / "s.csv").write_text("item,amount\ntea,3\n")
     agent.run("job", WEEKLY).check()
