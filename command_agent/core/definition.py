@@ -51,7 +51,8 @@ class Step:
             compares or rewrites steps needs to know nothing of `else`.
         else_of: The step that `else` named, kept only to write the file as it was read.
         listing: The options of `list`, which makes the step's value a list of items. None without it.
-        expect: Each is `{that, else}`: a test made after the step, and the text to fail with.
+        expect: Each is `{that, else}`: a test made after the step, and the text to fail with. One that
+            is `learned` reads only this step's reply, and is tested after each call of a loop.
     """
 
     id: str
@@ -75,6 +76,11 @@ class Step:
         source = self.arguments.get(name) if name else None
         if isinstance(source, str) and not _ONE_EXPRESSION.fullmatch(source):
             object.__setattr__(self, "arguments", self.arguments | {name: Verbatim(source)})
+
+    @property
+    def as_written(self) -> "Step":
+        """Without the expectations that the learner added."""
+        return replace(self, expect=[each for each in self.expect if not each.get("learned")])
 
     @classmethod
     def from_dict(cls, document: Json) -> "Step":

@@ -102,6 +102,20 @@ def replace(text: Any, old: str, new: str, count: int = -1) -> str:
     return whole.replace(old, new, count)
 
 
+def form_of(value: Any) -> str:
+    """A `value` is a number, an id, an address or a path. Any other text is `words`."""
+    if isinstance(value := as_json(value), list | dict):
+        return "list" if isinstance(value, list) else "record"
+    words = value.split(maxsplit=1) if isinstance(value, str) else []
+    return "words" if len(words) > 1 and not re.search(r"[@/]|\w\.\w", words[0]) else "value"
+
+
+def _says(text: Any, words: str) -> bool:
+    """Whether the text has these words in this order, in any letter case and with any others between."""
+    remaining = iter(re.findall(r"\w+", as_bounded_text(text).casefold()))
+    return all(word in remaining for word in re.findall(r"\w+", words.casefold()))
+
+
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise ValueError(f"the result would be over the limit of {limit:,} characters or items")
@@ -196,6 +210,7 @@ def _compare(holds: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
 FILTERS: dict[str, Callable[..., Any]] = {
     "abs": lambda value: abs(_number(value)),
     "float": _number,
+    "form": form_of,
     "format": _format,
     "indent": lambda text, width=4: replace(text, "\n", "\n" + " " * min(width, 100)),
     "int": lambda value: int(_decimal(value)),
@@ -206,6 +221,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "number": _number,
     "replace": replace,
     "round": _round,
+    "says": _says,
     "sort": partial(_ordered, sorted),
     "string": as_bounded_text,
     "sum": _sum,

@@ -23,6 +23,9 @@ EXIT_CODES: dict[Status, int] = {
     "interrupted": 130,
 }
 
+# Keys that `--json` has only when they apply.
+_OPTIONAL = ("note",)
+
 
 class Usage(TypedDict):
     calls: int
@@ -36,7 +39,10 @@ def no_usage() -> Usage:
 
 @dataclass
 class Result:
-    """`plan` is the document that ran or would run, and `why` says why recall matched or did not."""
+    """`plan` is the document that ran or would run, and `why` says why recall matched or did not.
+
+    `note` says why a run with steps that write changed nothing.
+    """
 
     status: Status
     run: str | None = None
@@ -51,6 +57,7 @@ class Result:
     why: str | None = None
     request: str | None = None
     started: str | None = None
+    note: str | None = None
     trace: "Trace | None" = field(default=None, repr=False, compare=False)
 
     def check(self) -> "Result":
@@ -62,4 +69,8 @@ class Result:
         return self
 
     def to_dict(self) -> Json:
-        return {name: value for name, value in vars(self).items() if name != "trace"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name != "trace" and (value is not None or name not in _OPTIONAL)
+        }

@@ -140,7 +140,7 @@ class _Checker:
             shape = self.call(step, shapes, callers)
         if step.for_each is not None or step.repeat or step.listing is not None:
             shape = list
-        for expectation in step.expect:
+        for expectation in step.as_written.expect:
             self.control("that", expectation["that"], outer | {step.id: shape})
             self.template(expectation["else"], outer | {step.id: shape})
         return shape

@@ -37,6 +37,7 @@ from command_agent.execution.repeats import replace_steps
 from command_agent.execution.run import Done, HandOff, NeedsPlan, Outcome, Run, Stopped
 from command_agent.execution.scope import Scope
 from command_agent.execution.tally import Tally, most_writes
+from command_agent.execution.unchanged import why_unchanged
 from command_agent.execution.undo import Undone, undo_changes
 from command_agent.journal import prompts, queue, runs
 from command_agent.journal.calls import settle_first, what_to_check
@@ -226,6 +227,9 @@ class CommandExecutor:
             return Stopped(run.trace, error)
         finally:
             remember_outputs(run)
+        if not plan.unfinished and (note := why_unchanged(run)):
+            run.tally.note = run.secrets.mask(note)
+            run.tell(Message(note))
         return NeedsPlan(run.trace) if plan.unfinished else Done(run.trace, outputs, plan.command)
 
     def complete(self, run: Run, plan: Plan) -> Done | None:

@@ -12,6 +12,7 @@ from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, 
 from command_agent.core.events import Progress
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.values import Json, abridge, as_text
+from command_agent.execution.assumptions import check_learned, check_one_match, check_reply
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
 from command_agent.execution.check import as_template
@@ -60,14 +61,18 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) ->
             value: Any = _for_each(step, scope, address)
         elif not _holds(step, scope):
             value = _LEFT_OUT
+            run.tally.skipped.add(step.id)
         elif step.repeat:
             value = _repeat(step, scope, address)
         else:
             value = _once(step, scope, address, step.parallel)
             if step.listing is None and _is_tool(step.run, scope) and value is not None:
                 seen = _shapes(scope).get(step.run)
-                value = as_used(value, step, later, outputs, run.plan.commands, seen)
+                value = as_used(value, step.as_written, later, outputs, run.plan.commands, seen)
                 run.calls[address] = replace(run.calls[address], output=value)
+            check_learned(step, value, address, scope)
+            if _is_tool(step.run, scope):
+                check_one_match(step, value, run)
         if value is not _LEFT_OUT:
             _check_expectations(step, scope.inner({step.id: value}))
     except (Failed, Invalid) as error:
@@ -113,7 +118,7 @@ def _holds(step: Step, scope: Scope) -> bool:
 
 
 def _check_expectations(step: Step, scope: Scope) -> None:
-    for expectation in step.expect:
+    for expectation in step.as_written.expect:
         if not scope.render(expectation["that"]):
             raise Unexpected(abridge(as_text(scope.render(expectation["else"])), 1000))
 
@@ -137,10 +142,14 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
     def one(index: int) -> Any:
         inner = scope_of(index)
         value = _once(step, inner, f"{address}[{index}]", parallel=1) if _holds(step, inner) else _LEFT_OUT
+        if value is not _LEFT_OUT:
+            check_learned(step, value, f"{address}[{index}]", scope)
         scope.run.tell(Progress(address, next(finished), len(items)))
         return value
 
     values = scope.run.pool.together([partial(one, index) for index in range(len(items))], step.parallel)
+    if all(value is _LEFT_OUT for value in values):
+        (tally.skipped if items else tally.empty_loops).add(step.id)
     return [value for value in values if value is not _LEFT_OUT]
 
 
@@ -156,12 +165,13 @@ def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
     rounds: list[Any] = []
     for index in range(int(step.repeat["max"])):
         rounds = [*rounds, _once(step, scope.inner({step.id: rounds}), f"{address}[{index}]", step.parallel)]
+        check_learned(step, rounds[-1], f"{address}[{index}]", scope)
         if scope.inner({step.id: rounds}).render(step.repeat.get("until", False)):
             break
     return rounds
 
 
-def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
+def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: bool = False) -> Any:
     run, confirm = scope.run, scope.confirm or step.confirm
     run.pool.check()
     if step.steps:
@@ -174,6 +184,8 @@ def _once(step: Step, scope: Scope, address: str, parallel: int) -> Any:
     if command.definition is None:
         output = perform(command, step, scope, address)
         if output is not None and _is_tool(step.run, scope):
+            if not is_page:  # `list` judges its own replies.
+                check_reply(step, address, scope)
             _shapes(scope).note(step.run, output, run.secrets.mask)
         return output
     bound = bind(command, step, scope, address)
@@ -188,7 +200,7 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
 
     def call(changes: Json, number: int) -> Any:
         page = replace(step, listing=None, arguments=step.arguments | literal(changes))
-        return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1)
+        return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1, is_page=True)
 
     def is_known_item(record: Json) -> bool:
         return is_item(record, _shapes(scope).get(step.run))

@@ -99,11 +99,11 @@ def says_none_found(text: str, command: Command) -> bool:
     noun = found["first"] or found["second"] or found["third"]
     # Only the first sentence: later ones speak of arguments and errors too.
     about = re.split(r"[.\n]", command.description, maxsplit=1)[0]
-    named = _stems(f"{command.name} {_ANY_ITEMS}")
-    return noun is None or _stems(noun) <= (named | _stems(about) if noun.endswith("s") else named)
+    named = stems(f"{command.name} {_ANY_ITEMS}")
+    return noun is None or stems(noun) <= (named | stems(about) if noun.endswith("s") else named)
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return {re.sub(r"(?:ies|es|[sey])$", "", word) for word in words}
 

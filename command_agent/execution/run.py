@@ -12,7 +12,16 @@ from typing import Any, Protocol
 from command_agent.core.channel import Channel, Proposal, Question
 from command_agent.core.context import Model
 from command_agent.core.definition import Definition
-from command_agent.core.errors import AgentError, Failed, Interrupted, Refused, Status, Unsure, Waiting
+from command_agent.core.errors import (
+    AgentError,
+    Failed,
+    Interrupted,
+    Refused,
+    Status,
+    Unexpected,
+    Unsure,
+    Waiting,
+)
 from command_agent.core.events import Event, Listener, RunFinished
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
@@ -217,11 +226,15 @@ class Run:
                     self.journal, done.command, self.tally.writes, is_new=self.plan.route == "planned"
                 )
         return replace(
-            result, outputs=self.secrets.mask(done.outputs), command=done.command, trace=done.trace
+            result,
+            outputs=self.secrets.mask(done.outputs),
+            command=done.command,
+            trace=done.trace,
+            note=self.tally.note,
         )
 
     def _stopped(self, error: AgentError) -> Result:
-        if check := self._what_to_check():
+        if not isinstance(error, Unexpected) and (check := self._what_to_check()):
             message = check if isinstance(error, Unsure) else f"{error} {check}"
             error = Interrupted(message) if isinstance(error, Interrupted) else Unsure(message)
         if error.status == "waiting" and not self.policy.dry:

@@ -24,6 +24,8 @@ class Tally:
         has_written: A write has been made since the run started or resumed.
         sources: Each file that was read whole, and whether it was empty.
         outputs: The files that the run wrote without having read them.
+        note: Why a run that has ended wrote nothing, though it has steps that write.
+        skipped: The steps whose `if` was false each time. `empty_loops` had no items.
     """
 
     footprint: Footprint = field(default_factory=Footprint)
@@ -33,6 +35,9 @@ class Tally:
     has_written: bool = False
     sources: dict[Path, bool] = field(default_factory=dict)
     outputs: set[Path] = field(default_factory=set)
+    note: str | None = None
+    skipped: set[str] = field(default_factory=set)
+    empty_loops: set[str] = field(default_factory=set)
 
     def growth(self) -> str | None:
         """Why the next write needs a person: the job has become far larger than it has ever been."""

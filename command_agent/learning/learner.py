@@ -12,6 +12,7 @@ from command_agent.core.events import Level, Message
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json
+from command_agent.learning.assumptions import with_assumptions
 from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import diff, widened, with_edits, with_hints
@@ -63,6 +64,7 @@ class Learner:
         edited = with_edits(lesson.definition, calls)
         definition, dropped = with_suggestions(edited, plan, task, self.registry, declared)
         definition = definition if worded else replace(definition, phrasings=())
+        definition = with_assumptions(definition, calls, task, self.registry)
         if (hidden := _without_secrets(definition, secrets)) is None:
             self._tell("Nothing was learned, since the steps would hold a secret.", "warning")
             return None

@@ -61,7 +61,9 @@ def skeleton(definition: Definition, registry: Commands) -> Json:
     def describe(step: Step) -> Json:
         parameters = command.parameters if (command := command_of(step, registry)) else {}
         stated = {k: v for k, v in step.arguments.items() if parameters.get(k, {}).get("default", ()) != v}
-        rest = {k: v for k, v in step.to_dict().items() if k not in ("id", "as", "steps", "parallel")}
+        rest = {
+            k: v for k, v in step.as_written.to_dict().items() if k not in ("id", "as", "steps", "parallel")
+        }
         fill = {
             path: entry | {"from": [names.get(name, name) for name in entry.get("from", ())]}
             for path, entry in step.fill.items()

@@ -27,7 +27,7 @@ class Effects:
         self.commands = (note, flaky, echo)
 
 
-def call(id, run, **arguments):
+def call(id, run, /, **arguments):
     return {"id": id, "run": run, "with": arguments}
 
 

@@ -1,0 +1,63 @@
+"""Stopping a run at a reply that it cannot go on from, before its next write."""
+
+from contextlib import suppress
+from typing import Any
+
+from command_agent.core.definition import Step, walk
+from command_agent.core.errors import Failed, Unexpected
+from command_agent.core.values import abridge, as_text
+from command_agent.execution.lookups import lookup_of
+from command_agent.execution.replies import departure, quoted, reports_failure
+from command_agent.execution.run import Run
+from command_agent.execution.scope import Scope
+
+
+def check_reply(step: Step, address: str, scope: Scope) -> None:
+    """Stop if one of the user's tools has reported a failure in words."""
+    run = scope.run
+    call, command = run.calls[address], run.plan.commands[step.run]
+    if reports_failure(call, command, step, run.plan.definitions):
+        _stop(_own_text(step, call.output, scope), call.output, address, run)
+
+
+def check_learned(step: Step, value: Any, address: str, scope: Scope) -> None:
+    """Stop if the step's value departs from what the taught run relied on."""
+    run = scope.run
+    if step.run and value is not None and (text := departure(step, value, run.plan.commands[step.run])):
+        _stop(_own_text(step, value, scope) or text, value, address, run)
+
+
+def check_one_match(step: Step, value: Any, run: Run) -> None:
+    """Stop a new plan that would act on the first of several matches. Its own `expect` overrules this."""
+    plan = run.plan
+    if plan.route != "planned" or not plan.definition or step.expect or step not in [*walk(plan.steps)]:
+        return
+    lookup = lookup_of(step, value, plan.definition, run.task.request)
+    if lookup and len(lookup.items) > 1 and any(c.effect == "write" for c in plan.commands.values()):
+        raise Unexpected(
+            f"It found {len(lookup.items):,} matches, and the plan would take the first: "
+            f"{quoted(lookup.items)}. Say which one you mean."
+        )
+
+
+def _own_text(step: Step, value: Any, scope: Scope) -> str:
+    """The author's words, if one of the step's own expectations fails too. A loop's are tested at its end."""
+    inner = scope.inner({step.id: value})
+    for expectation in step.as_written.expect if step.for_each is None and not step.repeat else ():
+        with suppress(Failed):
+            if not inner.render(expectation["that"]):
+                return str(abridge(as_text(inner.render(expectation["else"])), 1000))
+    return ""
+
+
+def _stop(reason: str, reply: Any, address: str, run: Run) -> None:
+    """A resumed run makes a read again. A write may have acted, so a person must say whether it did."""
+    message = f"{reason} It answered {quoted(reply)}.".lstrip()
+    entry = run.log.entries.get(address)
+    if entry and not entry.note:
+        run.log.forget(address)
+    elif entry and not (run.plan.route == "planned" and run.plan.rounds and run.policy.replans):
+        # For a planner it stays finished, so that a repaired plan cannot make the same write again.
+        run.log.explain(address, message, entry.sources)
+        message += " Check whether it took effect, then resume with --skip if it did, or --redo if not."
+    raise Unexpected(message)

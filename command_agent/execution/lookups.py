@@ -1,0 +1,69 @@
+"""Steps whose list a plan takes the first item of, as if there could be only one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.expressions import Use, expressions_in, sole_expression
+from command_agent.language.vocabulary import word_set
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Attributes:
+    path: The list, as an expression: `found.result`.
+    may_be_empty: The plan looks at the list in another way too, as when it skips a step if there is no item.
+    """
+
+    path: str
+    items: list[Any]
+    may_be_empty: bool
+
+
+def lookup_of(step: Step, value: Any, plan: Definition, request: str) -> Lookup | None:
+    """None if the plan takes no first item of this value, or means the first of several."""
+    uses = [use for use in _uses(plan) if use.variable == step.id]
+    keys = next((keys for use in uses if (keys := _list_keys(use)) is not None), None)
+    if keys is None or step.for_each is not None or step.repeat or not all(map(str.isidentifier, keys)):
+        return None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    others = [use for use in uses if _list_keys(use) is None and use.keys == keys]
+    if not isinstance(value, list) or any(use.filter == "for_each" for use in others):
+        return None
+    # "My first meeting" asks for one of several records. Bare addresses or ids have no such order.
+    is_ranked = word_set("ranking") & set(re.findall(r"\w+", request.lower()))
+    if is_ranked and all(isinstance(item, dict) for item in value):
+        return None
+    return Lookup(".".join([step.id, *keys]), value, bool(others))
+
+
+def _list_keys(use: Use) -> tuple[str, ...] | None:
+    """The keys that lead to the list whose first item this takes."""
+    at = next((at for at, key in enumerate(use.keys) if not isinstance(key, str)), None)
+    takes_first = use.filter == "first" if at is None else use.keys[at] == 0
+    return tuple(map(str, use.keys[:at])) if takes_first else None
+
+
+def _uses(plan: Definition) -> Iterator[Use]:
+    templates: list[Any] = [plan.outputs]
+    for step in walk(plan.steps):
+        templates += [step.arguments, step.condition, step.outputs]
+        if (looped := sole_expression(step.for_each)) and looped.path:
+            yield Use(looped.path[0], tuple(looped.path[1:]), "for_each")
+        else:
+            templates.append(step.for_each)
+        if step.run == "python.compute":
+            yield from _uses_in_code(step)
+    yield from (use for expression in expressions_in(templates) for use in expression.uses())
+
+
+def _uses_in_code(step: Step) -> Iterator[Use]:
+    code, values = str(step.arguments.get("code", "")), step.arguments.get("values")
+    for name, template in values.items() if isinstance(values, dict) else ():
+        path, word = (given := sole_expression(template)) and given.path, re.escape(name)
+        is_worked_on = re.search(rf"\bin {word}\b|\b{word}(?:\.sort| =)|(?:sorted|min|max)\({word}\b", code)
+        if path and re.search(rf"\b{word}\[0\]", code) and not is_worked_on:
+            yield Use(path[0], (*path[1:], 0), "")
