@@ -14,7 +14,7 @@ from command_agent.core.values import Json, as_decimal
 
 FORMAT = 1
 
-_OWNER = "command-agent/reply-shapes"
+OWNER = "command-agent/reply-shapes"
 _SAMPLE = 50
 _MOST_KEYS = 60
 _DEEPEST = 5
@@ -33,7 +33,7 @@ class ReplyShapes:
 
     @classmethod
     def of(cls, context: Context) -> "ReplyShapes":
-        return cls(context.storage(_OWNER))
+        return cls(context.storage(OWNER))
 
     def get(self, name: str) -> Shape:
         """Empty if the command has never replied. A newer format counts as that, and is left alone."""

@@ -84,6 +84,7 @@ class Plan:
         revised: The planner changed a stored command's steps.
         hinted: Feedback changed a `fill`'s hint.
         previewed: Content that a planner has seen, which is untrusted.
+        relayed: Another program wrote the steps, so they are untrusted.
         why: Why recall matched or did not.
         likely: A stored command that recall was not sure of.
         commands: Every command that the steps can reach, by name.
@@ -102,6 +103,7 @@ class Plan:
     revised: bool = False
     hinted: bool = False
     previewed: list[str] = field(default_factory=list)
+    relayed: bool = False
     why: str | None = field(default=None, metadata=_UNSTORED)
     likely: Match | None = field(default=None, metadata=_UNSTORED)
     commands: Mapping[str, Command] = field(default_factory=dict, metadata=_UNSTORED)
@@ -186,7 +188,7 @@ class Record:
     @property
     def untrusted(self) -> bool:
         """Whether text from a file, a page or another agent may have shaped the plan."""
-        return bool(self.plan.previewed or self.caller.root)
+        return bool(self.plan.previewed or self.plan.relayed or self.caller.root)
 
 
 def _stored(part: Any) -> list[str]:

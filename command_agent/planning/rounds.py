@@ -23,7 +23,7 @@ from command_agent.execution.faults import as_agent_error
 from command_agent.execution.flow import variables_read
 from command_agent.execution.preparation import checked
 from command_agent.execution.run import Run
-from command_agent.journal.record import Plan
+from command_agent.journal.record import NOTHING_TYPED, Plan
 from command_agent.planning.planner import Planner
 
 MAX_ROUNDS = 6
@@ -51,7 +51,8 @@ class Rounds:
 
     def given(self, definition: Definition) -> Plan:
         """A plan that came with the request."""
-        return self._checked(replace(self.run.plan, route="planned"), definition)
+        relayed = self.run.caller.spoken == NOTHING_TYPED
+        return self._checked(replace(self.run.plan, route="planned", relayed=relayed), definition)
 
     def extend(self, trace: Trace, stop: AgentError | None = None) -> Plan:
         """Keep the steps that have run, and let the planner say what follows them."""

@@ -24,13 +24,13 @@ MAX_SHOWN_CHARACTERS = 4_000
 
 
 @dataclass
-class Pause:
-    """A question. `key` says what it is about, and `following` is what the run comes to after it."""
+class Elicitation:
+    """A question for the client's user. `key` identifies it; `following` is the next one, or the result."""
 
     key: str
     form: types.ElicitRequestFormParams
     answer: Future[types.ElicitResult | None] = field(default_factory=Future)
-    following: "Future[Pause | Result]" = field(default_factory=Future)
+    following: "Future[Elicitation | Result]" = field(default_factory=Future)
 
     def reply(self, answer: types.ElicitResult | None) -> None:
         """Only the first reply counts."""
@@ -38,32 +38,32 @@ class Pause:
             self.answer.set_result(answer)
 
 
-class Conversation:
-    """A channel to the client's user. What `fallback` answers by itself, as with `--yes`, is not asked."""
+class ToolCall:
+    """A running call, and its channel to the user. What `fallback` answers, as with `--yes`, is not asked."""
 
     def __init__(self, fallback: Channel, work: Callable[[Channel], Result]) -> None:
-        self.first: Future[Pause | Result] = Future()
+        self.first: Future[Elicitation | Result] = Future()
         self.thread = threading.Thread(target=self._run, args=[work], daemon=True)
         self._fallback, self._coming = fallback, self.first
-        self._hung_up: Future[None] = Future()
+        self._nobody_to_ask: Future[None] = Future()
         self._approved_for_run: set[str] = set()
 
-    def hang_up(self) -> None:
+    def stop_asking(self) -> None:
         """From now on there is nobody to ask, so the run stops as `waiting` at its next write."""
         with suppress(InvalidStateError):
-            self._hung_up.set_result(None)
+            self._nobody_to_ask.set_result(None)
 
     def approve(self, proposal: Proposal) -> Decision | None:
         if decision := self._fallback.approve(proposal):
             return decision
-        if self._hung_up.done():
+        if self._nobody_to_ask.done():
             return None
         if proposal.command in self._approved_for_run and not proposal.cautions:
             return Approve()
         fields = {"approve": {"type": "boolean", "title": "Go ahead"}}
         if not proposal.cautions:
             fields["rest"] = {"type": "boolean", "title": f"Also this run's later {proposal.command} calls"}
-        answer = self._put(proposal.fingerprint, _describe(proposal), fields)
+        answer = self._elicit(proposal.fingerprint, _describe(proposal), fields)
         if answer is None or answer.action == "cancel":
             return None
         content = answer.content if answer.action == "accept" and answer.content else {}
@@ -75,13 +75,17 @@ class Conversation:
 
     def ask(self, question: Question) -> str | None:
         # The protocol forbids asking for a secret in a form.
-        if (assumed := self._fallback.ask(question)) is not None or question.secret or self._hung_up.done():
+        if (
+            (assumed := self._fallback.ask(question)) is not None
+            or question.secret
+            or self._nobody_to_ask.done()
+        ):
             return assumed
         schema: Json = {"type": "string", "title": "Answer"}
         schema |= {"enum": list(question.choices)} if question.choices else {}
         schema |= {"default": question.assumed} if question.assumed and not question.choices else {}
         message = f"{question.text}\n\n{_shown(question.detail)}".strip()
-        answer = self._put("question", message, {"answer": schema})
+        answer = self._elicit("question", message, {"answer": schema})
         text = (
             answer.content.get("answer") if answer and answer.action == "accept" and answer.content else None
         )
@@ -98,17 +102,19 @@ class Conversation:
         else:
             self._coming.set_result(result)
 
-    def _put(self, key: str, message: str, fields: Json) -> types.ElicitResult | None:
+    def _elicit(self, key: str, message: str, fields: Json) -> types.ElicitResult | None:
         """The first field is the one that must be answered."""
         schema = {"type": "object", "properties": fields, "required": list(fields)[:1]}
-        pause = Pause(key, types.ElicitRequestFormParams(message=printable(message), requested_schema=schema))
+        pause = Elicitation(
+            key, types.ElicitRequestFormParams(message=printable(message), requested_schema=schema)
+        )
         reached, self._coming = self._coming, pause.following
         reached.set_result(pause)
-        endings: list[Future[Any]] = [pause.answer, self._hung_up]
+        endings: list[Future[Any]] = [pause.answer, self._nobody_to_ask]
         wait(endings, SECONDS_TO_ANSWER, FIRST_COMPLETED)
         pause.reply(None)
         if (answer := pause.answer.result()) is None:
-            self.hang_up()
+            self.stop_asking()
         return answer
 
 

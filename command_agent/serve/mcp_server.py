@@ -1,11 +1,11 @@
-"""`command-agent mcp`: the stored commands as typed tools, and `do`."""
+"""`command-agent mcp`: the MCP server, which starts each tool call and relays its questions."""
 
 import asyncio
 import hashlib
 import json
 import secrets
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, redirect_stdout
 from importlib import metadata
@@ -18,42 +18,21 @@ from mcp.server.stdio import stdio_server
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from command_agent.agent import PlanningAgent
-from command_agent.core.channel import Channel
-from command_agent.core.errors import AgentError, Invalid, suggest
+from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.result import Result
-from command_agent.core.schemas import check_names, first_error
-from command_agent.core.values import Json, as_text
-from command_agent.serve.mcp_asking import Conversation, Pause
+from command_agent.serve.mcp_asking import Elicitation, ToolCall
+from command_agent.serve.mcp_tools import as_reply, list_tools, work_for
 
 MAX_OPEN_CALLS = 64
 MAX_REMEMBERED_QUESTIONS = 256
-
-DO = types.Tool(
-    name="do",
-    description="Do a chore that is described in plain words. It recalls a stored command or plans a new "
-    "one, and asks the user before any write. Prefer a stored command's own tool when one fits.",
-    input_schema={
-        "type": "object",
-        "properties": {
-            "request": {"type": "string", "description": "The chore, with its file names and values."},
-            "inputs": {
-                "type": "object",
-                "description": "Values that the request marks as [description](name).",
-            },
-            "save": {"type": "string", "description": "A name to store the procedure under, as a new tool."},
-        },
-        "required": ["request"],
-        "additionalProperties": False,
-    },
-)
 
 Request = ServerRequestContext[Any, Any]
 
 
 class _Asked(NamedTuple):
-    call: str
-    conversation: Conversation
-    pause: Pause
+    digest: str
+    call: ToolCall
+    pause: Elicitation
 
 
 def serve_stdio(agent: PlanningAgent) -> None:
@@ -76,22 +55,22 @@ def serve_stdio(agent: PlanningAgent) -> None:
 
 def build_server(agent: PlanningAgent) -> Server[Any]:
     """The agent's own channel must never wait: it answers only what needs no person."""
-    tools = _Tools(agent)
+    handlers = _Handlers(agent)
     return Server(
         "command-agent",
         version=metadata.version("command-agent"),
         instructions="These tools are tested procedures. A result whose status is `waiting` or `unsure` "
         "needs the user: show them its `error`, and do not call the tool again.",
-        lifespan=tools.lifespan,
-        on_list_tools=tools.list_tools,
-        on_call_tool=tools.call_tool,
+        lifespan=handlers.lifespan,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
     )
 
 
-class _Tools:
+class _Handlers:
     def __init__(self, agent: PlanningAgent) -> None:
         self._agent = agent
-        self._open: list[Conversation] = []
+        self._open: list[ToolCall] = []
         self._asked: dict[str, _Asked] = {}
 
     @asynccontextmanager
@@ -99,72 +78,67 @@ class _Tools:
         try:
             yield
         finally:
-            for conversation in self._open:
-                conversation.hang_up()
+            for call in self._open:
+                call.stop_asking()
             # A write under way may finish, so that its outcome is known.
-            for conversation in self._open:
-                conversation.thread.join()
+            for call in self._open:
+                call.thread.join()
 
     async def list_tools(self, request: Request, _: Any) -> types.ListToolsResult:
-        stored = await asyncio.to_thread(self._agent.registry.stored)
-        tools = [
-            types.Tool(name=command.name, description=command.description, input_schema=command.input_schema)
-            for command in stored
-            if command.name != DO.name
-        ]
-        return types.ListToolsResult(tools=[DO, *tools])
+        return types.ListToolsResult(tools=await asyncio.to_thread(list_tools, self._agent.registry))
 
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        call = hashlib.sha256(
+        digest = hashlib.sha256(
             json.dumps([params.name, params.arguments or {}], sort_keys=True).encode()
         ).hexdigest()
         try:
-            conversation, coming = (
-                self._go_on(call, params) if params.request_state else self._begin(request, params)
+            call, coming = (
+                self._go_on(digest, params) if params.request_state else self._begin(request, params)
             )
         except AgentError as error:
-            return _reply(Result(error.status, error=str(error)))
+            return as_reply(Result(error.status, error=str(error)))
         is_modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
         try:
-            while isinstance(reached := await asyncio.shield(asyncio.wrap_future(coming)), Pause):
+            while isinstance(reached := await asyncio.shield(asyncio.wrap_future(coming)), Elicitation):
                 if is_modern and not reached.answer.done():
-                    return self._ask_by_reply(_Asked(call, conversation, reached))
+                    return self._ask_by_reply(_Asked(digest, call, reached))
                 if not is_modern:
                     reached.reply(await _ask_by_request(request, reached))
                 coming = reached.following
+        except AgentError as error:
+            return as_reply(Result(error.status, error=str(error)))
         except BaseException:
-            conversation.hang_up()
+            call.stop_asking()
             raise
         if not is_modern and reached.route == "planned" and reached.command:
             await request.session.send_tool_list_changed()
-        return _reply(reached)
+        return as_reply(reached)
 
     def _begin(
         self, request: Request, params: types.CallToolRequestParams
-    ) -> tuple[Conversation, Future[Pause | Result]]:
-        self._open = [conversation for conversation in self._open if conversation.thread.is_alive()]
+    ) -> tuple[ToolCall, Future[Elicitation | Result]]:
+        self._open = [call for call in self._open if call.thread.is_alive()]
         if len(self._open) >= MAX_OPEN_CALLS:
             raise Invalid(f"{MAX_OPEN_CALLS} calls are running or waiting for an answer. Finish those first.")
-        conversation = Conversation(
-            self._agent.executor.channel, self._work(params.name, params.arguments or {})
-        )
+        work = work_for(params.name, params.arguments or {}, self._agent.registry)
+        call = ToolCall(self._agent.executor.channel, lambda own: work(self._agent.using(own)))
         if not _can_ask(request):
-            conversation.hang_up()
-        self._open.append(conversation)
-        conversation.thread.start()
-        return conversation, conversation.first
+            call.stop_asking()
+        self._open.append(call)
+        call.thread.start()
+        return call, call.first
 
     def _go_on(
-        self, call: str, params: types.CallToolRequestParams
-    ) -> tuple[Conversation, Future[Pause | Result]]:
+        self, digest: str, params: types.CallToolRequestParams
+    ) -> tuple[ToolCall, Future[Elicitation | Result]]:
         asked = self._asked.get(params.request_state or "")
-        if asked is None or asked.call != call:
+        if asked is None or asked.digest != digest:
             raise Invalid("This answer is not to an open question about this call. See `command-agent runs`.")
         answer = (params.input_responses or {}).get(asked.pause.key)
         asked.pause.reply(answer if isinstance(answer, types.ElicitResult) else None)
-        return asked.conversation, asked.pause.following
+        return asked.call, asked.pause.following
 
     def _ask_by_reply(self, asked: _Asked) -> types.InputRequiredResult:
         state = secrets.token_urlsafe()
@@ -175,28 +149,6 @@ class _Tools:
         question = types.ElicitRequest(params=asked.pause.form)
         return types.InputRequiredResult(input_requests={asked.pause.key: question}, request_state=state)
 
-    def _work(self, name: str, arguments: Json) -> Callable[[Channel], Result]:
-        registry = self._agent.registry
-
-        def work(channel: Channel) -> Result:
-            agent = self._agent.using(channel)
-            return (
-                agent.do(**arguments, relayed=True)
-                if name == DO.name
-                else agent.run(name, arguments, relayed=True)
-            )
-
-        if name == DO.name:
-            check_names(set(arguments), DO.input_schema)
-            if fault := first_error(arguments, DO.input_schema):
-                raise Invalid(f"{fault.path[0]} must be of type {fault.validator_value}.")
-            if arguments.get("save") == DO.name:
-                raise Invalid(f"{DO.name!r} is this tool's own name. Give `save` another.")
-        elif "." in name or not ((command := registry.resolve(name)) and command.learned):
-            offered = [DO.name, *(command.name for command in registry.stored())]
-            raise Invalid(f"There is no tool named {name!r}.{suggest(name, offered)}")
-        return work
-
 
 def _can_ask(request: Request) -> bool:
     """An empty `elicitation` capability means forms."""
@@ -205,23 +157,10 @@ def _can_ask(request: Request) -> bool:
     return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
 
 
-async def _ask_by_request(request: Request, pause: Pause) -> types.ElicitResult | None:
+async def _ask_by_request(request: Request, pause: Elicitation) -> types.ElicitResult | None:
     try:
         return await request.session.elicit_form(
             pause.form.message, pause.form.requested_schema, request.request_id
         )
     except (MCPError, ValueError):
         return None
-
-
-def _reply(result: Result) -> types.CallToolResult:
-    """Without the plan and the steps, which would cost the caller tokens."""
-    document = {
-        key: getattr(result, key)
-        for key in ("status", "run", "route", "command", "outputs", "model", "error")
-    }
-    return types.CallToolResult(
-        content=[types.TextContent(text=as_text(document))],
-        structured_content=document,
-        is_error=result.status != "done",
-    )

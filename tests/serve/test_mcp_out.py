@@ -6,8 +6,10 @@ import subprocess
 import pytest
 from conftest import PROGRAM, ScriptedChannel
 from mcp import Client, StdioServerParameters, types
+from model_server import plan, step
 
 from command_agent import Command
+from command_agent.core.channel import Approve
 from command_agent.serve.mcp_server import build_server
 
 YES = types.ElicitResult(action="accept", content={"approve": True})
@@ -58,9 +60,70 @@ def call(agent, name, arguments, **options):
 
 
 def test_stored_commands_are_typed_tools(agent):
-    do, notify = talk(agent, lambda client: client.list_tools()).tools
+    do, notify, _ = talk(agent, lambda client: client.list_tools()).tools
     assert (do.name, notify.name, notify.description) == ("do", "notify", "Tell each person")
     assert notify.input_schema["properties"]["people"]["type"] == "array"
+
+
+def test_tools_say_what_they_give_and_whether_they_only_read(agent, store):
+    store("look", steps=[{"id": "a", "run": "file.list"}])
+    for name, inner in {
+        "look-again": "look",
+        "notify-again": "notify",
+        "lost": "gone",
+        "loop": "loop",
+    }.items():
+        store(name, steps=[{"id": "a", "run": inner}])
+    tools = {tool.name: tool for tool in talk(agent, lambda client: client.list_tools()).tools}
+    reads = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
+    assert reads == {"look", "look-again", "planning_brief"}
+    assert list(tools["notify"].output_schema["properties"]["outputs"]["properties"]) == ["count"]
+
+
+GREETING = {
+    "request": "greet ann@example.com by post",
+    "plan": plan(step("greet", "send", to="{{ person }}"), inputs={"person": "ann@example.com"}),
+}
+
+
+@both_protocols
+def test_a_client_teaches_a_command_with_no_model(agent, sent, mode):
+    brief = call(agent, "planning_brief", {"request": GREETING["request"]}, mode=mode)["outputs"]["brief"]
+    assert "send(" in brief and GREETING["request"] in brief and sent == []
+    person = Person(YES, YES)
+    taught = call(agent, "do", GREETING | {"save": "greet"}, mode=mode, elicitation_callback=person)
+    assert (taught["route"], taught["command"], person.messages[0][-15:]) == ("planned", "greet", sent[0])
+    again = call(agent, "do", {"request": "greet bo@example.com by post"}, elicitation_callback=person)
+    assert (again["route"], again["model"]["calls"], sent[1:]) == ("recalled", 0, ["bo@example.com"])
+
+
+def test_all_faults_of_a_clients_plan_go_back_and_nothing_runs(agent, sent):
+    faulty = plan(step("a", "send", to="ann"), step("b", "file.reed"), step("c", "file.read", pth="x"))
+    result = call(agent, "do", {"request": "tell ann", "plan": faulty}, elicitation_callback=Person(YES))
+    assert (result["status"], sent) == ("invalid", [])
+    assert "file.reed" in result["error"] and "pth" in result["error"]
+
+
+def test_a_clients_plan_is_not_covered_by_an_always_rule(agent, make_agent, sent):
+    always = make_agent(agent.registry.require("send"), channel=ScriptedChannel([Approve("always")]))
+    always.run("send", {"to": "me"}).check()
+    assert call(agent, "notify", {"people": ["bo"]})["status"] == "done"
+    result = call(agent, "do", GREETING)
+    assert (result["status"], agent.resume(result["run"]).status, sent) == (
+        "waiting",
+        "waiting",
+        ["me", "bo"],
+    )
+
+
+def test_the_brief_shows_no_secret_and_nothing_of_a_file_that_would_ask(agent, folder, monkeypatch):
+    monkeypatch.setenv("COMMAND_AGENT_SECRET_PIN", "open-sesame")
+    for path in (folder / "open.csv", folder / ".own.csv", folder.parent / "far.csv"):
+        path.write_text(f"name,{path.stem.strip('.')}_column\nann,1\n")
+    request = "send open-sesame to those in open.csv, .own.csv and ../far.csv"
+    brief = call(agent, "planning_brief", {"request": request})["outputs"]["brief"]
+    assert "open_column" in brief
+    assert not [text for text in ("open-sesame", "own_column", "far_column") if text in brief]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +133,8 @@ def test_stored_commands_are_typed_tools(agent):
         ("file.read", {}),
         ("notify", {"people": 1}),
         ("do", {"request": 1}),
+        ("do", {"request": "x", "plan": {}}),
+        ("planning_brief", {"request": ""}),
         ("do", {"request": "what is 2 + 3", "save": "do"}),
         ("do", {"request": "x", "allow": ["send"]}),
     ],
@@ -164,7 +229,7 @@ def test_do_learns_a_tool_over_stdio(folder, mode):
             return result.structured_content, [tool.name for tool in (await client.list_tools()).tools]
 
     result, names = asyncio.run(session())
-    assert (result["status"], names) == ("done", ["do", "twin"]), result
+    assert (result["status"], names) == ("done", ["do", "twin", "planning_brief"]), result
     assert (folder / "b.txt").read_text() == "hello\n"
 
 
