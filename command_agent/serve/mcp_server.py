@@ -93,6 +93,10 @@ class _Handlers:
         digest = hashlib.sha256(
             json.dumps([params.name, params.arguments or {}], sort_keys=True).encode()
         ).hexdigest()
+        # A client that dropped a question and calls again gets it again: a new run would wait for that one.
+        unanswered = (a for a in self._asked.values() if a.digest == digest and not a.pause.answer.done())
+        if not params.request_state and (asked := next(unanswered, None)):
+            return self._ask_by_reply(asked)
         try:
             call, coming = (
                 self._go_on(digest, params) if params.request_state else self._begin(request, params)

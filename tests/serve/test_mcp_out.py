@@ -105,7 +105,7 @@ def test_all_faults_of_a_clients_plan_go_back_and_nothing_runs(agent, sent):
 
 
 def test_a_clients_plan_is_not_covered_by_an_always_rule(agent, make_agent, sent):
-    always = make_agent(agent.registry.require("send"), channel=ScriptedChannel([Approve("always")]))
+    always = make_agent(agent.registry.require("send"), channel=ScriptedChannel([Approve(always=True)]))
     always.run("send", {"to": "me"}).check()
     assert call(agent, "notify", {"people": ["bo"]})["status"] == "done"
     result = call(agent, "do", GREETING)
@@ -197,7 +197,7 @@ def test_an_answer_counts_once_and_only_for_the_call_shown(agent, sent):
         first = await send(people)
         assert (await send(["eve"], first.request_state, first.input_requests)).is_error
         assert (await send(people, "made-up", first.input_requests)).is_error
-        assert (await send(people, None, first.input_requests)).input_requests
+        assert (await send(people, None, first.input_requests)).input_requests == first.input_requests
         assert sent == []
         second = await send(people, first.request_state, first.input_requests)
         again = await send(people, first.request_state, first.input_requests)
@@ -206,7 +206,7 @@ def test_an_answer_counts_once_and_only_for_the_call_shown(agent, sent):
 
     assert talk(agent, work, elicitation_callback=Person()).structured_content["status"] == "waiting"
     assert sent == ["ann"]
-    assert [run.status for run in agent.executor.runs()] == ["waiting", "waiting"]
+    assert [run.status for run in agent.executor.runs()] == ["waiting"]
 
 
 @both_protocols

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from command_agent.registry.registry import CommandRegistry
 
 FAILURE = "failure"
 PREVIEW_CHARACTERS = 1500
+
+_PATHS = ("file", "folder", "new_path")
 WITHHELD = "‹content›"
 
 _LONGEST_FAILURE = 700
@@ -108,16 +111,31 @@ def _keys(value: Any) -> Iterator[str]:
             yield from _keys(part)
 
 
+def without_guarded_files(request: Request, settings: Settings) -> Request:
+    """The request, less all that was found in files which only a person may have read."""
+
+    def is_open(name: str | None) -> bool:
+        return name is None or not _needs_approval(name, request.task.folder, settings)
+
+    spans = [s for s in request.spans if is_open(s.value if s.kind in _PATHS else s.table)]
+    tables = {name: table for name, table in request.tables.items() if is_open(name)}
+    return replace(request, spans=tuple(spans), tables=tables, unreadable=())
+
+
+def _needs_approval(name: str, folder: Path, settings: Settings) -> bool:
+    path, folder = (folder / Path(name).expanduser()).resolve(), folder.resolve()
+    hidden = not path.is_relative_to(folder) or any(p.startswith(".") for p in path.relative_to(folder).parts)
+    return hidden or path.is_relative_to(settings.home.resolve())
+
+
 def _file_start(name: str, request: Request, settings: Settings) -> str | Table:
     task = request.task
     if not any(span.kind == "file" and span.value == name for span in request.spans):
         raise Invalid(
             f"{name!r} is no variable, nor a file that the request names. Read it in a partial plan"
         )
-    path = (task.folder / Path(name).expanduser()).resolve()
-    folder = task.folder.resolve()
-    hidden = not path.is_relative_to(folder) or any(p.startswith(".") for p in path.relative_to(folder).parts)
-    if hidden or path.is_relative_to(settings.home.resolve()) or not path.is_file():
+    path = task.folder / Path(name).expanduser()
+    if _needs_approval(name, task.folder, settings) or not path.is_file():
         raise Invalid(f"{name!r} may need the user's approval. Read it in a partial plan")
     if name in request.tables:
         return request.tables[name]

@@ -15,7 +15,12 @@ from command_agent.models.access import max_planning_calls
 from command_agent.planning.model.briefing import opening
 from command_agent.planning.model.catalog import Catalog
 from command_agent.planning.model.checks import checked_plan, doubts
-from command_agent.planning.model.contents import PREVIEW_CHARACTERS, preview, without_contents
+from command_agent.planning.model.contents import (
+    PREVIEW_CHARACTERS,
+    preview,
+    without_contents,
+    without_guarded_files,
+)
 from command_agent.planning.model.prompts import prompt
 from command_agent.planning.model.reply import SCHEMA, read_reply
 from command_agent.planning.model.shapes import quoted
@@ -46,7 +51,8 @@ def planning_brief(
     if find:
         Catalog(task, registry, shapes, found).find(find)
     catalog = Catalog(task, registry, shapes, found)
-    (_, rules), (_, facts) = opening(registry.read(task), catalog, registry.settings)
+    request = without_guarded_files(registry.read(task), registry.settings)
+    (_, rules), (_, facts) = opening(request, catalog, registry.settings)
     return "\n\n".join([rules, prompt("elsewhere", schema=quoted(SCHEMA)), facts])
 
 
