@@ -11,14 +11,15 @@ from command_agent.conversation.memory import Memory, MemoryStore
 from command_agent.core.channel import Channel
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Settle
-from command_agent.core.events import Listener
+from command_agent.core.events import Listener, Message
 from command_agent.core.result import Result
 from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Recollection, Task, Trace, named_outputs
 from command_agent.core.values import Json
+from command_agent.execution import history
 from command_agent.execution.executor import CommandExecutor, allowed_names, new_task
 from command_agent.execution.handoff import hand_off
 from command_agent.execution.preparation import complete_request, named_plan, recalled_plan
-from command_agent.execution.run import Done, NeedsPlan, Run, Stopped
+from command_agent.execution.run import Done, EarlierRunStopped, NeedsPlan, Run, Stopped
 from command_agent.journal.record import NOTHING_TYPED, Caller, Plan, Policy, Record
 from command_agent.learning import lessons
 from command_agent.planning.planner import Planner, check_choice
@@ -201,6 +202,7 @@ class PlanningAgent:
     def _solve(self, role: Role, plan: Plan) -> Done:
         """Execute, going back to the planner while it has more to say or a step stops the run; then learn."""
         run = role.run
+        self._finish_earlier_run(run, plan)
         while True:
             lessons.check_name(run, plan)
             match self.executor.execute(run, plan):
@@ -210,6 +212,13 @@ class PlanningAgent:
                     plan = role.rounds.extend(trace)
                 case Stopped(trace, error):
                     plan = role.rounds.repair(trace, error)
+
+    def _finish_earlier_run(self, run: Run, plan: Plan) -> None:
+        """A job that takes only what is new first goes on with a run of it that stopped halfway."""
+        if not run.policy.dry and (earlier := history.stopped_run(run, plan)):
+            run.tell(Message(f"Going on with run {earlier} first, which stopped halfway."))
+            if (result := self.resume(earlier, allow=run.policy.allow)).status != "done":
+                raise EarlierRunStopped(result)
 
     def _go_on(self, run: Run) -> Done:
         return self._solve(self._role(run), run.plan)

@@ -11,7 +11,7 @@ from command_agent.batch.identity import meaning_of
 from command_agent.batch.job import Attempt, Job, RowStatus, writers_of
 from command_agent.batch.runs import RunWrites, as_unsure, has_run, status_after
 from command_agent.channels.unattended import UnattendedChannel
-from command_agent.core.channel import Channel, Question, secret_question
+from command_agent.core.channel import Channel, Question, is_unattended, secret_question
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid
@@ -122,7 +122,7 @@ class _RowChannel(UnattendedChannel):
 
     def __init__(self, approve: bool, inputs: Json, outer: Channel) -> None:
         super().__init__(approve)
-        self._inputs, self._outer = inputs, outer
+        self._inputs, self._outer, self.unattended = inputs, outer, is_unattended(outer)
 
     def ask(self, question: Question) -> str | None:
         for name, value in self._inputs.items() if question.secret else ():

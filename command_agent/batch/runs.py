@@ -48,13 +48,13 @@ def refreshed(journal: Journal, last: RowStatus) -> RowStatus:
     run = last.run
     if last.lost or last.ticket or not run or not has_run(journal, run):
         return last
-    if last.status != "done":
-        last = status_after(journal, runs.results(journal, run)[0], last)
     if not runs.is_undone(journal, run):
-        return last
+        return last if last.status == "done" else status_after(journal, runs.results(journal, run)[0], last)
     if changes.are_reversed(journal, run):
         return RowStatus()
-    return last if last.status == "done" else as_unsure(RowStatus(), f"Its run {run} was undone in part.")
+    if runs.status_of(journal, run) == "done":
+        return last if last.status == "done" else status_after(journal, runs.load(journal, run)[0], last)
+    return as_unsure(RowStatus(), f"Its run {run} was undone in part.")
 
 
 def close_run(journal: Journal, run: str) -> None:

@@ -61,6 +61,10 @@ class ConsoleChannel:
             show_text(question.detail)
         return _choose(question) if question.choices else _fill_in(question)
 
+    @property
+    def unattended(self) -> bool:
+        return not self._someone_is_there()
+
     def _someone_is_there(self) -> bool:
         return self._interactive and bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 

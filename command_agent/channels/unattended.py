@@ -7,6 +7,8 @@ from command_agent.core.events import Event
 class UnattendedChannel:
     """Never waits and shows nothing. `approve=True` equals `--yes`."""
 
+    unattended = True
+
     def __init__(self, approve: bool = False) -> None:
         self._yes = approve
 

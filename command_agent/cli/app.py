@@ -38,6 +38,7 @@ SUBCOMMANDS = {
     "forget": "library.forget",
     "history": "library.history",
     "rollback": "library.rollback",
+    "schedule": "schedules.schedule",
     "runs": "records.runs",
     "stats": "records.stats",
     "always": "records.always",

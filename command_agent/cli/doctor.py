@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Finding = tuple[bool, str]
 
+LISTED = 10
+
 
 def doctor(as_json: options.AsJson = False) -> int:
     """Check the home, the stored commands, search and the model."""
@@ -35,12 +37,23 @@ def doctor(as_json: options.AsJson = False) -> int:
 
 
 def _home(agent: "PlanningAgent") -> list[Finding]:
-    agent.executor.journal.check_writable()
-    unsure = [result.run or "" for result in agent.executor.runs() if result.status == "unsure"]
-    pending = (
-        [(False, f"Writes with unknown outcomes in: {', '.join(unsure)}. See `runs ID`.")] if unsure else []
-    )
-    return [(True, f"Home: {agent.registry.home}"), *pending]
+    from command_agent.execution import alerts
+    from command_agent.schedules.attention import needs_attention
+
+    journal = agent.executor.journal
+    journal.check_writable()
+    items = needs_attention(agent)
+    findings = [
+        (True, f"Home: {agent.registry.home}"),
+        *((False, item["message"]) for item in items[:LISTED]),
+    ]
+    if len(items) > LISTED:
+        findings.append((False, f"{len(items) - LISTED} more need attention. See: command-agent runs"))
+    if any(item["run"] for item in items):
+        findings.append(
+            (False, "`runs ID` says why, `resume ID` goes on, and `undo ID` reverses a run and ends it.")
+        )
+    return [*findings, (True, "Alerts: set up")] if alerts.check(journal.settings) else findings
 
 
 def _commands(agent: "PlanningAgent") -> list[Finding]:

@@ -8,7 +8,7 @@ from command_agent.channels.terminal import one_line, say
 from command_agent.cli import options
 from command_agent.cli.options import open_agent
 from command_agent.cli.output import describe_cost, print_json, print_rows, print_text
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import Invalid, Status
 
 RECENT = 20
 
@@ -18,13 +18,14 @@ def runs(
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=1, help="By default 20, and all with --json.")
     ] = None,
+    status: Annotated[Status | None, typer.Option(help="Only the runs that stand so.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List runs, newest first, or show one."""
     from command_agent.journal.runs import handed_off
 
     executor = open_agent().executor
-    results = executor.runs(id, limit or (-1 if as_json else RECENT))
+    results = executor.runs(id, limit or (-1 if as_json else RECENT), status=status)
     if as_json:
         print_json(results[0].to_dict() if id else [result.to_dict() for result in results])
     elif id:
@@ -47,11 +48,11 @@ def runs(
                 "run": result.run,
                 "started": (result.started or "")[:16].replace("T", " "),
                 "status": result.status,
-                "what": one_line(result.command or result.request or result.steps[0]["run"], 60),
+                "what": one_line(result.title, 60),
             }
             for result in results
         ]
-        print_rows(rows, as_json=False, empty="No runs yet.")
+        print_rows(rows, as_json=False, empty=f"No run is {status}." if status else "No runs yet.")
 
 
 def stats(as_json: options.AsJson = False) -> None:

@@ -4,6 +4,7 @@ import threading
 from dataclasses import replace
 from datetime import datetime
 
+from command_agent.conversation.first_run import carry_over
 from command_agent.conversation.turns import Turn, Turns, as_job
 from command_agent.core.channel import Channel, confirm
 from command_agent.core.errors import Declined, Invalid
@@ -97,13 +98,19 @@ class Conversation:
         also = [
             t for t in turns.side_writes() if confirm(channel, f'Include "{secrets.mask(t.task.request)}"?')
         ]
-        job, learner = as_job(turns.chain(also)), Learner(registry, channel)
+        chain = turns.chain(also)
+        job, learner = as_job(chain), Learner(registry, channel)
         if name:
             learner.check_name(job.task, job.trace.plan, name)
         channel.tell(Message(f"Learning: {secrets.mask(job.task.request)}"))
-        return learner.learn(
+        saved = learner.learn(
             job.task, job.trace.plan, job.trace.calls, save=name, secrets=secrets, previewed=job.previewed
         )
+        for turn in chain if saved else ():
+            carry_over(
+                self._journal, registry, turn.run, job.task, job.trace.plan.values, str(saved), secrets
+            )
+        return saved
 
     def _turn(self, run: str) -> Turn | None:
         if run not in self._loaded and (content := stored.load(self._journal, run)):

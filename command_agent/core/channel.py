@@ -97,6 +97,11 @@ class Channel(Protocol):
     def tell(self, event: Event) -> None: ...
 
 
+def is_unattended(channel: Channel) -> bool:
+    """Whether nobody sees what happens. A channel says so with the attribute `unattended`."""
+    return getattr(channel, "unattended", False)
+
+
 def confirm(channel: Channel, text: str, *, detail: str = "", assumed: bool = False) -> bool | None:
     """A yes-or-no question; `assumed` is what `--yes` answers. None when there is nobody to ask."""
     answer = channel.ask(Question(text, ("yes", "no"), "yes" if assumed else "no", detail=detail))

@@ -21,6 +21,7 @@ class Command:
         pure: The output depends only on the arguments and the files they name, so a large one is
             recomputed on resume instead of being copied into the journal.
         interactive: It talks to the user, so a step is kept even where nothing uses its output.
+        remembers: It calls `context.unhandled`, so each run of its job must finish before the next.
         always_asks: Neither `--yes` nor an "always" rule approves it; only `--allow` does.
         only_reads: Whether this call of a writing command changes nothing, as with an HTTP GET.
         preview: What this call would write, as text or a unified diff.
@@ -44,6 +45,7 @@ class Command:
     phrasings: Sequence[str] = ()
     pure: bool = False
     interactive: bool = False
+    remembers: bool = False
     always_asks: bool = False
     only_reads: Callable[[Json], bool] | None = None
     preview: Callable[[Json], str] | None = None

@@ -71,6 +71,9 @@ class Context(Protocol):
     def hand_off(self, agent: str, request: str, inputs: Json) -> Json:
         """The outputs of an agent profile that is given this request."""
 
+    def unhandled(self, keys: list[str]) -> list[str]:
+        """The keys that no earlier run of this job has handled. For a command that has `remembers`."""
+
     def at_end(self, action: Callable[[], None]) -> None:
         """Call `action` when the run stops, however it stops."""
 

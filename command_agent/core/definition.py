@@ -12,7 +12,7 @@ from typing import Any
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import Verbatim, sole_expression, variables_in
-from command_agent.core.values import Json
+from command_agent.core.values import Json, leaves
 
 # The newest format. A document is written in the oldest one that has all its keys: see `format_needed`.
 FORMAT = 2
@@ -146,7 +146,15 @@ class Definition:
             "outputs": self.outputs,
         }
         document = {key: value for key, value in document.items() if value or key == "steps"}
-        return {"format": format_needed(document)} | document
+        return {"format": max(format_needed(document), 1 + self.reads_last_run)} | document
+
+    @property
+    def reads_last_run(self) -> bool:
+        """An input or step of that name is the command's own, as in format 1."""
+        own = {*self.inputs, *(name for step in walk(self.steps) for name in (step.id, step.item))}
+        templates = [self.outputs, *([*vars(step).values()] for step in walk(self.steps))]
+        mentions = [text for text in leaves(templates) if isinstance(text, str) and "last_run" in text]
+        return "last_run" not in own and "last_run" in variables_in(mentions)
 
     @property
     def input_schema(self) -> Json:

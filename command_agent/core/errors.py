@@ -7,7 +7,16 @@ from typing import Any, Literal
 # What a person says of a write whose outcome is unknown.
 Settle = Literal["redo", "skip"]
 Status = Literal[
-    "done", "failed", "invalid", "declined", "refused", "waiting", "unsure", "interrupted", "running"
+    "done",
+    "failed",
+    "invalid",
+    "declined",
+    "refused",
+    "waiting",
+    "unsure",
+    "interrupted",
+    "running",
+    "undone",
 ]
 
 

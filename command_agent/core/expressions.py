@@ -9,7 +9,7 @@ from typing import Any
 from command_agent.core.errors import Failed, Invalid, suggest
 from command_agent.core.values import as_text, leaves, map_leaves
 
-BUILT_IN_VARIABLES = ("now", "today", "secrets")
+BUILT_IN_VARIABLES = ("now", "today", "secrets", "last_run")
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]""", re.DOTALL)
 _REFERENCE = re.compile(r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|null)\b)[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)

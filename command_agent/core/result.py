@@ -14,6 +14,7 @@ Route = Literal["recalled", "planned", "named"]
 EXIT_CODES: dict[Status, int] = {
     "done": 0,
     "running": 0,
+    "undone": 0,
     "failed": 1,
     "invalid": 2,
     "declined": 3,
@@ -59,6 +60,11 @@ class Result:
     started: str | None = None
     note: str | None = None
     trace: "Trace | None" = field(default=None, repr=False, compare=False)
+
+    @property
+    def title(self) -> str:
+        """What ran: the stored command, else the request, else the first step's command."""
+        return self.command or self.request or (self.steps[0]["run"] if self.steps else "") or ""
 
     def check(self) -> "Result":
         """Return this result if it is `done`; otherwise raise an `AgentError` with its status."""

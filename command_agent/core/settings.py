@@ -38,6 +38,10 @@ class Settings:
     def from_folder(self, name: str) -> bool:
         return not os.environ.get(name) and bool(self._folder_env.get(name))
 
+    def in_a_file(self, name: str) -> bool:
+        """Whether a process with an empty environment, such as cron's, would have the setting too."""
+        return any(source.get(name) for source in self._sources[1:])
+
     def everything(self) -> list[tuple[str, str]]:
         """Every name and value, those that count before those that are overridden."""
         return [pair for source in self._sources for pair in sorted(source.items())]

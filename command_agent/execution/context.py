@@ -12,6 +12,7 @@ from command_agent.core.errors import Failed
 from command_agent.core.events import Level, Message, Progress
 from command_agent.core.task import Call
 from command_agent.core.values import Json
+from command_agent.execution import history
 from command_agent.execution.files import JournaledFiles
 from command_agent.execution.run import Run, Unanswered
 from command_agent.journal.storage import Storage
@@ -60,6 +61,9 @@ class CallContext:
             raise Failed("Only a PlanningAgent can hand a request to an agent.")
         self.run.handing.add(self.address)
         return self.run.hand_off(self.run, agent, request, inputs)
+
+    def unhandled(self, keys: list[str]) -> list[str]:
+        return history.unhandled(self.run, self.address, keys)
 
     def at_end(self, action: Callable[[], None]) -> None:
         self.run.cleanup.callback(action)

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from command_agent.core.channel import Channel, Origin, secret_question
+from command_agent.core.channel import Channel, Origin, is_unattended, secret_question
 from command_agent.core.errors import (
     AgentError,
     Conflict,
@@ -27,6 +27,7 @@ from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import MAX_REQUEST_LENGTH, Task
 from command_agent.core.values import Json
+from command_agent.execution import history
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.flow import run_definition
 from command_agent.execution.jobs import its_turn
@@ -86,9 +87,11 @@ class CommandExecutor:
         record = Record(task=new_task(inputs=dict(inputs or {})), policy=policy)
         return self.start(record, lambda run: self.complete(run, named_plan(run, name)))
 
-    def runs(self, id: str | None = None, limit: int = -1) -> list[Result]:
+    def runs(self, id: str | None = None, limit: int = -1, *, status: str | None = None) -> list[Result]:
         """Recorded results, newest first; or the one whose id starts with `id`."""
-        return runs.results(self.journal, None if id is None else runs.find(self.journal, id), limit)
+        if id is None:
+            return runs.results(self.journal, None, limit, status=status)
+        return runs.results(self.journal, runs.find(self.journal, id), limit)
 
     def undo(self, id: str) -> Undone:
         """Reverse a run's file writes, newest first. The run can no longer be resumed."""
@@ -120,7 +123,8 @@ class CommandExecutor:
     def start(self, record: Record, work: Work, id: str | None = None) -> Result:
         """Do `work` on a new run."""
         try:
-            run = self._open(id or os.urandom(6).hex(), record)
+            caller = replace(record.caller, unattended=is_unattended(self.channel))
+            run = self._open(id or os.urandom(6).hex(), replace(record, caller=caller))
         except AgentError as error:
             return Result(error.status, error=str(error))
 
@@ -146,7 +150,8 @@ class CommandExecutor:
             return Result(error.status, error=str(error))
         try:
             earlier, document = runs.load(self.journal, id)
-            run = None if earlier.status == "done" else self._restore(id, document, policy, parent, settle)
+            is_done = earlier.status == "done" and not document["undone"]
+            run = None if is_done else self._restore(id, document, policy, parent, settle)
         except (AgentError, KeyboardInterrupt) as error:
             claim.release()
             if isinstance(error, Conflict):
@@ -167,6 +172,7 @@ class CommandExecutor:
             queue.drop_left_over(self.journal, id)
             if check := what_to_check(self.journal, id):
                 raise Unsure(check)
+            history.start_over(run)
             for path in run.log.read_mended_files_anew() if earlier.status == "failed" else ():
                 kept = (
                     f"{path} has changed, but the run read it before a write and goes on with what it read."
@@ -222,7 +228,10 @@ class CommandExecutor:
         run.variables = scope.variables.maps[0]
         try:
             with its_turn(run):
-                outputs = run_definition(plan.definition, scope)
+                last_run = history.enter(run, plan.definition, plan.command, plan.inputs)
+                outputs = run_definition(plan.definition, scope.with_last_run(last_run))
+                if not plan.unfinished:
+                    history.leave(run, outputs)
         except (Failed, Refused) as error:
             return Stopped(run.trace, error)
         finally:

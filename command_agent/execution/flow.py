@@ -12,6 +12,7 @@ from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, 
 from command_agent.core.events import Progress
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.values import Json, abridge, as_text
+from command_agent.execution import history
 from command_agent.execution.assumptions import check_learned, check_one_match, check_reply
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
@@ -189,10 +190,15 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
             _shapes(scope).note(step.run, output, run.secrets.mask)
         return output
     bound = bind(command, step, scope, address)
-    inner = Scope.of(
-        run, complete_inputs(command.definition, bound.arguments, run), bound.origins, "the command"
+    inputs, prefix = (
+        complete_inputs(command.definition, bound.arguments, run.now, run.registry),
+        f"{address}/",
     )
-    return run_definition(command.definition, replace(inner, prefix=f"{address}/", confirm=confirm))
+    inner = replace(Scope.of(run, inputs, bound.origins, "the command"), prefix=prefix, confirm=confirm)
+    last_run = history.enter(run, command.definition, command.name, inputs, prefix)
+    outputs = run_definition(command.definition, inner.with_last_run(last_run))
+    history.leave(run, outputs, prefix)
+    return outputs
 
 
 def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:

@@ -95,7 +95,7 @@ def checked(run: Run, base: Plan, definition: Definition, inputs: Json) -> Plan:
             commands[name] = Command.stored(called.setdefault(name, deepcopy(command.definition)))
     for each in (definition, *called.values()):
         _note_secret_arguments(run, commands, walk(each.steps), values if each is definition else {})
-    inputs = complete_inputs(definition, split_lists(values, definition.input_schema), run)
+    inputs = complete_inputs(definition, split_lists(values, definition.input_schema), run.now, run.registry)
     note_secrets(inputs, definition.inputs, run.secrets)
     return replace(base, definition=definition, inputs=inputs, called=called, commands=commands)
 

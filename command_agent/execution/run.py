@@ -1,15 +1,16 @@
 """One run in progress: its record, secrets, model and events, and how it ends."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from command_agent.core.channel import Channel, Proposal, Question
+from command_agent.core.channel import Channel, Proposal, Question, is_unattended
 from command_agent.core.context import Model
 from command_agent.core.definition import Definition
 from command_agent.core.errors import (
@@ -22,13 +23,14 @@ from command_agent.core.errors import (
     Unsure,
     Waiting,
 )
-from command_agent.core.events import Event, Listener, RunFinished
+from command_agent.core.events import Event, Listener, Message, RunFinished
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.task import Call, Task, Trace
 from command_agent.core.values import Json
+from command_agent.execution import alerts
 from command_agent.execution.events import EventDispatcher
 from command_agent.execution.tally import Tally, remember_writes
 from command_agent.execution.threads import StepPool
@@ -65,6 +67,23 @@ class Stopped:
 
 
 Outcome = Done | NeedsPlan | Stopped
+
+
+@dataclass
+class Job:
+    """A command in this run that remembers its earlier runs. `steps` are those that pick new items."""
+
+    key: str
+    steps: list[str]
+    outputs: Json = field(default_factory=dict)
+
+
+class EarlierRunStopped(AgentError):
+    """An earlier run of the same job had to go on first, and stopped again. Its result is the one to give."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result.error)
+        self.result = result
 
 
 class Unanswered(Waiting):
@@ -113,6 +132,7 @@ class Run:
         self.occurrences: Counter[str] = Counter()  # of each question and hand-off
         self.handing: set[str] = set()  # the addresses of the calls that handed a request on
         self.tally = Tally()
+        self.jobs: dict[str, Job] = {}  # by the address of the step that calls each
         self.passes_secrets = False
         self.hand_off: HandOff | None = None
 
@@ -177,15 +197,17 @@ class Run:
 
     def conclude(self, work: Callable[[], Done | None]) -> Result:
         """Do the run's work, and turn however it ends into a recorded result."""
-        result = None
+        result, cause = None, None
         try:
             try:
                 with self.cleanup:
                     result = self._finished(work())
             except KeyboardInterrupt:
                 result = self._stopped(Interrupted())
+            except EarlierRunStopped as earlier:
+                result = earlier.result
             except AgentError as error:
-                result = self._stopped(error)
+                result, cause = self._stopped(error), error
             if self.claim:
                 # The calls are recorded already; without this summary the run merely shows as interrupted.
                 with suppress(AgentError):
@@ -193,8 +215,28 @@ class Run:
         finally:
             if self.claim:
                 self.claim.release(for_good=result is not None and result.status == "done")
+        self._alert(result, cause)
         self.tell(RunFinished(replace(result, trace=None)))
         return result
+
+    def _alert(self, result: Result, cause: AgentError | None) -> None:
+        if not self.claim or self.caller.root:
+            return
+        what = self.plan.command or "a run"
+        job = hashlib.sha256(ascii([self.folder, self.secrets.mask(result.title)]).encode()).hexdigest()
+        try:
+            if result.status == "done":
+                alerts.recovered(self.journal, job)
+            elif cause and result.status in ("failed", "waiting", "unsure") and is_unattended(self.channel):
+                step = next((step for step in result.steps if step["status"] == result.status), None)
+                place = f" at step {step['id']} ({step['run'] or 'a group'})" if step else ""
+                because = alerts.cause_of(Unsure() if result.status == "unsure" else cause)
+                remedy = runs.with_remedy(f"For the details: command-agent runs {self.id}", result)
+                alerts.send(
+                    self.journal, job, f"{what}: {result.status}", f"Stopped{place}: {because}.", remedy
+                )
+        except AgentError as error:
+            self.tell(Message(str(error), "warning"))
 
     def _result(self, status: Status) -> Result:
         plan, mask = self.plan, self.secrets.mask

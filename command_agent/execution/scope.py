@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from command_agent.core.channel import Origin
@@ -11,6 +12,7 @@ from command_agent.core.schemas import conform
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.values import Json, is_bulky
 from command_agent.execution.run import Run
+from command_agent.registry.registry import CommandRegistry
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Scope:
         built_in: Json = {
             "now": run.now.isoformat(timespec="seconds"),
             "today": run.now.date().isoformat(),
+            "last_run": None,
             "secrets": {
                 spelling(name.removeprefix(SECRET_PREFIX)): run.settings.get(name)
                 for name in names
@@ -43,6 +46,10 @@ class Scope:
         }
         known = dict.fromkeys([*built_in, *inputs], author) | origins
         return cls(run, ChainMap({}, inputs, built_in), known, author)
+
+    def with_last_run(self, last_run: Json | None) -> "Scope":
+        self.variables.maps[-1]["last_run"] = last_run
+        return self
 
     def inner(self, variables: Json, **changes: Any) -> "Scope":
         origins = {name: origin for name, origin in self.origins.items() if name not in variables}
@@ -75,10 +82,10 @@ class Scope:
                     secrets.add("derived", value)
 
 
-def complete_inputs(definition: Definition, values: Json, run: Run) -> Json:
+def complete_inputs(definition: Definition, values: Json, now: datetime, registry: CommandRegistry) -> Json:
     """Every input's value, converted and checked. An optional one with no default is null."""
     defaults = {name: entry["default"] for name, entry in definition.inputs.items() if "default" in entry}
     present = {name: value for name, value in values.items() if value is not None or name not in defaults}
     return dict.fromkeys(definition.inputs) | conform(
-        defaults | present, definition.input_schema, run.now.date(), other=run.registry.convert
+        defaults | present, definition.input_schema, now.date(), other=registry.convert
     )

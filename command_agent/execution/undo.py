@@ -10,7 +10,7 @@ from pathlib import Path
 
 from command_agent.core.values import Json
 from command_agent.execution.disk import move_file, place_copy, replace_file, state_of
-from command_agent.journal import changes
+from command_agent.journal import changes, history
 from command_agent.journal.journal import Journal
 
 
@@ -45,6 +45,8 @@ def undo_changes(journal: Journal, runs: Sequence[str]) -> Undone:
                 f"{change['path']}: {getattr(error, 'strerror', None) or 'it has changed since'}"
             )
     undone.restored = list(restored)
+    for run in runs:
+        history.undo(journal, run, reversed=changes.are_reversed(journal, run))
     undone.irreversible = [
         f"{command} (step {address}{f' of run {run}' * (len(runs) > 1)})"
         for run in runs

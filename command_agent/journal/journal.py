@@ -39,6 +39,9 @@ CREATE TABLE IF NOT EXISTS changes (
 CREATE INDEX IF NOT EXISTS changes_by_run ON changes (run);
 CREATE TABLE IF NOT EXISTS rules (command TEXT, folder TEXT, PRIMARY KEY (command, folder));
 CREATE TABLE IF NOT EXISTS storage (owner TEXT, key TEXT, value TEXT, PRIMARY KEY (owner, key));
+CREATE TABLE IF NOT EXISTS jobs (job TEXT PRIMARY KEY, run TEXT, finisher TEXT, last TEXT, before TEXT);
+CREATE TABLE IF NOT EXISTS handled (job TEXT, key TEXT, run TEXT, done INTEGER, PRIMARY KEY (job, key));
+CREATE INDEX IF NOT EXISTS handled_open ON handled (job) WHERE NOT done;
 CREATE TABLE IF NOT EXISTS queue (ticket INTEGER PRIMARY KEY, run TEXT, keys TEXT);
 CREATE TABLE IF NOT EXISTS prompts (run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE, prompt TEXT);
 CREATE TABLE IF NOT EXISTS turns (
@@ -51,12 +54,12 @@ CREATE INDEX IF NOT EXISTS turns_by_conversation ON turns (conversation);
 _FAMILIES = """SELECT coalesce(json_extract(record, '$.root'), id), max(touched), total(bytes),
     group_concat(id) FROM runs GROUP BY 1 ORDER BY 2"""
 
-# Runs that wait or are unsure, and the latest run that holds each content which was lately replaced.
+# Runs that wait, are unsure or hold a job's new items, and the last with each lately replaced content.
 _STILL_NEEDED = """SELECT id FROM runs WHERE NOT json_extract(record, '$.undone')
     AND json_extract(record, '$.root') IS NULL AND (status IN ('waiting', 'unsure') OR id IN (
         SELECT coalesce(json_extract(record, '$.root'), id) FROM calls CROSS JOIN runs ON runs.id = calls.run
         WHERE state = 'begun'))
-    UNION SELECT run FROM (
+    UNION SELECT run FROM jobs UNION SELECT run FROM (
         SELECT run, max(number) FROM changes JOIN runs ON runs.id = changes.run
         WHERE touched > ? AND NOT undone AND json_extract(change, '$.copy') IS NOT NULL
         GROUP BY json_extract(change, '$.before'))"""

@@ -30,6 +30,7 @@ class Caller:
         root: For a run that an agent was handed, the run that the user started.
         depth: How many hand-offs lie between the two.
         spoken: What the user typed, when the request and inputs of this run are not theirs.
+        unattended: Nobody was there when it started.
     """
 
     agent: str | None = None
@@ -40,6 +41,7 @@ class Caller:
     root: str | None = None
     depth: int = 0
     spoken: Json | None = None
+    unattended: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

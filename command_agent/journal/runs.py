@@ -60,16 +60,44 @@ def find(journal: Journal, prefix: str) -> str:
 
 
 def results(
-    journal: Journal, run: str | None = None, limit: int = -1, *, handed: bool = False
+    journal: Journal,
+    run: str | None = None,
+    limit: int = -1,
+    *,
+    handed: bool = False,
+    status: str | None = None,
 ) -> list[Result]:
     """Recorded results, newest first. One whose process died is `interrupted`, or `unsure` if in a write.
 
     `handed` includes the runs that are part of another.
     """
     which = "id = ?2" if run else "true" if handed else _STARTED_BY_A_USER
-    query = f"SELECT result FROM runs WHERE {which} ORDER BY rowid DESC LIMIT ?1"
-    found = [Result(**json.loads(text)) for (text,) in journal.read(query, limit, *([run] if run else []))]
-    return [_after_death(journal, result) if result.status == "running" else result for result in found]
+    if status is None:
+        return _select(journal, f"{which} ORDER BY rowid DESC LIMIT ?1", limit, *([run] if run else []))
+    stored = f"(status IN (?, 'running') OR NOT ({_NOT_UNDONE}))"
+    found = [
+        each
+        for each in _select(journal, f"{which} AND {stored} ORDER BY rowid DESC", status)
+        if each.status == status
+    ]
+    return found if limit < 0 else found[:limit]
+
+
+def needing_attention(journal: Journal) -> list[Result]:
+    """The runs that wait or are unsure, and those that stopped with nobody there, newest first.
+
+    A stop that wrote nothing is left out once the same command has run to its end in that folder.
+    """
+    mended = """SELECT 1 FROM runs AS later WHERE later.rowid > runs.rowid AND later.status = 'done'
+        AND json_extract(later.result, '$.command') = json_extract(runs.result, '$.command')
+        AND json_extract(later.record, '$.inputs') = json_extract(runs.record, '$.inputs')
+        AND json_extract(later.record, '$.folder') = json_extract(runs.record, '$.folder')"""
+    wrote = "SELECT 1 FROM calls WHERE run = id AND note != '' AND state != 'failed'"
+    which = f"""status NOT IN ('done', 'refused') AND {_STARTED_BY_A_USER} AND {_NOT_UNDONE} AND (
+        status IN ('waiting', 'unsure') OR id IN (SELECT run FROM calls WHERE state = 'begun')
+        OR json_extract(record, '$.unattended') AND (EXISTS ({wrote}) OR NOT EXISTS ({mended})))"""
+    found = _select(journal, f"{which} ORDER BY rowid DESC")
+    return [result for result in found if result.status not in ("running", "done")]
 
 
 def waiting(journal: Journal, limit: int) -> list[str]:
@@ -168,6 +196,17 @@ def with_remedy(message: str, result: Result) -> str:
         "failed": f"To try that step again: {resume}",
     }
     return f"{message}\n{remedies[result.status]}" if result.run and result.status in remedies else message
+
+
+def _select(journal: Journal, condition: str, *values: object) -> list[Result]:
+    query = f"SELECT result, json_extract(record, '$.undone') FROM runs WHERE {condition}"
+    found = []
+    for text, is_undone in journal.read(query, *values):
+        result = Result(**json.loads(text))
+        if is_undone and result.status != "refused":
+            result.status, result.error = "undone", None
+        found.append(_after_death(journal, result) if result.status == "running" else result)
+    return found
 
 
 def _after_death(journal: Journal, result: Result) -> Result:

@@ -59,7 +59,11 @@ def _completed_inputs(run: Run, profile: Profile, given: Json) -> Json:
     missing = {name: profile.inputs[name] for name in schema["required"] if name not in given}
     given = given | ask_for_inputs(run, missing)
     declared = split_lists({name: value for name, value in given.items() if name in profile.inputs}, schema)
-    given |= {name: v for name, v in complete_inputs(typed, declared, run).items() if v is not None}
+    given |= {
+        name: v
+        for name, v in complete_inputs(typed, declared, run.now, run.registry).items()
+        if v is not None
+    }
     note_secrets(given, profile.inputs, run.secrets)
     return given
 

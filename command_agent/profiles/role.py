@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from command_agent.channels.console import ConsoleChannel
+from command_agent.conversation import first_run
 from command_agent.conversation.conversation import Conversation
 from command_agent.conversation.memory import Address, Memory, outline, transcript
 from command_agent.conversation.turns import Turns
@@ -118,7 +119,7 @@ class Role:
                 return replace(
                     done, command=self._conversation.save(run.registry, run.channel, run.policy.save)
                 )
-        return replace(done, command=lessons.learn(run, run.channel))
+        return replace(done, command=first_run.learn(run, run.channel))
 
     def _planner(self) -> Planner:
         if self.profile.only_answers:

@@ -11,6 +11,7 @@ from typing import Any
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.web import WebChannel
+from command_agent.conversation import first_run
 from command_agent.conversation.conversation import LOST, Conversation
 from command_agent.core import events
 from command_agent.core.channel import CHANGED_MEANWHILE, Decision, Question, secret_question
@@ -22,7 +23,6 @@ from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 from command_agent.execution.run import Run
 from command_agent.journal import prompts, runs
-from command_agent.learning import lessons
 from command_agent.serve.feed import Feed
 
 MAX_AT_ONCE = 16
@@ -141,7 +141,7 @@ class Desk:
         )
         if runs.status_of(self.journal, name):
             result, record = runs.load(self.journal, name)
-            title = result.request or result.command or (result.steps and result.steps[0]["run"]) or ""
+            title = result.request or result.title
             shown = replace(shown, run=name, title=title, folder=record["folder"])
         return _Open(name, prompt.id, shown, work, conversation, result)
 
@@ -229,7 +229,7 @@ def _following(result: Result, started: list[Run], work: Work) -> Work:
         return lambda agent: agent.resume(id)
 
     def learn(agent: PlanningAgent) -> Result:
-        learned = replace(result, command=lessons.learn(started[0], agent.executor.channel))
+        learned = replace(result, command=first_run.learn(started[0], agent.executor.channel))
         runs.set_command(agent.executor.journal, id, learned.command)
         return learned
 

@@ -18,10 +18,11 @@ from command_agent.cli.session.shortcuts import run_shortcut
 from command_agent.cli.session.state import Session
 from command_agent.cli.session.words import split_words
 from command_agent.conversation.memory import Address
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
+from command_agent.schedules.attention import needs_attention, summary
 
 RECAP_MESSAGES = 6
 
@@ -46,6 +47,9 @@ def run_session(profile: str | None, model: str | None, go_on: bool) -> None:
 
 
 def _greet(session: Session) -> None:
+    with suppress(AgentError):
+        if line := summary(needs_attention(session.agent)):
+            say((line, "yellow"), " ", ("@doctor", "cyan"), " says what.")
     planner = session.model_name or "the built-in planner, no model"
     say(("command-agent", "bold"), (f"  in {session.agent.registry.settings.folder}, with {planner}", "dim"))
     say("Ask for a chore in plain words. ", ("@help", "cyan"), " shows examples; Ctrl-D leaves.")

@@ -1,0 +1,88 @@
+"""Telling a person that an unattended run needs them. An alert holds no secret and no content."""
+
+import re
+import time
+from typing import TYPE_CHECKING
+
+from command_agent.core.channel import Proposal
+from command_agent.core.errors import (
+    AgentError,
+    Failed,
+    ModelFailed,
+    Unavailable,
+    Unexpected,
+    Unsure,
+    Waiting,
+)
+from command_agent.core.settings import Settings
+from command_agent.journal.journal import Journal
+from command_agent.journal.storage import Storage
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+SETTING = "COMMAND_AGENT_ALERT_URL"
+QUIET_HOURS = 24
+
+# Error messages quote files and replies, so an alert names only the kind of error.
+_CAUSES: tuple[tuple[type[AgentError], str], ...] = (
+    (Unsure, "a write began and its outcome is unknown"),
+    (Waiting, "it needs an answer"),
+    (Unavailable, "a service is down or slow"),
+    (ModelFailed, "the model gave no usable reply"),
+    (Unexpected, "a result was not what the command expects"),
+    (Failed, "a step failed"),
+    (AgentError, "it could not go on"),
+)
+
+
+def cause_of(error: AgentError) -> str:
+    cause = next(words for kind, words in _CAUSES if isinstance(error, kind))
+    if isinstance(asked := getattr(error, "asked", None), Proposal):
+        cause = f"{asked.command} needs approval"
+    status = re.search(r"\bHTTP [1-5]\d\d\b", str(error))
+    detail = status[0] if status else getattr(error.__cause__, "strerror", None)
+    return f"{cause} ({detail})" if detail else cause
+
+
+def send(journal: Journal, job: str, title: str, cause: str, remedy: str) -> None:
+    """Send an alert, unless this job's last one had the same cause and was sent within a day.
+
+    Only the home's settings count: a `.env` left in some folder must not redirect alerts.
+    """
+    if not (url := journal.settings.get(SETTING)):
+        return
+    sent = _sent(journal)
+    last = sent.get(job)
+    if last and last["cause"] == cause and time.time() - last["time"] < QUIET_HOURS * 3600:
+        return
+    sent[job] = {"cause": cause, "time": time.time()}
+    if not _notifier(url).notify(
+        title=f"command-agent: {title}", body=f"{cause}\n{remedy}", body_format="text"
+    ):
+        del sent[job]
+        raise Failed(f"The alert could not be sent. Check {SETTING}.")
+
+
+def recovered(journal: Journal, job: str) -> None:
+    """After a success, the next stop is news again."""
+    if journal.settings.get(SETTING):
+        _sent(journal).pop(job, None)
+
+
+def check(settings: Settings) -> bool:
+    """Whether alerts are set up. Raises if the setting is no Apprise URL."""
+    return bool((url := settings.get(SETTING)) and _notifier(url))
+
+
+def _sent(journal: Journal) -> Storage:
+    return Storage(journal, "command-agent/alerts/1")
+
+
+def _notifier(url: str) -> "Apprise":
+    from apprise import Apprise
+
+    notifier = Apprise()
+    if not notifier.add(url):
+        raise Failed(f"{SETTING} is not an Apprise URL, such as ntfys://ntfy.sh/TOPIC.")
+    return notifier

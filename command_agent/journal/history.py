@@ -1,0 +1,82 @@
+"""What a job remembers from run to run: its last result and the items it has handled. It is never pruned.
+
+A job is one command in one folder with one set of inputs.
+"""
+
+import json
+from collections.abc import Iterable
+
+from command_agent.core.values import Json
+from command_agent.journal.journal import Journal
+
+
+def last_run(journal: Journal, job: str, *, before: bool = False) -> Json | None:
+    """`started` and `outputs` of the job's last done run, or of the one `before` it."""
+    rows = journal.read(f"SELECT {'before' if before else 'last'} FROM jobs WHERE job = ?", job)
+    return json.loads(rows[0][0] or "null") if rows else None
+
+
+def holder(journal: Journal, job: str) -> str | None:
+    """The run that last started the job, unless it has finished."""
+    return next((run for (run,) in journal.read("SELECT run FROM jobs WHERE job = ?", job)), None)
+
+
+def finisher(journal: Journal, job: str) -> str | None:
+    """The run that last finished the job."""
+    return next((run for (run,) in journal.read("SELECT finisher FROM jobs WHERE job = ?", job)), None)
+
+
+def take(journal: Journal, job: str, run: str) -> None:
+    """Give the job to this run. The items that another had picked, and not handled, are new again."""
+    journal.write_together(
+        [
+            ("DELETE FROM handled WHERE job = ? AND NOT done", [job]),
+            ("INSERT INTO jobs (job, run) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET run = ?2", [job, run]),
+        ],
+        durable=True,
+    )
+
+
+def pick(journal: Journal, job: str, run: str, keys: Iterable[str]) -> set[str]:
+    """Those of the keys that are not handled yet. They will be once this run is done."""
+    add = "INSERT OR IGNORE INTO handled SELECT ?, value, ?, 0 FROM json_each(?)"
+    journal.write(add, job, run, json.dumps([*keys]), durable=True)
+    return {key for (key,) in journal.read("SELECT key FROM handled WHERE job = ? AND NOT done", job)}
+
+
+def finish(journal: Journal, job: str, run: str, last: Json) -> None:
+    journal.write_together(
+        [
+            ("UPDATE handled SET done = 1 WHERE job = ? AND NOT done", [job]),
+            (
+                "UPDATE jobs SET run = NULL, before = last, last = ?, finisher = ? WHERE job = ?",
+                [json.dumps(last), run, job],
+            ),
+        ],
+        durable=True,
+    )
+
+
+def rename(journal: Journal, job: str, new: str) -> None:
+    """Carry what a planned run has handled over to the command that it was saved as."""
+    if holder(journal, new):
+        return
+    journal.write_together(
+        [
+            (f"UPDATE OR REPLACE {table} SET job = ? WHERE job = ?", [new, job])
+            for table in ("jobs", "handled")
+        ],
+        durable=True,
+    )
+
+
+def undo(journal: Journal, run: str, *, reversed: bool) -> None:
+    """If all that the run wrote has been `reversed`, its items are new again. If not, they stay handled."""
+    if not journal.read("SELECT 1 FROM jobs LIMIT 1"):
+        return
+    statements = [
+        "DELETE FROM handled WHERE run = ?" if reversed else "UPDATE handled SET done = 1 WHERE run = ?",
+        "UPDATE jobs SET run = NULL WHERE run = ?",
+        *(["UPDATE jobs SET last = before, finisher = NULL WHERE finisher = ?"] if reversed else []),
+    ]
+    journal.write_together([(statement, [run]) for statement in statements], durable=True)

@@ -1,0 +1,1 @@
+"""Stored commands that the system's scheduler starts."""

@@ -1,0 +1,71 @@
+"""The user's crontab, in which each schedule has one line. All other lines stay as they are."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from command_agent.core.errors import Failed, Invalid
+
+
+def add_line(id: str, cron: str, home: Path) -> None:
+    """The line holds no input: cron would read `%` and line ends in a value as its own."""
+    words = [*_program(), "schedule", "run", id]
+    command = f"COMMAND_AGENT_HOME={shlex.quote(str(home))} {shlex.join(words)}"
+    if "\n" in command or "\\" in command:
+        raise Invalid("cron cannot hold a path with a line end or a backslash. Move the home or the program.")
+    escaped = command.replace("%", r"\%")
+    lines = _read()
+    start = b"\n" if lines and not lines[-1].endswith(b"\n") else b""
+    _write([*lines, start + os.fsencode(f"{cron} {escaped}") + _mark(id) + b"\n"])
+
+
+def remove_line(id: str) -> None:
+    lines = _read()
+    if (kept := [line for line in lines if not line.rstrip().endswith(_mark(id))]) != lines:
+        _write(kept)
+
+
+def installed(ids: list[str]) -> set[str]:
+    """Those whose line is there, and not commented out."""
+    active = [line.rstrip() for line in _read() if not line.lstrip().startswith(b"#")] if ids else []
+    return {id for id in ids if any(line.endswith(_mark(id)) for line in active)}
+
+
+def require() -> str:
+    if (program := shutil.which("crontab")) is None:
+        raise Invalid(
+            "Schedules need cron, and there is no `crontab` program here. Install cron, or have your own "
+            "scheduler, such as Windows's Task Scheduler, start: command-agent run NAME --yes"
+        )
+    return program
+
+
+def _program() -> list[str]:
+    """By its full path, since cron's PATH is short."""
+    script = shutil.which("command-agent", path=Path(sys.executable).parent)
+    return [script] if script else [sys.executable, "-P", "-m", "command_agent"]
+
+
+def _mark(id: str) -> bytes:
+    return f" # command-agent schedule {id}".encode()
+
+
+def _read() -> list[bytes]:
+    """A crontab that cannot be read must not be taken for an empty one, and then replaced."""
+    done = _crontab("-l")
+    if done.returncode and b"no crontab" not in done.stderr:
+        raise Failed(f"Cannot read your crontab: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.splitlines(keepends=True)
+
+
+def _write(lines: list[bytes]) -> None:
+    if (done := _crontab("-", b"".join(lines))).returncode:
+        raise Failed(f"Cannot change your crontab: {done.stderr.decode(errors='replace').strip()}")
+
+
+def _crontab(argument: str, content: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    environment = os.environ | {"LC_ALL": "C"}
+    return subprocess.run([require(), argument], input=content, capture_output=True, env=environment)
