@@ -49,9 +49,10 @@ class Number(Kind):
 
     def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
         """Steps that took "at 11" as a plain number would take "at 3" for the early morning."""
-        if capture.text not in slot.known and read_number(capture.text) in range(1, 13):
-            words = scope.request.words
-            days = {span.start for span in scope.request.spans if span.kind == "date"}
+        words, days = scope.request.words, {span.start for span in scope.request.spans if span.kind == "date"}
+        names = f"{slot.name} {slot.schema.get('description', '')} {[use.argument for use in slot.uses]}"
+        is_hour = days or re.search(r"(?i)hour|time|clock", names)
+        if is_hour and capture.text not in slot.known and read_number(capture.text) in range(1, 13):
             for before, word, after in zip(words, words[1:], [*words[2:], None], strict=False):
                 has_unit = after and not (after.filler or after.key in PREPOSITIONS or after.start in days)
                 if (before.said, word.said) == ("at", capture.text.casefold()) and not has_unit:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from command_agent.core.request import Token, Word
+from command_agent.core.request import Word
 from command_agent.core.task import MARK
 from command_agent.language.tokens import POSSESSIVE, read_words
 
@@ -60,9 +60,17 @@ def unmark(phrasing: str, inputs: Collection[str]) -> tuple[str, list[Mark]]:
 @lru_cache(maxsize=8192)
 def parse_phrasing(phrasing: str, inputs: frozenset[str]) -> tuple[Word | Gap, ...]:
     text, marks = unmark(phrasing, inputs)
-    for mark in marks:  # Whatever a value holds, it then reads as one plain word.
-        text = text[: mark.start] + "x" * (mark.end - mark.start) + text[mark.end :]
-    words = read_words(text)
+    # A value reads as one plain word whatever it holds, and so does a set phrase that it starts or ends,
+    # as in "[lower](side) than".
+    phrases = [
+        word for word in read_words(text) if " " in word.said and not word.filler and word.key[0] != '"'
+    ]
+    masked = text
+    for mark in marks:
+        around = (word for word in phrases if word.start <= mark.start and mark.end <= word.end)
+        start, end = next(((word.start, word.end) for word in around), (mark.start, mark.end))
+        masked = masked[:start] + "x" * (end - start) + masked[end:]
+    words = read_words(masked)
     parts: list[Word | Gap] = []
     for before, word, after in zip([None, *words], words, [*words[1:], None], strict=False):
         inside = [mark for mark in marks if word.start <= mark.start < word.end]
@@ -81,7 +89,7 @@ def outline(phrasing: str, inputs: Collection[str]) -> tuple[str | tuple[str, ..
 
 
 def _gap(text: str, word: Word, marks: list[Mark], before: Word | None, after: Word | None) -> Gap:
-    quoted = Token(text[word.start : word.end], word.start, word.end).quoted is not None
+    quoted = word.key[0] == '"' and len(word.key) > 1
     edges = [word.start + quoted, *(edge for m in marks for edge in (m.start, m.end)), word.end - quoted]
     glue = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     # The slash after a folder may be left out.

@@ -166,3 +166,8 @@ def test_a_sheet_and_its_columns_are_checked_against_the_workbook(store, recall,
     )
     assert recall("audit Fee in the late fees sheet").inputs == {"tab": "Late Fees", "column": "fee"}
     assert recall("audit fee in Refunds") is None
+
+
+def test_a_choice_may_be_part_of_a_set_phrase(teach, recall):
+    teach("warn if it is [lower](side) than [5](n)", side={"enum": ["lower", "higher"]}, n={"type": "number"})
+    assert recall("warn if it is higher than 7").inputs == {"side": "higher", "n": 7}
