@@ -275,7 +275,6 @@ def _check_steps(steps: list[Json], location: tuple[str | int, ...]) -> None:
             "has more than one of `cursor`, `page`, `offset` and `split` in `list`": len(_PAGING & listing)
             > 1,
             "needs `cursor` and `next` together in `list`": ("cursor" in listing) != ("next" in listing),
-            "needs a `limit` with `split` in `list`": "split" in listing and not step["list"].get("limit"),
         }
         if fault := next((text for text, found in faults.items() if found), None):
             raise Invalid(f"Step {step['id']!r} {fault}.", (*location, index))

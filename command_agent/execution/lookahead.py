@@ -39,6 +39,7 @@ def as_used(
     command = commands[step.run]
     uses = [use for use in _uses(later, [step.expect, outputs], commands) if use.variable == step.id]
     keys = {str(use.keys[0]) for use in uses if use.keys and use.keys[0] in _WRAPPER_KEYS}
+    keys -= {key for key in keys if isinstance(output.get(key), list)}
     ways = {_way(use) for use in uses}
     if not keys or not ways <= _NEEDS_LIST | _COUNTS | _TAKES_ANYTHING:
         return output

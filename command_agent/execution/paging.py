@@ -14,6 +14,9 @@ from command_agent.execution.lists import at_path, items_in
 
 MAX_CALLS = 1000
 
+# No search gives fewer than this at a time, so a shorter reply is whole.
+_LEAST_LIMIT = 3
+
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 # Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
@@ -96,41 +99,57 @@ def _by_number(options: Json, arguments: Json, fetch: _Fetch) -> list[Any]:
 
 
 def _by_range(options: Json, arguments: Json, fetch: _Fetch) -> list[Any]:
-    """Halve the range while replies are full. Items that two replies share are kept once."""
+    """Divide the range while replies are full. Items that two replies share are kept once.
+
+    With no `limit`, the first reply may be full. It was, if narrower ranges give items that it lacks.
+    """
     names = options["split"]
     ends = [at_path(arguments, name) for name in names]
-    scale = _Scale(*ends)
+    scale, first = _Scale(*ends), fetch({})[1]
+    limit = options.get("limit") or max(len(first), _LEAST_LIMIT)
+    if len(first) < limit:
+        return first
     found: dict[str, Any] = {}
     seen: set[str] = set()
-    pending = [(scale.start, scale.end)]
+    crowded, pending = None, [(scale.start, scale.end)]
     while pending:
         start, end = pending.pop()
-        is_whole = (start, end) == (scale.start, scale.end)
         # The range's own ends keep their spelling, which may be finer than the scale.
         bounds = [
             ends[0] if start == scale.start else scale.write(start),
             ends[1] if end == scale.end else scale.write(end),
         ]
-        items = fetch({} if is_whole else dict(zip(names, bounds, strict=True)))[1]
-        if not _is_full(items, options):
-            if is_whole:
-                return items
-            found |= {_identity(item): item for item in items}
-            continue
+        items = first if bounds == ends and not seen else fetch(dict(zip(names, bounds, strict=True)))[1]
         seen.update(map(_identity, items))
-        if start >= end:
-            raise Failed(
-                f"It gave {len(items)} items for {scale.write(start)} alone, the most that it gives at once, "
-                "so there may be more. Narrow the search."
+        if len(items) >= limit and start < end:
+            pending += reversed(
+                _parts(start, end, [at for at in map(scale.read, leaves(items)) if at is not None])
             )
-        # The items' own values say where the range is crowded. The halves share their middle, so nothing is
-        # lost if the command leaves out one end of a range.
-        inside = sorted(at for at in map(scale.read, leaves(items)) if at is not None and start < at < end)
-        middle = inside[len(inside) // 2] if inside else (start + end) // 2
-        pending += [(middle, end), (start, middle)] if start < middle else [(end, end), (start, start)]
+        else:
+            found |= {_identity(item): item for item in items}
+            crowded = start if len(items) >= limit else crowded
+    if not options.get("limit") and len(seen) <= len(first):
+        return first
+    if crowded is not None:
+        raise Failed(
+            f"It gave {limit} items for {scale.write(crowded)} alone, the most that it gives at once, "
+            "so there may be more. Narrow the search."
+        )
     if seen - found.keys():
         raise Failed(f"Narrowing {' and '.join(names)} lost some items, so not all items can be fetched.")
     return list(found.values())
+
+
+def _parts(start: int, end: int, values: list[int]) -> list[tuple[int, int]]:
+    """Two narrower ranges, divided where the items' own values say that the range is crowded.
+
+    They share their middle, so that nothing is lost if the command leaves out one end of a range.
+    """
+    if end - start == 1:
+        return [(start, start), (end, end)]
+    near = sorted(min(max(at, start + 1), end - 1) for at in values if start <= at <= end)
+    middle = near[len(near) // 2] if near else (start + end) // 2
+    return [(start, middle), (middle, end)]
 
 
 class _Scale:

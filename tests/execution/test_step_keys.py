@@ -81,7 +81,7 @@ def test_only_a_file_with_a_new_key_says_format_2():
         {"else": "a"},
         {"else": "z"},
         {"list": {"cursor": "c"}},
-        {"list": {"split": ["a", "b"]}},
+        {"list": {"page": "a", "offset": "b"}},
         {"list": False},
     ],
 )
@@ -150,13 +150,14 @@ def five_at_a_time(events):
 RANGE = {"start": "2024-01-01", "end": "2099-01-01"}
 
 
+@pytest.mark.parametrize("limit", [{"limit": 5}, {}])
 @pytest.mark.parametrize("seed", range(6))
-def test_a_search_with_no_cursor_is_narrowed_until_it_has_given_all(listed, seed):
+def test_a_search_with_no_cursor_is_narrowed_until_it_has_given_all(listed, seed, limit):
     chance, time = random.Random(seed), " 09:30:00" * (seed % 2)
     days = chance.sample([n // 4 for n in range(60)], 4 + 5 * seed)
     events = [{"id": n, "on": f"{date(2024, 1, 1) + timedelta(day)}{time}"} for n, day in enumerate(days)]
     ends = {name: day + time for name, day in RANGE.items()}
-    result = listed(five_at_a_time(events), {"limit": 5, "split": ["start", "end"]}, **ends)
+    result = listed(five_at_a_time(events), limit | {"split": ["start", "end"]}, **ends)
     assert sorted(result.outputs["items"], key=lambda event: event["id"]) == events
 
 

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -258,3 +260,17 @@ def test_a_value_copied_from_a_preview_is_not_learned(server, agent):
     assert result.outputs == {"answer": 1}
     stored = agent.registry.resolve("first")
     assert stored is None or "Inkwell" not in str(stored.definition.steps)
+
+
+def test_a_databases_tables_and_a_workbooks_sheets_are_shown_without_rows(server, agent, folder):
+    with closing(sqlite3.connect(folder / "shop.db")) as database:
+        database.executescript(
+            "CREATE TABLE orders(id INTEGER, who TEXT); INSERT INTO orders VALUES (1, 'Zed')"
+        )
+    for sheet in ("North", "South"):
+        agent.run("table.write", {"rows": [{"who": "Zed"}], "path": "book.xlsx", "sheet": sheet}).check()
+    server.script(DECLINE)
+    agent.do("compare shop.db with book.xlsx")
+    prompt = server.requests[0].prompt
+    assert "orders(id INTEGER, who TEXT)" in prompt and '["North","South"]' in prompt and "Zed" not in prompt
+    assert "\nsql.query(" in prompt

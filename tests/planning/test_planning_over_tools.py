@@ -82,14 +82,14 @@ def test_all_faults_go_back_at_once_with_the_expected_types(server, make_agent):
 
 def test_a_failure_keeps_its_expected_type_and_a_writes_allowed_values(server, make_agent):
     def move(_):
-        raise Failed("No such state. Choose from 'Open', 'On hold'.")
+        raise Failed("No such state. Choose from 'Open', 'Shipped', 'On hold'.")
 
     tools = tool("orders", lambda _: ORDERS), tool("move", move, effect="write", order={"type": "string"})
     first = plan(step("got", "orders"), step("a", "move", order="{{ got.result }}"))
     server.script(first, plan(step("b", "move", order="1")), DECLINE)
     make_agent(*tools).do("hold the order")
     assert "is not of type 'string'" in said(server.requests[1]) and "private" not in said(server.requests[1])
-    assert "'On hold'" in said(server.requests[2])
+    assert "'Open', 'Shipped', 'On hold'" in said(server.requests[2])
 
 
 def test_a_columns_distinct_values_come_with_a_partial_plan_and_ids_are_text(server, make_agent):

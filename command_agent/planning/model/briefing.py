@@ -51,7 +51,7 @@ def opening(
     }
     fixed = wire_size(rules) + wire_size(in_sections(situation)) + wire_size(quoted(SCHEMA)) + _ENVELOPE_BYTES
     room = max(int(positive(settings, MAX_BYTES, DEFAULT_MAX_BYTES)) - fixed, _FEWEST_COMMAND_BYTES)
-    commands = catalog.sections(room, min(_STANDARD_BYTES, room), bool(situation["files"] or task.inputs))
+    commands = catalog.sections(room, min(_STANDARD_BYTES, room), situation["files"])
     return [("system", rules), ("user", in_sections(commands | situation))]
 
 

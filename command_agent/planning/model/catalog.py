@@ -15,7 +15,14 @@ from command_agent.registry.registry import CommandRegistry
 
 _EVERYDAY = ("file.", "text.", "table.")
 _ALWAYS = "python.compute"
-_FOR_URLS = ("web.get", "web.request")
+# A request seldom says how to open what it names, so words alone would not find these.
+_READERS = {
+    "web.get": ("://",),
+    "web.request": ("://",),
+    "sql.query": ("sqlite",),
+    "document.read": (".pdf", ".docx"),
+    "archive.extract": (".zip", ".tar"),
+}
 _MOST_LEARNED = 4
 _MOST_FOUND = 8
 # When the user's tools do not all fit, more than these would only be paid for and not used.
@@ -45,9 +52,10 @@ class Catalog:
     def has_tools(self) -> bool:
         return bool(self._tools)
 
-    def sections(self, room: int, standard_room: int, about_files: bool) -> dict[str, str]:
+    def sections(self, room: int, standard_room: int, files: str) -> dict[str, str]:
         """The parts of the prompt, within `room` bytes, of which standard commands get `standard_room`.
 
+        `files` describes the files that the request names, whose sort says which commands can read them.
         What is the same for every request comes first and in a fixed order, for providers' prompt caches.
         """
         self._room = room - _BYTES_OF_NAMES
@@ -67,10 +75,11 @@ class Catalog:
         standard_room -= min(sum(map(wire_size, (*always, *learned))), standard_room // 4)
         spare = max(self._room - standard_room, 0)
         standard = [name for name in ranked if name in self._native and name not in own]
-        wants_everyday = about_files or not own
+        wants_everyday = bool(files or self._task.inputs) or not own
         others = [name for name in standard if not (wants_everyday and name.startswith(_EVERYDAY))]
-        web = [name for name in others if name in _FOR_URLS and "://" in self._task.request]
-        relevant = self._take([*web, *others[:_RELEVANT_STANDARD]], keep=spare)
+        named = f"{self._task.request} {files}".lower()
+        readers = [name for name in others if any(sign in named for sign in _READERS.get(name, ()))]
+        relevant = self._take([*readers, *others[:_RELEVANT_STANDARD]], keep=spare)
         everyday = self._take([name for name in standard if name not in others], keep=spare)
         relevant += self._take([] if own else others, keep=spare)
         return {

@@ -14,7 +14,7 @@ from command_agent.core.expressions import Expression
 from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.settings import Settings
-from command_agent.core.values import Table, abridge, as_text, leaves
+from command_agent.core.values import Json, Table, abridge, as_text, leaves
 from command_agent.planning.model.shapes import column_names, quoted
 from command_agent.planning.model.signatures import clip
 from command_agent.plans.walking import command_of
@@ -61,7 +61,7 @@ def preview(name: str, request: Request, settings: Settings) -> Any:
 def without_contents(message: str, request: Request, registry: CommandRegistry) -> str:
     """The first line of a failure's message, less what it quotes from files and outputs.
 
-    Types and allowed values stay, as do the labels in a write's refusal that are none of the run's data.
+    Types and allowed values stay, also those that a write names when it refuses.
     """
     task = request.task
     line = clip(message.strip().partition("\n")[0], 4 * _LONGEST_FAILURE)
@@ -72,21 +72,30 @@ def without_contents(message: str, request: Request, registry: CommandRegistry) 
     known = f"{task.request} {quoted([steps, tables, schemas, list(set(_keys(task.variables)))])}"
     outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
     texts = {str(leaf).strip() for leaf in islice(leaves(outputs), _MOST_LEAVES)}
-    refused = stopped and all(
-        c.effect == "write" and not c.learned and not registry.is_standard(c.name) for c in stopped
-    )
-
-    def may_stay(text: str) -> bool:
-        is_label = len(text) <= _LONGEST_LABEL and not any(text in data for data in texts)
-        return text in known or bool(refused and is_label)
-
-    line = _QUOTATION.sub(lambda found: found[0] if may_stay(found[1] or found[2] or "") else WITHHELD, line)
+    if stopped and all(
+        c.effect == "write" and not (c.learned or registry.is_standard(c.name)) for c in stopped
+    ):
+        known += f" {quoted(_labels(line, texts, task.inputs))}"
+    line = _QUOTATION.sub(lambda found: found[0] if (found[1] or found[2] or "") in known else WITHHELD, line)
     quoted_bare = [
         text for text in texts if len(text) >= _SHORTEST_CONTENT and text in line and text not in known
     ]
     for text in sorted(quoted_bare, key=lambda text: (-len(text), text)):
         line = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", WITHHELD, line)
     return clip(line.replace(str(task.folder), "."), _LONGEST_FAILURE)
+
+
+def _labels(refusal: str, data: set[str], given: Json) -> list[str]:
+    """The short quotations in a write's refusal that are the tool's own, and no echo of what it was sent.
+
+    Several in a sentence are the values that it allows, even if the run has met them in its data too.
+    """
+    texts = [found[1] or found[2] or "" for found in _QUOTATION.finditer(refusal)]
+    is_choice = len(texts) > 2 and not re.search(r"[\[{]", refusal)
+    private = set(map(str, leaves(given))) if is_choice else data
+    return [
+        text for text in texts if len(text) <= _LONGEST_LABEL and not any(text in part for part in private)
+    ]
 
 
 def _distinct(rows: Any, column: str) -> list[Any]:

@@ -75,7 +75,7 @@ class _Memory:
 
     found: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    declared: set[str] = field(default_factory=set)
+    declared: Json = field(default_factory=dict)
     wanted: str = ""
 
     @classmethod
@@ -101,7 +101,9 @@ class _Conversation:
     def draft(self) -> Draft:
         self._preview_wanted()
         settings = self.context.settings
-        turns: list[Turn] = opening(self.request, self.catalog, settings, self._setback(), self.memory.notes)
+        declared = [prompt("declared", inputs=quoted(self.memory.declared))] if self.memory.declared else []
+        notes = [*declared, *self.memory.notes]
+        turns: list[Turn] = opening(self.request, self.catalog, settings, self._setback(), notes)
         fault, invalid, calls = "it kept asking for more", 0, 0
         while calls < max_planning_calls(settings) and invalid < MAX_INVALID_REPLIES:
             text, calls = self.context.model.converse(turns, SCHEMA), calls + 1
@@ -132,7 +134,7 @@ class _Conversation:
             return new
 
         # An input that it declared itself, and that no step has used, may be declared anew.
-        unused = self.memory.declared.difference(*map(variables_read, self.task.done))
+        unused = set(self.memory.declared).difference(*map(variables_read, self.task.done))
         anew = unused.intersection(entry["name"] for entry in reply["inputs"])
         variables = {name: value for name, value in self.task.variables.items() if name not in anew}
         plan = checked_plan(reply, replace(self.task, variables=variables), self.registry, new_doubts)

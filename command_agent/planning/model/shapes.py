@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.kinds import path_kind
+from command_agent.commands.sql import outline
+from command_agent.core.errors import AgentError
 from command_agent.core.request import Request
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import Json, Table, as_decimal, as_text
@@ -87,9 +89,23 @@ def _path_shape(path: str, kind: str | None, request: Request) -> str:
         suffixes = Counter(_entry_kinds(request.task.folder / Path(path).expanduser()))
         held = ", ".join(f"{count} {suffix}" for suffix, count in sorted(suffixes.items())[:10])
         return f"a folder with {held or 'nothing in it'}"
+    file = request.task.folder / Path(path).expanduser()
     if (table := request.tables.get(path)) is not None:
-        return f"a table of {_row_shape(table, 1)}"
+        return f"a table of {_row_shape(table, 1)}{_sheets(file)}"
+    if kind == "file" and (tables := outline(file)) is not None:
+        return f"a SQLite database with {'; '.join(tables.splitlines()[:_MOST_KEYS]) or 'no tables'}"
     return "a file" if kind == "file" else "does not exist"
+
+
+def _sheets(file: Path) -> str:
+    if file.suffix.lower() != ".xlsx":
+        return ""
+    from command_agent.commands.tables.workbook.reading import sheet_names
+
+    with suppress(AgentError, OSError):
+        if len(names := sheet_names(file)) > 1:
+            return f", in a workbook with the sheets {quoted(names[:_MOST_KEYS])}"
+    return ""
 
 
 def _entry_kinds(folder: Path) -> Iterator[str]:

@@ -24,7 +24,11 @@ def signature(command: Command, seen: Shape | None = None) -> str:
     arguments = [writer.argument(name, s, name in required) for name, s in command.parameters.items()]
     outputs = _Types(command.output_schema).keys(command.output_schema, 0)
     if seen and (not outputs or "data" in command.output_schema["properties"] or outputs == "result"):
-        outputs = describe(seen)
+        record = seen.get("record", {})
+        repeats = (
+            {"results": {"`data` as a list": None}} if {"text", "data", "results"} <= record.keys() else {}
+        )
+        outputs = describe(seen | {"record": record | repeats} if repeats else seen)
     line = f"{command.name}({', '.join(arguments)}){outputs and f' -> {outputs}'}: "
     description = _one_line(command.description)
     if command.definition:
