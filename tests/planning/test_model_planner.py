@@ -215,7 +215,7 @@ def test_only_allowed_commands_are_offered_or_accepted(server, make_agent):
     assert "may not use file.delete" in second.prompt
 
 
-def many_tools():
+def many_tools(count):
     def tool(name, description, takes, gives):
         inputs = {"type": "object", "properties": {takes: {"type": "string"}}, "required": [takes]}
         outputs = {"type": "object", "properties": {gives: {"type": "string"}}}
@@ -225,7 +225,7 @@ def many_tools():
     return [
         *(
             tool(f"meter_{n}", f"Read gas meter number {n} in the cellar, in cubic metres", "day", "reading")
-            for n in range(1000)
+            for n in range(1000 - count, 1000)
         ),
         tool("tide_times", "When the tide is high", "harbour_id", "times"),
         tool("zone_lookup", "Resolve free text", "query", "harbour_id"),
@@ -233,17 +233,21 @@ def many_tools():
     ]
 
 
-@pytest.mark.parametrize("embedder_works", [True, False])
+@pytest.mark.parametrize(("embedder_works", "count"), [(True, 150), (False, 1000)])
 def test_the_shortlist_covers_each_clause_and_the_ids_it_needs(
-    server, make_agent, monkeypatch, embedder_works
+    server, make_agent, monkeypatch, embedder_works, count
 ):
     def offline(*_):
         raise Failed("The embedder is not downloaded.")
 
-    if not embedder_works:
+    if embedder_works:  # Embedding a thousand tools takes too long for a test.
+        monkeypatch.setenv("COMMAND_AGENT_PLANNER_MAX_BYTES", "20000")
+    else:
         monkeypatch.setattr(CommandRegistry, "search", offline)
     server.script(plan(action="find", message="meter_999 table.join"), DECLINE)
-    make_agent(*many_tools()).do("Read the gas meter, then see when the tide is high at Whitby and fax it")
+    make_agent(*many_tools(count)).do(
+        "Read the gas meter, then see when the tide is high at Whitby and fax it"
+    )
     first, second = server.requests
     assert len(first.raw) < 20_000
     assert all(f"\n{name}(" in first.prompt for name in ("tide_times", "zone_lookup", "send_fax"))

@@ -31,8 +31,9 @@ def opening(
 ) -> list[Turn]:
     """`notes` are the answers and previews that the model got in earlier rounds."""
     task = request.task
-    calls_services = catalog.has_tools or "://" in task.request
-    rules = "\n\n".join(prompt(key) for key in ("rules", "tool_rules")[: 1 + calls_services])
+    rules = prompt("rules", python=prompt("python" if catalog.has_python else "no_python"))
+    if catalog.has_tools or "://" in task.request:
+        rules += f"\n\n{prompt('tool_rules')}"
     secrets = sorted(name for name in settings.names() if name.startswith(SECRET_PREFIX))
     likely = task.likely if task.likely and is_allowed(task.likely.command, task.allowed) else None
     situation = {

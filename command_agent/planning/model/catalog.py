@@ -14,7 +14,7 @@ from command_agent.planning.model.signatures import signature
 from command_agent.registry.registry import CommandRegistry
 
 _EVERYDAY = ("file.", "text.", "table.")
-_ALWAYS = "python.compute"
+_PYTHON = "python.compute"
 # A request seldom says how to open what it names, so words alone would not find these.
 _READERS = {
     "web.get": ("://",),
@@ -52,6 +52,10 @@ class Catalog:
     def has_tools(self) -> bool:
         return bool(self._tools)
 
+    @property
+    def has_python(self) -> bool:
+        return _PYTHON in self._native
+
     def sections(self, room: int, standard_room: int, files: str) -> dict[str, str]:
         """The parts of the prompt, within `room` bytes, of which standard commands get `standard_room`.
 
@@ -66,7 +70,7 @@ class Catalog:
         ranked = self._rank(f"{self._task.request}\n{self._task.instructions}".strip(), searches)
         own = set(self._tools)
         tools = self._take(self._tools if all_fit else [])
-        always = self._take([_ALWAYS], always=True)
+        always = self._take([_PYTHON], always=True)
         learned = self._take(self._learned(ranked), always=True)
         kept = self._take([*self._found, *in_plan], always=True)
         tools += self._take([name for name in ranked if name in own][:_MOST_TOOLS], keep=standard_room // 2)

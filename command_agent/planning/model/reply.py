@@ -175,9 +175,12 @@ def _as_step(sent: Any, variables: set[str]) -> Any:
 def _code_arguments(code: str, values: Any, variables: set[str]) -> Json:
     """The code is given the plan's variables that it reads, so that the plan still states its data flow."""
     try:
-        names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
+        nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError):  # The checks say so.
-        names = []
+        nodes = []
+    # A step may be named `sorted`, and must not hide the function.
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    names = (node for node in nodes if isinstance(node, ast.Name) and node not in called)
     read = sorted({name.id for name in names if isinstance(name.ctx, ast.Load)} & variables)
     if isinstance(values, dict):
         values = {name: f"{{{{ {name} }}}}" for name in read} | values

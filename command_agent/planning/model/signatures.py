@@ -21,7 +21,7 @@ def signature(command: Command, seen: Shape | None = None) -> str:
     """`seen` is the shape of its replies so far, which says more than an output schema that is open."""
     writer = _Types(command.input_schema)
     required = command.input_schema.get("required", ())
-    arguments = [writer.argument(name, s, name in required) for name, s in command.parameters.items()]
+    arguments = [writer.argument(name, s, name in required) for name, s in _for_planner(command).items()]
     outputs = _Types(command.output_schema).keys(command.output_schema, 0)
     if seen and (not outputs or "data" in command.output_schema["properties"] or outputs == "result"):
         record = seen.get("record", {})
@@ -52,6 +52,11 @@ def is_called_a_code(schema: Json) -> bool:
     return bool(re.search(r"(?i)\b(id|code)\b", schema.get("description", "")))
 
 
+def _for_planner(command: Command) -> dict[str, Json]:
+    """Without the arguments that hold a person's answer to a question, which a model must not guess."""
+    return {name: schema for name, schema in command.parameters.items() if not schema.get("x-asked")}
+
+
 def _one_line(text: str) -> str:
     """Without the lines that underline a docstring's headings."""
     return " ".join(re.sub(r"\s*\n\s*[-=]{3,}\s*\n", ": ", text).split())
@@ -67,7 +72,7 @@ def _notes(command: Command) -> Iterator[str]:
     """The descriptions that say more than a name does: of arguments, and of outputs that are ids or codes."""
     outputs = command.output_schema.get("properties", {})
     codes = [(key, s) for key, s in outputs.items() if isinstance(s, dict) and is_called_a_code(s)]
-    for name, schema in [*_described(command.parameters, ""), *codes]:
+    for name, schema in [*_described(_for_planner(command), ""), *codes]:
         text = _one_line(str(schema.get("description", ""))).rstrip(".")
         if words_of(text) - words_of(f"{command.name} {name}") or re.search(r"[\d\"']", text):
             yield f"{name}: {text}"
