@@ -46,9 +46,9 @@ def as_used(
     # A key of the tool's own record is not a wrapper.
     if value is output and keys & output.keys():
         return output
-    is_text = isinstance(value, str)
+    is_none = isinstance(value, str) and says_none_found(value, command)
     gave_lists = is_item(value, seen) if isinstance(value, dict) else bool(lists_in(seen))
-    counted = ways & _COUNTS and (gave_lists or (is_text and says_none_found(value, command)))
+    counted = ways & _COUNTS and (gave_lists or is_none)
     if ways & _NEEDS_LIST or counted:
         return output | dict.fromkeys(keys, items_in(output, {}, command, lambda record: gave_lists))
     if gave_lists:
