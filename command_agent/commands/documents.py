@@ -23,9 +23,7 @@ class Document(TypedDict):
     text: str
 
 
-@command(
-    name="document.read", effect="read", pure=True, phrasings=["(read|show) the document [offer.pdf](path)"]
-)
+@command(name="document.read", effect="read", pure=True, phrasings=["read [offer.pdf](path) as a document"])
 def read(context: Context, path: ExistingFile) -> Document:
     """Read a PDF, Word (.docx), HTML, .eml or text file as Markdown text."""
     file = context.path(path)

@@ -143,7 +143,7 @@ def split_lists(inputs: Json, schema: Json) -> Json:
             return value
         if (
             "array" not in types_of(own)
-            or "string" in types_of(own)
+            or types_of(own) & {"string", "object"}
             or own.get("format") in ("lines", "table")
         ):
             return value

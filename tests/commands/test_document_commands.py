@@ -75,3 +75,8 @@ def test_knowledge_reads_word_files_too(chain, folder):
         None,
         "Descale the kettle with vinegar.",
     )
+
+
+def test_a_plain_request(agent):
+    write_pdf("a.pdf", "Invoice 17")
+    assert list(agent.do("read a.pdf as a document").outputs.values()) == ["Invoice 17"]

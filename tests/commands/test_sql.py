@@ -97,3 +97,12 @@ def test_limits(chain, monkeypatch):
     assert "may take 0 seconds" in chain(
         step("sql.query", database="shop.db", query=endless.format("sum(i)"))
     )
+
+
+def test_parameters_can_be_typed_as_json(cli):
+    words = [
+        "database=shop.db",
+        "query=select id from orders where total > :least",
+        'parameters={"least": 10}',
+    ]
+    assert cli("run", "sql.query", *words, "--json").json["outputs"]["rows"] == [{"id": 1}]
