@@ -1,5 +1,7 @@
 // The token stays in this tab, and leaves the address bar at once.
 
+import { parse, stringify } from "./json.js";
+
 export const bus = new EventTarget();
 
 export function takeToken() {
@@ -17,9 +19,9 @@ function unreachable() {
 /** Throws an error that has the reply's `status` and fields; with no reply, it has no `status`. */
 export async function api(path, body, method = body ? "POST" : "GET") {
   const headers = { ...authorization(), "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(unreachable);
+  const response = await fetch(`api/${path}`, { method, headers, body: stringify(body) }).catch(unreachable);
   const failed = () => ({ error: "The server failed. Its terminal says why." });
-  const content = await response.json().catch(response.ok ? unreachable : failed);
+  const content = await response.text().then(parse).catch(response.ok ? unreachable : failed);
   if (!response.ok) throw Object.assign(new Error(content.error), content, { status: response.status });
   return content;
 }

@@ -1,6 +1,9 @@
 // An approval or a question. `send` gets the reply's body.
 
-import { alert, asText, button, el, fill, form, pairs, showPreview, showValue, submit } from "./dom.js";
+import { argumentEditor } from "./arguments.js";
+import { alert, button, el, fill, focusOn, form, pairs, showPreview, showValue, submit } from "./dom.js";
+
+const NO_PREVIEW = "No preview: ";
 
 export function promptBox(prompt, send) {
   return el("section.prompt", prompt.kind === "approval" ? approval(prompt, send) : question(prompt, send));
@@ -15,8 +18,8 @@ function question(prompt, send) {
     el("h3", prompt.question),
     prompt.preview && showPreview(prompt.preview),
     prompt.choices.length
-      ? el("div.row", prompt.choices.map(choice))
-      : form("row", () => answer(input.value), input, submit("Answer")),
+      ? el("div.row.actions", prompt.choices.map(choice))
+      : form("row.actions", () => answer(input.value), input, submit("Answer")),
   ];
 }
 
@@ -25,19 +28,21 @@ function approval(prompt, send) {
   const feedback = el("input", { placeholder: "Or what to change", ariaLabel: "Feedback", required: true });
   const brief = (value) => (prompt.preview && value?.[0]?.constructor === Object ? folded(value) : showValue(value));
   const argument = ([name, value]) => [name, brief(value), el("small", `from ${prompt.origins[name]}`)];
+  // What stops a preview nearly always stops the call too.
+  const fault = prompt.preview.startsWith(NO_PREVIEW) && prompt.preview.slice(NO_PREVIEW.length);
+  const edit = () => focusOn(fill(body, argumentEditor(prompt, send, () => focusOn(review(), false))));
   const review = () =>
     fill(
       body,
       pairs(Object.entries(prompt.arguments).map(argument)),
-      prompt.preview && showPreview(prompt.preview),
+      fault ? alert(fault) : prompt.preview && showPreview(prompt.preview),
       form(
-        "row",
+        "row.actions",
         () => send({ action: "reject", text: feedback.value }),
-        button("Approve", () => send({ action: "approve" }), "primary"),
-        button("Edit", () => fill(body, editor(prompt, send, review))),
+        button(fault ? "Try anyway" : "Approve", () => send({ action: "approve" }), fault ? "plain" : "primary"),
+        button("Edit", edit),
         button("Reject", () => send({ action: "reject" }), "danger"),
-        feedback,
-        el("button.plain", { type: "submit" }, "Send back"),
+        prompt.takes_feedback && [feedback, el("button.plain", { type: "submit" }, "Send back")],
       ),
     );
   return [
@@ -50,26 +55,3 @@ function approval(prompt, send) {
 
 // The preview shows the same rows as they will be written.
 const folded = (rows) => el("details", el("summary", "Show the table"), showValue(rows));
-
-function editor(prompt, send, cancel) {
-  const fault = el("div");
-  const fields = Object.entries(prompt.arguments)
-    .filter(([name]) => !prompt.abridged.includes(name))
-    .map(([name, value]) => {
-      const input = el("textarea", { value: asText(value), rows: asText(value).length > 80 ? 4 : 1 });
-      return { name, input, before: input.value, isText: typeof value === "string" };
-    });
-  function save() {
-    const changes = {};
-    for (const { name, input, isText } of fields.filter(({ input, before }) => input.value !== before)) {
-      try {
-        changes[name] = isText ? input.value : JSON.parse(input.value);
-      } catch {
-        return fill(fault, alert(`Write ${name} as JSON, with quotes around text.`));
-      }
-    }
-    return Object.keys(changes).length ? send({ action: "edit", changes }) : cancel();
-  }
-  const labels = fields.map(({ name, input }) => el("label", el("span", name), input));
-  return form("stack", save, labels, fault, el("div.row", submit("Apply and review"), button("Cancel", cancel)));
-}
