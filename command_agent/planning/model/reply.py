@@ -99,7 +99,7 @@ def as_plan(reply: Json, task: Task) -> Definition:
             inputs[name] = _as_input(entry)
         elif name not in task.inputs and not _is_restated(entry, task.variables[name], task):
             faults.append(f"{name!r} exists already. Use it undeclared, or give the new value another name")
-    variables = {*task.inputs, *task.variables, *inputs, "today", "now"}
+    variables = {*task.inputs, *task.variables, *inputs, "today", "now", "last_run"}
     for sent in reply["steps"]:
         try:
             steps.append(step := _as_step(sent, variables))
