@@ -1,0 +1,181 @@
+"""Learning from a planner that declares its inputs, as the model does."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import model_server
+import pytest
+from conftest import ScriptedChannel
+from small_plans import echo, echoing, minus, plan, step
+
+from command_agent.core.definition import Definition
+from command_agent.core.task import Draft
+
+
+@dataclass
+class Declaring:
+    document: dict
+    previewed: tuple = ()
+
+    def plan(self, task, registry, context):
+        return Draft(Definition.from_dict(self.document), previewed=self.previewed, declared=True)
+
+
+@pytest.fixture
+def teach(make_agent):
+    """Gives the stored command, or None, and all that the user was told."""
+
+    def run(request, document, previewed=(), phrasings=(), **inputs):
+        entries = {name: v if isinstance(v, dict) else {"value": v} for name, v in inputs.items()}
+        planner = Declaring(document | {"inputs": entries, "phrasings": list(phrasings)}, previewed)
+        channel = ScriptedChannel()
+        agent = make_agent(echo, minus, channel=channel, planner=planner)
+        agent.do(request, save="it").check()
+        stored = agent.registry.resolve("it")
+        return stored and stored.definition, "\n".join(str(getattr(e, "text", "")) for e in channel.events)
+
+    return run
+
+
+@pytest.fixture
+def later(make_agent):
+    return make_agent(echo, minus, planner="none")
+
+
+def compute(code, **values):
+    return plan(step("work", "python.compute", code=code, values=values), answer="work.result")
+
+
+def test_the_model_planner_declares_its_inputs(make_agent, monkeypatch):
+    say = model_server.step("say", "echo", text="{{ word }}", times=3)
+    with model_server.ModelServer() as model:
+        model.configure(monkeypatch)
+        model.script(model_server.plan(say, inputs={"word": "om"}))
+        agent = make_agent(echo, planner="model")
+        agent.do("chant om 3 times", save="it").check()
+    assert list(agent.registry.require("it").parameters) == ["word"]
+
+
+def test_no_input_is_invented_and_what_stayed_fixed_is_said(teach, later):
+    stored, told = teach("chant om 3 times", echoing("{{ word }}", times=3), word="om")
+    assert list(stored.inputs) == ["word"]
+    assert 'Inputs: word.\n"3" stays fixed, since the plan has no input for it.' in told
+    assert later.do("chant ah 3 times").outputs == {"answer": "ahahah"}
+    assert later.recall("chant ah 4 times") is None
+
+
+def test_an_input_that_a_fixed_part_depends_on_is_no_input(teach, later):
+    work = compute("{'invoice_number': text, 'total': 1}", text="{{ fields }} of {{ paper }}")
+    request = 'pull the invoice number and total out of "Bill"'
+    stored, told = teach(request, work, fields="invoice number and total", paper="Bill")
+    assert list(stored.inputs) == ["paper"]
+    assert '"invoice number and total" stays fixed, since a fixed part of step work depends on it' in told
+    assert later.recall('pull the vendor out of "Bill"') is None
+    again = later.do('pull the invoice number and total out of "Memo"').outputs["answer"]
+    assert again["invoice_number"] == "invoice number and total of Memo"
+    assert later.run("it", {"paper": "Memo", "fields": "vendor"}).status == "invalid"
+
+
+def test_a_label_that_shares_a_word_with_a_file_does_not_fix_it(teach, later, folder):
+    (folder / "bank-2020-04.txt").write_text("April")
+    (folder / "bank-2020-05.txt").write_text("May")
+    steps = (
+        step("load", "file.read", path="{{ source }}"),
+        step("say", "echo", text="only in bank: {{ load.text }}"),
+    )
+    teach("check bank-2020-04.txt", plan(*steps, answer="say.result"), source="bank-2020-04.txt")
+    assert later.do("check bank-2020-05.txt").outputs == {"answer": "only in bank: May"}
+    assert later.run("it").status != "done"
+
+
+def test_code_is_kept_as_it_is_and_its_names_fix_nothing(teach, later):
+    code = "# Keep the lead\nleads = {'a': {'b': 2}}\nround(days * leads['a']['b'], 2) if status else 0"
+    work = compute(code, days="{{ days }}", status="{{ status }}")
+    stored, _ = teach("score each Lead of 2 days", work, days=2, status="Lead")
+    assert stored.steps[0].arguments["code"] == code and list(stored.inputs) == ["status", "days"]
+    assert later.do("score each Won of 5 days").outputs == {"answer": 10}
+
+
+def test_code_that_holds_todays_date_is_not_learned(teach):
+    stored, told = teach("stamp Ada", compute(f"name + ' {date.today()}'", name="{{ name }}"), name="Ada")
+    assert stored is None and "its code holds a value that was worked out from the clock" in told
+
+
+def test_a_relative_date_is_not_frozen_even_if_it_was_not_declared(teach, later):
+    yesterday = date.today() - timedelta(days=1)
+    steps = (
+        step("day", "date.format", date=str(yesterday)),
+        step("say", "echo", text="{{ name }} {{ day.result }}"),
+    )
+    stored, _ = teach("log Ada for yesterday", plan(*steps, answer="say.result"), name="Ada")
+    assert str(yesterday) not in str(stored.to_dict())
+    assert later.do("log Bo for 2020-02-03").outputs == {"answer": "Bo 2020-02-03"}
+
+
+def test_a_choice_keeps_its_words_and_its_branches(teach, later):
+    side = {
+        "value": "over",
+        "enum": ["over", "under"],
+        "x-words": {"over": ["north of"], "under": ["south of"]},
+    }
+    high = step("high", "minus", a="{{ limit }}", b=0) | {"if": "{{ side == 'over' }}"}
+    high["expect"] = [{"that": "{{ high.result != 'over' }}", "else": "It is not over 40."}]
+    low = step("low", "minus", a=0, b="{{ limit }}") | {"else": "high"}
+    document = plan(high, low, answer="(high or low).result")
+    stored, told = teach("deals north of 40", document, side=side, limit=40)
+    assert stored.to_dict()["steps"] == [high, low]
+    assert stored.inputs["side"]["x-words"] == side["x-words"]
+    assert "Step low (minus) never ran this time" in told and "Step high" not in told
+    assert later.do("deals south of 7").outputs == {"answer": -7}
+
+
+def test_values_are_marked_in_the_words_of_their_kind(teach, later):
+    length = {"value": "1.5 hours", "type": "integer", "format": "duration", "x-as": "minutes"}
+    stored, _ = teach(
+        "stretch Lena's call by 1.5 hours", echoing("{{ who }} {{ length }}"), who="Lena", length=length
+    )
+    assert stored.phrasings == ("stretch [Lena](who)'s call by [1.5 hours](length)",)
+    assert later.do("stretch Omar's call by 30 minutes").outputs == {"answer": "Omar 30"}
+
+
+def test_an_input_that_the_request_does_not_say_is_announced(teach):
+    stored, told = teach("chant om", echoing("{{ word }}", times="{{ times }}"), word="om", times=3)
+    assert stored.inputs["times"]["default"] == 3 and 'times is "3" unless you give another' in told
+
+
+def test_short_wordings_are_kept_and_unsafe_ones_are_named(teach, later):
+    tone = {"value": "loudly", "enum": ["loudly", "softly"]}
+    kept = [
+        f"{verb} [om](word) [softly](tone)" for verb in "sing hum intone recite murmur voice utter".split()
+    ]
+    kept += ["mantra [om](word)", "daily mantra"]
+    unsafe = ["breathe [om](word) softly", "drone om", "chant [om](sound)"]
+    stored, told = teach(
+        "chant om loudly", echoing("{{ word }} {{ tone }}"), (), kept + unsafe, word="om", tone=tone
+    )
+    assert list(stored.phrasings[1:]) == kept
+    assert '"breathe om softly" was left out, since it does not mark its words for tone' in told
+    assert told.count("was left out") == 3
+    assert later.do("mantra ah").outputs == {"answer": "ah loudly"}
+
+
+def test_a_wording_must_keep_to_a_fixed_value(teach):
+    steps = step("a", "echo", text="{{ who }}"), step("b", "echo", text="dear Mary")
+    others = ["salute [Mary Ann](who)", "hail [Bo Peep](who)", "send greetings"]
+    stored, _ = teach(
+        "greet Mary Ann", plan(*steps, answer="a.result ~ b.result"), (), others, who="Mary Ann"
+    )
+    assert stored.phrasings == ("greet Mary Ann", "salute Mary Ann") and not stored.inputs
+
+
+def test_a_key_seen_in_a_preview_is_no_input(teach):
+    steps = step("a", "echo", text="{{ who }}"), step("b", "echo", text="email")
+    document = plan(*steps, answer="a.result ~ b.result")
+    stored, _ = teach("look up Ada", document, ('{"email": "x@example.org"}',), who="Ada")
+    assert list(stored.inputs) == ["who"]
+
+
+def test_an_input_is_named_after_its_kind_when_its_argument_says_nothing(later):
+    document = plan(step("say", "echo", text="To ada@example.org"), answer="say.result")
+    later.do('mail "ada@example.org"', plan=document, save="it").check()
+    assert list(later.registry.require("it").parameters) == ["email"]

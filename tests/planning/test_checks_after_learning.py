@@ -1,0 +1,94 @@
+"""What a fresh home declines must not run once a harmless use has taught its wording."""
+
+import pytest
+from small_plans import plan, step
+
+FILES = {
+    "s.csv": "name,score,share,note,miles\na,5,20,x,10\nb,9,30,,20\nc,7,10,y,35\n",
+    "t.csv": "name,score,share,note,miles\nd,1,20,x,10\n",
+    "r.csv": "name,rank,share,qty,grade\na,1,0.1,0,B\nb,2,0.3,,A\nc,3,0.5,4,C\n",
+    "bills.csv": "invoice,amount\n1001,80\n1002,600\n1003,0\n",
+    "full.txt": "Ann\nBo\n",
+    "gaps.txt": "Ann\n\nBo\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def files(folder):
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("harmless", "unclear"),
+    [
+        ("the top 2 by score in s.csv", "the top 2 by rank in r.csv"),
+        ("the top 2 by score in s.csv", "the top 2 by grade in r.csv"),
+        ("the 2 highest by score in s.csv", "the 2 highest by rank in r.csv"),
+        (
+            "count the rows of s.csv where share is over 20%",
+            "count the rows of r.csv where share is over 20%",
+        ),
+        ("delete the rows with no note from s.csv", "delete the rows with no qty from r.csv"),
+        ("average score per name in s.csv", "average score per miles in s.csv"),
+        ("total score in s.csv", "total invoice in bills.csv"),
+        ("how many names are in full.txt", "how many names are in gaps.txt"),
+        ("merge s.csv and t.csv into m.csv", "merge s.csv and bills.csv into n.csv"),
+        (
+            "keep the rows of t.csv with score between 1 and 8 in place",
+            "keep the rows of s.csv with score between 8 and 6 in place",
+        ),
+        (
+            'replace "Ann" with "Al" and "Bo" with "Cy" in full.txt',
+            'replace "Ann" with "Bo" and "Bo" with "Ann" in gaps.txt',
+        ),
+    ],
+)
+def test_a_learned_wording_is_declined_where_a_fresh_one_is(make_agent, folder, harmless, unclear):
+    agent = make_agent(planner="builtin")
+    fresh = agent.do(unclear)
+    assert agent.do(harmless).check().command
+    before = {path.name: path.read_text() for path in folder.iterdir()}
+    again = agent.do(unclear)
+    assert (fresh.status, again.status) == ("declined", "declined") and again.error.startswith(
+        fresh.error[:70]
+    )
+    assert {path.name: path.read_text() for path in folder.iterdir()} == before
+
+
+def test_a_count_of_rows_is_not_recalled_as_a_total(make_agent):
+    agent = make_agent(planner="builtin")
+    assert agent.do("how many miles are in s.csv").outputs == {"answer": 65}
+    assert agent.do("how many invoices are in bills.csv").outputs == {"answer": 3}
+
+
+def test_a_file_that_has_changed_is_checked_again(make_agent, folder):
+    agent = make_agent(planner="builtin")
+    agent.do("how many names are in full.txt").check()
+    (folder / "full.txt").write_text(FILES["gaps.txt"])
+    assert agent.do("how many names are in full.txt").status == "declined"
+
+
+def test_learned_clauses_are_checked_too(make_agent):
+    agent = make_agent(planner="builtin")
+    agent.do("save the 2 highest by score in s.csv to top.csv").check()
+    agent.do("count the words in full.txt").check()
+    request = "save the 2 highest by rank in r.csv to best.csv, then count the words in full.txt"
+    assert agent.do(request).status == "declined"
+
+
+def test_a_column_that_a_command_was_taught_with_is_not_doubted(make_agent):
+    steps = (
+        step("load", "table.read", path="r.csv"),
+        step("order", "table.sort", rows="{{ load.rows }}", column="rank"),
+        step("few", "table.take", rows="{{ order.rows }}", count=2),
+    )
+    agent = make_agent(planner="none")
+    agent.do("the top 2 by rank in r.csv", plan=plan(*steps, answer="few.rows[-1].name")).check()
+    assert agent.do("the top 3 by rank in r.csv").outputs == {"answer": "c"}
+
+
+def test_the_top_of_a_ranking_is_not_guessed_by_name_either(make_agent):
+    agent = make_agent(planner="builtin")
+    agent.do("the top 2 by score in s.csv", save="top").check()
+    assert "which end" in agent.run("top", {"source": "r.csv", "column": "rank", "count": 2}).error
