@@ -8,6 +8,7 @@ FILES = {
     "t.csv": "name,score,share,note,miles\nd,1,20,x,10\n",
     "r.csv": "name,rank,share,qty,grade\na,1,0.1,0,B\nb,2,0.3,,A\nc,3,0.5,4,C\n",
     "bills.csv": "invoice,amount\n1001,80\n1002,600\n1003,0\n",
+    "tie.csv": "name,score\na,9\nb,9\nc,1\n",
     "full.txt": "Ann\nBo\n",
     "gaps.txt": "Ann\n\nBo\n",
 }
@@ -31,6 +32,7 @@ def files(folder):
         ),
         ("delete the rows with no note from s.csv", "delete the rows with no qty from r.csv"),
         ("average score per name in s.csv", "average score per miles in s.csv"),
+        ("which name in s.csv has the highest score", "which name in tie.csv has the highest score"),
         ("total score in s.csv", "total invoice in bills.csv"),
         ("how many names are in full.txt", "how many names are in gaps.txt"),
         ("merge s.csv and t.csv into m.csv", "merge s.csv and bills.csv into n.csv"),

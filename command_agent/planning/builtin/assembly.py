@@ -47,10 +47,11 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, terms: Terms) -> Definiti
     doubts.check_gaps(wiring.calls, tables)
     doubts.check_dates(wiring.calls)
     doubts.check_percentages(wiring.calls, tables)
+    doubts.check_ties(wiring.calls, tables)
     doubts.check_ratios(wiring.calls, terms)
     doubts.check_blank_lines(wiring.calls, terms)
     doubts.check_sheets(wiring.calls, terms)
-    doubts.check_overwrites(wiring.calls, wiring.originals, wiring.task.request)
+    doubts.check_overwrites(wiring.calls, wiring.originals, terms.words)
     _check_files(cover, roles, wiring)
     return Definition(steps=tuple(wiring.steps), outputs=_named(_outputs(wiring), cover, wiring.task.outputs))
 

@@ -93,6 +93,12 @@ def holds_amounts(table: Table, column: str) -> bool:
     return column_types(table).get(column) in ("numbers", "ids") and not labels
 
 
+def is_tied(table: Table, column: str, highest: bool) -> bool:
+    """Whether several rows have the column's highest, or lowest, number."""
+    numbers = [n for row in table if (n := read_number(as_text(row.get(column)))) is not None]
+    return bool(numbers) and numbers.count(max(numbers) if highest else min(numbers)) > 1
+
+
 def is_key(table: Table, column: str) -> bool:
     return len({as_text(row.get(column)) for row in table}) == len(table)
 

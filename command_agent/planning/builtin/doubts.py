@@ -1,6 +1,5 @@
 """Wordings whose words are all known, and which may still mean something else than their steps."""
 
-import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -9,7 +8,13 @@ from command_agent.core.dates import date_readings, lacks_year
 from command_agent.core.values import Json, Table, leaves
 from command_agent.language.tokens import fold
 from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if, since
-from command_agent.planning.builtin.contents import has_gaps, holds_amounts, holds_fractions, later_sheets
+from command_agent.planning.builtin.contents import (
+    has_gaps,
+    holds_amounts,
+    holds_fractions,
+    is_tied,
+    later_sheets,
+)
 from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.phrasing import WORDS
 from command_agent.planning.builtin.schemas import arguments_of
@@ -121,9 +126,18 @@ def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
             )
 
 
-def check_overwrites(calls: Sequence[PlannedCall], sources: Sequence[Term], request: str) -> None:
+def check_ties(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
+    """There is no one order with the highest price if two share it."""
+    for order, pick in pairwise(calls if not any(call.tests for call in calls) else ()):
+        if "@ranks" in order.notes and "@figure" in pick.notes:
+            column, highest = order.known.get("column", ""), order.known.get("descending", False)
+            tied = any(is_tied(table, column, highest) for table in tables)
+            order.object_if(tied, f"Several rows share that {column}. Sort by it to see them.")
+
+
+def check_overwrites(calls: Sequence[PlannedCall], sources: Sequence[Term], words: Sequence[str]) -> None:
     """To put a text into a file that exists may be to add it."""
-    adding = WORDS["adding"] & {*re.findall(r"\w+", request.lower())}
+    adding = WORDS["adding"].intersection(words)
     for values in ([*call.values.values()] for call in calls if call.notes.get("@overwrites")):
         kinds = {term.kind for term in values}
         unclear = "file" in kinds and (
