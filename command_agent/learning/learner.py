@@ -13,11 +13,11 @@ from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json
 from command_agent.learning.assumptions import with_assumptions
+from command_agent.learning.merging import called_command, compare_lesson, similar_commands, widened
 from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
-from command_agent.learning.revisions import diff, widened, with_edits, with_hints
+from command_agent.learning.revisions import diff, with_edits, with_hints
 from command_agent.learning.tidy import tidy
-from command_agent.learning.twins import compare_lesson, stored_twins, wrapped_twin
 from command_agent.learning.verify import replay_fault, untested_steps
 from command_agent.learning.wordings import phrase, with_phrasing, with_suggestions
 from command_agent.plans.comparing import Comparison
@@ -57,8 +57,8 @@ class Learner:
         if fault := replay_fault(lesson.definition, lesson.values, calls, task, self.registry, secrets):
             self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
             return None
-        if save and (twin := self._holder(save, lesson, task.now)):
-            return self._add_wording(task, twin, secrets) if worded else save
+        if save and (similar := self._holder(save, lesson, task.now)):
+            return self._add_wording(task, similar, secrets) if worded else save
         if not save and (name := self._merge(task, lesson, secrets)):
             return name
         edited = with_edits(lesson.definition, calls)
@@ -142,44 +142,44 @@ class Learner:
         """The command of that name, which must be the same procedure."""
         if (command := self.registry.resolve(name)) is None:
             return None
-        twin = wrapped_twin(lesson, self.registry)
-        if command.definition and not (twin and twin.definition.name == name):
-            twin = compare_lesson(command.definition, lesson, now.date(), self.registry)
-        if not command.definition or twin is None or twin.differences:
+        similar = called_command(lesson, self.registry)
+        if command.definition and not (similar and similar.definition.name == name):
+            similar = compare_lesson(command.definition, lesson, now.date(), self.registry)
+        if not command.definition or similar is None or similar.differences:
             raise Invalid(
                 f"{name!r} is the name of another procedure. Choose another name, or forget that one."
             )
-        return twin
+        return similar
 
     def _merge(self, task: Task, lesson: Lesson, secrets: Secrets) -> str | None:
         """Let a stored command stand for this run too, if one can."""
-        wrapped = wrapped_twin(lesson, self.registry)
-        for twin in [wrapped] if wrapped else stored_twins(lesson, task, self.registry):
-            if not task.inputs.keys() <= twin.definition.inputs.keys():
+        called = called_command(lesson, self.registry)
+        for similar in [called] if called else similar_commands(lesson, task, self.registry):
+            if not task.inputs.keys() <= similar.definition.inputs.keys():
                 continue
-            if not twin.differences:
-                return self._add_wording(task, twin, secrets)
-            wider, added = widened(twin, self.registry) or (twin, "")
+            if not similar.differences:
+                return self._add_wording(task, similar, secrets)
+            wider, added = widened(similar, self.registry) or (similar, "")
             if added and phrase(task, wider.definition, wider.inputs, self.registry):
-                name = twin.definition.name
+                name = similar.definition.name
                 question = f"This is {name} with another {added}. Make that an input of {name}?"
-                agreed = self._offer(twin.definition, wider.definition, question)
+                agreed = self._offer(similar.definition, wider.definition, question)
                 return self._add_wording(task, wider, secrets) if agreed else None
         return None
 
-    def _add_wording(self, task: Task, twin: Comparison, secrets: Secrets) -> str:
-        name = twin.definition.name
-        phrasing = phrase(task, twin.definition, twin.inputs, self.registry)
+    def _add_wording(self, task: Task, similar: Comparison, secrets: Secrets) -> str:
+        name = similar.definition.name
+        phrasing = phrase(task, similar.definition, similar.inputs, self.registry)
         if (
             not secrets.found_in(phrasing)
-            and with_phrasing(twin.definition, phrasing, task.request) != twin.definition
+            and with_phrasing(similar.definition, phrasing, task.request) != similar.definition
         ):
             self.registry.update(name, lambda stored: with_phrasing(stored, phrasing, task.request))
             self._tell(f"Learned a new wording of {name}.")
         return name
 
     def _offer(self, stored: Definition, revised: Definition, question: str) -> bool:
-        """`--yes` does not answer this: only a person changes a command's steps."""
+        """Ask to save changed steps as a new version. Only a person can agree; `--yes` does not."""
         if not confirm(self.channel, question, detail=diff(stored, revised)):
             return False
 
@@ -224,7 +224,7 @@ class Learner:
         return name if answer == "yes" else None
 
     def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
-        """A copy and not an alias, so that either can be forgotten or edited alone."""
+        """Store a command under a second name. It is a copy, so either can be forgotten or edited alone."""
         if self.registry.resolve(save):
             self._holder(save, Lesson(stored, inputs), task.now if task else datetime.now())
             return save if self._stored(save).inputs.keys() == stored.inputs.keys() else stored.name
@@ -256,7 +256,7 @@ def _is_name(text: str) -> bool:
 
 
 def _without_secrets(definition: Definition, secrets: Secrets) -> Definition | None:
-    """A secret that the request says but no step uses is masked. One left in the steps cannot be."""
+    """The command with secrets masked in its wordings. None if a step holds one, which cannot be masked."""
     masked = replace(
         definition,
         phrasings=(*map(secrets.mask, definition.phrasings),),

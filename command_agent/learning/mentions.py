@@ -30,7 +30,7 @@ class Mentions:
         if isinstance(value, list):
             return self._of_list(value, schema.get("items") or {})
         is_bare_flag = isinstance(value, bool) and "x-words" not in schema
-        if is_bare_flag or not isinstance(value, str | int | float) or value == "":
+        if is_bare_flag or not isinstance(value, str | int | float | dict) or value == "":
             return []
         places = {*self._spelled(as_text(value), schema), *self._read_as(value, schema)}
         if (number := as_decimal(value)) is not None and not re.match(r"0\d", as_text(value)):
@@ -59,16 +59,11 @@ class Mentions:
 
     def _read_as(self, value: Any, schema: Json) -> Iterator[Place]:
         """Where other words mean the value: "last Monday", "half an hour", or the words for a choice."""
-        kind, now = stated_kind(schema, self.kinds), self.request.task.now
-        if isinstance(value, str):
-            labels = ("date", schema.get("format"))
-            yield from (_inside(span) for span in self.spans if span.kind in labels and span.value == value)
-        if kind is None or kind.refers_to or kind.name == "number":
-            return
-        for stretch in self.request.stretches:
-            reading = kind.parse(stretch.quoted or stretch.text, schema, now)
-            if reading and reading.value == value:
-                yield _inside(stretch)
+        kind = stated_kind(schema, self.kinds)
+        spans = [span for span in self.spans if span.kind in ("date", schema.get("format"))]
+        if kind and not kind.refers_to and kind.name != "number":
+            spans += kind.candidates(schema, self.request)
+        return (_inside(span) for span in spans if span.value == value)
 
     def _spelled(self, text: str, schema: Json) -> Iterator[Place]:
         kind = self.kinds.get(str(schema.get("format")))
@@ -76,7 +71,7 @@ class Mentions:
         pattern = "[ _-]".join(map(re.escape, fold(text).split())) if any_case else re.escape(text)
         for found in re.finditer(pattern or re.escape(text), self.text, re.IGNORECASE if any_case else 0):
             start, end = found.span()
-            ending = re.match(r"/|['’]s", self.text[end:])  # of a folder, or of an owner's name
+            ending = re.match(r"/|['’]s?", self.text[end:])  # of a folder, or of an owner's name
             is_whole = end in self._ends or (ending and end + ending.end() in self._ends)
             if self.is_quoted((start, end)) or (start in self._starts and is_whole):
                 yield start, end
@@ -100,7 +95,7 @@ class Mentions:
         return start - (self.text[start - 1 : start] in _QUOTES), end + (self.text[end : end + 1] in _QUOTES)
 
 
-def _inside(words: Span | Token) -> Place:
+def _inside(words: Span) -> Place:
     quoted = Token(words.text, 0, 0).quoted is not None
     return words.start + quoted, words.end - quoted
 

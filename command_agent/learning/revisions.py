@@ -7,42 +7,11 @@ from difflib import unified_diff
 
 from command_agent.core.definition import Definition, walk
 from command_agent.core.documents import dump_document
-from command_agent.core.expressions import Verbatim, literal, sole_expression, variables_in
+from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.task import MARK, Call
 from command_agent.core.values import Json
-from command_agent.learning.literals import Constant, kind_of, map_steps
-from command_agent.learning.naming import name_inputs
-from command_agent.learning.parametrize import input_schema
-from command_agent.learning.variables import Variable
-from command_agent.plans.comparing import Comparison, step_at
-from command_agent.plans.walking import command_of, flatten
-from command_agent.registry.registry import CommandRegistry
-
-
-def widened(twin: Comparison, registry: CommandRegistry) -> tuple[Comparison, str] | None:
-    """The stored command with its one differing constant as an input, and that input's name."""
-    stored, new = twin.definition, twin.differences[0].new
-    places = [found for difference in twin.differences if (found := step_at(stored, difference.path))]
-    pairs = {repr((difference.stored, difference.new)) for difference in twin.differences}
-    if len(places) != len(twin.differences) or len(pairs) > 1 or not isinstance(new, str | int | float):
-        return None
-    step, argument = places[0]
-    command = command_of(step, registry)
-    schema = flatten(command.parameters.get(argument)) if command else {}
-    old = step.arguments.get(argument, schema.get("default"))
-    is_template = isinstance(old, Verbatim) or "{{" in str([old, new])
-    if old is None or is_template or variables_in([s.arguments.get(a) for s, a in places]):
-        return None
-    use = Constant(value=old, step=step, argument=argument, schema=schema, kind=kind_of(schema, registry))
-    variable = Variable(old, uses=[use])
-    name_inputs([variable], stored, registry)
-    changes: dict[str, Json] = {}
-    for step, argument in places:
-        changes.setdefault(step.id, {})[argument] = f"{{{{ {variable.name} }}}}"
-    entry = input_schema(new, [schema], []) | {"default": old}
-    definition = replace(_with_arguments(stored, changes), inputs=stored.inputs | {variable.name: entry})
-    return Comparison(definition, twin.inputs | {variable.name: new}), variable.name
+from command_agent.learning.literals import map_steps
 
 
 def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
@@ -65,7 +34,7 @@ def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
                 p.startswith(argument) for p in step.fill
             ):
                 changes.setdefault(step.id, {})[argument] = literal(value)
-    return replace(_with_arguments(definition, changes), inputs=inputs)
+    return replace(with_arguments(definition, changes), inputs=inputs)
 
 
 def with_hints(definition: Definition, ran: Definition) -> Definition:
@@ -82,7 +51,7 @@ def _step_id(call: Call) -> str:
     return re.sub(r"\[\d+\]", "", call.address).rpartition("/")[2]
 
 
-def _with_arguments(definition: Definition, changes: dict[str, Json]) -> Definition:
+def with_arguments(definition: Definition, changes: dict[str, Json]) -> Definition:
     return map_steps(
         definition, lambda step: replace(step, arguments=step.arguments | changes.get(step.id, {}))
     )

@@ -247,13 +247,13 @@ class Origins:
 
 
 def _is_item(constant: Constant, lists: list[Constant]) -> bool:
-    """Such a constant is replaced with its whole list."""
+    """Whether it is an item of a list that becomes an input as a whole."""
     own = (whole for whole in lists if whole.step is constant.step and whole.argument == constant.argument)
     return any(constant.value in whole.value for whole in own)
 
 
 def share_out_places(variables: list[Variable]) -> None:
-    """Words inside a longer value belong to it. Words that two values claim equally mark neither."""
+    """Give contested words to the longer value. Where two claim them equally, neither gets them."""
     claimed = [(variable, place) for variable in variables for place in variable.places]
     for variable in variables:
         others = [place for owner, place in claimed if owner is not variable]

@@ -46,7 +46,7 @@ def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRe
 
 
 def with_phrasing(definition: Definition, phrasing: str | None, request: str) -> Definition:
-    """The request has now run as this command, so an earlier "no" to it is dropped."""
+    """Add the phrasing if it is new, and drop an earlier "no" to the request, which has now run."""
     known = {outline(text, definition.inputs) for text in definition.phrasings}
     if phrasing is None or outline(phrasing, definition.inputs) in known or len(known) >= MOST_PHRASINGS:
         new: tuple[str, ...] = ()

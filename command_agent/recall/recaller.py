@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from command_agent.core.definition import Definition
-from command_agent.core.kinds import Slot
+from command_agent.core.kinds import Slot, Uncertain
 from command_agent.core.matching import Matcher, Search, Verdict
 from command_agent.core.numbers import read_number
 from command_agent.core.secrets import is_secret
@@ -12,6 +12,7 @@ from command_agent.core.task import Match, Recollection, Task, is_allowed
 from command_agent.language.tokens import meaning
 from command_agent.plans.comparing import procedure
 from command_agent.plans.slots import slots_of
+from command_agent.plans.walking import command_of
 from command_agent.recall.likeness import LikenessMatcher
 from command_agent.recall.phrasings import PhrasingMatcher
 from command_agent.recall.same_steps import SameStepsMatcher
@@ -67,7 +68,18 @@ class Recaller:
             if is_allowed(proposal.definition.name, task.allowed)
             and not is_rejected(proposal.definition, task)
         )
-        return [verdict for verdict in verdicts if verdict]
+        return [self._checked(verdict, task) for verdict in verdicts if verdict]
+
+    def _checked(self, verdict: Verdict, task: Task) -> Verdict:
+        """What the built-in planner would decline in a fresh home is not sure here either."""
+        commands = [command_of(step, self.registry) for step in verdict.definition.steps]
+        if verdict.doubts or not all(c and c.phrasings and not c.learned for c in commands):
+            return verdict
+        from command_agent.planning.builtin import objection
+
+        if (reason := objection(task, verdict.definition, self.registry)) is None:
+            return verdict
+        return replace(verdict, doubts=[Uncertain(reason[0].lower() + reason[1:].rstrip("."), fatal=True)])
 
     def _rival(self, sure: Sequence[Verdict]) -> Verdict | None:
         """One that fits as well as the first and would do something else."""

@@ -146,7 +146,8 @@ def test_an_input_that_the_request_does_not_say_is_announced(teach):
 def test_short_wordings_are_kept_and_unsafe_ones_are_named(teach, later):
     tone = {"value": "loudly", "enum": ["loudly", "softly"]}
     kept = [
-        f"{verb} [om](word) [softly](tone)" for verb in "sing hum intone recite murmur voice utter".split()
+        f"{verb} [om](word) [softly](tone)"
+        for verb in ["sing", "hum", "intone", "recite", "murmur", "voice", "utter"]
     ]
     kept += ["mantra [om](word)", "daily mantra"]
     unsafe = ["breathe [om](word) softly", "drone om", "chant [om](sound)"]

@@ -78,9 +78,6 @@ def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str 
     An objection to a column is dropped if the command was taught in these words with that column.
     """
     runs = [step.run for step in stored.steps]
-    commands = (command_of(step, registry) for step in stored.steps)
-    if not all(command and command.phrasings and not command.learned for command in commands):
-        return None
     outcome, said = _outcome(task, registry), {*meaning(task.request)}
     taught = [text for text in stored.phrasings if {*meaning(MARK.sub("", text))} <= said]
     examples = fold(" ".join(unmark(text, stored.inputs)[0] for text in taught))
