@@ -101,10 +101,16 @@ class Conversation:
         chain = turns.chain(also)
         job, learner = as_job(chain), Learner(registry, channel)
         if name:
-            learner.check_name(job.task, job.trace.plan, name)
+            learner.check_name(job.task, job.trace.plan, name, job.declared)
         channel.tell(Message(f"Learning: {secrets.mask(job.task.request)}"))
         saved = learner.learn(
-            job.task, job.trace.plan, job.trace.calls, save=name, secrets=secrets, previewed=job.previewed
+            job.task,
+            job.trace.plan,
+            job.trace.calls,
+            save=name,
+            secrets=secrets,
+            previewed=job.previewed,
+            declared=job.declared,
         )
         for turn in chain if saved else ():
             carry_over(

@@ -31,6 +31,7 @@ class Turn:
     Attributes:
         reads: The steps of earlier turns that its plan reads.
         secrets: By label. Its outputs may hold them, so whatever reads those must know them too.
+        declared: A model planned it, and named its inputs.
     """
 
     run: str
@@ -39,6 +40,7 @@ class Turn:
     reads: frozenset[str]
     previewed: tuple[str, ...]
     secrets: dict[str, str]
+    declared: bool = False
 
     @classmethod
     def of(cls, run: Run, trace: Trace) -> "Turn":
@@ -47,7 +49,15 @@ class Turn:
             given = ", ".join(f"{name} {as_text(value)[:200]}" for name, value in task.inputs.items())
             name = plan.command or plan.steps[0].run
             task = replace(task, request=f"run {name} with {given}" if given else f"run {name}", inputs={})
-        return cls(run.id, task, trace, frozenset(plan.earlier), tuple(plan.previewed), run.secrets.values)
+        return cls(
+            run.id,
+            task,
+            trace,
+            frozenset(plan.earlier),
+            tuple(plan.previewed),
+            run.secrets.values,
+            plan.declared,
+        )
 
     @classmethod
     def decode(cls, run: str, content: str) -> "Turn":
@@ -55,7 +65,15 @@ class Turn:
         calls = tuple(Call(**call) for call in stored["calls"])
         trace = Trace(Definition.from_dict(stored["plan"]), stored["variables"], calls)
         task = Record.from_dict(stored["record"]).task
-        return cls(run, task, trace, frozenset(stored["reads"]), tuple(stored["previewed"]), {})
+        return cls(
+            run,
+            task,
+            trace,
+            frozenset(stored["reads"]),
+            tuple(stored["previewed"]),
+            {},
+            stored.get("declared", False),
+        )
 
     def encode(self, secrets: Secrets) -> str | None:
         """For the journal. None if the turn is too large to copy, or holds a secret."""
@@ -69,6 +87,7 @@ class Turn:
             "calls": [vars(call) | {"output": encodable(call.output)} for call in trace.calls],
             "reads": sorted(self.reads),
             "previewed": self.previewed,
+            "declared": self.declared,
         }
         return None if secrets.found_in(stored) else json.dumps(stored)
 
@@ -163,6 +182,7 @@ def join(turns: Sequence[Turn]) -> Turn:
         frozenset(),
         tuple(dict.fromkeys(text for turn in turns for text in turn.previewed)),
         secrets.values,
+        all(turn.declared for turn in turns),
     )
 
 

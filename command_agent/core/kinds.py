@@ -33,6 +33,7 @@ SheetName = Annotated[str, Keywords({"format": "sheet"})]
 Cell = Annotated[str | float | bool | None, Keywords({"format": "cell"})]
 
 Sought = Annotated[str, Keywords({"x-sought": True})]  # text that is changed wherever it occurs
+Guard = Annotated[bool, Keywords({"x-guard": True})]  # It only adds a check, and never changes a result.
 
 # No `items` schema: checking half a million rows at every step would cost more than the chore.
 Rows = Annotated[list[Any], Keywords({"format": "table"})]

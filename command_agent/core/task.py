@@ -77,11 +77,13 @@ class Draft:
     Attributes:
         unfinished: Run these steps, then ask again: the rest depends on the shape of their outputs.
         previewed: Content that the planner looked at. It is untrusted, and never learned as a constant.
+        declared: The plan's inputs are all that should vary, so the learner looks for no others.
     """
 
     plan: Definition
     unfinished: bool = False
     previewed: tuple[str, ...] = ()
+    declared: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

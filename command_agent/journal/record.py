@@ -87,6 +87,7 @@ class Plan:
         hinted: Feedback changed a `fill`'s hint.
         previewed: Content that a planner has seen, which is untrusted.
         relayed: Another program wrote the steps, so they are untrusted.
+        declared: The planner named every input, so the learner adds none.
         why: Why recall matched or did not.
         likely: A stored command that recall was not sure of.
         commands: Every command that the steps can reach, by name.
@@ -104,6 +105,7 @@ class Plan:
     unforeseen: list[str] = field(default_factory=list)
     revised: bool = False
     hinted: bool = False
+    declared: bool = False
     previewed: list[str] = field(default_factory=list)
     relayed: bool = False
     why: str | None = field(default=None, metadata=_UNSTORED)

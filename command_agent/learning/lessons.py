@@ -52,7 +52,9 @@ def check_name(run: Run, plan: Plan) -> None:
         and plan.definition
         and not (plan.unfinished or plan.earlier or run.is_journaled)
     ):
-        _learner(run, run.channel).check_name(run.task, plan.definition.with_values(plan.inputs), name)
+        _learner(run, run.channel).check_name(
+            run.task, plan.definition.with_values(plan.inputs), name, plan.declared
+        )
 
 
 def confirm_match(run: Run, match: Match | None) -> Match | None:
@@ -113,6 +115,7 @@ def _learn(run: Run, learner: "Learner") -> str | None:
             save=name,
             secrets=run.secrets,
             previewed=plan.previewed,
+            declared=plan.declared,
             worded=not (run.caller.follow_up and run.model.usage["calls"]),
         )
     if plan.revised:

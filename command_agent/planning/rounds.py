@@ -75,6 +75,7 @@ class Rounds:
             rounds=plan.rounds + (not _is_person(planner)),
             revised=plan.route != "planned",
             previewed=[*plan.previewed, *draft.previewed],
+            declared=draft.declared,
             likely=None,
         )
         return self._checked(following, _continued(plan.definition, replace(draft.plan, steps=steps)))

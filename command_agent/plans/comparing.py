@@ -126,7 +126,8 @@ def compare(
     bound: Json = {}
     for difference in _differences(skeleton(stored, registry), target, ()):
         expression = sole_expression(difference.stored)
-        value = _default_at(stored, difference.path, registry) if difference.new is None else difference.new
+        default = _schema_at(stored, difference.path, registry).get("default")
+        value = default if difference.new is None else difference.new
         if expression and expression.source in stored.inputs and not variables_in(value):
             bound.setdefault(expression.source, render(value, {}))
     best: Comparison | None = None
@@ -135,7 +136,8 @@ def compare(
             inputs = conform(inputs, stored.input_schema, today, partial=True)
         except AgentError:
             continue
-        differences = tuple(_differences(procedure(stored, inputs, registry), target, ()))
+        found = _differences(procedure(stored, inputs, registry), target, ())
+        differences = tuple(d for d in found if not _adds_guard(d, stored, registry))
         if best is None or len(differences) < len(best.differences):
             best = Comparison(stored, inputs, differences)
         if not differences:
@@ -177,7 +179,12 @@ def step_at(definition: Definition, path: Path) -> tuple[Step, str] | None:
     return None
 
 
-def _default_at(definition: Definition, path: Path, registry: Commands) -> Any:
+def _adds_guard(difference: Difference, stored: Definition, registry: Commands) -> bool:
+    """A plan that only checks more than a stored command is the same job."""
+    return difference.stored is None and "x-guard" in _schema_at(stored, difference.path, registry)
+
+
+def _schema_at(definition: Definition, path: Path, registry: Commands) -> Json:
     found = step_at(definition, path)
     command = command_of(found[0], registry) if found else None
-    return command.parameters.get(found[1], {}).get("default") if command and found else None
+    return command.parameters.get(found[1], {}) if command and found else {}

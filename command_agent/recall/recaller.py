@@ -68,16 +68,17 @@ class Recaller:
             if is_allowed(proposal.definition.name, task.allowed)
             and not is_rejected(proposal.definition, task)
         )
-        return [self._checked(verdict, task) for verdict in verdicts if verdict]
+        return [self._checked(verdict, search) for verdict in verdicts if verdict]
 
-    def _checked(self, verdict: Verdict, task: Task) -> Verdict:
+    def _checked(self, verdict: Verdict, search: Search) -> Verdict:
         """What the built-in planner would decline in a fresh home is not sure here either."""
-        commands = [command_of(step, self.registry) for step in verdict.definition.steps]
-        if verdict.doubts or not all(c and c.phrasings and not c.learned for c in commands):
-            return verdict
+        commands = (command_of(step, self.registry) for step in verdict.definition.steps)
+        names_file = any(span.kind == "file" for span in search.request.spans)
+        if verdict.doubts or not (names_file and any(command and command.pure for command in commands)):
+            return verdict  # It objects only to steps that work on what a file holds.
         from command_agent.planning.builtin import objection
 
-        if (reason := objection(task, verdict.definition, self.registry)) is None:
+        if (reason := objection(search.request.task, verdict.definition, self.registry)) is None:
             return verdict
         return replace(verdict, doubts=[Uncertain(reason[0].lower() + reason[1:].rstrip("."), fatal=True)])
 

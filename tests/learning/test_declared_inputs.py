@@ -32,7 +32,7 @@ def teach(make_agent):
         agent = make_agent(echo, minus, channel=channel, planner=planner)
         agent.do(request, save="it").check()
         stored = agent.registry.resolve("it")
-        return stored and stored.definition, "\n".join(str(getattr(e, "text", "")) for e in channel.events)
+        return stored and stored.definition, "\n".join(str(getattr(e, "content", "")) for e in channel.events)
 
     return run
 
@@ -145,10 +145,8 @@ def test_an_input_that_the_request_does_not_say_is_announced(teach):
 
 def test_short_wordings_are_kept_and_unsafe_ones_are_named(teach, later):
     tone = {"value": "loudly", "enum": ["loudly", "softly"]}
-    kept = [
-        f"{verb} [om](word) [softly](tone)"
-        for verb in ["sing", "hum", "intone", "recite", "murmur", "voice", "utter"]
-    ]
+    verbs = ["sing", "hum", "intone", "recite", "murmur", "voice", "utter"]
+    kept = [f"{verb} [om](word) [softly](tone)" for verb in verbs]
     kept += ["mantra [om](word)", "daily mantra"]
     unsafe = ["breathe [om](word) softly", "drone om", "chant [om](sound)"]
     stored, told = teach(

@@ -125,8 +125,8 @@ def test_a_cell_in_an_expression_must_be_in_the_new_table(agent):
 
 def test_a_description_is_not_taken_for_the_text_itself(agent):
     agent.do(
-        'put "back at three" in a.txt',
-        plan=plan(step("put", "file.write", path="a.txt", content="back at three")),
+        'put "back at three" in new.txt',
+        plan=plan(step("put", "file.write", path="new.txt", content="back at three")),
     ).check()
     assert agent.recall('put "a poem" in b.txt')
     assert agent.recall("put a poem in b.txt") is None and agent.recall("put summary in b.txt") is None

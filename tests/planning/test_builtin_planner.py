@@ -140,6 +140,10 @@ def test_a_question_is_answered_and_changes_nothing(do, folder, request_text, an
             "move the files in logs except app.log to backup",
             {"logs/sync.log": None, "backup/sync.log": FILES["logs/sync.log"]},
         ),
+        (
+            "drop the rows of stock.csv where weight is over 2",
+            {"stock.csv": "item,qty,Unit Price,weight_kg\ndesk,3,40,\n"},
+        ),
         ('overwrite todo.txt with "rest"', {"todo.txt": "rest"}),
         ('add "wake up" to the top of todo.txt', {"todo.txt": "wake up\n" + FILES["todo.txt"]}),
         ("sort -u todo.txt > t.txt", {"t.txt": "buy toner\ncall Ada on Monday\n"}),
@@ -195,7 +199,6 @@ def test_lines_and_rows_that_are_not_written_are_the_outputs(do):
         "sort march.csv by amount and take the top 2",
         "keep the rows of march.csv where category is food or amount is over 100",
         "drop the rows of march.csv where category is food and amount is over 100",
-        "drop the rows of stock.csv where weight is over 2",
         "rows of march.csv with amount under 20 and over 200",
         "save the food rows of march.csv to f.csv and count the rest",
         "the row with the largest amount in march.csv",
@@ -296,14 +299,17 @@ def test_a_decline_says_what_it_understood_and_what_would_work(plan):
         assert part in str(declined.value)
 
 
-@pytest.mark.parametrize("words", ["in the Budget sheet of", "in the Data sheet of", "of budget are in"])
+@pytest.mark.parametrize("words", ["in the Data sheet of", "of budget are in"])
 def test_another_sheet_is_not_taken_for_the_first(plan, folder, words):
     book = openpyxl.Workbook()
     for sheet in (book.active, book.create_sheet("Budget"), book.create_sheet("Data")):
         sheet.append(["item", "cost"])
         sheet.append(["lamp", 5])
     book.save(folder / "budget.xlsx")
-    assert plan("how many rows are in budget.xlsx")
+    assert "sheet" not in plan("how many rows are in budget.xlsx").steps[0].arguments
+    assert (
+        plan("how many rows are in the Budget sheet of budget.xlsx").steps[0].arguments["sheet"] == "Budget"
+    )
     with pytest.raises(Declined, match="another sheet"):
         plan(f"how many rows {words} budget.xlsx")
 

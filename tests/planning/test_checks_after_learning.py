@@ -37,8 +37,8 @@ def files(folder):
         ("how many names are in full.txt", "how many names are in gaps.txt"),
         ("merge s.csv and t.csv into m.csv", "merge s.csv and bills.csv into n.csv"),
         (
-            "keep the rows of t.csv with score between 1 and 8 in place",
-            "keep the rows of s.csv with score between 8 and 6 in place",
+            "count the rows of t.csv with score between 1 and 8",
+            "count the rows of s.csv with score between 8 and 6",
         ),
         (
             'replace "Ann" with "Al" and "Bo" with "Cy" in full.txt',
@@ -94,3 +94,44 @@ def test_the_top_of_a_ranking_is_not_guessed_by_name_either(make_agent):
     agent = make_agent(planner="builtin")
     agent.do("the top 2 by score in s.csv", save="top").check()
     assert "which end" in agent.run("top", {"source": "r.csv", "column": "rank", "count": 2}).error
+
+
+def test_the_top_rows_are_the_same_job_as_sorting_and_keeping_the_first(make_agent):
+    agent = make_agent(planner="builtin")
+    agent.do("sort r.csv by rank descending, then keep the first 2 rows", save="few").check()
+    assert agent.do("the top 2 by score in s.csv").check().command == "few"
+    assert agent.do("the top 2 by rank in r.csv").status == "declined"
+
+
+def test_a_learned_removal_keeps_the_rows_that_are_blank(make_agent, folder):
+    agent = make_agent(planner="builtin")
+    agent.do("remove the rows where score is under 6 from s.csv").check()
+    assert agent.do("remove the rows where qty is under 3 from r.csv").check().route == "recalled"
+    assert (folder / "r.csv").read_text() == "name,rank,share,qty,grade\nb,2,0.3,,A\nc,3,0.5,4,C\n"
+
+
+def test_a_learned_replacement_changes_whole_cells(make_agent, folder):
+    (folder / "o.csv").write_text("status,amount\npaid,150\nunpaid,5\n")
+    agent = make_agent(planner="builtin")
+    agent.do('replace "paid" with "done" in o.csv').check()
+    assert agent.do('replace "5" with "Lee, Ann" in o.csv').check().route == "recalled"
+    assert (folder / "o.csv").read_text() == 'status,amount\ndone,150\nunpaid,"Lee, Ann"\n'
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        'put "x" into %s',
+        "copy full.txt into %s",
+        "put the Ann lines of full.txt into %s",
+        "copy the Ann lines from full.txt to %s",
+        "send the Ann lines of full.txt to %s",
+    ],
+)
+def test_a_learned_wording_wipes_no_file_but_may_replace_its_own(make_agent, folder, wording):
+    agent = make_agent(planner="builtin")
+    assert agent.do(wording % "gaps.txt").status == "declined"
+    for _ in range(2):
+        agent.do(wording % "new.txt").check()
+    assert agent.do(wording % "gaps.txt").status == "waiting"
+    assert (folder / "gaps.txt").read_text() == FILES["gaps.txt"]

@@ -77,7 +77,7 @@ table.filter:
   - (every|any|all) [category](column) (except|but|other than|apart from) [food](value) {op=!=}
   - "[amount](column) (<is>|) (from|in range|ranging from) [10](value) (to|up to|through) [20](high) (,|) (inclusive|) {op=>=} {run=table.filter column=$column op=<= value=$high}"
   - "... (going by|according to|judging by|in|under) (their|its|) [status](column) (<column>|)"
-  - '{@order=20 @follows @negates=op @seen=word @label="keep the rows where $column $op $value"}'
+  - '{@order=20 @follows @negates=op @inverts=drop @seen=word @label="keep the rows where $column $op $value" @label.drop="drop the rows where $column $op $value"}'
 
 table.group:
   - total [amount](column) by [category](by) {function=sum @leaves="by column" @summary}
@@ -113,23 +113,23 @@ table.sort:
   - <a-z> {descending=false @holds=text}
   - <z-a> {descending=true @holds=text}
   - top [5](n) {descending=true top=true @ranks} {run=table.take count=$n}
-  - ([5](n) (highest|largest|biggest|longest|heaviest)|(top|) (highest|largest|biggest) [5](n)) {descending=true @holds=numbers} {run=table.take count=$n}
-  - ([5](n) (lowest|smallest|shortest|lightest)|(lowest|smallest|bottom) [5](n)) {descending=false @holds=numbers} {run=table.take count=$n}
-  - "[5](n) (most expensive|priciest|dearest) {descending=true @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
-  - "[5](n) (cheapest|least expensive) {descending=false @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
+  - ([5](n) (highest|largest|biggest|longest|heaviest)|(top|) (highest|largest|biggest) [5](n)) {descending=true top=true @ranks @holds=numbers} {run=table.take count=$n}
+  - ([5](n) (lowest|smallest|shortest|lightest)|(lowest|smallest|bottom) [5](n)) {descending=false top=true @ranks @holds=numbers} {run=table.take count=$n}
+  - "[5](n) (most expensive|priciest|dearest) {descending=true top=true @ranks @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
+  - "[5](n) (cheapest|least expensive) {descending=false top=true @ranks @holds=numbers @about=\"price cost\"} {run=table.take count=$n}"
   - (most expensive|priciest|dearest) (<first>|to (cheapest|least expensive)) {descending=true @holds=numbers @about="price cost"}
   - (cheapest|least expensive) (<first>|to (most expensive|priciest|dearest)) {descending=false @holds=numbers @about="price cost"}
-  - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <high> [amount](column) {descending=true @holds=numbers} {run=table.take count=$n}
-  - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <low> [amount](column) {descending=false @holds=numbers} {run=table.take count=$n}"
+  - (top|) [5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <high> [amount](column) {descending=true top=true @ranks @holds=numbers} {run=table.take count=$n}
+  - "[5](n) (<rows>|) ((in|of|from) [a.csv](rows)|) (with|that have|having|have) <low> [amount](column) {descending=false top=true @ranks @holds=numbers} {run=table.take count=$n}"
   - (highest|largest|biggest|most) <first>|(highest|largest|biggest|high) to <low>|<descending> {descending=true @holds=numbers @follows @rare}
   - (lowest|smallest|least|fewest) <first>|(lowest|smallest|low) to <high>|<ascending> {descending=false @holds=numbers @follows @rare}
   - heaviest <first>|heaviest to lightest {descending=true @holds=numbers @about="weight mass"}
   - lightest <first>|lightest to heaviest {descending=false @holds=numbers @about="weight mass"}
   - <sort> (by|on) (it|that) {@holds=numbers @follows}
-  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <high> [amount](column) (<column>|number|) {descending=true @holds=numbers @ranks} {run=table.aggregate function=first column=$key}
-  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <low> [amount](column) (<column>|number|) {descending=false @holds=numbers @ranks} {run=table.aggregate function=first column=$key}
-  - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <high> [amount](column) {descending=true @holds=numbers} {run=table.aggregate function=first column=$key}"
-  - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <low> [amount](column) {descending=false @holds=numbers} {run=table.aggregate function=first column=$key}"
+  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <high> [amount](column) (<column>|number|) {descending=true top=true @ranks @holds=numbers} {run=table.aggregate function=first column=$key}
+  - (which|what) [vendor](key) ((in|of|from) [a.csv](rows)|) (has|had|has got) <low> [amount](column) (<column>|number|) {descending=false top=true @ranks @holds=numbers} {run=table.aggregate function=first column=$key}
+  - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <high> [amount](column) {descending=true top=true @ranks @holds=numbers} {run=table.aggregate function=first column=$key}"
+  - "[vendor](key) (of|for) (<rows>|one) ((in|of|from) [a.csv](rows)|) with <low> [amount](column) {descending=false top=true @ranks @holds=numbers} {run=table.aggregate function=first column=$key}"
   - (put|with|) <high> ([amount](column)|ones|) (last|at (bottom|end)) {descending=false @holds=numbers}
   - (put|with|) <low> ([amount](column)|ones|) (last|at (bottom|end)) {descending=true @holds=numbers}
   - "... (by|on|according to|based on) [amount](column) (<column>|name|)"

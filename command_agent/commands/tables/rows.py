@@ -8,7 +8,7 @@ from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell
 from command_agent.commands.text import Count, portion
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import Column, Rows
+from command_agent.core.kinds import Column, Guard, Rows
 from command_agent.core.values import Json
 
 # Columns in which 1 is usually the best.
@@ -17,7 +17,7 @@ _PLACES = re.compile(r"(^|[\W_])(rank|ranking|position|place|priority)$")
 
 @command(name="table.sort", effect="read", pure=True)
 def sort(
-    rows: Rows, column: Column, descending: bool = False, top: bool = False, assume: Assume | None = None
+    rows: Rows, column: Column, descending: bool = False, top: Guard = False, assume: Assume | None = None
 ) -> CountedRows:
     """Sort rows by a column of numbers, dates or text. Ties keep their order.
 

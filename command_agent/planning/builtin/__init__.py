@@ -31,7 +31,6 @@ from command_agent.planning.builtin.senses import resolve_senses
 from command_agent.planning.builtin.steps import Steps
 from command_agent.planning.builtin.terms import Terms
 from command_agent.planning.builtin.wiring import Wiring
-from command_agent.plans.walking import command_of
 from command_agent.registry.registry import CommandRegistry
 
 MAX_WORDS = 100

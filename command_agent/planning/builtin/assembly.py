@@ -44,7 +44,6 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, terms: Terms) -> Definiti
     wiring.finish()
     refuse_if(not wiring.steps, "It names no step.")
     doubts.check_pairs(wiring.calls)
-    doubts.check_gaps(wiring.calls, tables)
     doubts.check_dates(wiring.calls)
     doubts.check_percentages(wiring.calls, tables)
     doubts.check_ties(wiring.calls, tables)

@@ -171,5 +171,7 @@ def _apply_negation(call: PlannedCall, before: list[Meaning]) -> None:
     now = call.known.get(name, call.command.parameters.get(name, {}).get("default"))
     opposite = not now if isinstance(now, bool) else OPPOSITES.get(str(now))
     if negations and opposite is not None:
+        if "@inverts" in call.notes and str(now)[0] in "<>":  # A blank cell is neither over 5 nor at most 5.
+            name, opposite = call.notes["@inverts"], True
         call.values[name] = Term("option", opposite)
         call.notes |= dict(negations[0].notes) | {"@negated": True}

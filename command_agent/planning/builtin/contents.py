@@ -77,10 +77,6 @@ def column_types(table: Table) -> dict[str, str]:
     return held
 
 
-def has_gaps(table: Table, column: str) -> bool:
-    return column in table.columns and any(row.get(column) in (None, "") for row in table)
-
-
 def holds_fractions(table: Table, column: str) -> bool:
     """Whether its cells may be shares of one, such as 0.2 for 20%."""
     numbers = [read_number(cell) for cell in _cells(table, column)]

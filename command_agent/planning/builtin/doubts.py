@@ -9,7 +9,6 @@ from command_agent.core.values import Json, Table, leaves
 from command_agent.language.tokens import fold
 from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if, since
 from command_agent.planning.builtin.contents import (
-    has_gaps,
     holds_amounts,
     holds_fractions,
     is_tied,
@@ -70,15 +69,6 @@ def check_pairs(calls: Sequence[PlannedCall]) -> None:
         refuse_if(idle, "A column would be made and never used.")
         twice = first.command is second.command and "@once" in first.notes
         refuse_if(twice, f"It is not clear which {first.command.name} step counts most.")
-
-
-def check_gaps(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
-    """Dropping what is over 5 is keeping what is at most 5, except for the blank cells."""
-    for call in calls:
-        if "@negated" in call.notes and str(call.known[call.notes["@negates"]])[0] in "<>":
-            columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
-            gaps = any(has_gaps(table, column) for table in tables for column in columns)
-            call.object_if(gaps, "That column has blank cells. Say which rows to keep, not which to drop.")
 
 
 def check_dates(calls: Sequence[PlannedCall]) -> None:

@@ -78,7 +78,10 @@ def _label(step: Step, command: Command) -> str:
 def example(command: Command) -> str:
     """A command's first phrasing as a person would type it."""
     text = re.sub(r"\s+\{.*\}$", "", command.phrasings[0])
-    return " ".join(re.sub(r"\(([^()|]*)\|[^()]*\)", r"\1", MARK.sub(r"\1", text)).split())
+    text, found = MARK.sub(r"\1", text), 1
+    while found:  # Take the first of each set of alternatives, from the inside out.
+        text, found = re.subn(r"\(([^()|]*)\|[^()]*\)", r"\1", text)
+    return " ".join(text.split())
 
 
 def _wordings(terms: Terms, near: list[Command | None], commands: Sequence[Command]) -> list[str]:

@@ -141,7 +141,7 @@ class _Conversation:
         self.memory.declared.update(plan.inputs)
         unfinished = reply["action"] == "partial"
         self.memory.wanted = reply["message"] if unfinished else ""
-        return Draft(plan, unfinished, tuple(self.previewed))
+        return Draft(plan, unfinished, tuple(self.previewed), declared=True)
 
     def _respond(self, action: str, message: str) -> str:
         if action == "decline":
