@@ -11,10 +11,11 @@ from command_agent.batch.identity import Key, default_digests, definition_digest
 from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
-from command_agent.core.errors import Failed, Invalid, suggest
+from command_agent.core.errors import Ambiguous, Failed, Invalid, suggest
 from command_agent.core.schemas import check_names, conform, split_lists, types_of
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge, as_json_number
+from command_agent.execution.answers import answer_to
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.context import CallContext
 from command_agent.execution.executor import CommandExecutor, new_task
@@ -55,8 +56,14 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
     def read(run: Run) -> None:
         reader = run.registry.require("table.read").call
         assert reader is not None
-        with CallContext(run).current(), as_agent_error():
-            output.update(reader({"path": path, "sheet": sheet}))
+        context = CallContext(run)
+        arguments: Json = {"path": path, "sheet": sheet}
+        while not output:
+            try:
+                with context.current(), as_agent_error():
+                    output.update(reader(arguments))
+            except Ambiguous as doubt:
+                arguments |= answer_to(doubt, arguments, context)
 
     result = executor.start(Record(task=new_task(), policy=Policy(dry=True)), read)
     if result.status == "failed":

@@ -12,17 +12,20 @@ from command_agent.execution.run import Unanswered
 
 def settle(doubt: Ambiguous, arguments: Json, context: CallContext) -> None:
     """Journal the answer for this call, so that binding it again gives the argument."""
+    answer, log = answer_to(doubt, arguments, context), context.run.log
+    choice = log.choice(context.address)
+    log.choose(context.address, choice | {"answers": choice.get("answers", {}) | answer})
+
+
+def answer_to(doubt: Ambiguous, arguments: Json, context: CallContext) -> Json:
+    """The argument with which to make the call again."""
     given = arguments.get(doubt.argument)
     value = _said_earlier(doubt, context)
     if value is None or _includes(given, value):
         value = _ask(doubt, context)
     if _includes(given, value):
         raise Failed(str(doubt))
-    if isinstance(value, dict) and isinstance(given, dict):
-        value = given | value
-    log = context.run.log
-    choice = log.choice(context.address)
-    log.choose(context.address, choice | {"answers": choice.get("answers", {}) | {doubt.argument: value}})
+    return {doubt.argument: given | value if isinstance(value, dict) and isinstance(given, dict) else value}
 
 
 def _ask(doubt: Ambiguous, context: CallContext) -> Any:
@@ -31,11 +34,9 @@ def _ask(doubt: Ambiguous, context: CallContext) -> Any:
     try:
         answer = context.ask(question)
     except Unanswered as error:
-        raise Unanswered(
-            f"{doubt} It could be: {'; '.join(choices)}. Answer at a terminal, once, or set "
-            f"`{doubt.argument}` in step {context.address}.",
-            error.asked,
-        ) from None
+        otherwise = f"set `{doubt.argument}` in step {context.address}" if context.address else "fix the file"
+        message = f"{doubt} It could be: {'; '.join(choices)}. Answer at a terminal, or {otherwise}."
+        raise Unanswered(message, error.asked) from None
     if answer not in choices:
         raise Failed(f"{answer!r} is none of the choices: {'; '.join(choices)}.")
     return choices[answer]

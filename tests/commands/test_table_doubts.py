@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pexpect
 import pytest
 from conftest import ScriptedChannel
 from standard import step
@@ -209,3 +210,16 @@ def test_a_loop_asks_once(make_agent, store, folder):
     store("all", description="Read them", steps=[each])
     assert make_agent(channel=ScriptedChannel(answers=ANSWERS[:1])).run("all").status == "done"
     assert make_agent().run("all").status == "done"
+
+
+def test_a_batch_asks_about_its_own_table(cli, terminal, store, folder):
+    (folder / "t.csv").write_bytes("text\nBäckerei\n".encode("cp1252"))
+    write = {"id": "save", "run": "file.append", "with": {"path": "log.txt", "content": "{{ text }}"}}
+    store("note", description="Note it", inputs={"text": {"type": "string"}}, steps=[write])
+    assert "Bäckerei (Western European" in cli("batch", "note", "t.csv", "--yes").err
+    child = terminal("batch", "note", "t.csv", "--yes")
+    child.expect("Which is right")
+    child.expect("> ")
+    child.sendline("1")
+    child.expect(pexpect.EOF)
+    assert (folder / "log.txt").read_text() == "Bäckerei\n"

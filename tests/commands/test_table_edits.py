@@ -3,7 +3,10 @@
 import random
 
 import pytest
+from conftest import ScriptedChannel
 from standard import step
+
+from command_agent.core.channel import Approve
 
 pytest_plugins = ["standard"]
 
@@ -262,3 +265,19 @@ def test_a_replacement_in_json_rows_keeps_it_json(replace):
     assert replace(rows, "paid", 'a "b"', name="t.json") == rows.replace('"paid"', '"a \\"b\\""')
     assert replace(rows, "5", "6", name="t.json") == rows.replace(": 5", ": 6")
     assert replace('{"url": "http://a/x"}', "//a", "//b", name="t.json") == '{"url": "http://b/x"}'
+
+
+def test_rows_go_into_a_file_that_held_none(edit):
+    assert edit(",,\n", step("table.stack", other=[{"a": 1}])) == "a\n1\n"
+
+
+def test_a_list_saved_as_json_lines_is_still_a_list(edit):
+    assert edit('[{"amount": 2}, {"amount": 1}]', SORT, name="t.jsonl") == '[{"amount": 1}, {"amount": 2}]'
+
+
+def test_a_total_that_no_longer_adds_up_is_told(make_agent, folder):
+    (folder / "t.csv").write_text("item,amount\na,1\na,1\nb,5\nTotal,7\n")
+    channel = ScriptedChannel(decisions=[Approve()])
+    make_agent(channel=channel).do("remove duplicate rows from t.csv")
+    assert (folder / "t.csv").read_text() == "item,amount\na,1\nb,5\nTotal,7\n"
+    assert "the total in line 5 is not recalculated" in str(channel.events)

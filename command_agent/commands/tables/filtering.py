@@ -86,12 +86,15 @@ def filter_rows(
     return sheet.having(compress(sheet, map(operator.not_, hits) if inverted else hits)).counted()
 
 
-def dropped_as_blank(arguments: Json) -> int:
+def blanks_dropped(arguments: Json) -> int:
     """How many rows a call of table.filter lost only because a blank cell passes no comparison."""
     if arguments.get("op") not in _COMPARISONS or arguments.get("drop"):
         return 0
-    sheet = Sheet.of(arguments["rows"])
-    return sum(map(is_blank, sheet.cells(sheet.column(arguments["column"]))))
+    return count_blanks(Sheet.of(arguments["rows"]), arguments["column"])
+
+
+def count_blanks(sheet: Sheet, name: str) -> int:
+    return sum(map(is_blank, sheet.cells(column))) if (column := sheet.find(name)) else 0
 
 
 def _test(sheet: Sheet, column: str, op: str, value: Any, today: date) -> list[bool]:

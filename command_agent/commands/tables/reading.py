@@ -1,7 +1,7 @@
 """Reading a table from a file or a text."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from command_agent.commands.files.content import read_bytes
 from command_agent.commands.tables.delimited import Delimited
@@ -9,7 +9,7 @@ from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.layout import Hints, tabulate
 from command_agent.commands.tables.numbers import UnclearMark, read_numbers
 from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
-from command_agent.commands.tables.sheet import CountedRows, Sheet, cell_texts
+from command_agent.commands.tables.sheet import ASKED, CountedRows, Sheet, cell_texts
 from command_agent.commands.text import Count
 from command_agent.core.context import Context, current_context
 from command_agent.core.dates import DateOrder, date_readings
@@ -32,7 +32,7 @@ def read(
     date_order: DateOrder | None = None,
     encoding: str | None = None,
     header_row: Count | None = None,
-    leave_out: dict[str, bool] | None = None,
+    leave_out: Annotated[dict[str, bool], ASKED] | None = None,
 ) -> CountedRows:
     """Read a CSV, TSV, JSON, JSON Lines, xlsx, xls or ods table. What is unclear is asked."""
     notes: list[str] = []
@@ -44,7 +44,10 @@ def read(
 
 @command(name="table.parse", effect="read", pure=True)
 def parse(
-    context: Context, text: str, header_row: Count | None = None, leave_out: dict[str, bool] | None = None
+    context: Context,
+    text: str,
+    header_row: Count | None = None,
+    leave_out: Annotated[dict[str, bool], ASKED] | None = None,
 ) -> CountedRows:
     """Turn a text that is CSV, TSV, JSON or JSON Lines, such as a program's output, into rows."""
     notes: list[str] = []

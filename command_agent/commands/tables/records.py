@@ -70,7 +70,7 @@ class JsonText:
     """A JSON text as a list of records: the items of its one list, or its lines."""
 
     def __init__(self, text: str, by_line: bool, limit: int | None = None) -> None:
-        self._text, self._by_line = text, by_line or not text.strip()
+        self._text, self._by_line = text, (by_line and not re.match(r"\s*\[\s*\{", text)) or not text.strip()
         self._key: str | None = None
         self._is_single = False
         if not self._by_line:

@@ -3,29 +3,30 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from command_agent.core.errors import Failed, suggest
-from command_agent.core.kinds import Rows
+from command_agent.core.kinds import Keywords, Rows
 from command_agent.core.values import Json, Table, abridge, as_decimal, as_text
 
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 16_384
 
-# For each column that can be read in two ways, the person's answer.
-Assume = dict[
-    str,
-    Literal[
-        "decimal point",
-        "decimal comma",
-        "day first",
-        "month first",
-        "match case",
-        "ignore case",
-        "fractions",
-        "percentage points",
-    ],
+# Marks an argument that only holds a person's answer, so that a planner is not shown it.
+ASKED = Keywords({"x-asked": True})
+
+Assumption = Literal[
+    "decimal point",
+    "decimal comma",
+    "day first",
+    "month first",
+    "match case",
+    "ignore case",
+    "fractions",
+    "percentage points",
 ]
+# For each column that can be read in two ways, the person's answer.
+Assume = Annotated[dict[str, Assumption], ASKED]
 
 _LOOKALIKES = str.maketrans("‘’“”–", "''\"\"-", "\u200b\ufeff\u00ad")
 

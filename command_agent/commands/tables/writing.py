@@ -1,7 +1,7 @@
 """Writing a table in the format that its file name asks for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +10,7 @@ from command_agent.commands.files.content import SavedText, describe_write, repl
 from command_agent.commands.tables.delimited import Delimited, find_delimiter, write_delimited
 from command_agent.commands.tables.editing import edit_delimited, edit_json
 from command_agent.commands.tables.encodings import read_or_ask
-from command_agent.commands.tables.filtering import dropped_as_blank, filter_rows
+from command_agent.commands.tables.filtering import blanks_dropped, count_blanks, filter_rows
 from command_agent.commands.tables.reading import earlier_reads, hints_of, parser_for, settle
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet, cell_key
@@ -76,7 +76,9 @@ def _text_change(table: Sheet, target: Path) -> _Change:
         found = source.find_table([], None, hints_of(read))
         before = settle(found.sheet, read.get("decimal"), read.get("date_order"))
         table = table if table.columns else before.having([])
-        if isinstance(source, Delimited):
+        if isinstance(source, Delimited) and not before.columns:
+            text = _render(table, target, old)
+        elif isinstance(source, Delimited):
             text = edit_delimited(old, source, found, table)
         else:
             text = edit_json(source, found, table)
@@ -91,21 +93,15 @@ def _text_change(table: Sheet, target: Path) -> _Change:
     return _Change(old, text)
 
 
-def _lost_blanks(target: Path) -> list[str]:
+def _lost_blanks(table: Sheet, target: Path) -> Iterator[str]:
     """To keep what is at least 3 is not to remove what is under 3: rows with a blank cell would go too."""
-    if not earlier_reads(target):
-        return []
-    context, found = current_context(), []
-    # The tables that come from the target. A step's `rows` are the very object that an earlier one gave.
-    derived: set[int] = set()
-    for call in context.calls:
-        given = call.arguments
-        is_source = call.command == "table.read" and context.path(given["path"]).resolve() == target.resolve()
-        if is_source or id(given.get("rows")) in derived:
-            derived.add(id(call.output.get("rows", call)))
-            if call.command == filter_rows.name and (count := dropped_as_blank(given)):
-                found.append(f"it would also remove {count:,} row(s) whose {given['column']} is blank")
-    return found
+    calls, reads = current_context().calls, earlier_reads(target)
+    sources = (Sheet.of(call.output["rows"]) for call in calls if any(call.arguments is r for r in reads))
+    columns = {column for source in sources if len(source) > len(table) for column in source.columns}
+    for given in (call.arguments for call in calls if call.command == filter_rows.name):
+        is_from_target = columns and columns & set(Sheet.of(given["rows"]).columns)
+        if is_from_target and (count := blanks_dropped(given)) and not count_blanks(table, given["column"]):
+            yield f"it would also remove {count:,} row(s) whose {given['column']} is blank"
 
 
 def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | None":
@@ -127,7 +123,10 @@ def _preview(arguments: Json) -> str:
 def _cautions(arguments: Json) -> list[str]:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
-    return [*(edit.cautions() if edit else []), *(_lost_blanks(target) if not edit or edit.in_place else [])]
+    return [
+        *(edit.cautions() if edit else []),
+        *(_lost_blanks(table, target) if not edit or edit.in_place else []),
+    ]
 
 
 def _replaces(arguments: Json) -> list[str]:
