@@ -245,6 +245,7 @@ def test_an_incomplete_set_up_says_what_to_set(model, words):
 
 def test_calls_and_data_are_capped(server, monkeypatch):
     monkeypatch.setenv("COMMAND_AGENT_MODEL_MAX_CALLS", "1")
+    monkeypatch.setenv("COMMAND_AGENT_PLANNER_MAX_CALLS", "5")
     server.script("Hi", *["{}"] * 5)
     model = access()
     with pytest.raises(Failed, match="the limit is 400,000"):
