@@ -50,9 +50,10 @@ class Rounds:
     earlier: Earlier | None = None
 
     def given(self, definition: Definition) -> Plan:
-        """A plan that came with the request."""
+        """A plan that came with the request. One that another program relays counts as a model's."""
         relayed = self.run.caller.spoken == NOTHING_TYPED
-        return self._checked(replace(self.run.plan, route="planned", relayed=relayed), definition)
+        plan = replace(self.run.plan, route="planned", relayed=relayed, declared=relayed)
+        return self._checked(plan, definition)
 
     def extend(self, trace: Trace, stop: AgentError | None = None) -> Plan:
         """Keep the steps that have run, and let the planner say what follows them."""
