@@ -107,8 +107,9 @@ def _cautions(arguments: Json) -> list[str]:
     cautions=_cautions,
     replaces=lambda arguments: [arguments["path"]],
     phrasings=[
+        "draw a [bar](kind) chart of [amount](y) by [month](x) from [sales.csv](rows) to [chart.png](path)",
         "(draw|make|plot) a [bar](kind) chart of [amount](y) (by|over|against) [category](x) "
-        "((in|from) [march.csv](rows)|) (to|as|into) [chart.png](path)"
+        "((in|from) [march.csv](rows)|) (to|as|into) [chart.png](path)",
     ],
 )
 def draw(
