@@ -9,6 +9,7 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.language.kinds import stated_kind
 from command_agent.language.tokens import fold
+from command_agent.language.vocabulary import PREPOSITIONS
 from command_agent.registry.registry import CommandRegistry
 
 Place = tuple[int, int]
@@ -62,7 +63,12 @@ class Mentions:
         kind = stated_kind(schema, self.kinds)
         spans = [span for span in self.spans if span.kind in ("date", schema.get("format"))]
         if kind and not kind.refers_to and kind.name != "number":
-            spans += kind.candidates(schema, self.request)
+            found = kind.candidates(schema, self.request)
+            # In "at 3:30" the preposition belongs to the wording. In "in 3 days" it makes the value.
+            bare = {(span.end, span.text) for span in found if span.value == value}
+            for span in found:
+                first, _, rest = span.text.partition(" ")
+                spans += [] if first.casefold() in PREPOSITIONS and (span.end, rest) in bare else [span]
         return (_inside(span) for span in spans if span.value == value)
 
     def _spelled(self, text: str, schema: Json) -> Iterator[Place]:

@@ -178,3 +178,11 @@ def test_an_input_is_named_after_its_kind_when_its_argument_says_nothing(later):
     document = plan(step("say", "echo", text="To ada@example.org"), answer="say.result")
     later.do('mail "ada@example.org"', plan=document, save="it").check()
     assert list(later.registry.require("it").parameters) == ["email"]
+
+
+def test_a_period_and_a_time_are_marked_without_their_prepositions(teach, later):
+    when = {"value": "last week", "type": "object", "format": "period"}
+    at = {"value": "15:30", "format": "time", "x-as": "%H:%M"}
+    stored, _ = teach("review last week at 3:30 pm", echoing("{{ when.start }} {{ at }}"), when=when, at=at)
+    assert stored.phrasings == ("review [last week](when) at [3:30 pm](at)",)
+    assert later.do("review May 2024 at 9 am").outputs == {"answer": "2024-05-01 09:00"}

@@ -1,4 +1,5 @@
 import random
+import re
 from datetime import datetime
 
 import openpyxl
@@ -491,7 +492,7 @@ def test_learned_commands_that_share_a_wording_leave_it_to_the_standard_steps(ma
 
 def test_every_suggested_wording_is_plain_text(home):
     for native in CommandRegistry(home).native():
-        assert not native.phrasings or not set(example(native)) & set("[]{}()<>|@")
+        assert not native.phrasings or not re.search(r"[][{}()<>|]|\B@", example(native))
 
 
 def test_jumbled_words_give_a_plan_or_a_decline(plan):

@@ -61,7 +61,7 @@ def plan_from_reply(reply: str | Json, task: Task, registry: CommandRegistry) ->
     read = read_reply(reply if isinstance(reply, str) else json.dumps(reply))
     if read["action"] != "plan":
         raise Invalid(f"Only a whole plan can be run, with the action `plan`, not `{read['action']}`.")
-    return Draft(checked_plan(read, task, registry))
+    return Draft(checked_plan(read, task, registry), declared=True)
 
 
 @dataclass
