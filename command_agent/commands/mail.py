@@ -113,9 +113,7 @@ def _cautions(arguments: Json) -> list[str]:
     preview=_preview,
     cautions=_cautions,
     keeps=lambda arguments: arguments.get("attachments") or [],
-    phrasings=[
-        '(mail|email|send) ["All done"](body) to ["ann@example.com"](to) with subject ["Report"](subject)'
-    ],
+    phrasings=['(mail|email|send) ["All done"](body) to ["ADDRESS"](to) with subject ["Report"](subject)'],
 )
 def send(
     context: Context,
