@@ -4,6 +4,7 @@ sheet.list:
   - (which|what) sheets are in [budget.xlsx](path)
 
 sheet.append:
+  - append [march.csv](rows) to sheet [Orders](sheet) of [budget.xlsx](path)
   - (append|add) (<rows> of|) [march.csv](rows) to sheet [Orders](sheet) (of|in) [budget.xlsx](path)
   - (append|add) (<rows> of|) [march.csv](rows) to [Orders](sheet) sheet (of|in) [budget.xlsx](path)
 
