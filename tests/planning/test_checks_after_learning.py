@@ -1,5 +1,6 @@
 """What a fresh home declines must not run once a harmless use has taught its wording."""
 
+import openpyxl
 import pytest
 from small_plans import plan, step
 
@@ -135,3 +136,14 @@ def test_a_learned_wording_wipes_no_file_but_may_replace_its_own(make_agent, fol
         agent.do(wording % "new.txt").check()
     assert agent.do(wording % "gaps.txt").status == "waiting"
     assert (folder / "gaps.txt").read_text() == FILES["gaps.txt"]
+
+
+def test_what_rows_were_called_is_not_recalled_once_it_names_another_sheet(make_agent, folder):
+    book, agent = openpyxl.Workbook(), make_agent(planner="builtin")
+    book.active.append(["item", "cost"])
+    book.active.append(["lamp", 5])
+    book.save(folder / "b.xlsx")
+    assert agent.do("how many expenses are in b.xlsx").outputs == {"answer": 1}
+    book.create_sheet("Expenses").append(["day", "amount"])
+    book.save(folder / "b.xlsx")
+    assert "another sheet" in agent.do("how many expenses are in b.xlsx").error

@@ -13,7 +13,7 @@ from command_agent.core.context import Context
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK, Draft, Task, is_allowed
-from command_agent.language.marks import unmark
+from command_agent.core.values import as_text, leaves
 from command_agent.language.tokens import fold, meaning
 from command_agent.planning.builtin.assembly import assemble
 from command_agent.planning.builtin.clauses import NoPlan, Objection
@@ -79,7 +79,9 @@ def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str 
     runs = [step.run for step in stored.steps]
     outcome, said = _outcome(task, registry), {*meaning(task.request)}
     taught = [text for text in stored.phrasings if {*meaning(MARK.sub("", text))} <= said]
-    examples = fold(" ".join(unmark(text, stored.inputs)[0] for text in taught))
+    values = [[example for text in taught for example, _ in MARK.findall(text)]]
+    values += [[*step.arguments.values()] for step in stored.steps if taught]
+    examples = fold(" ".join(map(as_text, leaves(values))))
     for plan, objections in outcome.objected if outcome else ():
         for reason, column in objections if [step.run for step in plan.steps] == runs else ():
             if not (column and re.search(rf"\b{re.escape(fold(column))}s?\b", examples)):

@@ -27,7 +27,7 @@ class Objection(NamedTuple):
     """Why steps that fit the words may be wrong for these values or these files.
 
     Attributes:
-        column: The column that is objected to, where the reason is a guess from its name or its look.
+        column: The column or sheet objected to, where the reason is a guess from its name or its look.
     """
 
     reason: str

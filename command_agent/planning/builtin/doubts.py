@@ -108,11 +108,12 @@ def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
     """Words that name another sheet must not pass for what the first sheet's rows are called."""
     said = f" {' '.join(map(fold, terms.words))} "
     placed = {fold(str(call.values["sheet"].value)) for call in calls if "sheet" in call.values}
-    for name in terms.tables:
+    for name in terms.tables if calls else ():
         for sheet in later_sheets(terms.task.folder / Path(name).expanduser()):
-            refuse_if(
+            calls[0].object_if(
                 f" {fold(sheet)} " in said and fold(sheet) not in placed,
                 f"It reads only a workbook's first sheet, and {sheet!r} is another sheet of {name}.",
+                sheet,
             )
 
 

@@ -11,6 +11,7 @@ from command_agent.core.definition import Step
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK
 from command_agent.planning.builtin.fragments import Fragment, best_partial
+from command_agent.planning.builtin.phrasing import CLASSES
 from command_agent.planning.builtin.schemas import traits
 from command_agent.planning.builtin.terms import Terms
 
@@ -78,6 +79,7 @@ def _label(step: Step, command: Command) -> str:
 def example(command: Command) -> str:
     """A command's first phrasing as a person would type it."""
     text = re.sub(r"\s+\{.*\}$", "", command.phrasings[0])
+    text = re.sub(r"<([a-z-]+)>", lambda name: f"({CLASSES.get(name[1], '')}|)", text)
     text, found = MARK.sub(r"\1", text), 1
     while found:  # Take the first of each set of alternatives, from the inside out.
         text, found = re.subn(r"\(([^()|]*)\|[^()]*\)", r"\1", text)
