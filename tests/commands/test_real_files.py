@@ -208,6 +208,8 @@ def test_balances_below_a_table_are_left_out(read_aloud, footer):
         (AMOUNTS + "Closing balance,130\n", "Closing balance 130", "Leave it out", 2),
         (AMOUNTS + "\nCredit limit:,500\n", "Credit limit: 500", "Leave it out", 2),
         (AMOUNTS + ",1210.75\n", "1210.75", "Leave it out", 2),
+        (AMOUNTS + "Total sales,35\n", "Total sales", "Leave it out", 2),
+        (AMOUNTS + "Total,1210.75\nAverage,605\n", "Average", "Leave it out", 2),
         (AMOUNTS + "c,3\nInsgesamt,1213.75\n", "Insgesamt", "Leave it out", 3),
         ("Guest list\n\nguest\nAnn\nBo\n", "Guest list", "Line 3: 'guest'", 2),
         ("name,score\n\nAnn,absent\nBob,7\nCy,9\n", "Ann absent", "Line 1: 'name score'", 3),
@@ -233,6 +235,9 @@ def test_a_line_that_may_be_no_row_is_asked_about(read_aloud, content, doubt, an
         ("date,text,amount\n2024-01-05,Rent,500\n2024-02-01,Total Fitness,30\n", 2, ""),
         ("name,amount\na,10\nb,20\nc,30\nd,60\n", 4, ""),
         ("Details,Values\n" + AMOUNTS, 3, "name amount"),
+        ("task,owner,hours\nPlan,Ann,2\nBuild,Bo,3\nTest,,5\n", 3, ""),
+        ("Sales report,\n,\n" + AMOUNTS, 2, "above the header"),
+        (CLEAN + "\nTotal debits: 0.25\n", 3, "below the table"),
         (ONE_COLUMN * 2, 5, "again further down"),
     ],
 )

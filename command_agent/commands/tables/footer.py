@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from command_agent.commands.tables.lines import SAMPLE_LINES, Line, cells_at, filled, kind, words
 from command_agent.commands.tables.numbers import read_amount
 from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
+from command_agent.core.values import Json
 
 _LONGEST_FOOTER = 10
 _MOST_ROWS_SUMMED = 2_000  # to test a last line that looks like any other
@@ -20,6 +21,7 @@ _BALANCE = r"(opening|closing|starting|beginning|ending) balance|balance (as|bro
 _SUMMARY_WORD = re.compile(r"tota|sum|gesamt|balance|saldo")
 _HAS_TOTAL = re.compile(rf"\b{_TOTAL}\b")
 _IS_TOTAL = re.compile(rf"{_TOTAL}( amount| due| \(.*\))? ?:?")
+_IS_STATISTIC = re.compile(r"(average|mean|median|count) ?:?")
 _IS_BALANCE = re.compile(rf"({_BALANCE})( as (of|at) .*| \(.*\))? ?:?")
 
 
@@ -75,7 +77,7 @@ def _is_balance(cell: Any) -> bool:
 def _is_remark(line: Line, above: list[Line], set_off: bool) -> bool | None:
     """True for a remark, False for what may be one, and None for a row."""
     at, cell = next((at, cell) for at, cell in enumerate(line) if not is_blank(cell))
-    if kind(cell) != "text" or words(cell) < 2 or _HAS_TOTAL.search(cell_key(cell)):
+    if kind(cell) != "text" or words(cell) < 2 or (_HAS_TOTAL.search(cell_key(cell)) and filled(line)[1:]):
         return None
     rows = [row for row in above if len(filled(row)) > 1 or len(line) == 1]
     column = cells_at(rows, at)
@@ -99,23 +101,25 @@ def _totals(sheet: Sheet) -> Iterator[Aside]:
     if len(worded) == len(sheet):
         return  # a table of totals
     sums, last = _Sums(sheet), len(sheet) - 1
-    for index in sorted({*worded, last}):
+    for index in sorted({*worded, *range(max(last - 2, 1), last + 1)}):
         line = _line(sheet, index)
-        labels = [cell_key(cell) for cell in line if kind(cell) == "text"]
-        if not any(kind(cell) == "number" for cell in line):
+        kinds = list(map(kind, line))
+        if "number" not in kinds:
             continue
-        says_total = any(map(_HAS_TOTAL.search, labels))
-        only_total = len(labels) == 1 and bool(_IS_TOTAL.fullmatch(labels[0]))
-        sparse = _lacks_cells(sheet, index)
-        unlabelled = index == last and (sparse or len(sheet) <= _MOST_ROWS_SUMMED)
-        summed = sums.rows_summed(index) if says_total or unlabelled else 0
-        if summed and says_total and (only_total or sparse or summed > 1):
+        labels = [cell_key(cell) for cell in line if kind(cell) == "text"]
+        label = labels[0] if len(labels) == 1 else ""
+        says_total, sparse = any(map(_HAS_TOTAL.search, labels)), _lacks_cells(sheet, index)
+        ends_table = index == last and "date" not in kinds
+        is_tested = says_total or (ends_table and (sparse or len(sheet) <= _MOST_ROWS_SUMMED))
+        summed = sums.rows_summed(index) if is_tested else 0
+        if summed and says_total and (_IS_TOTAL.fullmatch(label) or sparse or summed > 1):
             yield Aside(index, "total", True)
         elif (
-            only_total
+            _IS_TOTAL.fullmatch(label)
             or any(map(_IS_BALANCE.fullmatch, labels))
-            or (says_total and sparse and len(labels) == 1)
-            or (summed > 1 and (sparse or (summed > 2 and _is_no_coincidence(line))))
+            or (label and says_total and (sparse or ends_table))
+            or (_IS_STATISTIC.fullmatch(label) and "date" not in kinds and index > 1)
+            or (summed > 1 and _is_no_coincidence(line, sheet[index - 1], sparse or summed > 2))
         ):
             yield Aside(index, "total", False)
         else:
@@ -148,10 +152,12 @@ def _lacks_cells(sheet: Sheet, index: int) -> bool:
     )
 
 
-def _is_no_coincidence(line: Line) -> bool:
-    """Small round numbers often happen to be the sum of those before them. An entry has a date."""
+def _is_no_coincidence(line: Line, row_above: Json, stands_out: bool) -> bool:
+    """Small round numbers often happen to be the sum of those before them, so it takes another sign."""
+    if kind(line[0]) != kind(next(iter(row_above.values()))):
+        return True
     digits = (re.sub(r"\D", "", cell_text(cell)).strip("0") for cell in line if kind(cell) == "number")
-    return "date" not in map(kind, line) and any(len(number) > 2 for number in digits)
+    return stands_out and any(len(number) > 2 for number in digits)
 
 
 class _Sums:

@@ -6,7 +6,16 @@ Only the shape of the lines counts, never their words. Where the shape leaves it
 import re
 from datetime import date
 
-from command_agent.commands.tables.lines import Line, cells_at, filled, is_labels, is_names, kind, quote
+from command_agent.commands.tables.lines import (
+    Line,
+    cells_at,
+    filled,
+    is_labels,
+    is_names,
+    kind,
+    quote,
+    words,
+)
 from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
 from command_agent.core.dates import parse_period
 from command_agent.core.errors import Ambiguous, Failed
@@ -60,7 +69,9 @@ def _opens_table(lines: list[Line], top: int, at: int) -> bool:
     typed, below = len(_kinds_named(table)), _rows(table[1:])
     if rivalled:
         # A header may leave columns unnamed, so it takes more to pass one over.
-        return width > widest_above and (typed == 2 or (titles_only and width > 2 and typed + set_off > 0))
+        is_phrase = words(filled(above[0])[0]) > 1 and len(below) > 1
+        signs = (width > 2) + (typed > 0) + set_off + is_phrase
+        return width > widest_above and (typed == 2 or (titles_only and signs >= (2 if width > 2 else 3)))
     is_borne_out = typed > 0 or len(below) >= len(above) or len(above) == 1
     if width > widest_above:
         has_rows = not below or any(len(row) >= width for row in below)
