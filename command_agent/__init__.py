@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from command_agent.core.channel import Channel
     from command_agent.core.command import Command
     from command_agent.core.context import Context
-    from command_agent.core.errors import AgentError, Failed
+    from command_agent.core.errors import AgentError, Ambiguous, Failed
     from command_agent.core.functions import command
     from command_agent.core.pack import Pack
     from command_agent.core.result import Result
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentError",
+    "Ambiguous",
     "Channel",
     "Command",
     "CommandExecutor",
@@ -38,6 +39,7 @@ __all__ = [
 # Imported on first use, so that `command-agent --help` loads none of them.
 _MODULES = {
     "AgentError": "core.errors",
+    "Ambiguous": "core.errors",
     "Channel": "core.channel",
     "Command": "core.command",
     "CommandExecutor": "execution.executor",

@@ -273,3 +273,9 @@ def test_pivot(on_table, folder):
 )
 def test_a_text_is_parsed_into_rows(chain, text):
     assert chain(step("table.parse", text=text))["rows"] == [{"a": "1", "b": "x"}]
+
+
+def test_a_pivot_is_planned_from_plain_words(agent, folder):
+    (folder / "a.csv").write_text("shop,month,amount\nx,Jan,1.5\nx,Feb,2\n")
+    result = agent.do("pivot the total amount by shop across month in a.csv")
+    assert result.outputs == {"rows": [{"shop": "x", "Jan": 1.5, "Feb": 2}]}

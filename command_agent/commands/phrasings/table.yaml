@@ -97,6 +97,10 @@ table.group:
   - "... (table of|columns|showing|with) [vendor](by) (and|then|,) (its|their|) (count|counts) {function=count}"
   - '{@order=30 @label="count the rows per $by" @label.column="work out the $function of $column per $by"}'
 
+table.pivot:
+  - pivot the [total](function) [amount](column) by [shop](by) across [month](across)
+  - '{@order=31 @label="pivot by $by across $across"}'
+
 table.sort:
   - sort by [amount](column), highest first {descending=true}
   - <sort> ((<it>|<them>|<rows>|) (by|on|according to) [amount](column) (<column>|name|)|)
