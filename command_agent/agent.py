@@ -97,6 +97,7 @@ class PlanningAgent:
         after: Trace | None = None,
         relayed: bool = False,
         offer_save: bool = True,
+        rehearse: bool = False,
     ) -> Result:
         """Recall a stored command or plan a new one, run it, learn it.
 
@@ -106,6 +107,7 @@ class PlanningAgent:
             after: An earlier result's `trace`, for a request such as "now sort that by amount".
             relayed: A model or another program wrote the request, so no path or host in it counts as typed.
             offer_save: False asks about no new command, while a stored one still learns.
+            rehearse: Make the reads, list the writes in the result's `writes`, and keep nothing.
         """
         given = dict(inputs or {})
         wanted = tuple(
@@ -114,7 +116,9 @@ class PlanningAgent:
         record = Record(
             task=new_task(request, inputs=given, outputs=wanted),
             caller=replace(self._caller(relayed), conversation=conversation, user=user),
-            policy=Policy(save=save, offer_save=offer_save, allow=allowed_names(allow), dry=dry_run),
+            policy=Policy(
+                save=save, offer_save=offer_save, allow=allowed_names(allow), dry=dry_run, rehearse=rehearse
+            ),
         )
         return self.executor.start(record, partial(self._answer, document=plan, after=after))
 
@@ -126,12 +130,13 @@ class PlanningAgent:
         allow: Collection[str] = (),
         dry_run: bool = False,
         relayed: bool = False,
+        rehearse: bool = False,
     ) -> Result:
         """Run any command by name, with no planning."""
         record = Record(
             task=new_task(inputs=dict(inputs or {})),
             caller=self._caller(relayed),
-            policy=Policy(save=None, allow=allowed_names(allow), dry=dry_run),
+            policy=Policy(save=None, allow=allowed_names(allow), dry=dry_run, rehearse=rehearse),
         )
         return self.executor.start(record, lambda run: self._solve(self._role(run), named_plan(run, name)))
 
@@ -207,7 +212,7 @@ class PlanningAgent:
             lessons.check_name(run, plan)
             match self.executor.execute(run, plan):
                 case Done() as done:
-                    return done if run.policy.dry else role.learn(role.finish(done))
+                    return done if run.policy.dry or run.policy.rehearse else role.learn(role.finish(done))
                 case NeedsPlan(trace):
                     plan = role.rounds.extend(trace)
                 case Stopped(trace, error):
@@ -215,7 +220,7 @@ class PlanningAgent:
 
     def _finish_earlier_run(self, run: Run, plan: Plan) -> None:
         """A job that takes only what is new first goes on with a run of it that stopped halfway."""
-        if not run.policy.dry and (earlier := history.stopped_run(run, plan)):
+        if not (run.policy.dry or run.policy.rehearse) and (earlier := history.stopped_run(run, plan)):
             run.tell(Message(f"Going on with run {earlier} first, which stopped halfway."))
             if (result := self.resume(earlier, allow=run.policy.allow)).status != "done":
                 raise EarlierRunStopped(result)

@@ -1,16 +1,19 @@
 """Asking the person at the terminal."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from getpass import getpass
 
+from command_agent.channels import loops
 from command_agent.channels.display import Display
-from command_agent.channels.terminal import one_line, say, show_text
+from command_agent.channels.terminal import one_line, say, show_table, show_text
 from command_agent.channels.unattended import UnattendedChannel
-from command_agent.core.channel import Approve, Decision, Edit, Proposal, Question, Reject
+from command_agent.core.channel import Approve, Decision, Edit, LoopCall, Proposal, Question, Reject
+from command_agent.core.errors import Invalid
 from command_agent.core.events import Event
 from command_agent.core.secrets import is_secret
-from command_agent.core.values import as_text
+from command_agent.core.values import Json, as_text
 
 PREVIEW_LINES = 12
 
@@ -31,6 +34,7 @@ class ConsoleChannel:
         self._assumed = UnattendedChannel(approve)
         self._interactive = interactive
         self._display = Display(quiet)
+        self._one_by_one: set[tuple[str, str]] = set()
 
     def hide_steps(self, run: str) -> None:
         self._display.hide_steps(run)
@@ -42,6 +46,10 @@ class ConsoleChannel:
         if (decision := self._assumed.approve(proposal)) or not self._someone_is_there():
             return decision
         self._display.pause()
+        calls = () if (proposal.run, proposal.step) in self._one_by_one else proposal.loop()
+        if calls and (decision := _approve_loop(proposal, calls)):
+            return decision
+        self._one_by_one.update((proposal.run, call.step) for call in calls)
         _drop_type_ahead()
         _show(proposal)
         always = "" if proposal.cautions else "[a]lways, "
@@ -94,14 +102,89 @@ def _drop_type_ahead() -> None:
 def _show(proposal: Proposal) -> None:
     say()
     say((proposal.command, "bold cyan"), (f"  step {proposal.step}", "dim"))
+    notes = proposal.notes()
     width = max(map(len, proposal.arguments), default=0)
     for name, value in proposal.arguments.items():
         say(f"  {name:{width}}  ", one_line(value), (f"  from {proposal.origins[name]}", "dim"))
+        if name in notes:
+            say(f"  {'':{width}}  ", (notes[name], "cyan"))
     show_text(proposal.preview(), PREVIEW_LINES)
     for caution in proposal.cautions:
         say((f"  Careful: {caution}.", "yellow"))
     if proposal.problem:
         say((f"  {proposal.problem}", "red"))
+
+
+def _approve_loop(proposal: Proposal, calls: Sequence[LoopCall]) -> Decision | None:
+    """None when the person wants to see the calls one by one."""
+    _drop_type_ahead()
+    _show_loop(calls)
+    while True:
+        say(
+            (f"Make all {len(calls)}? ", "bold"),
+            "[y]es, [n]o, [s]kip some (s 2 4-6), [o]ne by one, [v]iew all, or say what to change",
+        )
+        answer = _read("> ") or ""
+        verb, _, rest = (word := answer.lower().rstrip(".!")).partition(" ")
+        if word in _YES or (verb in ("s", "skip") and (rest[:1].isdigit() or not rest)):
+            try:
+                if word in _YES or (rest := rest or _read("Which numbers? ") or ""):
+                    return loops.leaving_out(rest, calls)
+            except Invalid as error:
+                say((str(error), "yellow"))
+        elif word in _NO:
+            return Reject()
+        elif word in ("o", "one", "one by one") or verb in ("e", "edit"):
+            return None
+        elif word in ("a", "always"):
+            if decision := _always(proposal):
+                return decision
+        elif word in ("v", "view", "view all"):
+            for call in calls:
+                say((f"{call.item}. {call.command}", "bold cyan"))
+                _show_whole(call.arguments, call.preview)
+        elif proposal.takes_feedback:
+            return Reject(answer)
+        else:
+            say((_NO_FEEDBACK, "yellow"))
+
+
+def _show_loop(calls: Sequence[LoopCall]) -> None:
+    """The arguments that all calls share stand once, above the table."""
+    say()
+    say((loops.title(calls), "bold cyan"))
+    first, is_mixed = calls[0], len({call.command for call in calls}) > 1
+
+    def cell(call: LoopCall, name: str) -> str:
+        return one_line(call.arguments[name]) + (f" ({call.notes[name]})" if name in call.notes else "")
+
+    shared = [
+        name
+        for name, value in first.arguments.items()
+        if all(call.arguments.get(name, ...) == value for call in calls)
+    ]
+    for name in shared:
+        say(f"  {name}  {cell(first, name)}")
+    rows = [
+        {"#": call.item}
+        | ({"(command)": call.command} if is_mixed else {})
+        | {f"{name} ": cell(call, name) for name in call.arguments if name not in shared}
+        for call in calls
+    ]
+    show_table(rows, len(rows), length=600)
+    warnings: dict[str, list[str]] = {}
+    for call in calls:
+        for text in call.cautions or (["it replaces a file; v shows how"] if call.preview else []):
+            warnings.setdefault(text, []).append(str(call.item))
+    for text, items in warnings.items():
+        say((f"  Careful ({'all' if len(items) == len(calls) else ', '.join(items)}): {text}.", "yellow"))
+
+
+def _show_whole(arguments: Json, preview: str) -> None:
+    for name, value in arguments.items():
+        say((f"  {name}", "bold"))
+        show_text(as_text(value))
+    show_text(preview)
 
 
 def _understand(answer: str | None, proposal: Proposal) -> Decision | None:
@@ -114,10 +197,7 @@ def _understand(answer: str | None, proposal: Proposal) -> Decision | None:
     if word in ("a", "always"):
         return _always(proposal)
     if word in ("v", "view", "view all"):
-        for name, value in proposal.arguments.items():
-            say((f"  {name}", "bold"))
-            show_text(as_text(value))
-        show_text(proposal.preview())
+        _show_whole(proposal.arguments, proposal.preview())
         return None
     assert answer is not None
     verb, _, rest = answer.partition(" ")

@@ -2,7 +2,9 @@
 
 import html
 
+from command_agent.channels import loops
 from command_agent.channels.terminal import printable
+from command_agent.core.channel import LoopCall
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.values import Json, abridge, as_text
@@ -10,12 +12,35 @@ from command_agent.core.values import Json, abridge, as_text
 SECTION_LENGTH = 3_000
 BUTTON_LENGTH = 75
 MOST_BUTTONS = 25
+MOST_TABLE_SECTIONS = 4
 CUT = "\n… Cut here. The page or a terminal shows the rest."
+
+
+def table(prompt: Prompt) -> list[list[LoopCall]]:
+    """The loop's calls that fit in one message, by section. Approve covers these, and the rest ask later."""
+    sections: list[list[LoopCall]] = [[]]
+    for call in (LoopCall(**row) for row in prompt.loop):
+        if not _fits([*sections[-1], call]):
+            if len(sections) == MOST_TABLE_SECTIONS or not _fits([call]):
+                break
+            sections.append([])
+        sections[-1].append(call)
+    return sections if sum(map(len, sections)) > 1 else []
+
+
+def _lines(calls: list[LoopCall]) -> str:
+    return "\n".join(loops.line(call, 200) for call in calls)
+
+
+def _fits(calls: list[LoopCall]) -> bool:
+    return not _plain(_lines(calls))["text"].endswith(CUT)
 
 
 def describe(prompt: Prompt) -> list[Json]:
     """The warnings come first, so that no cut can hide them."""
     what = f"Run {prompt.command}?" if prompt.kind == "approval" else "A run has a question"
+    if sections := table(prompt):
+        what = f"Make {loops.title([call for section in sections for call in section])}?"
     blocks = [{"type": "header", "text": _plain(what, 150, "…")}]
     if prompt.title.strip():
         blocks.append(_section(" ".join(prompt.title.split()), 500, "…"))
@@ -27,11 +52,14 @@ def describe(prompt: Prompt) -> list[Json]:
         prompt.problem or "",
         prompt.question,
         "\n".join(
-            f"{name} = {abridge(text, share)}  (from {prompt.origins[name]})" for name, text in values.items()
+            f"{name} = {abridge(text, share)}  (from {prompt.origins[name]})"
+            + (f"\n    {prompt.notes[name]}" if name in prompt.notes else "")
+            for name, text in values.items()
         ),
         prompt.preview,
         "Secrets are not taken through Slack. Answer on the page, or at a terminal." if prompt.secret else "",
     ]
+    parts = [prompt.problem or "", *map(_lines, sections)] if sections else parts
     blocks += [_section(part) for part in parts if part.strip()]
     where = f"Run {prompt.run}, step {prompt.step}" if prompt.step else f"Run {prompt.run}"
     return [*blocks, {"type": "context", "elements": [_plain(f"{where}, in {prompt.folder}", 500, "…")]}]
@@ -47,6 +75,7 @@ def buttons(prompt: Prompt) -> list[Json]:
             button("approve", "Approve", style="primary"),
             button("reject", "Reject", style="danger"),
             button("write", "Feedback"),
+            *([button("leave-out", "Leave some out")] if table(prompt) else []),
         ]
     elif 0 < len(prompt.choices) <= MOST_BUTTONS:
         row = [button(f"choose-{index}", choice) for index, choice in enumerate(prompt.choices)]
@@ -56,9 +85,10 @@ def buttons(prompt: Prompt) -> list[Json]:
 
 
 def form(kind: str, metadata: str) -> Json:
-    title, label = (
-        ("Feedback", "What do you want instead?") if kind == "approval" else ("Answer", "Your answer")
-    )
+    title, label = {
+        "approval": ("Feedback", "What do you want instead?"),
+        "leave-out": ("Approve the rest", "Items to leave out, as in: 2 4-6"),
+    }.get(kind, ("Answer", "Your answer"))
     field = {"type": "plain_text_input", "action_id": "text", "multiline": True}
     return {
         "type": "modal",

@@ -33,7 +33,7 @@ def columns_of(rows: list[Any]) -> list[str]:
     """Empty unless the list is a table."""
     if stated := getattr(rows, "columns", None):
         return list(stated)
-    sample = rows[:100]
+    sample = rows[:250]
     return (
         list({str(k): 0 for row in sample for k in row}) if all(isinstance(r, dict) for r in sample) else []
     )
@@ -61,7 +61,7 @@ def say(*parts: Part, end: str = "\n") -> None:
         print("".join(text for text, _ in styled), end=end, file=sys.stderr, flush=True)
 
 
-def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None) -> None:
+def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None, length: int = 200) -> None:
     from rich import box
     from rich.table import Table
     from rich.text import Text
@@ -75,7 +75,7 @@ def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None) -
         table.add_column(Text(printable(name)), overflow="fold", justify="right" if is_numeric else "left")
     for row in rows[:limit]:
         table.add_row(
-            *(Text("" if row.get(n) is None else printable(one_line(row[n], 200))) for n in columns)
+            *(Text("" if row.get(n) is None else printable(one_line(row[n], length))) for n in columns)
         )
     (on or console()).print(table, soft_wrap=False)
 

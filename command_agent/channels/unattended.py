@@ -13,7 +13,7 @@ class UnattendedChannel:
         self._yes = approve
 
     def approve(self, proposal: Proposal) -> Decision | None:
-        return Approve() if self._yes and not proposal.cautions else None
+        return Approve() if proposal.approved or (self._yes and not proposal.cautions) else None
 
     def ask(self, question: Question) -> str | None:
         return question.assumed if self._yes else None

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from command_agent.core import events
-from command_agent.core.channel import Approve, Decision, Proposal, Question
+from command_agent.core.channel import Approve, ApproveLoop, Decision, Proposal, Question
 from command_agent.core.prompt import Prompt
 
 
@@ -29,9 +29,18 @@ class WebChannel:
         self._asked: Counter[str] = Counter()
 
     def approve(self, proposal: Proposal) -> Decision | None:
+        if proposal.approved:
+            return Approve()
+        for id, reply in [*self._decisions.items()]:
+            # In a parallel loop, any of the table's calls may be the first to ask.
+            if isinstance(reply, ApproveLoop) and (now := {call.id for call in proposal.loop()}):
+                shown = reply.calls | reply.left_out
+                if now & shown:
+                    self.outdated = not shown <= now
+                    return self._decisions.pop(id)
         answered = next((id for id in self._decisions if id.startswith(proposal.fingerprint)), "")
         decision = self._decisions.pop(answered, None)
-        if isinstance(decision, Approve) and answered != Prompt.of(proposal).id:
+        if isinstance(decision, Approve | ApproveLoop) and answered != Prompt.of(proposal).id:
             self.outdated = True
             return None
         return decision

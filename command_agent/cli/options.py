@@ -22,13 +22,19 @@ RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, its first 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, also on failure.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve ordinary writes and questions.")]
 Allow = Annotated[
-    list[str] | None, typer.Option("--allow", metavar="COMMAND", help="Approve every call of this command.")
+    list[str] | None,
+    typer.Option(
+        "--allow",
+        metavar="COMMAND",
+        help="Approve a command's calls. Narrower: shell.run:PROGRAM, or a stored command's NAME:fixed.",
+    ),
 ]
 Files = Annotated[
     list[str] | None,
     typer.Option("--file", metavar="NAME=PATH", help="An input's value from a file; - is standard input."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the steps and run none.")]
+Rehearse = Annotated[bool, typer.Option("--rehearse", help="Make the reads, list the writes, make none.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show only outputs, questions and errors.")]
 NoInput = Annotated[bool, typer.Option("--no-input", help="Never wait for an answer.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="PROVIDER:NAME", help="The model to use.")]

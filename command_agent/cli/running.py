@@ -48,6 +48,7 @@ def do(
     yes: options.Yes = False,
     allow: options.Allow = None,
     dry_run: options.DryRun = False,
+    rehearse: options.Rehearse = False,
     as_json: options.AsJson = False,
     quiet: options.Quiet = False,
     no_input: options.NoInput = False,
@@ -63,6 +64,7 @@ def do(
             plan=None if plan is None else _read_plan(plan),
             save=False if no_save else save,
             dry_run=dry_run,
+            rehearse=rehearse,
             outputs=outputs or (),
             conversation=conversation or (options.last_conversation(agent) if go_on else None),
             allow=allow or (),
@@ -86,6 +88,7 @@ def run(
     yes: options.Yes = False,
     allow: options.Allow = None,
     dry_run: options.DryRun = False,
+    rehearse: options.Rehearse = False,
     as_json: options.AsJson = False,
     quiet: options.Quiet = False,
     no_input: options.NoInput = False,
@@ -103,7 +106,9 @@ def run(
         raise Invalid("Give the NAME of a command to run. `command-agent list` shows them.")
     agent = open_agent(yes=yes, quiet=quiet, no_input=no_input, model=model)
     with _only_results_on_stdout():
-        result = agent.run(name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run)
+        result = agent.run(
+            name, read_inputs(inputs, files), allow=allow or (), dry_run=dry_run, rehearse=rehearse
+        )
     return _finish(result, as_json=as_json, quiet=quiet)
 
 
@@ -157,7 +162,12 @@ def _only_results_on_stdout() -> AbstractContextManager[object]:
 def _finish(result: "Result", *, as_json: bool, quiet: bool) -> int:
     if result.status == "done" and not quiet:
         closing = f"Done: run {result.run}" if result.run else "Dry run: nothing ran"
+        if result.writes is not None:
+            count = len(result.writes)
+            closing = f"Rehearsed: {count:,} write{'s' * (count != 1)} listed and none made"
         say((f"{closing}, {describe_cost(result)}.", "dim"))
+    for write in result.writes or () if quiet and not as_json else ():
+        print_json(write)
     return report(result, as_json=as_json)
 
 

@@ -15,6 +15,26 @@ CHANGED_MEANWHILE = "What this would replace has changed since it was shown. Loo
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoopCall:
+    """One row of a loop's table. Secrets in it are masked.
+
+    Attributes:
+        id: Changes with the arguments, the cautions and any file that the call replaces.
+        item: The number of the loop's item, from 1. An item can make several calls.
+        preview: Only for a call that replaces a file.
+    """
+
+    id: str
+    item: int
+    step: str
+    command: str
+    arguments: Json
+    notes: dict[str, str]
+    cautions: tuple[str, ...]
+    preview: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Proposal:
     """A call that waits for approval. Secrets in it are masked.
 
@@ -25,6 +45,9 @@ class Proposal:
         fingerprint: The same whenever the same step proposes the same arguments, also after a restart.
         problem: Why the last answer did not settle it, such as an invalid edit.
         takes_feedback: A model or a planner can act on a rejection that says what to change.
+        notes: Gives what some arguments stand for: the record that an id came from, a date's weekday.
+        loop: Gives the calls of the loop around this one, if there are several, for one `ApproveLoop`.
+        approved: A person has said yes to this very call in a loop's table. A channel may still refuse.
     """
 
     run: str
@@ -37,11 +60,24 @@ class Proposal:
     fingerprint: str
     problem: str | None = None
     takes_feedback: bool = True
+    notes: Callable[[], dict[str, str]] = dict
+    loop: Callable[[], tuple[LoopCall, ...]] = tuple
+    approved: bool = False
 
 
 @dataclass(frozen=True)
 class Approve:
+    """A yes to this one call."""
+
     always: bool = False
+
+
+@dataclass(frozen=True)
+class ApproveLoop:
+    """A yes to some of a loop's calls, by id. The `left_out` ones' items are skipped. Others ask later."""
+
+    calls: frozenset[str]
+    left_out: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -56,7 +92,7 @@ class Reject:
     feedback: str | None = None
 
 
-Decision = Approve | Edit | Reject
+Decision = Approve | ApproveLoop | Edit | Reject
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,21 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
-from command_agent.core.channel import Proposal, Question
+from command_agent.core.channel import LoopCall, Proposal, Question
 from command_agent.core.values import Json, abridge
 
 MAX_PREVIEW_CHARACTERS = 200_000
 MAX_ARGUMENT_CHARACTERS = 20_000
 MAX_ARGUMENT_ITEMS = 100
+MAX_LOOP_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
-    """An approval or a question that is open. `abridged` names the arguments that are shown only in part."""
+    """An approval or a question that is open. `abridged` names the arguments that are shown only in part.
+
+    `loop` has the fields of a `LoopCall` for each call of the loop around this one.
+    """
 
     id: str
     kind: Literal["approval", "question"]
@@ -26,6 +30,8 @@ class Prompt:
     arguments: Json = field(default_factory=dict)
     abridged: tuple[str, ...] = ()
     origins: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    loop: tuple[Json, ...] = ()
     cautions: tuple[str, ...] = ()
     preview: str = ""
     problem: str | None = None
@@ -53,7 +59,9 @@ class Prompt:
         return cls(
             id=asked.fingerprint
             + hashlib.sha256(
-                "".join([asked.preview(), *asked.cautions]).encode(errors="replace")
+                "".join([asked.preview(), *asked.cautions, *(call.id for call in asked.loop())]).encode(
+                    errors="replace"
+                )
             ).hexdigest(),
             kind="approval",
             step=asked.step,
@@ -61,8 +69,18 @@ class Prompt:
             arguments=shown,
             abridged=tuple(name for name, value in asked.arguments.items() if shown[name] != value),
             origins=dict(asked.origins),
+            notes=asked.notes(),
+            loop=tuple(map(_brief, asked.loop())),
             cautions=asked.cautions,
             preview=abridge(asked.preview(), MAX_PREVIEW_CHARACTERS),
             problem=asked.problem,
             takes_feedback=asked.takes_feedback,
         )
+
+
+def _brief(call: LoopCall) -> Json:
+    return vars(call) | {
+        "arguments": abridge(call.arguments, MAX_LOOP_CHARACTERS, MAX_ARGUMENT_ITEMS),
+        "cautions": list(call.cautions),
+        "preview": abridge(call.preview, MAX_LOOP_CHARACTERS),
+    }

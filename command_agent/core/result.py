@@ -25,7 +25,7 @@ EXIT_CODES: dict[Status, int] = {
 }
 
 # Keys that `--json` has only when they apply.
-_OPTIONAL = ("note",)
+_OPTIONAL = ("note", "writes")
 
 
 class Usage(TypedDict):
@@ -42,7 +42,7 @@ def no_usage() -> Usage:
 class Result:
     """`plan` is the document that ran or would run, and `why` says why recall matched or did not.
 
-    `note` says why a run with steps that write changed nothing.
+    `note` says why a run with steps that write changed nothing. `writes` are those that a rehearsal lists.
     """
 
     status: Status
@@ -58,6 +58,7 @@ class Result:
     why: str | None = None
     request: str | None = None
     started: str | None = None
+    writes: list[Json] | None = None
     note: str | None = None
     trace: "Trace | None" = field(default=None, repr=False, compare=False)
 

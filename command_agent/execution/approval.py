@@ -1,19 +1,23 @@
 """Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Decision, Proposal
+from command_agent.core.channel import CHANGED_MEANWHILE, Approve, ApproveLoop, Decision, Proposal, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
 from command_agent.core.values import as_text
+from command_agent.execution import loops
+from command_agent.execution.allowing import flag_for, is_allowed
 from command_agent.execution.binding import Bound
 from command_agent.execution.cautions import cautions
 from command_agent.execution.context import CallContext
+from command_agent.execution.explaining import explain
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.overwrites import short_path
 from command_agent.execution.paths import is_typed, paths_of
@@ -29,6 +33,7 @@ def decide(
     scope: Scope,
     bound: Bound,
     context: CallContext,
+    read: loops.Read,
     *,
     problem: str | None,
     again: bool,
@@ -39,7 +44,7 @@ def decide(
     `changed` are the files that have changed since the run read them. No flag approves that.
     """
     run = scope.run
-    if command.name in run.policy.allow and not changed:
+    if is_allowed(command, step, scope, bound) and not changed:
         return Approve()
     reasons = tuple(
         f"{short_path(Path(path), run)} has changed since this run read it" for path in sorted(changed)
@@ -51,15 +56,30 @@ def decide(
     if not insists and not command.writes(bound.arguments):
         return Approve()
 
+    is_first_sight = not (again or problem or changed)
+    table = cache(
+        lambda: loops.table_for(scope, context.address, reasons, read, _preview) if is_first_sight else []
+    )
+
+    def complete(proposal: Proposal) -> Proposal:
+        return replace(
+            proposal,
+            takes_feedback=bool(step.fill) or (run.policy.replans and run.plan.can_be_revised),
+            notes=lambda: explain(step, scope, bound.arguments),
+            loop=lambda: tuple(row.call for row in table()),
+            approved=not again and loops.is_approved(command, bound.arguments, reasons, run, context.address),
+        )
+
     def ask() -> Decision:
+        if loops.is_in_left_out_item(scope):
+            return Reject()
         # Checked here, on the asking thread, so that "always" covers the parallel calls queued behind it.
         if not insists and not run.record.untrusted and Rules(run.journal).has(command.name, str(run.folder)):
             return Approve()
         run.tell(ApprovalAsked(context.address, command.name))
-        takes_feedback = bool(step.fill) or (run.policy.replans and run.plan.can_be_revised)
-        proposal, decision = _put(command, bound, context, reasons, problem, takes_feedback)
+        proposal, decision = _put(command, bound, context, reasons, problem, complete)
         if decision is None:
-            flag = f"--allow {command.name}" if reasons else "--yes"
+            flag = flag_for(command, bound) if reasons else "--yes"
             remedy = "start the job anew, which reads it again" if changed else f"pass {flag}"
             because = f", because {' and '.join(reasons)}" if reasons else ""
             raise Unanswered(
@@ -67,10 +87,16 @@ def decide(
                 f"Answer at a terminal, or {remedy}.",
                 proposal,
             )
-        run.tell(ApprovalAnswered(context.address, command.name, type(decision).__name__.lower()))
+        if isinstance(decision, ApproveLoop):
+            loops.record(decision, table(), run)
+        answer = type(decision).__name__.lower().removesuffix("loop")
+        run.tell(ApprovalAnswered(context.address, command.name, answer))
         return decision
 
-    return run.pool.on_first_thread(ask)
+    decision = run.pool.on_first_thread(ask)
+    if loops.is_in_left_out_item(scope):
+        raise loops.LeftOut
+    return decision
 
 
 def _put(
@@ -79,7 +105,7 @@ def _put(
     context: CallContext,
     reasons: tuple[str, ...],
     problem: str | None,
-    takes_feedback: bool,
+    complete: Callable[[Proposal], Proposal],
 ) -> tuple[Proposal, Decision | None]:
     """A yes is to the preview that was shown, so a file that changes meanwhile is shown again."""
     files = [context.path(text) for text in paths_of(command, bound.arguments)]
@@ -87,7 +113,7 @@ def _put(
         before = [*map(stamp, files)]
         shown: list[str] = []
         proposal = _proposal(command, bound, context, reasons, problem, shown)
-        proposal = replace(proposal, takes_feedback=takes_feedback)
+        proposal = complete(proposal)
         decision = context.run.channel.approve(proposal)
         if isinstance(decision, Approve) and decision.always and not reasons:
             Rules(context.run.journal).add(command.name, str(context.run.folder))

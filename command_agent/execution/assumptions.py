@@ -7,6 +7,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed, Unexpected
 from command_agent.core.values import abridge, as_text
 from command_agent.execution.lookups import lookup_of
+from command_agent.execution.rehearsal import Unknown
 from command_agent.execution.replies import departure, quoted, reports_failure
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
@@ -23,7 +24,8 @@ def check_reply(step: Step, address: str, scope: Scope) -> None:
 def check_learned(step: Step, value: Any, address: str, scope: Scope) -> None:
     """Stop if the step's value departs from what the taught run relied on."""
     run = scope.run
-    if step.run and value is not None and (text := departure(step, value, run.plan.commands[step.run])):
+    is_reply = step.run and value is not None and not isinstance(value, Unknown)
+    if is_reply and (text := departure(step, value, run.plan.commands[step.run])):
         _stop(_own_text(step, value, scope) or text, value, address, run)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from command_agent.core.channel import CHANGED_MEANWHILE, Approve, Edit, Reject
+from command_agent.core.channel import CHANGED_MEANWHILE, Approve, ApproveLoop, Edit, Reject
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError, Ambiguous, Invalid, Refused, Unavailable, Unsure
@@ -23,6 +23,7 @@ from command_agent.execution.locks import holding
 from command_agent.execution.overwrites import changed_since_read, note_read
 from command_agent.execution.paths import likely_paths, paths_of
 from command_agent.execution.refusals import refuse_empty_path, refuse_options
+from command_agent.execution.rehearsal import Unknown, stands_in
 from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
@@ -35,6 +36,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
     run, context = scope.run, CallContext(scope.run, address)
     with context.current():
         bound = bind(command, step, scope, address)
+        if stands_in(command, step, scope, bound, address):
+            return Unknown()
         digest = partial(digest_of, command.name, bound.arguments, run.secrets)
         if entry := run.log.finished(address) or run.log.adopt(address, digest):
             output: Json | None = entry.output
@@ -78,7 +81,12 @@ def _approved(command: Command, step: Step, scope: Scope, bound: Bound, context:
         refuse_empty_path(command, step, bound)
         refuse_options(command, step, scope, bound)
         changed = changed_since_read(command, bound.arguments, run)
-        match decide(command, step, scope, bound, context, problem=problem, again=again, changed=changed):
+        read = partial(_call, writing=False)
+        match decide(
+            command, step, scope, bound, context, read, problem=problem, again=again, changed=changed
+        ):
+            case ApproveLoop():  # It is recorded, and the next round finds whether it covers this call.
+                continue
             case Approve() if changed_since_read(command, bound.arguments, run) != changed:
                 problem = CHANGED_MEANWHILE
             case Approve():

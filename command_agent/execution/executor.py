@@ -81,9 +81,15 @@ class CommandExecutor:
         self._scratch: dict[str, Json] = {}
 
     def run(
-        self, name: str, inputs: Json | None = None, *, allow: Collection[str] = (), dry_run: bool = False
+        self,
+        name: str,
+        inputs: Json | None = None,
+        *,
+        allow: Collection[str] = (),
+        dry_run: bool = False,
+        rehearse: bool = False,
     ) -> Result:
-        policy = Policy(allow=allowed_names(allow), dry=dry_run)
+        policy = Policy(allow=allowed_names(allow), dry=dry_run, rehearse=rehearse)
         record = Record(task=new_task(inputs=dict(inputs or {})), policy=policy)
         return self.start(record, lambda run: self.complete(run, named_plan(run, name)))
 

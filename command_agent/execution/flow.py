@@ -19,9 +19,11 @@ from command_agent.execution.call import perform
 from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
 from command_agent.execution.lookahead import as_used, check_ahead
+from command_agent.execution.loops import LeftOut, is_left_out
 from command_agent.execution.paging import fetch_all
+from command_agent.execution.rehearsal import Unknown, is_unknown, list_unknown
 from command_agent.execution.reply_shapes import ReplyShapes, is_item
-from command_agent.execution.scope import Scope, complete_inputs
+from command_agent.execution.scope import Loop, Scope, complete_inputs
 from command_agent.journal.calls import top_step
 
 _LEFT_OUT = object()
@@ -37,6 +39,8 @@ def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int
     needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
     tasks = [partial(_run_step, step, scope, steps[at + 1 :], outputs) for at, step in enumerate(steps)]
     values = scope.run.pool.together(tasks, parallel, needs)
+    if scope.prefix and is_unknown(outputs, scope):
+        return Unknown()
     if outputs:
         return {name: _output(template, scope) for name, template in outputs.items()}
     return values[-1] if values else None
@@ -45,6 +49,8 @@ def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int
 def _output(template: Any, scope: Scope) -> Any:
     """An output that is taken from a skipped step is null, like the step."""
     expression = sole_expression(template)
+    if is_unknown(template, scope):
+        return None
     if expression and expression.path and scope.variables.get(expression.path[0], ...) is None:
         return None
     return scope.render(template)
@@ -53,13 +59,15 @@ def _output(template: Any, scope: Scope) -> Any:
 def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) -> Any:
     """`later` and `outputs` are what follows the step in its group."""
     run, address = scope.run, scope.prefix + step.id
-    if not scope.prefix and later and _may_write(step, scope):
+    if not scope.prefix and later and not run.policy.rehearse and _may_write(step, scope):
         _check_before_write(step, scope, later)
     statuses = {} if scope.prefix else run.statuses
     statuses[step.id] = "running"
     try:
-        if step.for_each is not None:
-            value: Any = _for_each(step, scope, address)
+        if is_unknown([step.for_each, step.condition, step.arguments, _fill_sources(step)], scope):
+            value: Any = list_unknown(step, scope, address)
+        elif step.for_each is not None:
+            value = _for_each(step, scope, address)
         elif not _holds(step, scope):
             value = _LEFT_OUT
             run.tally.skipped.add(step.id)
@@ -67,7 +75,8 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) ->
             value = _repeat(step, scope, address)
         else:
             value = _once(step, scope, address, step.parallel)
-            if step.listing is None and _is_tool(step.run, scope) and value is not None:
+            is_reply = value is not None and not isinstance(value, Unknown)
+            if step.listing is None and _is_tool(step.run, scope) and is_reply:
                 seen = _shapes(scope).get(step.run)
                 value = as_used(value, step.as_written, later, outputs, run.plan.commands, seen)
                 run.calls[address] = replace(run.calls[address], output=value)
@@ -120,7 +129,7 @@ def _holds(step: Step, scope: Scope) -> bool:
 
 def _check_expectations(step: Step, scope: Scope) -> None:
     for expectation in step.as_written.expect:
-        if not scope.render(expectation["that"]):
+        if not is_unknown(expectation["that"], scope) and not scope.render(expectation["that"]):
             raise Unexpected(abridge(as_text(scope.render(expectation["else"])), 1000))
 
 
@@ -132,7 +141,8 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
     origins, finished = scope.origins | {step.item: scope.origin(step.for_each)}, count(1)
 
     def scope_of(index: int) -> Scope:
-        return scope.inner({step.item: items[index]}).inner({}, origins=origins)
+        loop = Loop(step, address, len(items), scope_of, f"{address}[{index}]")
+        return scope.inner({step.item: items[index]}).inner({}, origins=origins, loop=loop)
 
     tally = scope.run.tally
     if tally.usual is not None and _always_writes(step, scope):
@@ -141,10 +151,14 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
             tally.expected = max(tally.expected, tally.writes + chosen)
 
     def one(index: int) -> Any:
-        inner = scope_of(index)
-        value = _once(step, inner, f"{address}[{index}]", parallel=1) if _holds(step, inner) else _LEFT_OUT
-        if value is not _LEFT_OUT:
-            check_learned(step, value, f"{address}[{index}]", scope)
+        inner, own, value = scope_of(index), f"{address}[{index}]", _LEFT_OUT
+        with suppress(LeftOut):
+            if not is_left_out(scope.run, own) and _holds(step, inner):
+                value = _once(step, inner, own, parallel=1)
+                check_learned(step, value, own, scope)
+        if is_left_out(scope.run, own):
+            tally.left_out.add(step.id)
+        tally.finished_items.add(own)
         scope.run.tell(Progress(address, next(finished), len(items)))
         return value
 
@@ -167,7 +181,8 @@ def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
     for index in range(int(step.repeat["max"])):
         rounds = [*rounds, _once(step, scope.inner({step.id: rounds}), f"{address}[{index}]", step.parallel)]
         check_learned(step, rounds[-1], f"{address}[{index}]", scope)
-        if scope.inner({step.id: rounds}).render(step.repeat.get("until", False)):
+        until, inner = step.repeat.get("until", False), scope.inner({step.id: rounds})
+        if is_unknown([until, step.arguments], inner) or inner.render(until):
             break
     return rounds
 
@@ -184,10 +199,11 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
         return _list(step, step.listing, scope, address)
     if command.definition is None:
         output = perform(command, step, scope, address)
-        if output is not None and _is_tool(step.run, scope):
+        if output is not None and not isinstance(output, Unknown) and _is_tool(step.run, scope):
             if not is_page:  # `list` judges its own replies.
                 check_reply(step, address, scope)
-            _shapes(scope).note(step.run, output, run.secrets.mask)
+            if not run.policy.rehearse:
+                _shapes(scope).note(step.run, output, run.secrets.mask)
         return output
     bound = bind(command, step, scope, address)
     inputs, prefix = (
@@ -195,6 +211,7 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
         f"{address}/",
     )
     inner = replace(Scope.of(run, inputs, bound.origins, "the command"), prefix=prefix, confirm=confirm)
+    inner = replace(inner, loop=scope.loop, owner=command.name)
     last_run = history.enter(run, command.definition, command.name, inputs, prefix)
     outputs = run_definition(command.definition, inner.with_last_run(last_run))
     history.leave(run, outputs, prefix)
@@ -223,10 +240,14 @@ def variables_read(step: Step) -> set[str]:
         for name in variables_in(
             [
                 *(part.arguments, part.condition, part.for_each, part.repeat, part.outputs, part.expect),
-                *([fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in part.fill.values()),
+                _fill_sources(part),
             ]
         )
     }
+
+
+def _fill_sources(step: Step) -> list[Any]:
+    return [[fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in step.fill.values()]
 
 
 def _earlier_needs(steps: Sequence[Step], index: int) -> set[int]:

@@ -30,7 +30,10 @@ def hand_off(
     call = as_text(parent.secrets.mask([parent.id, agent, request, inputs]))
     parent.occurrences[call] += 1
     id = hashlib.sha256(f"{call}{parent.occurrences[call]}".encode()).hexdigest()[:12]
-    policy, status = Policy(allow=parent.policy.allow), runs.status_of(executor.journal, id)
+    policy, status = (
+        Policy(allow=parent.policy.allow, rehearse=parent.policy.rehearse),
+        runs.status_of(executor.journal, id),
+    )
     if status:
         result = executor.go_on(id, resume, policy, parent=parent)
     else:
@@ -46,6 +49,7 @@ def hand_off(
         result = executor.start(record, lambda run: begin(run.join(parent)), id)
     for key in ("calls", "input_tokens", "output_tokens") if status != "done" else ():
         parent.model.usage[key] += result.model[key]
+    parent.tally.listed += result.writes or ()
     if result.status == "done":
         return dict(parent.secrets.unmask(result.outputs))
     message = f"Agent {agent}: {result.error}"

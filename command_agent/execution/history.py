@@ -73,6 +73,9 @@ def enter(run: Run, definition: Definition, name: str | None, inputs: Json, pref
     if not remembers(run.plan, definition):
         return None
     job = _key(run, name, inputs)
+    if run.policy.rehearse:
+        run.jobs[prefix] = Job(job, remembering_steps(run.plan, definition))
+        return _last_run(run, job)
     other, has_begun = history.holder(run.journal, job), any(a.startswith(prefix) for a in [*run.log.entries])
     if other != run.id and history.finisher(run.journal, job) == run.id:
         return history.last_run(run.journal, job, before=True)  # It died just as it finished.
@@ -83,6 +86,10 @@ def enter(run: Run, definition: Definition, name: str | None, inputs: Json, pref
             raise Failed(f"{name} has run again since this run read what was new. Start it anew.")
         history.take(run.journal, job, run.id)
     run.jobs[prefix] = Job(job, remembering_steps(run.plan, definition))
+    return _last_run(run, job)
+
+
+def _last_run(run: Run, job: str) -> Json | None:
     last: Json | None = run.secrets.unseal(history.last_run(run.journal, job))
     return last
 
@@ -92,7 +99,7 @@ def unhandled(run: Run, address: str, keys: list[str]) -> list[str]:
     job = run.jobs[max((prefix for prefix in run.jobs if address.startswith(prefix)), key=len)]
     place = job.steps.index(re.sub(r"\[\d+\]", "", address).rpartition("/")[2])
     hashed = {hashlib.sha256(f"{place} {key}".encode(errors="replace")).hexdigest()[:32]: key for key in keys}
-    new = history.pick(run.journal, job.key, run.id, hashed)
+    new = history.pick(run.journal, job.key, None if run.policy.rehearse else run.id, hashed)
     return [key for digest, key in hashed.items() if digest in new]
 
 
@@ -100,7 +107,9 @@ def leave(run: Run, outputs: Json, prefix: str = "") -> None:
     """Note a job's outputs. Once the whole run is done, so are all writes, and the items count as handled."""
     if prefix in run.jobs:
         run.jobs[prefix].outputs = outputs
-    for job in {job.key: job for job in run.jobs.values()}.values() if not prefix else ():
+    for job in (
+        {job.key: job for job in run.jobs.values()}.values() if not (prefix or run.policy.rehearse) else ()
+    ):
         last = {"started": run.now.isoformat(timespec="seconds"), "outputs": job.outputs}
         history.finish(run.journal, job.key, run.id, run.secrets.seal(last))
 

@@ -20,7 +20,7 @@ _BEGUN = "executor.jobs"
 def its_turn(run: Run) -> Iterator[None]:
     """A run that a call of another run has started goes in that run's turn, and must not wait for it."""
     footprint = run.tally.footprint
-    if run.caller.root or not footprint.writes or CURRENT.get(None):
+    if run.caller.root or run.policy.rehearse or not footprint.writes or CURRENT.get(None):
         yield
         return
     job = _job_of(run)

@@ -122,7 +122,7 @@ class Run:
         self.secrets = Secrets(self.settings)
         self._events = EventDispatcher(listeners, self.secrets)
         self.model: Model = ModelAccess(self.settings, model, secrets=self.secrets, tell=self.tell)
-        self.log = CallLog(journal, id, self.secrets)
+        self.log = CallLog(None if record.policy.rehearse else journal, id, self.secrets)
         self.pool = StepPool(outlast_waits=record.policy.answering is not None)
         self.cleanup = ExitStack()
         self.claim: Claim | None = None
@@ -191,6 +191,8 @@ class Run:
 
     def save(self, *also: Statement, result: Result | None = None) -> int:
         """Commits `also` in the same transaction. Returns the bytes that the run takes."""
+        if self.policy.rehearse:
+            return 0
         self.claim = self.claim or self.journal.claim(self.id)
         record = self.secrets.seal(self.record.to_dict())
         return runs.store(self.journal, self.id, result or self._result("running"), record, also)
@@ -252,6 +254,7 @@ class Run:
             why=mask(plan.why),
             request=mask(self.task.request) or None,
             started=self.now.isoformat(),
+            writes=self.tally.listed if self.policy.rehearse else None,
         )
 
     def _step_result(self, id: str, command: str, status: Status) -> Json:
@@ -262,7 +265,7 @@ class Run:
         result = self._result("done")
         if done is None or self.policy.dry:
             return result
-        if done.command and self.tally.footprint.writes:
+        if done.command and self.tally.footprint.writes and not self.policy.rehearse:
             with suppress(AgentError):
                 remember_writes(
                     self.journal, done.command, self.tally.writes, is_new=self.plan.route == "planned"
@@ -279,7 +282,7 @@ class Run:
         if not isinstance(error, Unexpected) and (check := self._what_to_check()):
             message = check if isinstance(error, Unsure) else f"{error} {check}"
             error = Interrupted(message) if isinstance(error, Interrupted) else Unsure(message)
-        if error.status == "waiting" and not self.policy.dry:
+        if error.status == "waiting" and not (self.policy.dry or self.policy.rehearse):
             with suppress(AgentError):
                 self.save()
                 if isinstance(error, Unanswered):

@@ -1,12 +1,13 @@
 """The variables that a step can see, and where each came from."""
 
 from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from command_agent.core.channel import Origin
-from command_agent.core.definition import Definition
+from command_agent.core.definition import Definition, Step
 from command_agent.core.expressions import expressions_in, render, variables_in
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import SECRET_PREFIX
@@ -16,12 +17,25 @@ from command_agent.registry.registry import CommandRegistry
 
 
 @dataclass(frozen=True)
+class Loop:
+    """A `for_each` step that is under way. `item_address` is that of the item which a scope belongs to."""
+
+    step: Step
+    address: str
+    size: int
+    scope_of: Callable[[int], "Scope"]
+    item_address: str
+
+
+@dataclass(frozen=True)
 class Scope:
     """Attributes:
     prefix: The address of the loop, group or stored command around these steps.
     origins: For the inputs. Any other variable came from an earlier step.
     author: Who wrote the steps' constants.
     confirm: A step around these has `confirm`, so each call asks.
+    loop: The innermost loop around these steps.
+    owner: The stored command that they belong to, if another step called it.
     """
 
     run: Run
@@ -30,6 +44,8 @@ class Scope:
     author: Origin
     prefix: str = ""
     confirm: bool = False
+    loop: Loop | None = None
+    owner: str | None = None
 
     @classmethod
     def of(cls, run: Run, inputs: Json, origins: dict[str, Origin], author: Origin) -> "Scope":

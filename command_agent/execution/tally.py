@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from command_agent.core.values import Json
 from command_agent.execution.paths import Footprint
 from command_agent.journal.journal import Journal
 from command_agent.journal.storage import Storage
@@ -26,6 +27,9 @@ class Tally:
         outputs: The files that the run wrote without having read them.
         note: Why a run that has ended wrote nothing, though it has steps that write.
         skipped: The steps whose `if` was false each time. `empty_loops` had no items.
+        left_out: The loops of which a person left an item out.
+        finished_items: The addresses of the loops' items that have run.
+        listed: In a rehearsal, the writes that were not made. `unwritten` are their files.
     """
 
     footprint: Footprint = field(default_factory=Footprint)
@@ -38,6 +42,10 @@ class Tally:
     note: str | None = None
     skipped: set[str] = field(default_factory=set)
     empty_loops: set[str] = field(default_factory=set)
+    left_out: set[str] = field(default_factory=set)
+    finished_items: set[str] = field(default_factory=set)
+    listed: list[Json] = field(default_factory=list)
+    unwritten: set[Path] = field(default_factory=set)
 
     def growth(self) -> str | None:
         """Why the next write needs a person: the job has become far larger than it has ever been."""

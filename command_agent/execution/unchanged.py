@@ -11,7 +11,11 @@ MOST_REASONS = 3
 
 def why_unchanged(run: Run) -> str | None:
     """None if it wrote something, or never meant to."""
-    if run.tally.writes or not (reasons := list(dict.fromkeys(_reasons(run.plan.steps, run)))):
+    if (
+        run.tally.writes
+        or run.tally.listed
+        or not (reasons := list(dict.fromkeys(_reasons(run.plan.steps, run))))
+    ):
         return None
     return f"Nothing was changed: {'; '.join(reasons[:MOST_REASONS])}."
 
@@ -22,7 +26,9 @@ def _reasons(steps: Iterable[Step], run: Run) -> Iterator[str]:
         inner = command.definition.steps if command and command.definition else step.steps
         if not _writes(step, run):
             continue
-        if step.id in run.tally.empty_loops:
+        if step.id in run.tally.left_out:
+            yield f"you left out the items of step {step.id}"
+        elif step.id in run.tally.empty_loops:
             yield f"step {step.id} had no items in {abridge(as_text(step.for_each), 100)}"
         elif step.id in run.tally.skipped:
             each = " for every item" if step.for_each is not None else ""

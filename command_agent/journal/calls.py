@@ -47,13 +47,26 @@ class Entry:
     output: Any = None
 
 
+class _NoJournal:
+    def read(self, *query: Any) -> list[Any]:
+        return []
+
+    def write(self, *statement: Any, durable: bool = False) -> None:
+        pass
+
+    def write_together(self, statements: list[Statement]) -> None:
+        pass
+
+
 class CallLog:
-    """Attributes:
-    seen: The stamp of each file that the run has read, as it read it or as its own write left it.
+    """With no journal, as in a rehearsal, the calls are kept only in memory.
+
+    Attributes:
+        seen: The stamp of each file that the run has read, as it read it or as its own write left it.
     """
 
-    def __init__(self, journal: Journal, run: str, secrets: Secrets) -> None:
-        self._journal, self._run, self._secrets = journal, run, secrets
+    def __init__(self, journal: Journal | None, run: str, secrets: Secrets) -> None:
+        self._journal, self._run, self._secrets = journal or _NoJournal(), run, secrets
         self.entries: dict[str, Entry] = {}
         self.seen: Stamps = {}
         self._choices: dict[str, Json] = {}

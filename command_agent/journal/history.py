@@ -37,8 +37,12 @@ def take(journal: Journal, job: str, run: str) -> None:
     )
 
 
-def pick(journal: Journal, job: str, run: str, keys: Iterable[str]) -> set[str]:
-    """Those of the keys that are not handled yet. They will be once this run is done."""
+def pick(journal: Journal, job: str, run: str | None, keys: Iterable[str]) -> set[str]:
+    """Those of the keys that are not handled yet. They will be once this run is done. No run only looks."""
+    if run is None:
+        return {*keys} - {
+            key for (key,) in journal.read("SELECT key FROM handled WHERE job = ? AND done", job)
+        }
     add = "INSERT OR IGNORE INTO handled SELECT ?, value, ?, 0 FROM json_each(?)"
     journal.write(add, job, run, json.dumps([*keys]), durable=True)
     return {key for (key,) in journal.read("SELECT key FROM handled WHERE job = ? AND NOT done", job)}

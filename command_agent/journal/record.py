@@ -55,6 +55,7 @@ class Policy:
         knowledge: The folders that the agent's profile names, which count as typed.
         allow: The commands that `--allow` approves.
         dry: Plan and check, and run no step.
+        rehearse: Make the reads and list the writes. Nothing is journaled.
         replans: Its planner can act on feedback and failures.
         answering: The id of the stored prompt that the channel has an answer to.
     """
@@ -65,6 +66,7 @@ class Policy:
     knowledge: list[str] = field(default_factory=list)
     allow: tuple[str, ...] = field(default=(), metadata=_UNSTORED)
     dry: bool = field(default=False, metadata=_UNSTORED)
+    rehearse: bool = field(default=False, metadata=_UNSTORED)
     replans: bool = field(default=False, metadata=_UNSTORED)
     answering: str | None = field(default=None, metadata=_UNSTORED)
 

@@ -68,7 +68,8 @@ def confirm_match(run: Run, match: Match | None) -> Match | None:
     )
     if answer == "no":
         task = replace(run.task, request=run.secrets.mask(run.task.request))
-        _learner(run, run.channel).reject(task, match.command)
+        if not run.policy.rehearse:
+            _learner(run, run.channel).reject(task, match.command)
         return None
     return replace(match, sure=answer == "yes")
 

@@ -38,7 +38,7 @@ def starting_routes(desk: Desk) -> APIRouter:
 
         def work(agent: PlanningAgent) -> Result:
             agent.profile = body.agent or agent.profile
-            options = body.model_dump(include={"save", "dry_run", "conversation"})
+            options = body.model_dump(include={"save", "dry_run", "rehearse", "conversation"})
             return agent.do(body.request, body.inputs, **options)
 
         return document(desk.start(work, body.tag, body.conversation).to_dict())
@@ -58,7 +58,8 @@ def starting_routes(desk: Desk) -> APIRouter:
     def run(body: bodies.RunCommand) -> Response:
         """Run a command by name, until it ends or asks. Gives the result, with its `prompt`."""
         outcome = desk.start(
-            lambda agent: agent.run(body.command, body.inputs, dry_run=body.dry_run), body.tag
+            lambda agent: agent.run(body.command, body.inputs, dry_run=body.dry_run, rehearse=body.rehearse),
+            body.tag,
         )
         return document(outcome.to_dict())
 

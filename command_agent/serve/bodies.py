@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from command_agent.core.channel import Approve, Decision, Edit, Reject
+from command_agent.core.channel import Approve, ApproveLoop, Decision, Edit, Reject
 from command_agent.core.documents import MAX_DEPTH
 from command_agent.core.errors import Invalid, Settle
 
@@ -48,6 +48,7 @@ class Do(Tagged):
         None, description="The learned command's name. By default, it asks."
     )
     dry_run: bool = False
+    rehearse: bool = False
 
 
 class Save(Tagged):
@@ -59,6 +60,7 @@ class RunCommand(Tagged):
     command: str
     inputs: dict[str, Any] = {}
     dry_run: bool = False
+    rehearse: bool = False
 
 
 class Resume(Tagged):
@@ -74,7 +76,12 @@ class Reply(Tagged):
         "", description="With answer: the answer. With reject: what you want instead, if anything."
     )
 
+    calls: list[str] = Field([], description="With approve: the ids of the calls in `loop` to make.")
+    leave_out: list[str] = Field([], description="With approve: the ids of those whose items are skipped.")
+
     def meaning(self) -> Decision | str:
+        if (self.calls or self.leave_out) and self.action != "approve":
+            raise Invalid("`calls` and `leave_out` go with the action approve.")
         if bool(self.changes) != (self.action == "edit"):
             raise Invalid("`changes` goes with the action edit, and only with it.")
         if self.text and self.action in ("approve", "edit"):
@@ -83,6 +90,8 @@ class Reply(Tagged):
             return self.text
         if self.action == "reject":
             return Reject(self.text.strip() or None)
+        if self.calls or self.leave_out:
+            return ApproveLoop(frozenset(self.calls), frozenset(self.leave_out))
         return Edit(self.changes) if self.changes else Approve()
 
 

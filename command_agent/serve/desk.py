@@ -14,7 +14,7 @@ from command_agent.channels.web import WebChannel
 from command_agent.conversation import first_run
 from command_agent.conversation.conversation import LOST, Conversation
 from command_agent.core import events
-from command_agent.core.channel import CHANGED_MEANWHILE, Decision, Question, secret_question
+from command_agent.core.channel import CHANGED_MEANWHILE, ApproveLoop, Decision, Question, secret_question
 from command_agent.core.errors import Conflict, Invalid, Settle, Unavailable
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
@@ -241,6 +241,10 @@ def _check_reply(prompt: Prompt, reply: Decision | str) -> None:
         raise Invalid("A question takes an answer; an approval takes approve, edit or reject.")
     if prompt.choices and reply not in prompt.choices:
         raise Invalid(f"Answer with one of: {', '.join(prompt.choices)}.")
+    if isinstance(reply, ApproveLoop) and (reply.calls | reply.left_out) - {
+        call["id"] for call in prompt.loop
+    }:
+        raise Invalid("`calls` and `leave_out` take ids from the prompt's `loop`.")
     if reply == "":
         raise Invalid("The answer is empty.")
 

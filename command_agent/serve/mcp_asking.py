@@ -5,7 +5,7 @@ it keeps its secrets and servers, and a request that is sent twice only finds th
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,8 +13,10 @@ from typing import Any
 
 from mcp import types
 
+from command_agent.channels import loops
 from command_agent.channels.terminal import printable
-from command_agent.core.channel import Approve, Channel, Decision, Proposal, Question, Reject
+from command_agent.core.channel import Approve, Channel, Decision, LoopCall, Proposal, Question, Reject
+from command_agent.core.errors import Invalid
 from command_agent.core.events import Event
 from command_agent.core.result import Result
 from command_agent.core.values import Json, abridge, as_text
@@ -58,20 +60,33 @@ class ToolCall:
             return decision
         if self._nobody_to_ask.done():
             return None
-        if proposal.command in self._approved_for_run and not proposal.cautions:
+        if proposal.approved or (proposal.command in self._approved_for_run and not proposal.cautions):
             return Approve()
+        return self._ask_approval(proposal, proposal.loop())
+
+    def _ask_approval(
+        self, proposal: Proposal, calls: Sequence[LoopCall], fault: str = ""
+    ) -> Decision | None:
         fields = {"approve": {"type": "boolean", "title": "Go ahead"}}
+        if calls:
+            fields["leave_out"] = {"type": "string", "title": "Items to leave out, as in: 2 4-6"}
         if not proposal.cautions:
             fields["rest"] = {"type": "boolean", "title": f"Also this run's later {proposal.command} calls"}
-        answer = self._elicit(proposal.fingerprint, _describe(proposal), fields)
+        lines = [fault, f"Make {loops.title(calls)}?", *(loops.line(call, 500) for call in calls)]
+        message = "\n".join(lines).strip() if calls else _describe(proposal)
+        answer = self._elicit(proposal.fingerprint, message, fields)
         if answer is None or answer.action == "cancel":
             return None
         content = answer.content if answer.action == "accept" and answer.content else {}
         if content.get("approve") is not True:
             return Reject()
+        try:
+            decision = loops.leaving_out(str(content.get("leave_out") or ""), calls) if calls else Approve()
+        except Invalid as error:
+            return self._ask_approval(proposal, calls, str(error))
         if content.get("rest") is True and "rest" in fields:
             self._approved_for_run.add(proposal.command)
-        return Approve()
+        return decision
 
     def ask(self, question: Question) -> str | None:
         # The protocol forbids asking for a secret in a form.
@@ -126,6 +141,7 @@ def _describe(proposal: Proposal) -> str:
     lines += [
         f"{name} = {_shown(as_text([abridge(v, 1000, 20)])[1:-1])}" for name, v in proposal.arguments.items()
     ]
+    lines += [f"{name} is {note}" for name, note in proposal.notes().items()]
     return "\n".join([*lines, "", _shown(proposal.preview())]).strip()
 
 

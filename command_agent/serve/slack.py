@@ -10,11 +10,12 @@ from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
+from command_agent.channels import loops
 from command_agent.channels import slack as layout
-from command_agent.core.channel import Approve, Decision, Reject
+from command_agent.core.channel import Approve, Decision, LoopCall, Reject
 from command_agent.core.errors import AgentError, Conflict, Invalid, Unavailable
 from command_agent.core.prompt import Prompt
-from command_agent.core.values import Json
+from command_agent.core.values import Json, abridge
 from command_agent.execution.faults import as_agent_error
 from command_agent.journal.storage import Storage
 from command_agent.serve.desk import MAX_AT_ONCE, Desk
@@ -95,7 +96,8 @@ class SlackApprovals:
                 unfurl_links=False,
                 unfurl_media=False,
             )
-            about = {"run": prompt.run, "kind": prompt.kind, "choices": prompt.choices}
+            about: Json = {"run": prompt.run, "kind": prompt.kind, "choices": prompt.choices}
+            about["calls"] = [vars(call) for section in layout.table(prompt) for call in section]
             self._posts[prompt.id] = about | {"channel": sent["channel"], "ts": sent["ts"], "blocks": blocks}
 
     def _retire(self, id: str) -> None:
@@ -126,11 +128,12 @@ class SlackApprovals:
         user = payload["user"]["id"]
         try:
             post = self._open_post(user, click)
-            if action == "write":
-                view = layout.form(post["kind"], json.dumps(click))
+            if action in ("write", "leave-out"):
+                kind = post["kind"] if action == "write" else action
+                view = layout.form(kind, json.dumps(click | {"form": kind}))
                 self._app.call("views_open", trigger_id=payload["trigger_id"], view=view)
             else:
-                self._answer(click["id"], post, user, *_reply(action, post, payload))
+                self._answer(click["id"], post, user, *_reply(action, post, payload, click.get("form")))
         except AgentError as error:
             said = {"text": "That did not count.", "blocks": [layout.note(f"That did not count. {error}")]}
             self._try(
@@ -180,12 +183,17 @@ class SlackApprovals:
             self._desk.agent.registry.warn(text)
 
 
-def _reply(action: str, post: Json, payload: Json) -> tuple[str, Decision | str]:
+def _reply(action: str, post: Json, payload: Json, form: str | None) -> tuple[str, Decision | str]:
+    calls = [LoopCall(**row) for row in post.get("calls", ())]
     if action == "approve":
-        return "Approved", Approve()
+        return "Approved", loops.leaving_out("", calls) if calls else Approve()
     if action == "reject":
         return "Rejected", Reject()
     if action == "submit":
         text = (payload["view"]["state"]["values"]["text"]["text"]["value"] or "").strip()
+        if form == "leave-out":
+            decision = loops.leaving_out(text, calls)
+            items = dict.fromkeys(str(call.item) for call in calls if call.id in decision.left_out)
+            return f"Approved without {abridge(', '.join(items), 200) or 'any change'}", decision
         return ("Sent back", Reject(text or None)) if post["kind"] == "approval" else ("Answered", text)
     return "Answered", post["choices"][int(action.removeprefix("choose-"))]

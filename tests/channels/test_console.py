@@ -20,6 +20,21 @@ def test_only_an_explicit_yes_writes(terminal, folder, keys, code):
     assert (folder / "a.txt").exists() == (code == 0)
 
 
+@pytest.mark.parametrize(
+    ("answers", "made"), [(["y"], "abc"), (["s 9", "s 2"], "ac"), (["o", "y", "n"], "a"), ([""], "")]
+)
+def test_a_loop_asks_once_with_a_table(terminal, store, folder, answers, made):
+    write = {"id": "each", "run": "file.write", "with": {"path": "{{ item }}.txt", "content": "2023-12-01"}}
+    store("three", steps=[write | {"for_each": [*"abc"]}])
+    child = terminal("run", "three")
+    child.expect(r"(?s)3 calls of file\.write.*Friday.*a\.txt.*b\.txt.*c\.txt.*Make all 3")
+    for answer in answers:
+        child.expect("> ")
+        child.sendline(answer)
+    exit_code(child)
+    assert "".join(sorted(path.stem for path in folder.iterdir())) == made
+
+
 def test_an_edit_is_shown_again_before_it_is_written(terminal, folder):
     child = terminal(*WRITE)
     for prompt, answer in [

@@ -171,7 +171,7 @@ def test_a_failed_read_is_not_written_over_a_file_and_is_tried_again(agent, offi
     ]
     agent.do("save order 7 to o.txt", plan={"steps": steps}, save="order").check()
     office.order = reply
-    result = agent.run("order")
+    result = agent.do("save order 7 to o.txt")
     assert (result.status, reply in result.error) == ("failed", True)
     assert (folder / "o.txt").read_text().strip() == "3 chairs"
     office.order = "Do not stack them"

@@ -162,9 +162,17 @@ def test_each_write_is_shown_and_made_once(agent, sent, mode):
     ],
 )
 def test_only_a_plain_yes_approves(agent, sent, mode, action, content, status):
-    person = Person(YES, types.ElicitResult(action=action, content=content))
+    person = Person(types.ElicitResult(action=action, content=content))
     result = call(agent, "notify", {"people": ["ann", "bo"]}, mode=mode, elicitation_callback=person)
-    assert (result["status"], sent) == (status, ["ann"])
+    assert (result["status"], sent) == (status, [])
+
+
+@both_protocols
+def test_a_loop_asks_once_and_items_can_be_left_out(agent, sent, mode):
+    answers = ({"approve": True, "leave_out": text} for text in ("bo", "2"))
+    person = Person(*(types.ElicitResult(action="accept", content=content) for content in answers))
+    result = call(agent, "notify", {"people": ["ann", "bo", "cy"]}, mode=mode, elicitation_callback=person)
+    assert (result["status"], sent) == ("done", ["ann", "cy"])
 
 
 @both_protocols
@@ -181,7 +189,10 @@ def test_one_answer_can_cover_the_rest_of_a_run(agent, sent):
     assert sent == ["x"] * 20
 
 
-def test_an_answer_counts_once_and_only_for_the_call_shown(agent, sent):
+def test_an_answer_counts_once_and_only_for_the_call_shown(agent, sent, store):
+    steps = [{"id": f"s{n}", "run": "send", "with": {"to": f"{{{{ people[{n}] }}}}"}} for n in (0, 1)]
+    store("notify", inputs={"people": {"type": "array"}}, steps=steps)
+
     async def work(client):
         async def send(people, state=None, keys=()):
             answers = dict.fromkeys(keys, YES) or None

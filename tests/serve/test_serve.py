@@ -322,6 +322,19 @@ def test_each_approval_in_a_parallel_loop_makes_its_own_call(client, store, effe
     assert outcome["status"] == "done"
 
 
+@pytest.mark.parametrize("parallel", [1, 4])
+def test_one_answer_covers_a_loop_but_for_the_items_left_out(client, store, effects, parallel):
+    store(
+        "many",
+        steps=[call("each", "note", text="{{ item }}") | {"for_each": [*"abcde"], "parallel": parallel}],
+    )
+    prompt = run(client, "many")["prompt"]
+    ids = [row["id"] for row in prompt["loop"]]
+    assert reply(client, prompt, calls=["other"]).status_code == 400
+    outcome = reply(client, prompt, calls=ids[1:], leave_out=ids[:1]).json()
+    assert (outcome["status"], sorted(effects.made)) == ("done", [*"bcde"])
+
+
 def test_a_write_by_an_agent_that_was_handed_the_request_is_one_approval(make_agent, effects, home):
     (home / "agents").mkdir(parents=True)
     (home / "agents" / "scribe.yaml").write_text("description: Takes notes\ncommands: [note]\n")

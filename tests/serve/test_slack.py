@@ -63,6 +63,26 @@ def test_only_a_listed_user_can_approve_and_only_once(slack, agent, effects, sto
     assert not any(part.get("type") == "button" for m in slack.messages for part in parts(m["blocks"]))
 
 
+def test_a_loop_is_one_message_and_items_can_be_left_out(slack, agent, effects, store):
+    store("many", steps=[call("each", "note", text="{{ item }}") | {"for_each": [*"abc"]}])
+    with SlackApprovals(Desk(agent)):
+        agent.run("many")
+        slack.click(message := posted(slack), "Leave some out", FIRST)
+        slack.submit(eventually(lambda: slack.views)[0], "2", FIRST)
+        says(message, "Done.")
+    assert (effects.made, len(slack.messages)) == (["a", "c"], 1)
+
+
+def test_approve_covers_only_the_calls_that_fit_in_the_message(slack, agent, effects, store):
+    texts = [f"{number:03} {'x' * 150}" for number in range(100)]
+    store("many", steps=[call("each", "note", text="{{ item }}") | {"for_each": texts}])
+    with SlackApprovals(Desk(agent)):
+        agent.run("many")
+        slack.click(message := posted(slack), "Approve", FIRST)
+        posted(slack, 1)
+    assert effects.made == [text for text in texts if text in json.dumps(message["posted"])] != texts
+
+
 def test_a_command_line_run_is_posted_once_and_approved_after_a_restart(slack, agent, cli, folder):
     assert cli("run", "file.write", "path=a.txt", "content=<!channel> *hi*").code == 4
     with SlackApprovals(Desk(agent)):
