@@ -18,6 +18,8 @@ class Proposal:
         rank: Lower fits better. Proposals of one matcher with equal rank fit equally.
         doubts: The matcher's own. A proposal with any is at most offered.
         values: Inputs that the matcher has already read, so that there are no words to read.
+        lesson: What to keep if the run succeeds: the request as a `phrasing`, and new `words` for choices, as
+            a value and its words by input.
     """
 
     definition: Definition
@@ -26,6 +28,7 @@ class Proposal:
     rank: tuple[int, ...] = ()
     doubts: Sequence[Uncertain] = ()
     values: Json = field(default_factory=dict)
+    lesson: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

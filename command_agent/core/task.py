@@ -18,11 +18,12 @@ MARK = re.compile(r"\[([^\[\]]*)\]\(([A-Za-z_]\w*)\)")
 
 @dataclass(frozen=True)
 class Match:
-    """A stored command that a request means, or probably means."""
+    """A stored command that a request means, or probably means. `lesson` is its proposal's."""
 
     command: str
     inputs: Json
     sure: bool = True
+    lesson: Json = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def named_plan(run: Run, name: str) -> Plan:
 
 
 def recalled_plan(run: Run, match: Match, why: str) -> Plan:
-    run.update(plan=replace(run.plan, route="recalled", why=why))
+    run.update(plan=replace(run.plan, route="recalled", why=why, lesson=match.lesson))
     command = run.registry.require(match.command)
     given = {name: value for name, value in run.task.inputs.items() if name in command.parameters}
     return command_plan(run, run.plan, command, match.inputs | given)

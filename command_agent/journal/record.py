@@ -90,6 +90,7 @@ class Plan:
         previewed: Content that a planner has seen, which is untrusted.
         relayed: Another program wrote the steps, so they are untrusted.
         declared: The planner named every input, so the learner adds none.
+        lesson: What recall's match teaches if the run succeeds.
         why: Why recall matched or did not.
         likely: A stored command that recall was not sure of.
         commands: Every command that the steps can reach, by name.
@@ -110,6 +111,7 @@ class Plan:
     declared: bool = False
     previewed: list[str] = field(default_factory=list)
     relayed: bool = False
+    lesson: Json = field(default_factory=dict)
     why: str | None = field(default=None, metadata=_UNSTORED)
     likely: Match | None = field(default=None, metadata=_UNSTORED)
     commands: Mapping[str, Command] = field(default_factory=dict, metadata=_UNSTORED)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from command_agent.core.channel import Channel, Question
+from command_agent.core.definition import Definition
 from command_agent.core.errors import AgentError
 from command_agent.core.events import Message
 from command_agent.core.task import Match
@@ -93,6 +94,22 @@ def _keep_answers(run: Run, name: str, channel: Channel) -> None:
         channel.tell(Message(f"{name} keeps your answer, and will not ask again.", run=run.id))
 
 
+def _keep_match(run: Run, name: str, channel: Channel) -> None:
+    """Keep the wording that a matcher has read, so that it needs that matcher no more."""
+    from command_agent.language.kinds import with_words
+    from command_agent.learning.wordings import with_phrasing
+
+    def taught(stored: Definition) -> Definition:
+        words = run.plan.lesson.get("words", {})
+        grown = {key: with_words(entry, *words[key]) for key, entry in stored.inputs.items() if key in words}
+        worded = with_phrasing(stored, run.plan.lesson["phrasing"], run.task.request)
+        return replace(worded, inputs=stored.inputs | grown)
+
+    if (stored := run.registry.require(name).definition) and taught(stored) != stored:
+        run.registry.update(name, taught)
+        channel.tell(Message(f"Learned a new wording of {name}.", run=run.id))
+
+
 def _has_lesson(run: Run) -> bool:
     plan, policy = run.plan, run.policy
     if policy.save is False or plan.earlier or plan.definition is None:
@@ -127,5 +144,8 @@ def _learn(run: Run, learner: "Learner") -> str | None:
             learner.offer_repair(plan.command, repaired)
         return plan.command
     task = run.task if run.task.request and not run.secrets.found_in(run.task.request) else None
+    if task and plan.lesson.get("phrasing"):
+        _keep_match(run, plan.command, learner.channel)
+        task = task if name else None
     harmless = [replace(call, edits={}) if run.secrets.found_in(call.edits) else call for call in calls]
     return learner.after_recall(task, plan.command, plan.inputs, harmless, plan.definition, save=name)

@@ -41,6 +41,7 @@ class Role:
         choice = self.profile.planner if self.profile.planner and planner == "auto" else planner
         self._has_model = bool(self.profile.model) or run.model.configured
         self._choice = ("model" if self._has_model else "builtin") if choice == "auto" else choice
+        self.plans_with_a_model = self._choice == "model" and not self.profile.only_answers
         self.is_teaching: bool = getattr(self._choice, "is_person", False)
         if caller.thread and (conversation is None or conversation.name != caller.thread):
             conversation = Conversation(run.journal, caller.thread)

@@ -39,7 +39,8 @@ class Recaller:
                 best, rival = sure[0], self._rival(sure)
                 name = best.definition.name
                 if rival is None:
-                    return Recollection(Match(name, best.inputs), f"This is {name}: {best.proposal.how}.")
+                    match = Match(name, best.inputs, lesson=best.proposal.lesson)
+                    return Recollection(match, f"This is {name}: {best.proposal.how}.")
                 other = rival.definition.name
                 why = f"{name} and {other} fit equally." if other != name else f"{name} fits in two ways."
                 tie = tie or Recollection(Match(name, best.inputs, sure=False), why)

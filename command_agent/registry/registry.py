@@ -106,6 +106,9 @@ class CommandRegistry:
         """All but the stored commands, with their packs' phrasings."""
         return [*self._given.values(), *(c for c, _ in self._packs.phrased() if c.name not in self._given)]
 
+    def has_stored(self) -> bool:
+        return bool(self._store.entries())
+
     def stored(self) -> list[Command]:
         """The stored commands. No pack is loaded for this."""
         entries = sorted(self._store.entries().values())

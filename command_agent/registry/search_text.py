@@ -32,7 +32,7 @@ class SearchText:
 def search_text(command: Command, *, fragments: bool = False) -> SearchText:
     """`fragments` says that its phrasings are the built-in planner's: many, and too short to stand alone."""
     name = _WORD_BREAK.sub(" ", command.name).strip()
-    phrasings = list(dict.fromkeys(_without_values(phrasing) for phrasing in command.phrasings))
+    phrasings = list(dict.fromkeys(without_values(phrasing) for phrasing in command.phrasings))
     if fragments:
         phrasings = [" ".join(dict.fromkeys(_NOTATION.sub(" ", " ".join(phrasings)).split()))]
     # The first phrasing, which a learned command came from, and the latest ones.
@@ -52,6 +52,6 @@ def query_text(request: str) -> str:
     return _FILE_NAME.sub(r"\1 file", MARK.sub(r"\1", request[:MAX_REQUEST_LENGTH]))
 
 
-def _without_values(phrasing: str) -> str:
+def without_values(phrasing: str) -> str:
     """The phrasing with input names for its past values, which would outweigh the words around them."""
     return MARK.sub(lambda mark: mark[2].replace("_", " "), phrasing)
