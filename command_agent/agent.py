@@ -169,7 +169,10 @@ class PlanningAgent:
         """A command as a LangChain tool. Its writes still ask this agent's channel."""
         from command_agent.as_langchain import as_tool
 
-        return as_tool(self, name)
+        def run(channel: Channel, arguments: Json) -> Result:
+            return self.using(channel).run(name, arguments, relayed=True)
+
+        return as_tool(self.registry.require(name), self.executor.channel, run)
 
     async def ado(self, request: str, *args: Any, **options: Any) -> Result:
         import asyncio

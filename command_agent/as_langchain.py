@@ -3,34 +3,27 @@
 import re
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
 
 from command_agent.core.channel import Channel, Decision, Proposal, Question
+from command_agent.core.command import Command
 from command_agent.core.events import Event
 from command_agent.core.result import Result
 from command_agent.core.values import Json, as_text
 
-if TYPE_CHECKING:
-    from command_agent.agent import PlanningAgent
-
 _ASKING = threading.RLock()
 
 
-def as_tool(agent: "PlanningAgent", name: str) -> BaseTool:
-    """Each call is a run of the agent's, so it asks through the agent's channel and is journaled."""
-    command = agent.registry.require(name)
-
-    def run(arguments: Json) -> Result:
-        return agent.using(_OneAtATime(agent.executor.channel)).run(name, arguments, relayed=True)
-
+def as_tool(command: Command, channel: Channel, run: Callable[[Channel, Json], Result]) -> BaseTool:
+    """`run` makes each call a run of the agent's, so that it asks through the channel and is journaled."""
     return _CommandTool(
-        name=re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64],  # what model providers accept
-        description=command.description or name,
+        name=re.sub(r"[^A-Za-z0-9_-]", "_", command.name)[:64],  # what model providers accept
+        description=command.description or command.name,
         args_schema={"properties": {}} | command.input_schema,
         handle_tool_error=True,
-        run_command=run,
+        run_command=lambda arguments: run(_OneAtATime(channel), arguments),
     )
 
 

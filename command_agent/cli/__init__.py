@@ -14,7 +14,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = run_app(sys.argv[1:])
+        code = run_app(sys.argv[1:], _run_session)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has gone. Without this, Python complains again while it shuts down.
@@ -22,3 +22,9 @@ def main() -> None:
         code = 141
     gc.freeze()  # Spares the last collection, which would walk every module.
     sys.exit(code)
+
+
+def _run_session(profile: str | None, model: str | None, go_on: bool) -> None:
+    from command_agent.cli.session.loop import run_session
+
+    run_session(profile, model, go_on)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Annotated
 
@@ -90,25 +90,23 @@ def start(
 
         print(f"command-agent {metadata.version('command-agent')}")
         raise typer.Exit
-    if context.invoked_subcommand is None and sys.stdin.isatty() and sys.stdout.isatty():
-        from command_agent.cli.session import run_session
-
-        run_session(profile=profile, model=model, go_on=go_on)
+    if context.invoked_subcommand is None and context.obj and sys.stdin.isatty() and sys.stdout.isatty():
+        context.obj(profile, model, go_on)
     elif context.invoked_subcommand is None:
         print(context.get_help())
     elif profile or model or go_on:
         raise Invalid(f"Put --agent, --model and --continue after `{context.invoked_subcommand}`.")
 
 
-def run_app(words: list[str]) -> int:
-    """Returns the exit code."""
+def run_app(words: list[str], session: Callable[[str | None, str | None, bool], None] | None = None) -> int:
+    """Returns the exit code. `session` is what runs when no subcommand is named at a terminal."""
     if threading.current_thread() is threading.main_thread():
         # A scheduler's SIGTERM stops a run as cleanly as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Building only the subcommand that was named keeps start-up flat as they multiply.
         app = build_app(words[:1] if words[:1] and words[0] in SUBCOMMANDS else SUBCOMMANDS)
-        return app(words, standalone_mode=False) or 0
+        return app(words, standalone_mode=False, obj=session) or 0
     except (Exception, KeyboardInterrupt) as raised:
         return report_error(as_error(raised), as_json="--json" in words)
 

@@ -6,20 +6,18 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from command_agent.commands.files.content import MAX_BYTES, Content, as_lines, split_lines
+from command_agent.commands.files.content import Content, as_lines, split_lines
+from command_agent.commands.lines import Count, CountedLines, check_growth, portion
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import Keywords, Lines, Sought
+from command_agent.core.kinds import Lines, Sought
 from command_agent.core.pack import Pack
 
 if TYPE_CHECKING:
     import regex as regex_library
-
-Count = Annotated[int, Keywords({"minimum": 0})]
-Item = TypeVar("Item")
 
 MAX_PATTERN_LENGTH = 2_000
 MAX_PATTERN_SIZE = 1_000_000
@@ -36,11 +34,6 @@ class Replaced(TypedDict):
     count: int
 
 
-class CountedLines(TypedDict):
-    lines: Lines
-    count: int
-
-
 def _counted(lines: list[str]) -> CountedLines:
     return {"lines": lines, "count": len(lines)}
 
@@ -53,20 +46,6 @@ def _composed(text: str) -> str:
 def _comparable(text: str, ignore_case: bool) -> str:
     plain = _composed(text).replace("\u00a0", " ")
     return plain.casefold() if ignore_case else plain
-
-
-def alphabetical(text: str) -> tuple[str, str]:
-    """A sort key that puts Émile beside emil."""
-    letters = text.strip().casefold()
-    if not letters.isascii():
-        letters = "".join(c for c in unicodedata.normalize("NFKD", letters) if not unicodedata.combining(c))
-    return letters, text
-
-
-def portion(items: list[Item], count: int, last: bool, skip: int) -> list[Item]:
-    if not last:
-        return items[skip : skip + count]
-    return items[max(len(items) - skip - count, 0) : max(len(items) - skip, 0)]
 
 
 def _seconds_for(characters: int) -> float:
@@ -203,11 +182,6 @@ def _replace_pattern(text: str, old: str, new: str, ignore_case: bool) -> tuple[
 
     with _compiled(old, ignore_case) as compiled:
         return compiled.subn(expand, text, timeout=_seconds_for(len(text)))
-
-
-def check_growth(characters: int) -> None:
-    if characters > MAX_BYTES:
-        raise Failed(f"The text would grow by over {MAX_BYTES // 10**6} MB, the limit. Work on a part of it.")
 
 
 @command(name="text.sort", effect="read", pure=True)

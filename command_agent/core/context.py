@@ -13,7 +13,7 @@ from command_agent.core.settings import Settings
 from command_agent.core.task import Call
 from command_agent.core.values import Json
 
-Turn = tuple[Literal["system", "user", "assistant"], str]
+ChatMessage = tuple[Literal["system", "user", "assistant"], str]
 
 
 class Model(Protocol):
@@ -27,7 +27,7 @@ class Model(Protocol):
     def generate(self, instruction: str, data: Json, schema: Json | None = None) -> Any:
         """Have the fill model read `data`, and return text or a value that is valid under `schema`."""
 
-    def converse(self, turns: Sequence[Turn], schema: Json) -> str:
+    def converse(self, turns: Sequence[ChatMessage], schema: Json) -> str:
         """One call of the planning model, asking for JSON under `schema`. The reply is not checked."""
 
 

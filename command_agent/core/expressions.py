@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from command_agent.core.errors import Failed, Invalid, suggest
+from command_agent.core.references import Reference, describe_missing
 from command_agent.core.values import as_text, leaves, map_leaves
 
 BUILT_IN_VARIABLES = ("now", "today", "secrets", "last_run")
@@ -17,21 +18,6 @@ _REFERENCE = re.compile(r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|null)\b)[A-Za-z_]\w*(\.
 
 class Verbatim(str):
     """A text whose braces are for the command that it is passed to, so it holds no expressions."""
-
-
-@dataclass(frozen=True)
-class Use:
-    """One place where an expression reads a variable, as in `found.result[0].id | upper`.
-
-    Attributes:
-        keys: The constant keys and indexes that follow the variable.
-        filter: The filter that is applied to that, `if` when only its truth counts, an empty text when it
-            is the whole expression, and `other` for anything else.
-    """
-
-    variable: str
-    keys: tuple[str | int, ...]
-    filter: str
 
 
 @dataclass(frozen=True)
@@ -50,9 +36,9 @@ class Expression:
 
         return variables_of(self.source)
 
-    def uses(self) -> list[Use]:
+    def uses(self) -> list[Reference]:
         if path := self.path:
-            return [Use(path[0], tuple(path[1:]), "")]
+            return [Reference(path[0], tuple(path[1:]), "")]
         from command_agent.core.sandbox import uses_of
 
         return list(uses_of(self.source))
@@ -142,21 +128,6 @@ def rewrite(template: Any, change: Callable[[Expression], str]) -> Any:
         return "".join(part if isinstance(part, str) else f"{{{{ {change(part)} }}}}" for part in split(leaf))
 
     return map_leaves(rewrite_leaf, template)
-
-
-def describe_missing(owner: str, value: Any, key: Any) -> str:
-    if owner == "secrets":
-        return f"the secret {key} is not set. Set COMMAND_AGENT_SECRET_{key}."
-    if isinstance(value, Mapping):
-        return f"{owner} has no {key!r}. It has: {', '.join(map(str, list(value)[:20])) or 'nothing'}."
-    kind = (
-        f"a list of {len(value)}"
-        if isinstance(value, list)
-        else "null"
-        if value is None
-        else "a single value"
-    )
-    return f"{owner} is {kind}, so it has no {key!r}."
 
 
 def _has_braces(leaf: Any) -> bool:

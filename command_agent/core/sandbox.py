@@ -16,7 +16,7 @@ from jinja2.visitor import NodeTransformer
 
 from command_agent.core import filters
 from command_agent.core.errors import Failed, Invalid
-from command_agent.core.expressions import Use, describe_missing
+from command_agent.core.references import Reference, describe_missing
 
 MAX_EXPRESSION = 2_000
 MAX_TEMPLATE = 100_000
@@ -117,12 +117,12 @@ def keys_of(source: str) -> set[tuple[str, str]]:
     }
 
 
-def uses_of(source: str) -> Iterator[Use]:
+def uses_of(source: str) -> Iterator[Reference]:
     _compile_expression(source)  # For its error, if it does not parse.
     return _uses(Parser(_ENVIRONMENT, source, state="variable").parse_expression(), "")
 
 
-def _uses(node: nodes.Node, applied: str) -> Iterator[Use]:
+def _uses(node: nodes.Node, applied: str) -> Iterator[Reference]:
     keys: list[str | int] = []
     base = node
     while isinstance(base, nodes.Getattr | nodes.Getitem):
@@ -136,7 +136,7 @@ def _uses(node: nodes.Node, applied: str) -> Iterator[Use]:
             break
         base = base.node
     if isinstance(base, nodes.Name):
-        yield Use(base.name, tuple(keys), applied)
+        yield Reference(base.name, tuple(keys), applied)
         return
     for child in node.iter_child_nodes():
         if isinstance(node, nodes.Call) and child is node.node and isinstance(child, nodes.Getattr):

@@ -8,7 +8,8 @@ from typing import Any
 from command_agent.core.command import Command
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed
-from command_agent.core.expressions import Use, expressions_in, render, sole_expression, variables_in
+from command_agent.core.expressions import expressions_in, render, sole_expression, variables_in
+from command_agent.core.references import Reference
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, leaves
 from command_agent.execution.lists import items_in, payload, says_none_found
@@ -87,7 +88,7 @@ def _check_step(step: Step, known: Json, replies: set[str]) -> None:
         check_ahead(step.steps, known, replies)
 
 
-def _way(use: Use) -> str:
+def _way(use: Reference) -> str:
     if len(use.keys) < 2:
         return use.filter if use.keys or use.filter == "" else "other"
     if not isinstance(use.keys[1], int):
@@ -96,8 +97,8 @@ def _way(use: Use) -> str:
     return "map" if use.keys[2:] else "index"
 
 
-def _uses(steps: Sequence[Step], others: Any, commands: Mapping[str, Command]) -> Iterator[Use]:
-    def within(template: Any, whole: str) -> Iterator[Use]:
+def _uses(steps: Sequence[Step], others: Any, commands: Mapping[str, Command]) -> Iterator[Reference]:
+    def within(template: Any, whole: str) -> Iterator[Reference]:
         """`whole` is the way in which an expression that makes up all of a value is used."""
         for leaf in leaves(template):
             way = whole if sole_expression(leaf) else "other"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import Use, expressions_in, sole_expression
+from command_agent.core.expressions import expressions_in, sole_expression
+from command_agent.core.references import Reference
 from command_agent.language.vocabulary import word_set
 
 
@@ -40,19 +41,19 @@ def lookup_of(step: Step, value: Any, plan: Definition, request: str) -> Lookup 
     return Lookup(".".join([step.id, *keys]), value, bool(others))
 
 
-def _list_keys(use: Use) -> tuple[str, ...] | None:
+def _list_keys(use: Reference) -> tuple[str, ...] | None:
     """The keys that lead to the list whose first item this takes."""
     at = next((at for at, key in enumerate(use.keys) if not isinstance(key, str)), None)
     takes_first = use.filter == "first" if at is None else use.keys[at] == 0
     return tuple(map(str, use.keys[:at])) if takes_first else None
 
 
-def _uses(plan: Definition) -> Iterator[Use]:
+def _uses(plan: Definition) -> Iterator[Reference]:
     templates: list[Any] = [plan.outputs]
     for step in walk(plan.steps):
         templates += [step.arguments, step.condition, step.outputs]
         if (looped := sole_expression(step.for_each)) and looped.path:
-            yield Use(looped.path[0], tuple(looped.path[1:]), "for_each")
+            yield Reference(looped.path[0], tuple(looped.path[1:]), "for_each")
         else:
             templates.append(step.for_each)
         if step.run == "python.compute":
@@ -60,10 +61,10 @@ def _uses(plan: Definition) -> Iterator[Use]:
     yield from (use for expression in expressions_in(templates) for use in expression.uses())
 
 
-def _uses_in_code(step: Step) -> Iterator[Use]:
+def _uses_in_code(step: Step) -> Iterator[Reference]:
     code, values = str(step.arguments.get("code", "")), step.arguments.get("values")
     for name, template in values.items() if isinstance(values, dict) else ():
         path, word = (given := sole_expression(template)) and given.path, re.escape(name)
         is_worked_on = re.search(rf"\bin {word}\b|\b{word}(?:\.sort| =)|(?:sorted|min|max)\({word}\b", code)
         if path and re.search(rf"\b{word}\[0\]", code) and not is_worked_on:
-            yield Use(path[0], (*path[1:], 0), "")
+            yield Reference(path[0], (*path[1:], 0), "")

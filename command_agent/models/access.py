@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from command_agent.core.context import Turn
+from command_agent.core.context import ChatMessage
 from command_agent.core.errors import Failed, Invalid, ModelFailed
 from command_agent.core.events import Listener, ModelCalled, ModelText
 from command_agent.core.result import no_usage
@@ -47,7 +47,7 @@ class ModelAccess:
     def configured(self) -> bool:
         return self._model is not None or bool(self._settings.get(MODEL))
 
-    def converse(self, turns: Sequence[Turn], schema: Json) -> str:
+    def converse(self, turns: Sequence[ChatMessage], schema: Json) -> str:
         """`schema` is in the strict subset already, and the turns explain it."""
         if self._planning_calls >= (limit := max_planning_calls(self._settings)):
             raise ModelFailed(
@@ -85,7 +85,7 @@ class ModelAccess:
         sent = strict or Strict(asked)
         absent = "Write null for" if strict else "Leave out"
         rules += f" {absent} an optional value that the data does not give; never invent one."
-        turns: list[Turn] = [("system", f"{rules}\n\n{_schema_rule(sent.schema)}"), ("user", content)]
+        turns: list[ChatMessage] = [("system", f"{rules}\n\n{_schema_rule(sent.schema)}"), ("user", content)]
         for _ in range(_ATTEMPTS):
             self._count_call()
             text = self._call(connection, turns, _reply_format(mode, sent.schema))
@@ -122,7 +122,7 @@ class ModelAccess:
                 raise ModelFailed(f"This run reached its limit of {limit} model calls. Raise {MAX_CALLS}.")
             self._other_calls += 1
 
-    def _call(self, connection: Connection, turns: Sequence[Turn], options: Json | None) -> str:
+    def _call(self, connection: Connection, turns: Sequence[ChatMessage], options: Json | None) -> str:
         """With no options the reply is plain text, and is told as it arrives."""
         from langsmith import tracing_context
 

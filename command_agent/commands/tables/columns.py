@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from command_agent.commands.lines import CountedLines
 from command_agent.commands.tables.numbers import NotNumbers, column_numbers, number_or_digits
 from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell_text, is_blank
-from command_agent.commands.text import CountedLines
 from command_agent.core.context import Context
 from command_agent.core.errors import AgentError, Ambiguous, Failed
 from command_agent.core.expressions import Expression

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from command_agent.commands.lines import alphabetical
 from command_agent.commands.tables.numbers import NotNumbers, column_numbers, read_amount, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts, name_cell
-from command_agent.commands.text import alphabetical
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Ambiguous, Failed
 

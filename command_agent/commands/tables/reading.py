@@ -1,22 +1,22 @@
 """Reading a table from a file or a text."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from command_agent.commands.files.content import read_bytes
+from command_agent.commands.lines import Count
 from command_agent.commands.tables.delimited import Delimited
 from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.layout import Hints, tabulate
-from command_agent.commands.tables.numbers import UnclearMark, read_numbers
 from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
-from command_agent.commands.tables.sheet import ASKED, CountedRows, Sheet, cell_texts
-from command_agent.commands.text import Count
+from command_agent.commands.tables.sheet import ASKED, CountedRows, Sheet
+from command_agent.commands.tables.stated import with_stated_formats
 from command_agent.core.context import Context, current_context
-from command_agent.core.dates import DateOrder, date_readings
+from command_agent.core.dates import DateOrder
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, SheetName
-from command_agent.core.values import Json, Table, as_json_number
+from command_agent.core.values import Json, Table
 
 _PEEK_BYTES = 1_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -39,7 +39,7 @@ def read(
     table = _load(context.path(path), notes, Hints(header_row, leave_out or {}), sheet, encoding)
     for note in notes:
         context.tell(f"{path}: {note}.", "warning")
-    return settle(table, decimal, date_order).counted()
+    return with_stated_formats(table, decimal, date_order).counted()
 
 
 @command(name="table.parse", effect="read", pure=True)
@@ -80,21 +80,6 @@ def earlier_reads(target: Path) -> list[Json]:
     return [given for given in reads if context.path(given["path"]).resolve() == real]
 
 
-def hints_of(arguments: Json) -> Hints:
-    """For finding the same table again as a call of table.read did."""
-    return Hints(arguments.get("header_row"), arguments.get("leave_out") or {}, ask=False)
-
-
-def settle(table: Sheet, decimal: str | None, date_order: DateOrder | None) -> Sheet:
-    """Rewrite the cells that depend on the decimal mark or the date order, so that they no longer do."""
-    for column in table.columns if decimal or date_order else ():
-        cells = table.cells(column)
-        settled = _settled_numbers(cells, column, decimal) or _settled_dates(cells, date_order)
-        for row, cell in zip(table, settled, strict=False):
-            row[column] = cell
-    return table
-
-
 def _load(
     path: Path,
     notes: list[str],
@@ -126,28 +111,3 @@ def _text(path: Path, notes: list[str], encoding: str | None, start_only: bool) 
     if cut and path.stat().st_size > _PEEK_BYTES:
         return saved.text.rpartition("\n")[0] or saved.text
     return saved.text
-
-
-def _settled_numbers(cells: list[Any], column: str, decimal: str | None) -> list[Any]:
-    """An ambiguous column as numbers, so that every later step reads it the same way. Else nothing."""
-    try:
-        read_numbers(cells, column)
-    except UnclearMark:
-        if decimal:
-            numbers = zip(cells, read_numbers(cells, column, stated=decimal), strict=True)
-            return [cell if number is None else as_json_number(number) for cell, number in numbers]
-    except Failed:
-        pass
-    return []
-
-
-def _settled_dates(cells: list[Any], order: DateOrder | None) -> list[Any]:
-    """The column with every date that depends on the order in ISO form."""
-    if order is None:
-        return []
-    texts, rewritten = cell_texts(cells), {}
-    for text in set(texts):
-        readings = date_readings(text)
-        if order in readings and not text.strip()[:4].isdigit():
-            rewritten[text] = readings[order].isoformat(" ").removesuffix(" 00:00:00")
-    return [rewritten.get(text, cell) for text, cell in zip(texts, cells, strict=True)]

@@ -2,10 +2,10 @@
 
 import re
 
+from command_agent.commands.lines import Count, portion
 from command_agent.commands.tables.keys import row_keys
 from command_agent.commands.tables.ordering import column_order, sorted_positions
 from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell_key, check_size
-from command_agent.commands.text import Count, portion
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Guard, Rows

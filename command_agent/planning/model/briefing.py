@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from command_agent.core.context import Turn
+from command_agent.core.context import ChatMessage
 from command_agent.core.definition import Step
 from command_agent.core.request import Request
 from command_agent.core.secrets import SECRET_PREFIX
@@ -28,7 +28,7 @@ _FEWEST_COMMAND_BYTES = 5_000
 
 def opening(
     request: Request, catalog: Catalog, settings: Settings, setback: str = "", notes: Iterable[str] = ()
-) -> list[Turn]:
+) -> list[ChatMessage]:
     """`notes` are the answers and previews that the model got in earlier rounds."""
     task = request.task
     rules = prompt("rules", python=prompt("python" if catalog.has_python else "no_python"))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from command_agent.core.channel import Question
-from command_agent.core.context import Context, Turn
+from command_agent.core.context import ChatMessage, Context
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Declined, Failed, Invalid, ModelFailed
 from command_agent.core.task import Draft, Task
@@ -103,7 +103,7 @@ class _Conversation:
         settings = self.context.settings
         declared = [prompt("declared", inputs=quoted(self.memory.declared))] if self.memory.declared else []
         notes = [*declared, *self.memory.notes]
-        turns: list[Turn] = opening(self.request, self.catalog, settings, self._setback(), notes)
+        turns: list[ChatMessage] = opening(self.request, self.catalog, settings, self._setback(), notes)
         fault, invalid, calls = "it kept asking for more", 0, 0
         while calls < max_planning_calls(settings) and invalid < MAX_INVALID_REPLIES:
             text, calls = self.context.model.converse(turns, SCHEMA), calls + 1

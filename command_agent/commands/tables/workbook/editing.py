@@ -10,8 +10,8 @@ from command_agent.commands.files.content import describe_write, read_bytes
 from command_agent.commands.tables.layout import find_table
 from command_agent.commands.tables.lines import Line, filled
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.reading import hints_of, settle
 from command_agent.commands.tables.sheet import Sheet, cell_text
+from command_agent.commands.tables.stated import hints_of, with_stated_formats
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.fresh import sheet_xml
 from command_agent.commands.tables.workbook.package import MAIN, CannotKeep, Package, Tab, parse, readable
@@ -182,7 +182,7 @@ class Edit:
         if not found.columns:
             return None
         if read.get("decimal") or read.get("date_order"):
-            settled = settle(found.sheet, read.get("decimal"), read.get("date_order"))
+            settled = with_stated_formats(found.sheet, read.get("decimal"), read.get("date_order"))
             for row, record in zip(found.rows, settled, strict=True):
                 values = {at: record[name] for name, at in found.columns.items()}
                 lines[row] = [values.get(at, cell) for at, cell in enumerate(lines[row])]
