@@ -75,7 +75,8 @@ class Display:
                 self._drop(step)
             case events.StepFinished(step, command, status) if "[" not in step or status != "done":
                 self._drop(step)
-                say(("✓ ", "green") if status == "done" else ("✗ ", "red"), step, (f"  {command}", "dim"))
+                marks = {"done": ("✓ ", "green"), "waiting": ("? ", "yellow")}
+                say(marks.get(status, ("✗ ", "red")), step, (f"  {command}", "dim"))
             case events.Progress(label, done, total) if done < total:
                 self._bar(label, label, done, total)
             case events.Progress(label, _, total):

@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from command_agent.commands.files.content import Content, as_lines, split_lines
 from command_agent.commands.lines import Count, CountedLines, check_growth, portion
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
-from command_agent.core.kinds import Lines, Sought
+from command_agent.core.kinds import Keywords, Lines, Sought
 from command_agent.core.pack import Pack
 
 if TYPE_CHECKING:
@@ -124,13 +124,16 @@ def replace(
     ignore_case: bool = False,
     regex: bool = False,
     scope: Literal["whole cells", "within cells", "text"] | None = None,
+    assume: Annotated[dict[str, str], Keywords({"x-answer": True, "x-asked": True})] | None = None,
 ) -> Replaced:
     """Replace every occurrence in a text; in that of a CSV or JSON table, whole cells."""
     from command_agent.commands.tables.replacing import is_table, replace_cells
 
     if not old:
         raise Failed("There is nothing to look for: `old` is empty.")
-    path = None if scope == "text" else _file_of(text, context)
+    # An answer holds for the text that it was about: a stored command may be given another.
+    reach = scope or (assume or {}).get(old)
+    path = None if reach == "text" else _file_of(text, context)
     if path and is_table(path, text):
         deadline = time.monotonic() + _seconds_for(20 * len(text))
         with _compiled(old, ignore_case) if regex else nullcontext() as compiled:
@@ -140,7 +143,9 @@ def replace(
                 left = max(deadline - time.monotonic(), 1e-6)
                 return list(compiled.finditer(cell, timeout=left) if compiled else literal.finditer(cell))
 
-            changed, made = replace_cells(path, text, find, lambda m: m.expand(new) if regex else new, scope)
+            changed, made = replace_cells(
+                path, text, old, find, lambda m: m.expand(new) if regex else new, reach
+            )
         return {"text": changed, "count": made}
     windows = 0 < text.count("\r\n") == text.count("\n") and "\r" not in old + new
     if windows:  # so that a line break or `$` in the pattern means the same in every file
@@ -155,8 +160,7 @@ def _file_of(text: str, context: Context) -> Path | None:
         if call.command in ("file.read", replace.name) and call.output.get("text") == text:
             if call.command == "file.read":
                 return context.path(call.arguments["path"])
-            if call.arguments.get("scope") != "text":
-                text = call.arguments["text"]
+            text = call.arguments["text"]
     return None
 
 

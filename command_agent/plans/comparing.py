@@ -137,7 +137,7 @@ def compare(
         except AgentError:
             continue
         found = _differences(procedure(stored, inputs, registry), target, ())
-        differences = tuple(d for d in found if not _adds_guard(d, stored, registry))
+        differences = tuple(d for d in found if _matters(d, stored, registry))
         if best is None or len(differences) < len(best.differences):
             best = Comparison(stored, inputs, differences)
         if not differences:
@@ -179,9 +179,11 @@ def step_at(definition: Definition, path: Path) -> tuple[Step, str] | None:
     return None
 
 
-def _adds_guard(difference: Difference, stored: Definition, registry: Commands) -> bool:
-    """A plan that only checks more than a stored command is the same job."""
-    return difference.stored is None and "x-guard" in _schema_at(stored, difference.path, registry)
+def _matters(difference: Difference, stored: Definition, registry: Commands) -> bool:
+    """A plan that only checks more than a stored command, or lacks the answers it keeps, is the same job."""
+    schema = _schema_at(stored, difference.path, registry)
+    adds_guard = difference.stored is None and "x-guard" in schema
+    return not (adds_guard or (difference.new is None and "x-answer" in schema))
 
 
 def _schema_at(definition: Definition, path: Path, registry: Commands) -> Json:

@@ -196,6 +196,7 @@ def test_a_planned_request_keeps_its_answer(make_agent, agent, folder):
     (folder / "b.csv").write_bytes(sample("cp1252.csv").replace(b"4,50", b"7,25"))
     again = agent.do("total the amount in b.csv")
     assert (again.route, again.outputs) == ("recalled", {"answer": 7.25})
+    assert agent.do("what is the sum of amount in b.csv").outputs == {"answer": 7.25}
 
 
 def test_a_loop_asks_once(make_agent, store, folder):

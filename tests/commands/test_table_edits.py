@@ -281,3 +281,11 @@ def test_a_total_that_no_longer_adds_up_is_told(make_agent, folder):
     make_agent(channel=channel).do("remove duplicate rows from t.csv")
     assert (folder / "t.csv").read_text() == "item,amount\na,1\nb,5\nTotal,7\n"
     assert "the total in line 5 is not recalculated" in str(channel.events)
+
+
+def test_leave_to_replace_parts_of_cells_holds_for_that_text_alone(make_agent, agent, folder):
+    (folder / "t.csv").write_bytes(ORDERS.encode())
+    person = ScriptedChannel([Approve()], ["Change parts too: 'Bo Ek' becomes 'Bo Li'", "yes"])
+    assert make_agent(channel=person).do('replace "Ek" with "Li" in t.csv').status == "done"
+    assert agent.do('replace "paid" with "done" in t.csv').route == "recalled"
+    assert (folder / "t.csv").read_bytes().decode() == ORDERS.replace("Ek", "Li").replace(",paid", ",done")

@@ -9,7 +9,7 @@ from command_agent.commands.tables.delimited import Delimited
 from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.layout import Hints, tabulate
 from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
-from command_agent.commands.tables.sheet import ASKED, CountedRows, Sheet
+from command_agent.commands.tables.sheet import ANSWER, ASKED, CountedRows, Sheet
 from command_agent.commands.tables.stated import with_stated_formats
 from command_agent.core.context import Context, current_context
 from command_agent.core.dates import DateOrder
@@ -30,8 +30,8 @@ def read(
     sheet: SheetName | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: DateOrder | None = None,
-    encoding: str | None = None,
-    header_row: Count | None = None,
+    encoding: Annotated[str, ANSWER] | None = None,
+    header_row: Annotated[Count, ANSWER] | None = None,
     leave_out: Annotated[dict[str, bool], ASKED] | None = None,
 ) -> CountedRows:
     """Read a CSV, TSV, JSON, JSON Lines, xlsx, xls or ods table. What is unclear is asked."""
@@ -46,7 +46,7 @@ def read(
 def parse(
     context: Context,
     text: str,
-    header_row: Count | None = None,
+    header_row: Annotated[Count, ANSWER] | None = None,
     leave_out: Annotated[dict[str, bool], ASKED] | None = None,
 ) -> CountedRows:
     """Turn a text that is CSV, TSV, JSON or JSON Lines, such as a program's output, into rows."""

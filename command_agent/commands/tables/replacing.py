@@ -32,6 +32,7 @@ def is_table(path: Path, text: str) -> bool:
 def replace_cells(
     path: Path,
     text: str,
+    old: str,
     find: Callable[[str], list[re.Match[str]]],
     expand: Callable[[re.Match[str]], str],
     scope: str | None,
@@ -66,17 +67,22 @@ def replace_cells(
         shown = abridge(example, 60)
         raise Ambiguous(
             f"{path.name} is a table, and the text is only a part of some cells, such as {shown!r}.",
-            "scope",
+            "assume",
             {
-                f"Change whole cells only: {whole:,}": "whole cells",
-                f"Change parts too: {shown!r} becomes {abridge(replace(example), 60)!r}": "within cells",
+                f"Change whole cells only: {whole:,}": {old: "whole cells"},
+                f"Change parts too: {shown!r} becomes {abridge(replace(example), 60)!r}": {
+                    old: "within cells"
+                },
             },
         )
     if scope is None and not whole and find(text):
         raise Ambiguous(
             f"{path.name} is a table, and the text is in no cell but spans their separators or quotes.",
-            "scope",
-            {"Change nothing": "whole cells", "Change the file as plain text, which may break rows": "text"},
+            "assume",
+            {
+                "Change nothing": {old: "whole cells"},
+                "Change the file as plain text, which may break rows": {old: "text"},
+            },
         )
     return changed, whole + inside * (scope == "within cells")
 

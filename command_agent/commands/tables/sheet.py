@@ -12,8 +12,9 @@ from command_agent.core.values import Json, Table, abridge, as_decimal, as_text
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 16_384
 
-# Marks an argument that only holds a person's answer, so that a planner is not shown it.
-ASKED = Keywords({"x-asked": True})
+# An argument that may hold a person's answer, and one that holds nothing else, so no planner is shown it.
+ANSWER = Keywords({"x-answer": True})
+ASKED = Keywords({"x-answer": True, "x-asked": True})
 
 Assumption = Literal[
     "decimal point",
