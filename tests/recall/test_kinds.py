@@ -31,7 +31,7 @@ VALUES = {
     "room": "r_2",
 }
 
-MANUAL = Path(__file__).parents[2] / "docs/recall.md"
+MANUAL = Path(__file__).parents[2] / "docs/architecture.md"
 
 
 @pytest.fixture
