@@ -150,13 +150,17 @@ def _approve_loop(proposal: Proposal, calls: Sequence[LoopCall]) -> Decision | N
 
 
 def _show_loop(calls: Sequence[LoopCall]) -> None:
-    """The arguments that all calls share stand once, above the table."""
+    """The arguments that all calls share stand once, above the table.
+
+    Blanks after a column's name keep an argument apart from a record's field of the same name.
+    """
     say()
     say((loops.title(calls), "bold cyan"))
     first, is_mixed = calls[0], len({call.command for call in calls}) > 1
 
     def cell(call: LoopCall, name: str) -> str:
-        return one_line(call.arguments[name]) + (f" ({call.notes[name]})" if name in call.notes else "")
+        has_note = name in call.notes and name not in call.records
+        return one_line(call.arguments[name]) + (f" ({call.notes[name]})" if has_note else "")
 
     shared = [
         name
@@ -169,6 +173,7 @@ def _show_loop(calls: Sequence[LoopCall]) -> None:
         {"#": call.item}
         | ({"(command)": call.command} if is_mixed else {})
         | {f"{name} ": cell(call, name) for name in call.arguments if name not in shared}
+        | {f"{key}  ": text for fields in call.records.values() for key, text in fields.items()}
         for call in calls
     ]
     show_table(rows, len(rows), length=600)

@@ -21,6 +21,7 @@ class LoopCall:
     Attributes:
         id: Changes with the arguments, the cautions and any file that the call replaces.
         item: The number of the loop's item, from 1. An item can make several calls.
+        records: By argument, the fields of the record that its note describes, to show as columns.
         preview: Only for a call that replaces a file.
     """
 
@@ -30,6 +31,7 @@ class LoopCall:
     command: str
     arguments: Json
     notes: dict[str, str]
+    records: dict[str, dict[str, str]]
     cautions: tuple[str, ...]
     preview: str
 

@@ -22,15 +22,23 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 def explain(step: Step, scope: Scope, arguments: Json) -> dict[str, str]:
     """A note on each argument that has one. Secrets are masked."""
-    notes: dict[str, str] = {}
+    records = records_behind(step, scope, arguments)
+    notes = {name: ", ".join(map(": ".join, fields.items())) for name, fields in records.items()}
+    return notes | {name: day for name, value in arguments.items() if (day := _weekday(value))}
+
+
+def records_behind(step: Step, scope: Scope, arguments: Json) -> dict[str, dict[str, str]]:
+    """By argument, some fields of the record that its value came from. Each record is given once."""
+    records: dict[str, dict[str, str]] = {}
     for name, value in arguments.items():
-        if weekday := _weekday(value):
-            notes[name] = weekday
-        elif type(value) in (str, int) and _ID.fullmatch(str(value)) and name in step.arguments:
+        is_id = type(value) in (str, int) and _ID.fullmatch(str(value)) and not _weekday(value)
+        if is_id and name in step.arguments:
             record = _record_of(str(value), name, step.arguments[name], scope) or {}
-            if summary := _summary(scope.run.secrets.mask(record), arguments):
-                notes[name] = "" if summary in notes.values() else summary
-    return {name: note for name, note in notes.items() if note}
+            if (
+                fields := _summary(scope.run.secrets.mask(record), arguments)
+            ) and fields not in records.values():
+                records[name] = fields
+    return records
 
 
 def _weekday(value: Any) -> str:
@@ -86,7 +94,7 @@ def _records(value: Any, depth: int = 0) -> Iterator[Json]:
             yield from _records(part, depth + 1)
 
 
-def _summary(record: Json, arguments: Json) -> str:
+def _summary(record: Json, arguments: Json) -> dict[str, str]:
     """Its plain fields that the arguments do not show already. Other ids come last."""
     shown = {str(value) for value in arguments.values() if isinstance(value, str | int | float)}
     fields = [
@@ -95,8 +103,8 @@ def _summary(record: Json, arguments: Json) -> str:
         if isinstance(value, str | int | float) and str(value).strip() and str(value) not in shown
     ]
     fields.sort(key=lambda field: bool(_ID_NAME.search(field[0])))
-    return ", ".join(
-        f"{abridge(key, 30)}: {text if len(text) <= 60 else text[:59] + '…'}"
+    return {
+        " ".join(abridge(key, 30).split()): (text if len(text) <= 60 else f"{text[:59]}…")
         + (f" ({day})" if (day := _weekday(text)) else "")
         for key, text in fields[:MOST_FIELDS]
-    )
+    }

@@ -21,7 +21,7 @@ from command_agent.execution.context import CallContext
 from command_agent.execution.lookahead import as_used, check_ahead
 from command_agent.execution.loops import LeftOut, is_left_out
 from command_agent.execution.paging import fetch_all
-from command_agent.execution.rehearsal import Unknown, is_unknown, list_unknown
+from command_agent.execution.rehearsal import Unknown, holds_unknown, is_unknown, list_unknown
 from command_agent.execution.reply_shapes import ReplyShapes, is_item
 from command_agent.execution.scope import Loop, Scope, complete_inputs
 from command_agent.journal.calls import top_step
@@ -43,6 +43,8 @@ def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int
         return Unknown()
     if outputs:
         return {name: _output(template, scope) for name, template in outputs.items()}
+    if values and not scope.prefix and scope.run.policy.rehearse and holds_unknown(values[-1]):
+        return None
     return values[-1] if values else None
 
 

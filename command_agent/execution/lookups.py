@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.definition import SOURCE_ARGUMENTS, Definition, Step, walk
 from command_agent.core.expressions import expressions_in, sole_expression
 from command_agent.core.references import Reference
 from command_agent.language.vocabulary import word_set
@@ -56,14 +56,15 @@ def _uses(plan: Definition) -> Iterator[Reference]:
             yield Reference(looped.path[0], tuple(looped.path[1:]), "for_each")
         else:
             templates.append(step.for_each)
-        if step.run == "python.compute":
+        if step.run in SOURCE_ARGUMENTS:
             yield from _uses_in_code(step)
     yield from (use for expression in expressions_in(templates) for use in expression.uses())
 
 
 def _uses_in_code(step: Step) -> Iterator[Reference]:
-    code, values = str(step.arguments.get("code", "")), step.arguments.get("values")
-    for name, template in values.items() if isinstance(values, dict) else ():
+    code = str(step.arguments.get(SOURCE_ARGUMENTS[step.run], ""))
+    mappings = (values for values in step.arguments.values() if isinstance(values, dict))
+    for name, template in (pair for values in mappings for pair in values.items()):
         path, word = (given := sole_expression(template)) and given.path, re.escape(name)
         is_worked_on = re.search(rf"\bin {word}\b|\b{word}(?:\.sort| =)|(?:sorted|min|max)\({word}\b", code)
         if path and re.search(rf"\b{word}\[0\]", code) and not is_worked_on:

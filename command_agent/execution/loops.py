@@ -14,13 +14,14 @@ from command_agent.core.channel import ApproveLoop, LoopCall
 from command_agent.core.command import Command
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
+from command_agent.core.events import Message
 from command_agent.core.expressions import variables_in
 from command_agent.core.values import Json, as_text
 from command_agent.execution.allowing import is_allowed
 from command_agent.execution.binding import Bound, bind
 from command_agent.execution.cautions import cautions
 from command_agent.execution.context import CallContext
-from command_agent.execution.explaining import explain
+from command_agent.execution.explaining import explain, records_behind
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.lists import items_in
 from command_agent.execution.run import Run
@@ -74,6 +75,8 @@ def record(decision: ApproveLoop, table: Sequence[Foreseen], run: Run) -> None:
     dropped = {row.item_address for row in table if row.call.id in decision.left_out}
     for address in dropped:
         run.log.choose(address, run.log.choice(address) | {"left_out": True})
+    if numbers := dict.fromkeys(str(row.call.item) for row in table if row.item_address in dropped):
+        run.tell(Message(f"Left out: {', '.join(numbers)}."))
     for row in table:
         if row.call.id in decision.calls and row.item_address not in dropped:
             said = {"digest": row.digest, "cautions": list(row.call.cautions)}
@@ -198,6 +201,7 @@ def _row(
         command=command.name,
         arguments=run.secrets.mask(bound.arguments),
         notes=explain(step, scope, bound.arguments),
+        records=records_behind(step, scope, bound.arguments),
         cautions=reasons,
         preview=preview(command, bound, CallContext(run, address)) if replaces else "",
     )

@@ -36,7 +36,7 @@ def stands_in(command: Command, step: Step, scope: Scope, bound: Bound, address:
 
 def is_unknown(template: Any, scope: Scope) -> bool:
     return scope.run.policy.rehearse and any(
-        _holds_unknown(scope.variables.get(name)) for name in variables_in(template)
+        holds_unknown(scope.variables.get(name)) for name in variables_in(template)
     )
 
 
@@ -79,9 +79,9 @@ def _list(command: str, arguments: Json, notes: dict[str, str], scope: Scope) ->
     run.tell(Message(f"Would call {command}  {'  '.join(parts)}".strip()))
 
 
-def _holds_unknown(value: Any, depth: int = 0) -> bool:
+def holds_unknown(value: Any, depth: int = 0) -> bool:
     """A loop or a group gives its steps' values in a list."""
     is_nested = isinstance(value, list) and depth < 3
     return isinstance(value, Unknown) or (
-        is_nested and any(_holds_unknown(v, depth + 1) for v in value[:1000])
+        is_nested and any(holds_unknown(v, depth + 1) for v in value[:1000])
     )

@@ -32,7 +32,7 @@ def with_assumptions(
             return replace(step, steps=tuple(map(expecting, step.steps)))
         command, own = registry.require(step.run), _calls_of(step, calls)
         is_tool = not command.learned and not registry.is_standard(step.run)
-        if not own or not (is_tool or step.run == "table.filter"):
+        if not own or not (is_tool or _narrows(own[0])):
             return step
         values = [call.output for call in own] if step.listing is None else _listed(step, own, command)
         counts = any(re.search(r"[=<]= ?1\b", each["that"]) for each in step.as_written.expect)
@@ -53,6 +53,12 @@ def _calls_of(step: Step, calls: Sequence[Call]) -> list[Call]:
     alike = [call for call in calls if call.command == step.run and call.output]
     own = [call for call in alike if call.address.rpartition("/")[2].partition("[")[0] == step.id]
     return own or [call for call in alike if call.wrote]
+
+
+def _narrows(call: Call) -> bool:
+    """Whether it is given many items and gives one, as a filter that is used as a lookup does."""
+    sizes = [[len(v) for v in part.values() if isinstance(v, list)] for part in (call.arguments, call.output)]
+    return not call.wrote and max(sizes[0], default=0) > 1 and 1 in sizes[1]
 
 
 def _listed(step: Step, calls: Sequence[Call], command: Command) -> list[Any]:

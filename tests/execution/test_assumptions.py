@@ -95,6 +95,19 @@ def test_a_first_run_does_not_take_the_first_of_two_people(agent, office):
     assert (result.status, office.deleted, "amir.b@example.com" in result.error) == ("failed", [], True)
 
 
+def test_a_row_that_was_looked_up_in_a_table_must_stay_the_only_one(agent, office, folder):
+    (folder / "events.csv").write_text("title,id\nSync,a1\nLunch,a2\n")
+    steps = [
+        call("load", "table.read", path="events.csv"),
+        call("sync", "table.filter", rows="{{ load.rows }}", column="title", op="=", value="Sync"),
+        call("cancel", "delete_event", id="{{ sync.rows[0].id }}"),
+    ]
+    result = agent.do("cancel the sync", plan={"steps": steps}, save="sync").check()
+    (folder / "events.csv").write_text("title,id\nSync,a3\nSync,a4\n")
+    assert "exactly one match" in agent.do("cancel the sync").error
+    assert (result.command, office.deleted) == ("sync", ["a1"])
+
+
 def test_a_request_for_the_first_of_several_is_no_lookup(agent, office):
     steps = [call("found", "search_events"), call("cancel", "delete_event", id="{{ found.result[0].id }}")]
     agent.do("cancel my first meeting", plan={"steps": steps}, save="first").check()

@@ -17,6 +17,8 @@ function loop(prompt, send, single) {
   const calls = prompt.loop;
   const commands = [...new Set(calls.map((call) => call.command))];
   const names = [...new Set(calls.flatMap((call) => Object.keys(call.arguments)))];
+  const record = (call) => Object.assign(Object.create(null), ...Object.values(call.records));
+  const fields = [...new Set(calls.flatMap((call) => Object.keys(record(call))))];
   const leftOut = new Set();
   const ids = (isLeftOut) => calls.filter((call) => leftOut.has(call.item) === isLeftOut).map((call) => call.id);
   const approve = button("", () => send({ action: "approve", calls: ids(false), leave_out: ids(true) }), "primary");
@@ -32,7 +34,7 @@ function loop(prompt, send, single) {
     fill(approve, leftOut.size ? `Approve ${ids(false).length} of ${calls.length}` : `Approve all ${calls.length}`);
   }
   const cell = (call, name) =>
-    el("td", name in call.arguments && [showValue(call.arguments[name]), note(call.notes[name])]);
+    el("td", name in call.arguments && [showValue(call.arguments[name]), !call.records[name] && note(call.notes[name])]);
   const warnings = (call) => [
     call.cautions.map((caution) => el("p.caution", `Careful: ${caution}.`)),
     call.preview && el("details", el("summary", "Replaces a file"), showPreview(call.preview)),
@@ -44,9 +46,10 @@ function loop(prompt, send, single) {
       el("td", el("label", boxes[index], call.item)),
       mixed && el("td", el("code", call.command)),
       names.map((name) => cell(call, name)),
+      fields.map((field) => el("td.note", record(call)[field])),
       el("td", warnings(call)),
     );
-  const head = el("tr", el("th", "Item"), mixed && el("th", "Command"), names.map((name) => el("th", name)), el("th"));
+  const head = el("tr", ["Item", ...(mixed ? ["Command"] : []), ...names, ...fields, ""].map((name) => el("th", name)));
   update();
   return [
     el("h3", `Make ${calls.length} calls of `, el("code", commands.join(", ")), "?", el("small", `in ${prompt.folder}`)),
