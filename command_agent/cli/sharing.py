@@ -29,7 +29,9 @@ def export(
     skill: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="Write an Agent Skill into this folder of skills.")
     ] = None,
-    blank: Annotated[bool, typer.Option("--blank", help="Blank the example values in phrasings.")] = False,
+    blank: Annotated[
+        bool, typer.Option("--blank/--examples", help="Leave out, or keep, the values of earlier requests.")
+    ] = True,
     overwrite: Annotated[bool, typer.Option("--replace", help="Overwrite files that exist.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -135,7 +137,7 @@ def _to_export(registry: "CommandRegistry", name: str, *, blank: bool) -> list["
         if values := exporting.still_held(values, definitions):
             say((f"These values also stand outside the phrasings, and stay: {one_line(values)}", "yellow"))
     elif values := values + [request for definition in definitions for request in definition.rejected]:
-        say((f"The phrasings hold example values: {one_line(values)}. --blank leaves them out.", "yellow"))
+        say((f"The phrasings hold example values: {one_line(values)}", "yellow"))
     for callee in sorted({callee for definition in definitions for callee in exporting.callees(definition)}):
         if registry.resolve(callee) is None:
             say((f"{callee} is missing here, so the export does not hold it.", "yellow"))

@@ -64,8 +64,8 @@ def stored(registry=None):
 
 
 def test_an_export_runs_in_another_home_and_its_writes_still_ask(backup, app, elsewhere, folder):
-    code, out, err = app("export", "backup")
-    assert (code, "salaries.txt" in err, "--blank" in err) == (0, True, True)
+    code, out, err = app("export", "backup", "--examples")
+    assert (code, "salaries.txt" in err, "salaries.txt" in out) == (0, True, True)
     (folder / "shared.yaml").write_text(out)
     other = elsewhere()
     assert (app("import", "shared.yaml")[0], stored(other)) == (4, [])
@@ -76,8 +76,9 @@ def test_an_export_runs_in_another_home_and_its_writes_still_ask(backup, app, el
     assert json.loads(app("import", "shared.yaml", "--json")[1])["imported"] == []
 
 
-def test_a_blanked_export_holds_no_example_and_is_still_recalled(backup, app, elsewhere, folder):
-    app("export", "backup", "--blank", "-o", "shared.yaml")
+@pytest.mark.parametrize("flags", [(), ("--blank",)])
+def test_an_export_holds_no_example_and_is_still_recalled(backup, app, elsewhere, folder, flags):
+    app("export", "backup", *flags, "-o", "shared.yaml")
     assert not any(word in (folder / "shared.yaml").read_text() for word in ("salaries", "kept", "divorce"))
     elsewhere()
     app("import", "shared.yaml", "--yes")
