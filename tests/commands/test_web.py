@@ -11,6 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from conftest import ScriptedChannel
 
+from command_agent.commands.web import fetch
+
 PAGE = """<html><head><meta charset="windows-1252"><title>Café  prices</title><style>p {}</style></head><body>
 <nav><a href="/">Home</a></nav><h1>Prices</h1><script>track()</script><p hidden>Unseen</p>
 <ul><li><a href="tea">Tea</a> costs 3 €</li></ul>
@@ -123,6 +125,21 @@ def test_headers_follow_a_redirect_only_within_the_host(agent, site):
         result = agent.run("web.request", {"url": site.url, "headers": {"X-Account": "mine"}})
     assert result.outputs["body"] == {"ok": True}
     assert [seen.headers["X-Account"] for seen in site.seen + other.seen] == ["mine", "mine", None]
+
+
+def test_only_a_private_site_may_redirect_to_a_private_one(agent, site, monkeypatch):
+    with serving() as inner:
+        site.routes["/"], inner.routes["/"] = answer(status=302, Location=inner.url), answer("mine")
+        url = site.url.replace("127.0.0.1", "localhost")
+        assert agent.run("web.request", {"url": url}).outputs["body"] == "mine"
+        look_up = fetch._are_private
+
+        async def localhost_is_public(url):
+            return [False] if url.host == "localhost" else await look_up(url)
+
+        monkeypatch.setattr(fetch, "_are_private", localhost_is_public)
+        result = agent.run("web.request", {"url": url})
+    assert (result.status, len(inner.seen)) == ("failed", 1) and "private address" in result.error
 
 
 def test_get_runs_unasked_and_other_methods_ask(make_agent, site):

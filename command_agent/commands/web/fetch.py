@@ -3,9 +3,11 @@
 import asyncio
 import gzip
 import re
+import socket
 import zlib
 from dataclasses import dataclass
 from io import BytesIO
+from ipaddress import ip_address
 from typing import Any
 
 import httpx
@@ -113,8 +115,29 @@ async def _follow(client: httpx.AsyncClient, request: httpx.Request) -> Reply:
                 return await _read(request, response)
         finally:
             await response.aclose()
-        request = _redirected(client, request, response.next_request)
+        source, request = request, _redirected(client, request, response.next_request)
+        await _refuse_redirect_inward(source, request)
     raise Failed(f"{_host(request)} redirects more than {MOST_REDIRECTS} times. Check the address.")
+
+
+async def _refuse_redirect_inward(source: httpx.Request, target: httpx.Request) -> None:
+    """A public site must not choose what is read from this machine or its network."""
+    if source.url.host == target.url.host or not any(await _are_private(target.url)):
+        return
+    if not all(await _are_private(source.url)):
+        raise Failed(
+            f"{_host(source)} redirects to {_host(target)}, which is a local or private address. "
+            f"If you mean to read it, ask for {target.url.copy_with(userinfo=b'')} itself."
+        )
+
+
+async def _are_private(url: httpx.URL) -> list[bool]:
+    """For each of the host's addresses. A name that only a proxy can look up counts as public."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+    except OSError:
+        return [False]
+    return [not ip_address(address[0]).is_global for *_, address in found]
 
 
 def _redirected(client: httpx.AsyncClient, old: httpx.Request, new: httpx.Request) -> httpx.Request:
