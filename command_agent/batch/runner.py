@@ -29,10 +29,10 @@ SaveStatus = Callable[[RowStatus], None]
 
 
 class RowRunner:
-    """Runs rows in this process. Threads can share it."""
+    """Runs rows in this process. Threads can share it. `remote` says that the process is a worker."""
 
-    def __init__(self, executor: CommandExecutor) -> None:
-        self._executor = executor
+    def __init__(self, executor: CommandExecutor, *, remote: bool = False) -> None:
+        self._executor, self._remote = executor, remote
         self._journal = executor.journal
 
     def attempt(self, job: Job, attempt: Attempt, save: SaveStatus) -> RowStatus:
@@ -46,9 +46,10 @@ class RowRunner:
             run_id = runs.restore(self._journal, before.carried, Path.cwd()) if before.carried else None
         answers = Secrets().add_typed("", job.typed).values | attempt.inputs
         executor = self._executor.using(_RowChannel(job.approved, answers, self._executor.channel))
-        policy = Policy(allow=tuple(job.allow))
+        policy = Policy(allow=tuple(job.allow), for_batch=True)
 
         def work(run: Run) -> Done | None:
+            executor.amend(run, replace(run.record, caller=replace(run.caller, remote=self._remote)))
             _bring_up_to_date(executor, run, job, attempt)
             save(RowStatus(status="running", run=run.id, wrote=True, corrected=before.corrected))
             return executor.complete(run, run.plan)

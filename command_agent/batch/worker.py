@@ -36,7 +36,8 @@ def serve_rows(executor: CommandExecutor, jobs: int) -> None:
 
 
 async def _serve(executor: CommandExecutor, threads: ThreadPoolExecutor, jobs: int) -> None:
-    settings, runner, loop = executor.registry.settings, RowRunner(executor), asyncio.get_running_loop()
+    settings, loop = executor.registry.settings, asyncio.get_running_loop()
+    runner = RowRunner(executor, remote=True)
 
     @activity.defn(name=ACTIVITY)
     async def run_row(payload: Json) -> Json:

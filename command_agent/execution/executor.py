@@ -279,6 +279,11 @@ class CommandExecutor:
     ) -> Run:
         if document["undone"]:
             raise Invalid(f"Run {id} was undone or superseded, so it cannot go on. Start it anew.")
+        if document.get("remote") and not policy.for_batch:
+            raise Invalid(
+                f"Run {id} is a row of a batch on workers, which would not know and could repeat its writes. "
+                "Run that batch again where it was started."
+            )
         if policy.answering and policy.answering != getattr(prompts.load(self.journal, id), "id", None):
             raise Conflict("That was answered already, or the run has moved on.")
 

@@ -31,6 +31,7 @@ class Caller:
         depth: How many hand-offs lie between the two.
         spoken: What the user typed, when the request and inputs of this run are not theirs.
         unattended: Nobody was there when it started.
+        remote: It is a row on a worker, whose batch keeps its own account of the row's writes.
     """
 
     agent: str | None = None
@@ -42,6 +43,7 @@ class Caller:
     depth: int = 0
     spoken: Json | None = None
     unattended: bool = False
+    remote: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,7 @@ class Policy:
         rehearse: Make the reads and list the writes. Nothing is journaled.
         replans: Its planner can act on feedback and failures.
         answering: The id of the stored prompt that the channel has an answer to.
+        for_batch: Its batch is the one that goes on with it.
     """
 
     save: str | bool | None = False
@@ -69,6 +72,7 @@ class Policy:
     rehearse: bool = field(default=False, metadata=_UNSTORED)
     replans: bool = field(default=False, metadata=_UNSTORED)
     answering: str | None = field(default=None, metadata=_UNSTORED)
+    for_batch: bool = field(default=False, metadata=_UNSTORED)
 
 
 @dataclass(frozen=True, kw_only=True)

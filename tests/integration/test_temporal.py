@@ -109,6 +109,10 @@ def test_a_failed_row_goes_on_at_another_worker_and_secrets_stay_there(
     first = start_worker("a", "broken-Oslo", COMMAND_AGENT_SECRET_K="hunter2-k")
     assert statuses(cli("batch", "outer", *ON_TEMPORAL).json) == ["waiting"]
     assert statuses(cli("batch", "outer", *ON_TEMPORAL, "--allow", "effect").json) == ["failed"]
+    (first.folder / "broken-Oslo").unlink()
+    there = {"COMMAND_AGENT_HOME": str(first.home), "COMMAND_AGENT_SECRET_K": "hunter2-k"}
+    by_hand = cli("resume", "last", "--allow", "effect", "--json", env=there).json
+    assert (by_hand["status"], effects()) == ("invalid", ["bill-a"])
     first.send_signal(signal.SIGINT)
     assert first.wait(60) == 0
     start_worker("b", COMMAND_AGENT_SECRET_K="hunter2-k")
