@@ -147,3 +147,21 @@ def test_what_rows_were_called_is_not_recalled_once_it_names_another_sheet(make_
     book.create_sheet("Expenses").append(["day", "amount"])
     book.save(folder / "b.xlsx")
     assert "another sheet" in agent.do("how many expenses are in b.xlsx").error
+
+
+@pytest.mark.parametrize(
+    "both",
+    [
+        "How many rows in m.xlsx and in the Budget sheet of m.xlsx",
+        "total the cost in the Budget sheet of m.xlsx and in m.xlsx",
+    ],
+)
+def test_a_workbook_and_one_of_its_sheets_are_not_one_source(make_agent, both):
+    book, agent = openpyxl.Workbook(), make_agent(planner="builtin")
+    for sheet, count in ((book.active, 1), (book.create_sheet("Budget"), 2)):
+        for row in [["item", "cost"]] + [["lamp", 5]] * count:
+            sheet.append(row)
+    book.save("m.xlsx")
+    assert agent.do(both).status == "declined"
+    assert agent.do("How many rows in the Budget sheet of m.xlsx").outputs == {"answer": 2}
+    assert agent.do(both).status == "declined"

@@ -63,7 +63,9 @@ def _find_source(clause: Clause) -> None:
         name = next((n for n, schema in call.command.parameters.items() if accepted_forms(n, schema)), "")
         term = Term(call.notes["@which"], None) if "@which" in call.notes else call.values.get(name)
         if term and term.kind in ("file", "written", "original"):
-            refuse_if(clause.source not in (None, term), "A step has two sources.")
+            # A file and one of its sheets are two tables.
+            is_part = clause.source and "sheet" in call.values
+            refuse_if(is_part or clause.source not in (None, term), "A step has two sources.")
             clause.source, call.values[name] = term, Term("previous", None)
 
 
