@@ -114,7 +114,8 @@ def _put(
         shown: list[str] = []
         proposal = _proposal(command, bound, context, reasons, problem, shown)
         proposal = complete(proposal)
-        decision = context.run.channel.approve(proposal)
+        with context.run.while_asking():
+            decision = context.run.channel.approve(proposal)
         if isinstance(decision, Approve) and decision.always and not reasons:
             Rules(context.run.journal).add(command.name, str(context.run.folder))
         if not (isinstance(decision, Approve) and shown) or before == [*map(stamp, files)]:

@@ -46,7 +46,8 @@ class CallContext:
             masked = replace(masked, run=self.run.id, step=self.address)
             self.run.occurrences[masked.fingerprint] += 1
             masked = replace(masked, number=self.run.occurrences[masked.fingerprint])
-        answer = self.run.pool.on_first_thread(lambda: self.run.channel.ask(masked))
+        with self.run.while_asking():
+            answer = self.run.pool.on_first_thread(lambda: self.run.channel.ask(masked))
         if answer is None:
             raise Unanswered(f"There is nobody to answer: {masked.text}", masked)
         if question.secret:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -134,6 +134,7 @@ class Run:
         self.tally = Tally()
         self.jobs: dict[str, Job] = {}  # by the address of the step that calls each
         self.passes_secrets = False
+        self.while_asking: Callable[[], AbstractContextManager[None]] = nullcontext
         self.hand_off: HandOff | None = None
 
     @property

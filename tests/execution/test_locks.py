@@ -15,6 +15,7 @@ from effects import Plans, call
 from command_agent import command
 from command_agent.core.channel import Approve
 from command_agent.core.kinds import FilePath
+from command_agent.execution import jobs as turns
 from command_agent.execution import locks
 
 
@@ -102,6 +103,52 @@ def test_a_waiting_run_holds_up_nobody_and_does_not_repeat_their_work(make_agent
     agent = make_agent(pause, *effects.commands)
     agent.run("job").check()
     assert (agent.resume(waiting.run, allow=["note"]).status, effects.made) == ("waiting", ["a", "b"])
+
+
+class SlowPerson(ScriptedChannel):
+    """Says yes to the first approval once `meanwhile` has happened, and is then away."""
+
+    def __init__(self, meanwhile):
+        super().__init__([Approve()])
+        self.meanwhile, self.ended = meanwhile, []
+
+    def approve(self, proposal):
+        if self.decisions:
+            self.ended = together(self.meanwhile)
+        return super().approve(proposal)
+
+
+@pytest.fixture
+def quick_turns(monkeypatch):
+    monkeypatch.setattr(turns, "ANSWER_SECONDS", 0.01)
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 20)
+
+
+def test_a_run_at_a_prompt_holds_up_nobody_and_does_not_repeat_the_job(
+    make_agent, effects, queue, quick_turns
+):
+    person = SlowPerson(partial(make_agent(pause, *effects.commands).run, "job"))
+    slow = make_agent(pause, *effects.commands, channel=person).run("job")
+    assert (person.ended, slow.status, effects.made) == (["done"], "waiting", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("other", "status", "left"), [("a.txt", "waiting", "(a2)"), ("b.txt", "done", "(a1)")]
+)
+def test_a_slow_yes_overwrites_no_edit_made_meanwhile(
+    make_agent, store, folder, quick_turns, other, status, left
+):
+    for name in "ab":
+        (folder / f"{name}.txt").write_text(f"{name}\n")
+    store("job", inputs={"mark": {}, "path": {}}, steps=edit("{{ path }}"))
+
+    def meanwhile():
+        time.sleep(0.1)
+        return make_agent(pause).run("job", {"mark": "2", "path": other})
+
+    person = SlowPerson(meanwhile)
+    slow = make_agent(pause, channel=person).run("job", {"mark": "1", "path": "a.txt"})
+    assert (person.ended, slow.status, (folder / "a.txt").read_text()) == (["done"], status, f"{left}\n")
 
 
 def test_a_job_that_stopped_midway_is_not_started_over_unasked(make_agent, effects, queue):
