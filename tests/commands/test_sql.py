@@ -59,6 +59,35 @@ def test_a_write_shows_how_many_rows_it_would_change(make_agent, chain):
     assert chain(COUNT)["rows"] == [{"n": 0}]
 
 
+def test_a_misspelt_name_is_not_taken_for_a_text(chain):
+    for name, query in (
+        ("query", 'select sum("totl") from orders'),
+        ("execute", 'delete from orders where "by" != 1'),
+    ):
+        assert "no such column" in chain(step(f"sql.{name}", database="shop.db", query=query))
+    query = """select "buyer" as "the ""x"" one", 'a "b"' as t from "orders" where id = 2 -- "note\""""
+    assert chain(step("sql.query", database="shop.db", query=query))["rows"] == [
+        {'the "x" one': "Bo", "t": 'a "b"'}
+    ]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "insert into orders (buyer, total) values ('Cy', :total)",
+        "update orders set total = :total where id = 1",
+    ],
+)
+def test_a_column_of_numbers_gets_no_text_that_would_add_up_wrongly(chain, query):
+    def change(*rows):
+        return chain(step("sql.execute", database="shop.db", query=query, rows=list(rows)))
+
+    assert "orders.total takes plain numbers" in change({"total": "3"}, {"total": "1,200.50"})
+    assert "same parameter" in change({"total": 1, "a b": 1, "a-b": 2})
+    assert chain(COUNT)["rows"] == [{"n": 2}]
+    assert change({"total": "1200.50"}, {"total": ""}) == {"count": 2}
+
+
 def test_rows_are_inserted_all_or_not_at_all(chain):
     def insert(*buyers):
         rows = [{"the buyer": buyer} for buyer in buyers]

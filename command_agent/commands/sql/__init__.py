@@ -106,6 +106,8 @@ def _parameter_sets(parameters: Parameters | None, rows: list[Any] | None) -> li
         raise Failed("With `rows`, give `parameters` by name.")
     table = Sheet.of(rows)
     names = {re.sub(r"\W", "_", column): column for column in table.columns}
+    if lost := [column for column in table.columns if column not in names.values()]:
+        raise Failed(f"The column {lost[0]!r} would be the same parameter as another. Rename one of them.")
     return [
         {name: None if row.get(column) == "" else row.get(column) for name, column in names.items()}
         | (parameters or {})

@@ -1,5 +1,6 @@
 """A SQLite file, through Python's own module."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,12 @@ from command_agent.core.errors import Failed
 from command_agent.core.values import as_text
 
 _LARGEST_REHEARSED = 100_000_000
+_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL)
+_TYPED_COLUMNS = """
+    SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
+    WHERE t.type = 'table' AND t.sql LIKE 'CREATE TABLE%' AND t.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
+"""
+_NUMBER_TYPE = re.compile(r"(?i)(tiny|small|medium|big)?int|real|float|double|decimal|numeric")
 _COLUMNS = """
     SELECT t.name, trim(c.name || ' ' || c.type) FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type IN ('table', 'view') AND t.name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY t.name, c.cid
@@ -27,6 +34,7 @@ class SqliteFile:
         """The columns and rows of a statement that is not allowed to change anything."""
         with self._connected("ro") as connection:
             connection.execute("PRAGMA query_only = ON")
+            _refuse_unknown_names(connection, query, parameters)
             cursor = connection.execute(query, _bound(parameters))
             yield [column[0] for column in cursor.description or ()], cursor
 
@@ -85,10 +93,47 @@ class SqliteFile:
 def _run(connection: sqlite3.Connection, query: str, parameter_sets: list[Any]) -> int:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("BEGIN IMMEDIATE")
+    _refuse_unknown_names(connection, query, next(iter(parameter_sets), ()))
+    if query.lstrip().lower().startswith(("insert", "replace", "update", "with")):
+        _refuse_text_among_numbers(connection)
     for parameters in parameter_sets:
         connection.execute(query, _bound(parameters)).fetchall()
     connection.commit()
     return connection.total_changes
+
+
+def _refuse_unknown_names(connection: sqlite3.Connection, query: str, parameters: Any) -> None:
+    """SQLite takes a "name" that is no column for a text, so a misspelt condition holds for all rows or none.
+
+    It does not do so with a `name`, so the statement is first compiled in that spelling.
+    """
+    strict = _QUOTED.sub(
+        lambda part: part[0] if part[1] is None else _name(part[1].replace('""', '"')), query
+    )
+    if strict != query and not query.lstrip().lower().startswith("explain"):
+        try:
+            connection.execute(f"EXPLAIN {strict}", _bound(parameters)).close()
+        except sqlite3.OperationalError as error:
+            if str(error).startswith("no such column"):
+                raise sqlite3.OperationalError(f"{error} (a text goes in single quotes)") from None
+
+
+def _refuse_text_among_numbers(connection: sqlite3.Connection) -> None:
+    """SQLite would keep `1,200.50` as text in a column of numbers, and add it up as 1."""
+    for number, (table, column, kind) in enumerate(connection.execute(_TYPED_COLUMNS).fetchall()):
+        new, old = f"new.{_name(column)}", f"old.{_name(column)}"
+        fault = f"{table}.{column} takes plain numbers, such as 1200.5, and was given other text"
+        events = {"INSERT": "", "UPDATE": f"AND {new} IS NOT {old}"} if _NUMBER_TYPE.match(kind) else {}
+        for event, is_changed in events.items():
+            connection.execute(
+                f"""CREATE TEMP TRIGGER number_{event}_{number} AFTER {event} ON main.{_name(table)}
+                WHEN typeof({new}) = 'text' {is_changed}
+                BEGIN SELECT raise(ABORT, '{fault.replace("'", "''")}'); END"""
+            )
+
+
+def _name(text: str) -> str:
+    return "`" + text.replace("`", "``") + "`"
 
 
 def _bound(parameters: Any) -> Any:
