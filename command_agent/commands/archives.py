@@ -76,7 +76,18 @@ def _files_under(source: Path) -> Iterator[Path]:
 
 def _sensitive_sources(arguments: Json) -> list[str]:
     """What a named folder may hide. The executor asks about these as if they had been named."""
-    return [str(file) for file in _sources(arguments).values() if file.is_symlink() or file.name == ".env"]
+    files = _sources(arguments)
+    return [str(file) for name, file in files.items() if file.is_symlink() or _may_hold_keys(name, file)]
+
+
+def _may_hold_keys(name: str, file: Path) -> bool:
+    """Programs keep keys in .env files, and in hidden ones that only their owner can read, as in .ssh."""
+    is_hidden = any(part.startswith(".") for part in PurePosixPath(name).parts)
+    return file.name.startswith(".env") or (is_hidden and _is_private(file))
+
+
+def _is_private(file: Path) -> bool:
+    return not file.stat().st_mode & 0o077
 
 
 def _preview_create(arguments: Json) -> str:
@@ -120,7 +131,8 @@ def create(
                     archive.write(file, name)
     except (OSError, UnicodeError) as error:
         raise Failed(f"Cannot make {path}: {error}.") from None
-    context.files.write(context.path(path), output.getvalue())
+    private = any(map(_is_private, sources.values()))
+    context.files.write(context.path(path), output.getvalue(), private=private)
     return {"path": path, "count": len(sources)}
 
 

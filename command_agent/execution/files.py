@@ -51,9 +51,11 @@ class JournaledFiles:
     def is_as_read(self, path: Path) -> bool:
         return str(path) in self._seen and stamp(path) == self.stamps.get(str(path), self._seen[str(path)])
 
-    def write(self, path: Path, content: bytes) -> None:
+    def write(self, path: Path, content: bytes, *, private: bool = False) -> None:
         after = hashlib.sha256(content).hexdigest()
-        self._replace(path.resolve(), after, lambda draft: draft.write_bytes(content))
+        self._replace(
+            path.resolve(), after, lambda draft: draft.write_bytes(content), 0o600 if private else 0o666
+        )
 
     def copy(self, source: Path, target: Path) -> None:
         with _changing(source):

@@ -91,6 +91,24 @@ def test_hidden_files_are_asked_about(chain, scans, folder):
     assert chain(EXTRACT).startswith("waiting")
 
 
+@pytest.mark.parametrize(
+    ("name", "mode", "asks"),
+    [
+        (".env.local", 0o644, True),
+        (".ssh/id", 0o600, True),
+        (".gitignore", 0o644, False),
+        ("pay", 0o600, False),
+    ],
+)
+def test_an_archive_does_not_give_private_files_away(agent, folder, name, mode, asks):
+    (file := folder / "p" / name).parent.mkdir(parents=True)
+    file.write_text("x")
+    file.chmod(mode)
+    result = agent.run("archive.create", {"paths": ["p"], "path": "p.zip"})
+    assert result.status == ("waiting" if asks else "done")
+    assert asks or not (folder / "p.zip").stat().st_mode & 0o044 & ~mode
+
+
 def test_a_file_with_other_content_is_not_replaced_unasked(chain, folder):
     zipped("a.txt")
     (folder / "out").mkdir()
