@@ -59,6 +59,24 @@ def test_a_learned_wording_is_declined_where_a_fresh_one_is(make_agent, folder, 
     assert {path.name: path.read_text() for path in folder.iterdir()} == before
 
 
+@pytest.mark.parametrize(("column", "cell"), [("notes", "gift"), ("note", "gift wrap"), ("status", "paid")])
+def test_deleting_a_cell_removes_no_row_though_no_two_rows_share_it(make_agent, folder, column, cell):
+    table, agent = f"id,{column}\n1,{cell}\n2,rush\n", make_agent(planner="builtin")
+    (folder / "orders.csv").write_text(table)
+    assert agent.do(f"delete the {cell} {column} in orders.csv").status == "declined"
+    assert (folder / "orders.csv").read_text() == table
+    assert agent.do(f"count the {cell} {column} in orders.csv").outputs == {"answer": 1}
+
+
+@pytest.mark.parametrize("target", ["s.csv", "./s.csv"])
+def test_a_summary_does_not_replace_its_source(make_agent, folder, target):
+    agent, wording = make_agent(planner="builtin"), "total score by name in s.csv and save it to %s"
+    assert agent.do(wording % target).status == "declined"
+    agent.do(wording % "sums.csv").check()
+    assert agent.do(wording % target).status == "declined"
+    assert (folder / "s.csv").read_text() == FILES["s.csv"]
+
+
 def test_a_count_of_rows_is_not_recalled_as_a_total(make_agent):
     agent = make_agent(planner="builtin")
     assert agent.do("how many miles are in s.csv").outputs == {"answer": 65}

@@ -85,11 +85,20 @@ def _role_fragments(terms: Terms) -> Iterator[Fragment]:
     for role, text in [*ROLES, ("them", terms.row_nouns)]:
         phrasing, slight = parse(text), role in ("filler", "link", "wish", "pause")
         for start, end, taken in _matches(terms, phrasing, terms.by_name):
+            if text == terms.row_nouns and _follows_own_cell(terms, start):
+                continue
             notes, verb = tuple(phrasing.settings[0].items()), terms.is_verb(start)
             meanings = () if role == "filler" else (Meaning(role, None, tuple(taken.items()), notes, verb),)
             # A word that is also a cell of the table may be meant as one, so skipping it saves nothing.
             cost = FILLER_COST if slight and not terms.of("known", start) else 1
             yield Fragment(start, end, meanings, cost)
+
+
+def _follows_own_cell(terms: Terms, at: int) -> bool:
+    """In "the gift notes", the last word names a column, even if rows may be called so. Not after an id."""
+    columns = {term.value for _, term in terms.of("header", at)}
+    cells = (term for start in range(at) for end, term in terms.of("cell", start) if end == at)
+    return any(cell.beside in columns and not re.search(r"\d", str(cell.value)) for cell in cells)
 
 
 def _single_tokens(terms: Terms) -> Iterator[Fragment]:

@@ -1,5 +1,6 @@
 """Running through the clauses, so that each step gets the result before it and none is dropped."""
 
+import os
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -57,7 +58,8 @@ class Wiring:
             refuse_if(unclear, "It is not clear whether the other rows are to stay in the file.")
             mixed = clause.target and clause.target.kind == "own" and target != self._value.origin
             refuse_if(mixed, _UNCLEAR_FILE)
-            loses = target == self._value.origin and self._value.condensed
+            origin = self._value.origin
+            loses = self._value.condensed and origin and self._place(target) == self._place(origin)
             refuse_if(loses, "A summary would replace its source.")
             self._call(self.steps.writer(self._value, target), Clause())
 
@@ -150,6 +152,10 @@ class Wiring:
         }.get(path.kind, [path])
         refuse_if(len({file.value for file in candidates}) != 1, _UNCLEAR_FILE)
         return candidates[0]
+
+    def _place(self, path: Term) -> str:
+        """The same for every spelling of one file."""
+        return os.path.realpath(self.task.folder / str(path.value))
 
     def _file(self, path: Term) -> StepResult:
         made = any(path.value == other.value for other in self.written)
