@@ -19,6 +19,7 @@ from command_agent.journal.calls import Stamps, stamp
 from command_agent.journal.storage import Storage
 
 _OUTPUTS = "executor.outputs"
+_FROM_NOTHING = "executor.from_nothing"  # the outputs that were made from empty sources
 _WORD = re.compile(r"(?<![\w/.-])\w+(?![\w/-]|\.\w)")  # Not a part of a file's name.
 _MARKED = re.compile(r"\[[^\]]*\]\(\w+\)")
 _QUOTED = re.compile(r"""(?<!\w)(".*?"|'.*?'|“.*?”|‘.*?’|`.*?`)(?!\w)""", re.DOTALL)
@@ -54,6 +55,8 @@ def losses(command: Command, step: Step, bound: Bound, run: Run) -> Iterator[str
             if not _is_told(text, command, step, bound, run) and not _is_own(text, file, bound, run):
                 yield f"{text} exists, and nothing says to replace it (say 'append' or 'overwrite')"
             elif file not in run.tally.outputs and (source := _empty_source(bound.arguments, run)):
+                if Storage(run.journal, _FROM_NOTHING).get(str(file)) == _signature(file, run):
+                    continue
                 yield f"{short_path(source, run)} is empty, and what {text} holds would be lost"
 
 
@@ -69,7 +72,9 @@ def remember_outputs(run: Run) -> None:
     """Note what this job left in its files, so that its next run may replace that unasked."""
     for file in run.tally.outputs:
         with suppress(OSError, AgentError):
-            Storage(run.journal, _OUTPUTS)[str(file)] = _signature(file, run)
+            Storage(run.journal, _OUTPUTS)[str(file)] = signature = _signature(file, run)
+            if run.tally.sources and all(run.tally.sources.values()):
+                Storage(run.journal, _FROM_NOTHING)[str(file)] = signature
 
 
 def _is_told(text: str, command: Command, step: Step, bound: Bound, run: Run) -> bool:

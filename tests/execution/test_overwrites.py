@@ -179,6 +179,14 @@ def test_an_empty_source_does_not_empty_a_good_report(agent, folder, report, sou
     assert result.status == "waiting" and "s.csv is empty" in result.error and "tea" in report.read_text()
 
 
+def test_a_source_that_stays_empty_is_asked_about_once(agent, folder, report):
+    (folder / "s.csv").write_text("item,amount\n")
+    agent.resume(agent.run("job", WEEKLY).run, allow=["table.write"]).check()
+    agent.run("job", WEEKLY).check()
+    report.write_text("item,amount\ntea,300\n")
+    assert agent.run("job", WEEKLY).status == "waiting"
+
+
 def test_a_filter_that_finds_no_rows_this_week_does_not_ask(agent, folder, report):
     (folder / "s.csv").write_text("item,amount\ntea,3\n")
     agent.run("job", WEEKLY).check()
