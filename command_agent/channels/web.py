@@ -17,6 +17,7 @@ class WebChannel:
 
     Attributes:
         unanswered: The last question that it had no answer to.
+        answered: How many questions it has answered, apart from those of steps.
         outdated: A yes did not count, because the preview has changed since it was shown.
     """
 
@@ -24,7 +25,7 @@ class WebChannel:
         self, listener: events.Listener, decisions: dict[str, Decision], answers: dict[str, str]
     ) -> None:
         self.unanswered: Question | None = None
-        self.outdated = False
+        self.answered, self.outdated = 0, False
         self._listener, self._decisions, self._answers = listener, decisions, answers
         self._asked: Counter[str] = Counter()
 
@@ -49,6 +50,7 @@ class WebChannel:
         if not question.step:  # The executor numbers only the questions of steps.
             self._asked[question.fingerprint] += 1
             question = replace(question, number=self._asked[question.fingerprint])
+            self.answered += question.fingerprint in self._answers
         if question.fingerprint not in self._answers:
             self.unanswered = question
         return self._answers.get(question.fingerprint)

@@ -41,6 +41,7 @@ class Conversation:
         for run, is_undone in runs:
             if is_undone:
                 turns.drop(run)
+        turns.apply_edits()
         # Without the newest result, "that" must not mean an older one.
         return Turns(is_lost=True) if turns.is_lost else turns
 
@@ -62,7 +63,7 @@ class Conversation:
                 if dropped not in kept:
                     stored.drop(self._journal, dropped)
             stored.store(self._journal, self.name, run.id, turn.encode(run.secrets) if turn else None)
-            self._loaded = {each.run: each for each in turns.all}
+            self._loaded = {each.run: self._loaded.get(each.run, each) for each in turns.all}
 
     def repeat(self, run: Run, turns: Turns, *, has_model: bool) -> tuple[Record, Json] | None:
         """The record and plan of the last job with new values. None leaves the request to recall."""

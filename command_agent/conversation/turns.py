@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import BUILT_IN_VARIABLES
+from command_agent.core.expressions import BUILT_IN_VARIABLES, sole_expression
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import MARK, Call, Task, Trace
-from command_agent.core.values import Json, as_text, is_bulky
+from command_agent.core.values import Json, as_text, is_bulky, placed
 from command_agent.execution.check import as_template
 from command_agent.execution.run import Run
 from command_agent.journal.calls import decode, encodable
@@ -84,7 +84,10 @@ class Turn:
             "record": Record(task=self.task).to_dict(),
             "plan": trace.plan.to_dict(),
             "variables": {k: encodable(v) if isinstance(v, dict) else v for k, v in trace.variables.items()},
-            "calls": [vars(call) | {"output": encodable(call.output)} for call in trace.calls],
+            "calls": [
+                vars(call) | {"output": encodable(call.output), "edits": encodable(call.edits)}
+                for call in trace.calls
+            ],
             "reads": sorted(self.reads),
             "previewed": self.previewed,
             "declared": self.declared,
@@ -131,6 +134,16 @@ class Turns:
         while len(self.all) > MOST_TURNS and (spare := [t for t in self.all if t not in self.chain()]):
             self.drop(spare[0].run)
         return self.all[-1]
+
+    def apply_edits(self) -> None:
+        """A result that was edited at an approval is, from then on, what the person made of it."""
+        for turn in self.all[:]:
+            steps = {step.id: step for step in turn.trace.plan.steps}
+            for call in (call for call in turn.trace.calls if call.address in steps):
+                for argument, new in call.edits.items():
+                    sole = sole_expression(steps[call.address].arguments.get(argument))
+                    if sole and sole.path and isinstance(new, list):
+                        self.all = [_with_result(each, sole.path, new) for each in self.all]
 
     def as_earlier(self, seen: Sequence[Turn]) -> Earlier | None:
         return Earlier((job := join(seen)).trace, job.previewed) if seen else None
@@ -191,6 +204,12 @@ def as_job(turns: Sequence[Turn]) -> Turn:
     job = join(turns)
     suffixed = [name for name in job.names if _stem(name) != name and name not in job.task.outputs]
     return _renamed(job, _fresh(suffixed, _every_name(job).difference(suffixed)))
+
+
+def _with_result(turn: Turn, path: list[str], value: object) -> Turn:
+    if path[0] not in turn.trace.variables:
+        return turn
+    return replace(turn, trace=replace(turn.trace, variables=placed(turn.trace.variables, path, value)))
 
 
 def _merged(parts: Iterable[Json]) -> Json:

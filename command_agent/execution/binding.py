@@ -10,7 +10,7 @@ from command_agent.core.errors import Invalid
 from command_agent.core.expressions import literal
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret
-from command_agent.core.values import Json, abridge, placed
+from command_agent.core.values import Digits, Json, Table, abridge, placed
 from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
@@ -37,14 +37,31 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
             run.log.choose(address, choice)
         arguments = placed(arguments, path.split("."), choice["fills"][path])
         origins[path.split(".")[0]] = "a model"
-    arguments |= choice.get("answers", {}) | choice["edits"]
+    edited = {name: _edited(arguments.get(name), new) for name, new in choice["edits"].items()}
+    arguments |= choice.get("answers", {}) | edited
     origins |= dict.fromkeys(choice["edits"], "you")
     note_secrets(arguments, command.parameters, run.secrets)
     return Bound(
         conform(arguments, command.input_schema, run.now.date(), other=run.registry.convert),
         origins,
-        choice["edits"],
+        edited,
     )
+
+
+def _edited(old: Any, new: Any) -> Any:
+    """An edit arrives as JSON. A table gets back what JSON loses, so that its other cells stay as they were."""
+    if not (isinstance(old, Table) and isinstance(new, list) and all(isinstance(row, dict) for row in new)):
+        return new
+    digits = {(name, cell) for row in old for name, cell in row.items() if isinstance(cell, Digits)}
+    rows = [
+        {
+            k: Digits(cell) if isinstance(cell, str) and (k, cell) in digits else cell
+            for k, cell in row.items()
+        }
+        for row in new
+    ]
+    columns = dict.fromkeys(name for row in rows for name in row) if rows else old.columns
+    return Table(rows, columns, old.decimal, old.places)
 
 
 def fill_again(step: Step, scope: Scope, address: str, feedback: str) -> None:

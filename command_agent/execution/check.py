@@ -125,40 +125,51 @@ class _Checker:
     def step(self, step: Step, outer: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
         shapes = dict(outer) if step.for_each is not None or step.repeat else outer
         if step.for_each is not None:
-            self.control("for_each", step.for_each, shapes)
+            with _at("for_each"):
+                self.control("for_each", step.for_each, shapes)
             shapes[step.item] = None
         if step.condition:
-            self.control("if", step.condition, shapes)
+            with _at("if"):
+                self.control("if", step.condition, shapes)
         if step.repeat:
             shapes[step.id] = list
-            self.control("until", step.repeat.get("until"), shapes)
+            with _at("repeat", "until"):
+                self.control("until", step.repeat.get("until"), shapes)
         if step.steps:
             inner = self.steps(step.steps, shapes, set(), callers)
-            self.template(step.outputs, inner)
+            with _at("outputs"):
+                self.template(step.outputs, inner)
             shape = list(step.outputs) or inner[step.steps[-1].id]
         else:
             shape = self.call(step, shapes, callers)
         if step.for_each is not None or step.repeat or step.listing is not None:
             shape = list
-        for expectation in step.as_written.expect:
-            self.control("that", expectation["that"], outer | {step.id: shape})
-            self.template(expectation["else"], outer | {step.id: shape})
+        for index, expectation in enumerate(step.as_written.expect):
+            with _at("expect", index):
+                self.control("that", expectation["that"], outer | {step.id: shape})
+                self.template(expectation["else"], outer | {step.id: shape})
         return shape
 
     def call(self, step: Step, shapes: dict[str, Shape], callers: tuple[str, ...]) -> Shape:
-        command = self.command(step.run, callers)
+        with _at("run"):
+            command = self.command(step.run, callers)
         filled = {path.split(".")[0] for path in step.fill}
         constants = {k: v for k, v in step.arguments.items() if k not in filled and not expressions_in(v)}
         self.advice[step.id] = self.registry.refresh_advice(command.name)
-        with self.going_on(), self.advising(step):
+        unknown = [name for name in step.arguments if name not in command.parameters]
+        with self.going_on(), self.advising(step), _at("with", *sorted(unknown)[:1]):
             check_names({*step.arguments, *filled, *_paging_arguments(step)}, command.input_schema)
         for name, value in constants.items():
-            with self.going_on(), self.advising(step):
+            with self.going_on(), self.advising(step), _at("with", name):
                 conform({name: value}, _each_alone(command.input_schema), date.today())
-        self.template(step.arguments, shapes)
+        for name, value in step.arguments.items():
+            with _at("with", name):
+                self.template(value, shapes)
         for source in (source for fill in step.fill.values() for source in fill.get("from", ())):
-            self.template(as_template(source), shapes)
-        self.template([fill.get("hint") for fill in step.fill.values()], shapes)
+            with _at("fill"):
+                self.template(as_template(source), shapes)
+        with _at("fill"):
+            self.template([fill.get("hint") for fill in step.fill.values()], shapes)
         schema = command.output_schema
         complete = command.learned or "required" in schema or schema.get("additionalProperties") is False
         return (
@@ -223,6 +234,16 @@ class _Checker:
 def as_template(source: str) -> str:
     """A fill's `from` entry names a variable, with or without braces."""
     return source if "{{" in source else f"{{{{ {source} }}}}"
+
+
+@contextmanager
+def _at(*keys: str | int) -> Iterator[None]:
+    """Place a fault under these keys of its step, so that the error names their line."""
+    try:
+        yield
+    except Invalid as error:
+        error.location = (*keys, *error.location)
+        raise
 
 
 def _paging_arguments(step: Step) -> set[str]:

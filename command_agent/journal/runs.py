@@ -143,9 +143,14 @@ def drop_conversation(journal: Journal, name: str) -> list[str]:
     return kept
 
 
+def last_change(journal: Journal) -> float:
+    """When a run was last stored or undone."""
+    return float(journal.read("SELECT ifnull(max(touched), 0) FROM runs")[0][0])
+
+
 def mark_undone(journal: Journal, id: str) -> None:
-    query = "UPDATE runs SET record = json_set(record, '$.undone', json('true')) WHERE id = ?"
-    journal.write(query, id, durable=True)
+    query = "UPDATE runs SET touched = ?, record = json_set(record, '$.undone', json('true')) WHERE id = ?"
+    journal.write(query, time.time(), id, durable=True)
 
 
 def is_undone(journal: Journal, id: str) -> bool:

@@ -152,6 +152,10 @@ class CommandRegistry:
             for name in sorted(commands)
         ]
 
+    def broken(self) -> dict[str, str]:
+        """What is wrong with each stored command that cannot be read, by name."""
+        return {name: entry.problem for name, entry in sorted(self._store.entries().items()) if entry.problem}
+
     def problems(self) -> list[str]:
         """What is wrong with each file, pack and plugin that cannot be used in full."""
         return [status.problem for status in self.packs() if status.problem] + self._store.problems()

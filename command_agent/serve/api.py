@@ -2,26 +2,34 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query
-from fastapi.responses import Response, StreamingResponse
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import FileResponse, Response, StreamingResponse
 
 from command_agent.agent import PlanningAgent
-from command_agent.core.errors import Invalid
+from command_agent.core.errors import Invalid, Refused, Waiting
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.values import Json
 from command_agent.execution.check import save_checked
 from command_agent.journal import runs
+from command_agent.journal.stats import usage_by_command
 from command_agent.registry.disk import locked
 from command_agent.registry.versions import Version
+from command_agent.schedules import scheduler
+from command_agent.schedules.attention import needs_attention
+from command_agent.schedules.times import EXAMPLES, cron_from_words
 from command_agent.serve import bodies, views
-from command_agent.serve.desk import Desk, Report
+from command_agent.serve.desk import MAX_WAITING, Desk, Report
+from command_agent.serve.files import WorkingFolder
 from command_agent.sharing.exporting import read_export, sole_command
 
 SECONDS_BETWEEN_LOOKS = 0.05
+# A process that dies, or a schedule that does not fire, writes nothing. So a revision also ends with time.
+SECONDS_PER_REVISION = 30
 
 
 def document(content: Any, status: int = 200) -> Response:
@@ -98,11 +106,24 @@ def command_routes(desk: Desk) -> APIRouter:
             save_checked(registry, name, sole_command(body.text, name))
         return document(views.command_view(registry, name))
 
+    @router.delete("/commands/{name}")
+    def delete_command(name: str) -> Response:
+        """Delete a stored command, with its versions."""
+        _found(lambda: registry.path(name))
+        registry.forget(name)
+        return document({"name": name})
+
+    @router.get("/stats")
+    def show_stats() -> Response:
+        """Each stored command's uses and failures, and the model calls and tokens that it saved."""
+        return document(usage_by_command(desk.journal))
+
     return router
 
 
 def run_routes(desk: Desk) -> APIRouter:
     router, executor = APIRouter(tags=["runs"]), desk.agent.executor
+    folder = WorkingFolder(desk.agent.registry.settings)
 
     @router.get("/runs")
     def list_runs(limit: Annotated[int, Query(ge=1, le=1_000)] = 50, conversation: str = "") -> Response:
@@ -113,12 +134,23 @@ def run_routes(desk: Desk) -> APIRouter:
 
     @router.get("/runs/{id}")
     def show_run(id: str) -> Response:
-        """A result, with its `prompt`, and its `calls` with the start of their outputs."""
+        """A result, with its `prompt`, its `calls`, the `edits` made to them, and the `files` it wrote."""
         id = _found(lambda: executor.runs(id)[0].run)
         prompt = desk.prompt_of(id)
+        report = Report(executor.runs(id)[0], prompt).to_dict()
         return document(
-            Report(executor.runs(id)[0], prompt).to_dict() | {"calls": views.calls_of(desk.journal, id)}
+            report | views.run_details(desk.journal, folder, id) | {"builds_on": desk.builds_on(id)}
         )
+
+    @router.post("/runs/{id}/undo")
+    def undo_run(id: str) -> Response:
+        """Reverse a run's file writes. Gives what was `restored`, was `left`, and is `irreversible`."""
+        return document(vars(desk.undo(_found(lambda: executor.runs(id)[0].run))))
+
+    @router.get("/attention")
+    def list_attention() -> Response:
+        """The runs and schedules that need a person, each as `{status, run, message}`."""
+        return document(needs_attention(desk.agent)[:MAX_WAITING])
 
     @router.post("/runs/{id}/resume")
     def resume_run(id: str, body: bodies.Resume) -> Response:
@@ -140,6 +172,62 @@ def run_routes(desk: Desk) -> APIRouter:
     return router
 
 
+def file_routes(desk: Desk) -> APIRouter:
+    router, folder = APIRouter(tags=["files"]), WorkingFolder(desk.agent.registry.settings)
+
+    @router.get("/files")
+    def list_files() -> Response:
+        """The paths of the working folder's files."""
+        return document(folder.names())
+
+    @router.get("/files/{name:path}", response_class=FileResponse)
+    def download_file(name: str) -> Response:
+        """A file's bytes. Never its own media type, so that no browser runs what is in it."""
+        path = _found(lambda: folder.to_download(name))
+        return FileResponse(path, media_type="application/octet-stream", filename=path.name)
+
+    @router.put("/files/{name:path}")
+    async def upload_file(name: str, request: Request, replace: bool = False) -> Response:
+        """Store the body as a file. One that is in the way is a 409, unless `replace` is set."""
+        await asyncio.to_thread(folder.upload, name, await request.body(), replace=replace)
+        return document({"path": name})
+
+    return router
+
+
+def schedule_routes(desk: Desk) -> APIRouter:
+    router, registry = APIRouter(tags=["schedules"]), desk.agent.registry
+
+    @router.get("/schedules")
+    def list_schedules() -> Response:
+        """As `schedule list --json` gives them."""
+        return document([schedule.summary() for schedule in scheduler.schedules(registry)])
+
+    @router.post("/schedules")
+    def add_schedule(body: bodies.NewSchedule) -> Response:
+        """Check a schedule. Its `prompt` shows what would happen, and a yes adds it."""
+        if bool(body.when) == bool(body.cron):
+            raise Invalid(f"Say when, either in cron's five fields or in words such as {EXAMPLES}.")
+        cron = body.cron or cron_from_words(body.when)
+
+        def work(agent: PlanningAgent) -> Result:
+            try:
+                added = scheduler.add(agent, body.command, cron, body.inputs, body.allow)
+            except (Waiting, Refused) as stop:
+                return Result(stop.status)
+            return Result("done", outputs=added.summary())
+
+        return document(desk.start(work, body.tag).to_dict())
+
+    @router.delete("/schedules/{id}")
+    def remove_schedule(id: str) -> Response:
+        """Take a schedule out of the crontab."""
+        scheduler.remove(registry, id)
+        return document({"id": id})
+
+    return router
+
+
 def event_routes(desk: Desk, stopping: Callable[[], bool]) -> APIRouter:
     router = APIRouter(tags=["runs"])
 
@@ -155,6 +243,19 @@ def event_routes(desk: Desk, stopping: Callable[[], bool]) -> APIRouter:
     async def watch_events() -> Response:
         """Server-sent events of this server's runs, from now on. Each has `type`, `run` and `tag`."""
         return StreamingResponse(stream(desk.feed.latest), media_type="text/event-stream")
+
+    @router.get("/progress")
+    async def list_events(tag: str, after: int = 0) -> Response:
+        """The recent `events` that carry a tag. Pass `latest` as the next `after`. It holds no connection."""
+        fresh = desk.feed.after(after)
+        events = [event for _, event in fresh if event["tag"] == tag]
+        return document({"latest": fresh[-1][0] if fresh else after, "events": events})
+
+    @router.get("/revision")
+    def show_revision() -> Response:
+        """A text that changes whenever a run of the home may have, whoever started it."""
+        period = time.time() // SECONDS_PER_REVISION
+        return document({"revision": f"{runs.last_change(desk.journal)} {desk.finished} {period}"})
 
     return router
 

@@ -63,6 +63,14 @@ class RunCommand(Tagged):
     rehearse: bool = False
 
 
+class NewSchedule(Tagged):
+    command: str
+    when: str = Field("", max_length=200, description='In words, such as "every Monday at 7".')
+    cron: str = Field("", max_length=200, description="In cron's five fields, in place of `when`.")
+    inputs: dict[str, Any] = {}
+    allow: list[str] = Field([], description="The commands to approve whatever they do, as `--allow` does.")
+
+
 class Resume(Tagged):
     settle: Settle | None = Field(
         None, description="For an unsure write: redo if it did not happen, skip if it did."

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,9 @@ from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX, Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
+from command_agent.execution.paths import footprint_of
 from command_agent.execution.run import Run
+from command_agent.execution.undo import Undone
 from command_agent.journal import prompts, runs
 from command_agent.serve.feed import Feed
 
@@ -72,10 +75,14 @@ class Desk:
 
     What a waiting run asks is in the journal. Only the answers given so far, and the questions that no run
     waits for (a missing input, whether to save), are lost with the process.
+
+    Attributes:
+        finished: How many requests it has served.
     """
 
     def __init__(self, agent: PlanningAgent) -> None:
         self.agent, self.journal, self.feed = agent, agent.executor.journal, Feed()
+        self.finished = 0
         self._unstored: dict[str, _Open] = {}
         self._answers: dict[str, dict[str, str]] = {}
         self._conversations: dict[str, Conversation] = {}
@@ -90,6 +97,20 @@ class Desk:
         with self._holding(id):
             thread = runs.load(self.journal, id)[1].get("thread")
             return self._perform(id, lambda agent: agent.resume(id, settle), thread, {}, tag)
+
+    def undo(self, id: str) -> Undone:
+        with self._holding(id):
+            self._unstored.pop(id, None)
+            return self.agent.executor.undo(id)
+
+    def builds_on(self, id: str) -> str | None:
+        """The request whose result a follow-up took for "that"."""
+        record = runs.load(self.journal, id)[1]
+        if not record.get("earlier") or not (conversation := self._conversation(record.get("thread"))):
+            return None
+        turns = conversation.turns(until=datetime.fromisoformat(record["started"])).all
+        used = [turn.run for turn in turns if record["earlier"].keys() & turn.names]
+        return runs.load(self.journal, used[-1])[0].title if used else None
 
     def waiting(self) -> list[Prompt]:
         """What the waiting runs ask, newest first."""
@@ -159,12 +180,13 @@ class Desk:
         self, name: str, work: Work, conversation: str | None, decisions: dict[str, Decision], tag: str
     ) -> Report:
         """Do the work until it ends or asks, with the answers given so far."""
-        messages: list[Json] = []
+        messages: dict[int, list[Json]] = {}
         started: list[Run] = []
 
         def listen(event: events.Event) -> None:
             if isinstance(event, events.Message):
-                messages.append({"level": event.level, "content": event.content})
+                said = messages.setdefault(channel.answered, [])
+                said.append({"level": event.level, "content": event.content})
             self.feed.add(event, tag)
 
         answers = self._answers.get(name, {})
@@ -173,6 +195,9 @@ class Desk:
         result = replace(work(agent), trace=None)
         if result.status == "declined" and agent.conversation and agent.conversation.turns().is_lost:
             listen(events.Message(LOST, "warning"))
+        if result.status == "done" and started and started[0].policy.dry:
+            for path in _missing_files(started[0]):
+                listen(events.Message(started[0].secrets.mask(f"There is no file {path}."), "warning"))
         if channel.outdated and (stored := prompts.load(self.journal, result.run or "")):
             prompts.store(self.journal, result.run or "", replace(stored, problem=CHANGED_MEANWHILE))
         with self._lock:
@@ -187,7 +212,8 @@ class Desk:
                 asked = self._opened(name, Prompt.of(channel.unanswered), following, conversation)
                 _put_last(self._unstored, name, asked, MAX_WAITING)
         found = self._open(name)
-        return Report(result, found.prompt if found else None, messages[-100:])
+        # What was said before the last answer was shown with its question, and may no longer hold.
+        return Report(result, found.prompt if found else None, messages.get(channel.answered, [])[-100:])
 
     def _is_stored(self, id: str, question: Question) -> bool:
         """Whether the run waits for this question, or went past it to wait for something else."""
@@ -217,7 +243,9 @@ class Desk:
         try:
             yield
         finally:
-            self._busy.discard(name)
+            with self._lock:
+                self._busy.discard(name)
+                self.finished += 1
 
 
 def _following(result: Result, started: list[Run], work: Work) -> Work:
@@ -234,6 +262,15 @@ def _following(result: Result, started: list[Run], work: Work) -> Work:
         return learned
 
     return learn
+
+
+def _missing_files(run: Run) -> list[str]:
+    """Those that the plan reads, and that neither exist nor are written by it."""
+    if (plan := run.plan).definition is None:
+        return []
+    files = footprint_of(plan.definition, plan.earlier | plan.inputs, plan.commands, run.path)
+    missing = (path for path in files.read - files.written if isinstance(path, Path) and not path.exists())
+    return sorted(os.path.relpath(path, run.folder.resolve()) for path in missing)
 
 
 def _check_reply(prompt: Prompt, reply: Decision | str) -> None:

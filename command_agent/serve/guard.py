@@ -8,14 +8,15 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from command_agent.serve.files import MAX_FILE_BYTES
+
 MAX_BODY_BYTES = 8_000_000
-TOO_LARGE = f"A request is limited to {MAX_BODY_BYTES:,} bytes. Put large data in a file, and pass its path."
 
 # Any port, so that a tunnel can forward another one.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -35,8 +36,8 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, TOO_LARGE)
+            if complaint := _too_large(scope["path"], received):
+                raise HTTPException(413, complaint)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -63,4 +64,15 @@ class Guard:
                 "Send the token as `Authorization: Bearer TOKEN`, or open the link that `serve` printed.",
             )
         length = headers.get("content-length", "")
-        return (413, TOO_LARGE) if length.isdecimal() and int(length) > MAX_BODY_BYTES else None
+        complaint = length.isdecimal() and _too_large(path, int(length))
+        return (413, complaint) if complaint else None
+
+
+def _too_large(path: str, size: int) -> str | None:
+    if path.startswith("/api/files/"):
+        return f"A file is limited to {MAX_FILE_BYTES:,} bytes." if size > MAX_FILE_BYTES else None
+    if size > MAX_BODY_BYTES:
+        return (
+            f"A request is limited to {MAX_BODY_BYTES:,} bytes. Put large data in a file, and pass its path."
+        )
+    return None

@@ -66,8 +66,8 @@ def _build_app(desk: Desk, stopping: Callable[[], bool]) -> FastAPI:
     )
     # The guard checks the token. This only puts it in the description.
     described = [Depends(HTTPBearer(auto_error=False))]
-    routers = (api.starting_routes(desk), api.command_routes(desk), api.run_routes(desk))
-    for router in (*routers, api.event_routes(desk, stopping)):
+    groups = (api.starting_routes, api.command_routes, api.run_routes, api.file_routes, api.schedule_routes)
+    for router in (*(routes(desk) for routes in groups), api.event_routes(desk, stopping)):
         app.include_router(
             router, prefix="/api", dependencies=described, generate_unique_id_function=lambda r: r.name
         )

@@ -1,25 +1,35 @@
 """Commands and runs as the documents that the API gives."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 
+from command_agent.core.definition import Definition
 from command_agent.core.errors import Invalid
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, abridge
+from command_agent.execution.flow import variables_read
+from command_agent.journal import changes, prompts, runs
 from command_agent.journal.calls import CallLog
 from command_agent.journal.journal import Journal
 from command_agent.plans.dataflow import flow_of
 from command_agent.profiles.profile import load_profile, profile_names
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.versions import Version
+from command_agent.schedules.scheduler import schedules
+from command_agent.serve.files import WorkingFolder
 
 MAX_CALLS = 500
+MAX_FILES = 100
 
 
 def command_list(registry: CommandRegistry, query: str) -> list[Json]:
     if not query.strip():
-        return sorted(registry.summaries(), key=lambda row: not row["learned"])
+        broken = [
+            {"name": name, "description": problem, "learned": True, "broken": True}
+            for name, problem in registry.broken().items()
+        ]
+        return broken + sorted(registry.summaries(), key=lambda row: not row["learned"])
     return [
         {"name": c.name, "description": c.description, "learned": c.learned}
         for c in registry.search(query, 20)
@@ -29,12 +39,16 @@ def command_list(registry: CommandRegistry, query: str) -> list[Json]:
 def command_view(registry: CommandRegistry, name: str) -> Json:
     """A broken file still has a view, with its `problem`, so that it can be mended."""
     versions = [{"version": v.number, "saved": v.saved, "text": v.text} for v in versions_of(registry, name)]
+    users = {
+        "dependants": registry.dependants(name) if versions else [],
+        "schedules": [each.id for each in schedules(registry) if each.command == name],
+    }
     try:
         command = registry.require(name)
     except Invalid as error:
         if not versions:
             raise
-        return {"name": name, "learned": True, "versions": versions, "problem": fault(error)}
+        return {"name": name, "learned": True, "versions": versions, "problem": fault(error), **users}
     return {
         "name": name,
         "description": command.description,
@@ -47,6 +61,7 @@ def command_view(registry: CommandRegistry, name: str) -> Json:
         "flow": command.definition and asdict(flow_of(command.definition)),
         "versions": versions if command.learned else [],
         "problem": None,
+        **users,
     }
 
 
@@ -73,11 +88,11 @@ def profiles(registry: CommandRegistry) -> list[Json]:
     return [{"name": name, "description": describe(name)} for name in profile_names(registry.home)]
 
 
-def calls_of(journal: Journal, run: str) -> list[Json]:
+def run_details(journal: Journal, folder: WorkingFolder, run: str) -> Json:
     """The journal's values are masked already. It keeps no copy of a very large read."""
     log = CallLog(journal, run, Secrets())
     log.load(lambda value: value)
-    return [
+    calls = [
         {
             "step": address,
             "command": entry.command,
@@ -86,3 +101,34 @@ def calls_of(journal: Journal, run: str) -> list[Json]:
         }
         for address, entry in islice(log.entries.items(), MAX_CALLS)
     ]
+    asked = prompts.load(journal, run)
+    addresses = [*islice(log.entries, MAX_CALLS), *([asked.step] if asked else [])]
+    edits = {address: made for address in addresses if (made := log.choice(address)["edits"])}
+    return {
+        "calls": calls,
+        "edits": abridge(edits, 5_000, 100),
+        "unused_inputs": _edited_away(runs.load(journal, run)[1]["plan"], edits),
+        "files": _files_written(journal, folder, run),
+        "can_undo": runs.can_be_undone(journal, run),
+    }
+
+
+def _edited_away(plan: Json | None, edits: dict[str, Json]) -> list[str]:
+    """The inputs that only edited arguments read, so that their values played no part."""
+    if not plan or not edits:
+        return []
+    steps = Definition.from_dict(plan).steps
+    left = [
+        replace(step, arguments={k: v for k, v in step.arguments.items() if k not in edits.get(step.id, ())})
+        for step in steps
+    ]
+    before, after = (set[str]().union(*map(variables_read, each)) for each in (steps, left))
+    return sorted((before - after) & plan.get("inputs", {}).keys())
+
+
+def _files_written(journal: Journal, folder: WorkingFolder, run: str) -> list[Json]:
+    """Those that the page may give out, and that are still there."""
+    paths = dict.fromkeys(change["path"] for _, _, change in reversed(changes.to_undo(journal, [run])))
+    names = filter(None, map(folder.name_of, paths))
+    files = ({"path": name, "size": size} for name in names if (size := folder.size(name)) is not None)
+    return list(islice(files, MAX_FILES))

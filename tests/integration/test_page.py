@@ -1,40 +1,30 @@
-"""The page in Chromium. PAGE_SCREENSHOTS names a folder to keep pictures of it in."""
+"""What the page can do, in Chromium."""
 
-import os
 import shutil
 import threading
 
 import pytest
 from conftest import SAMPLES
 from effects import call
-from playwright.sync_api import expect, sync_playwright
-from serve_fixtures import TOKEN, serving
+from page_fixtures import (
+    GREET,
+    MARKUP,
+    confirm,
+    expect_status,
+    file,
+    keep_picture,
+    press,
+    say,
+    visit,
+)
+from playwright.sync_api import expect
+from schedule_fixtures import crontab  # noqa: F401
+from serve_fixtures import TOKEN
 
 from command_agent import UnattendedChannel, command
-from command_agent.core.errors import Unsure
+from command_agent.core.errors import Failed, Unsure
 
 pytestmark = pytest.mark.integration
-expect.set_options(timeout=60_000)
-
-MARKUP = "<img src=x><b>bold</b>"
-GREET = f"""\
-format: 1
-description: {MARKUP}
-inputs:
-  who: {{type: string}}
-steps:
-  - id: first
-    run: note
-    with: {{text: "hello {{{{ who }}}}"}}
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    assert program, "These tests need chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
 @pytest.fixture
@@ -51,28 +41,6 @@ def agent(make_agent, effects, release):
         raise Unsure("The line dropped.")
 
     return make_agent(*effects.commands, pay, channel=UnattendedChannel())
-
-
-@pytest.fixture
-def page(browser, agent):
-    faults = []
-    with serving(agent) as client, browser.new_context(viewport={"width": 1180, "height": 900}) as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.goto(f"{client.base_url.join('/')}#token={TOKEN}")
-        yield page
-    assert faults == []
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def keep_picture(page, name):
-    if folder := os.environ.get("PAGE_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}.png")
 
 
 def test_a_chore_is_approved_saved_and_run_from_its_form(page, folder):
@@ -123,7 +91,7 @@ def test_yaml_is_uploaded_checked_and_versioned_and_shown_as_text(page, store, h
     )
     press(page, "Check and save")
     press(page, "Replace version 1")
-    expect(page.locator(".faulty")).to_have_text("6")
+    expect(page.locator(".faulty")).to_have_text("7")
     expect(page.get_by_role("alert")).to_contain_text("Did you mean 'note'?")
     keep_picture(page, "editor")
     assert path.read_text() == GREET
@@ -232,3 +200,130 @@ def test_a_change_on_disk_is_shown_before_it_is_replaced(page, store):
     press(page, "Replace version 1")
     expect(page.get_by_role("tab", name="Run")).to_have_attribute("aria-selected", "true")
     assert "mine" in path.read_text()
+
+
+def test_a_file_is_brought_worked_on_taken_and_the_run_undone(page, store, folder):
+    paths = {"source": {"type": "string", "format": "path"}}
+    steps = [
+        call("a", "table.read", path="{{ source }}"),
+        call("b", "table.write", rows="{{ a.rows }}", path="out.csv"),
+    ]
+    store("copy", inputs=paths, steps=steps)
+    (folder / "in.csv").write_text("n\n0\n")
+    visit(page, "commands/copy")
+    page.get_by_label("source").focus()
+    expect(page.locator("datalist option")).to_have_attribute("value", "in.csv")
+    for action, content in (("Cancel", "n\n0\n"), ("Replace", "n\n1\n")):
+        page.locator(".field [type=file]").set_input_files(file("in.csv", "n\n1\n"))
+        confirm(page, action)
+        expect(page.get_by_label("source")).to_have_value("in.csv" * (action == "Replace"))
+        assert (folder / "in.csv").read_text() == content
+    press(page, "Run")
+    press(page, "Approve")
+    with page.expect_download() as download:
+        press(page, "Download out.csv")
+    assert (download.value.suggested_filename, download.value.path().read_text()) == ("out.csv", "n\n1\n")
+    keep_picture(page, "download")
+    press(page, "Undo")
+    keep_picture(page, "dialog")
+    confirm(page, "Undo")
+    expect_status(page, "undone")
+    assert not (folder / "out.csv").exists()
+
+
+def test_an_attached_file_is_used_in_turns_that_are_saved_as_one_command(page, agent):
+    page.get_by_label("Request").fill("read")
+    page.locator("[type=file]").set_input_files(file("costs.csv", "item,amount\ndesk,500\npen,2\n"))
+    expect(page.get_by_label("Request")).to_have_value("read costs.csv ")
+    page.keyboard.press("Enter")
+    expect(page.locator(".outputs")).to_contain_text("desk")
+    say(page, "sort that by amount")
+    expect(page.locator(".outputs")).to_have_count(2)
+    press(page, "Save as a command")
+    page.locator(".card").last.get_by_role("button", name="yes").click()
+    expect(page.locator(".head").last).to_contain_text("Saved as")
+    [saved] = agent.registry.stored()
+    assert [step.run for step in saved.definition.steps] == ["table.read", "table.sort"]
+
+
+def test_deleting_a_command_names_what_needs_it(page, store):
+    path = store("greet", GREET)
+    store("caller", steps=[call("a", "greet", who="x")])
+    visit(page, "commands/greet")
+    press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("caller")
+    confirm(page, "Cancel")
+    assert path.exists()
+    press(page, "Delete")
+    confirm(page, "Delete")
+    expect(page.locator(".list .badge")).to_have_count(1)
+    assert not path.exists()
+
+
+def test_a_chart_is_shown_in_place_and_its_script_does_not_run(page, make_agent, store):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><script>top.ran = 1</script></svg>'
+    rows = [{"kind": "food", "amount": 3}, {"kind": "rent", "amount": 8}]
+    steps = [
+        call("a", "chart.draw", rows=rows, x="kind", y="amount", path="a.png"),
+        call("b", "file.write", path="b.svg", content=svg),
+    ]
+    store("draw", steps=steps)
+    make_agent().run("draw").check()
+    visit(page, "runs")
+    for name in ("a.png", "b.svg"):
+        expect(page.get_by_alt_text(name)).not_to_have_js_property("naturalWidth", 0)
+    keep_picture(page, "chart")
+    assert page.evaluate("() => window.ran") is None
+
+
+def test_stats_are_drawn_as_bars(page, agent, store, effects):
+    store("often", steps=[call("a", "flaky")])
+    store("once", steps=[call("a", "echo")])
+    effects.faults.append(Failed("No."))
+    for name in ("often", "often", "often", "often", "once"):
+        agent.run(name)
+    press(page, "Stats", "link")
+    expect(page.locator(".bars li").first).to_contain_text("4 uses · 1 failed")
+    keep_picture(page, "stats")
+    assert [bar.evaluate("bar => bar.style.width") for bar in page.locator(".bar span").all()] == [
+        "75%",
+        "25%",
+        "25%",
+        "0%",
+    ]
+
+
+def test_schedules_are_added_in_words_or_cron_and_removed(page, store, crontab):
+    store("greet", GREET)
+    for when, cron, answer in (("every Monday at 7", "0 7 * * 1", "yes"), ("5 4 1 1 *", "5 4 1 1 *", "no")):
+        visit(page, "commands/greet")
+        press(page, "Schedule")
+        page.get_by_label("When").fill(when)
+        page.get_by_label("who").fill("100%")
+        press(page, "Check")
+        expect(page.locator(".prompt")).to_contain_text("Approved unasked, as with --yes: note")
+        keep_picture(page, "schedules")
+        press(page, answer)
+        expect(
+            page.get_by_text("Scheduled greet." if answer == "yes" else "Nothing was scheduled.")
+        ).to_be_visible()
+        assert (cron in crontab.read_text()) == (answer == "yes")
+    expect(page.locator(".schedule")).to_contain_text("100%")
+    crontab.write_text("")
+    page.get_by_role("link", name="Waiting").click()
+    expect(page.locator(".caution")).to_contain_text("is not in your crontab")
+    visit(page, "schedules")
+    press(page, "Remove")
+    confirm(page, "Remove")
+    expect(page.get_by_text("No schedules yet.")).to_be_visible()
+
+
+def test_an_unattended_failure_needs_attention_until_it_is_dismissed(page, agent, effects):
+    effects.faults.append(Failed("The shop is shut."))
+    agent.run("flaky")
+    page.get_by_role("link", name="Waiting").click()
+    expect(page.locator("#count")).to_have_text("1")
+    expect(page.get_by_role("alert")).to_contain_text("The shop is shut.")
+    press(page, "Dismiss")
+    confirm(page, "Dismiss")
+    expect(page.locator("#count")).to_be_hidden()

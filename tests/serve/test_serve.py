@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -13,7 +14,7 @@ from effects import Plans, call
 from model_server import ModelServer, plan, step
 from serve_fixtures import TOKEN, eventually, serving
 
-from command_agent import UnattendedChannel, command
+from command_agent import CommandRegistry, PlanningAgent, UnattendedChannel, command
 from command_agent.core.channel import Approve, Reject
 from command_agent.core.errors import Unsure
 from command_agent.serve.desk import MAX_CONVERSATIONS
@@ -267,7 +268,7 @@ def test_saving_checks_and_overwrites_nothing_unasked(client, home):
         return client.put("/commands/greet", json={"text": text, **more})
 
     faulty = save(GREET.replace("run: note", "run: noet"))
-    assert (faulty.status_code, faulty.json()["line"]) == (400, 5)
+    assert (faulty.status_code, faulty.json()["line"]) == (400, 6)
     assert not (home / "commands" / "greet.yaml").exists()
     assert save(GREET).json()["flow"]["edges"][0]["reference"] == "who"
     changed = GREET.replace("hello", "hi")
@@ -446,3 +447,67 @@ def test_always_stops_covering_a_chat_once_the_model_has_seen_a_preview(
         say(client, "peek at costs.csv", save=False)
         assert say(client, "jot something", save=False)["status"] == "waiting"
         assert say(client, "jot something", "another", save=False)["status"] == "done"
+
+
+def test_files_go_in_and_out_and_nothing_is_replaced_unasked(client, folder):
+    large = b"x" * (MAX_BODY_BYTES + 1)
+    assert client.put("/files/a é.svg", content=large).status_code == 200
+    assert client.put("/files/a é.svg", content=b"new").status_code == 409
+    taken = client.get("/files/a é.svg")
+    assert (taken.content, taken.headers["content-type"]) == (large, "application/octet-stream")
+    assert client.put("/files/a é.svg?replace=true", content=b"new").status_code == 200
+    assert [path.read_bytes() for path in folder.iterdir()] == [b"new"]
+    assert [client.put(f"/files/{name}", content=b"").status_code for name in ("no/a", "x" * 300)] == [
+        400
+    ] * 2
+
+
+def test_files_are_limited_in_size(client, folder, monkeypatch):
+    for module in ("files", "guard"):
+        monkeypatch.setattr(f"command_agent.serve.{module}.MAX_FILE_BYTES", 3)
+    (folder / "old").write_text("1234")
+    assert "over the limit" in client.get("/files/old").json()["error"]
+    assert [client.put("/files/new", content=c).status_code for c in (b"1234", iter([b"12", b"34"]))] == [
+        413
+    ] * 2
+    assert not (folder / "new").exists()
+
+
+def test_files_stay_inside_the_working_folder_and_out_of_hidden_places(folder):
+    outside = folder.parent / "outside.txt"
+    for path in (outside, folder / ".env", folder / "state" / "notes", folder / "sub" / "fine.txt"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("# kept")
+    (folder / "link.txt").symlink_to(outside)
+    (folder / "env.txt").symlink_to(".env")
+    (folder / "up").symlink_to(folder.parent)
+    names = [
+        "../outside.txt",
+        str(outside),
+        ".env",
+        "state/notes",
+        "link.txt",
+        "env.txt",
+        "up/outside.txt",
+        "\0",
+    ]
+    with serving(PlanningAgent(CommandRegistry(folder / "state"), UnattendedChannel())) as client:
+        assert client.get("/files").json() == ["sub/fine.txt"]
+        for address in (f"/files/{quote(name, safe='')}" for name in names):
+            assert client.get(address).status_code == 404, address
+            assert client.put(f"{address}?replace=true", content=b"lost").status_code == 400, address
+    assert outside.read_text() == (folder / ".env").read_text() == "# kept"
+
+
+def test_an_edited_table_keeps_its_decimal_places(client, store, folder):
+    (folder / "t.csv").write_text("kind,amount\na,1000.20\na,3.50\nb,2.00\n")
+    total = call("b", "table.group", rows="{{ a.rows }}", by="kind", column="amount")
+    write = call("c", "table.write", rows="{{ b.rows }}", path="out.csv")
+    store("job", steps=[call("a", "table.read", path="t.csv"), total, write])
+    prompt = run(client, "job")["prompt"]
+    first, second = prompt["arguments"]["rows"]
+    reply(
+        client,
+        reply(client, prompt, "edit", changes={"rows": [first, second | {"kind": "c"}]}).json()["prompt"],
+    )
+    assert (folder / "out.csv").read_text().split()[1:] == ["a,1003.70", "c,2.00"]

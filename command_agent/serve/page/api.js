@@ -1,47 +1,72 @@
-// The token stays in this tab, and leaves the address bar at once.
+// Talking to the server. The token stays in the open tabs, and leaves the address bar at once.
 
 import { parse, stringify } from "./json.js";
 
+const ASK_TABS_MILLISECONDS = 400;
+const PROGRESS_MILLISECONDS = 200;
+
+/** `acted`: this tab has done something. `token`: another tab gave one. */
 export const bus = new EventTarget();
 
-export function takeToken() {
-  if (!location.hash.startsWith("#token=")) return;
-  sessionStorage.token = location.hash.slice("#token=".length);
-  history.replaceState(null, "", "#/chat");
-}
+const tabs = new BroadcastChannel("token");
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-const authorization = () => ({ Authorization: `Bearer ${sessionStorage.token ?? ""}` });
+tabs.onmessage = ({ data }) => {
+  if (data === null) return sessionStorage.token && tabs.postMessage(sessionStorage.token);
+  if (sessionStorage.token) return;
+  sessionStorage.token = data;
+  bus.dispatchEvent(new Event("token"));
+};
+
+/** From the link or, for a tab that was opened from another, from that one. */
+export async function takeToken() {
+  if (location.hash.startsWith("#token=")) {
+    sessionStorage.token = location.hash.slice("#token=".length);
+    history.replaceState(null, "", "#/chat");
+  } else if (!sessionStorage.token) {
+    tabs.postMessage(null);
+    await pause(ASK_TABS_MILLISECONDS);
+  }
+}
 
 function unreachable() {
   throw new Error("The server cannot be reached.");
 }
 
 /** Throws an error that has the reply's `status` and fields; with no reply, it has no `status`. */
+export async function request(path, options = {}) {
+  const headers = { ...options.headers, Authorization: `Bearer ${sessionStorage.token ?? ""}` };
+  const response = await fetch(`api/${path}`, { ...options, headers }).catch(unreachable);
+  if (response.ok) return response;
+  const content = await response.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
+  const message = response.status === 401 ? "The server has another token now. Open the new link that it printed." : content.error;
+  throw Object.assign(new Error(message), content, { status: response.status });
+}
+
 export async function api(path, body, method = body ? "POST" : "GET") {
-  const headers = { ...authorization(), "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: stringify(body) }).catch(unreachable);
-  const failed = () => ({ error: "The server failed. Its terminal says why." });
-  const content = await response.text().then(parse).catch(response.ok ? unreachable : failed);
-  if (!response.ok) throw Object.assign(new Error(content.error), content, { status: response.status });
-  return content;
+  const response = await request(path, { method, headers: { "Content-Type": "application/json" }, body: stringify(body) });
+  return response.text().then(parse).catch(unreachable);
 }
 
-// EventSource cannot send a header, and a token in a query would end up in logs.
-async function readEvents() {
-  const response = await fetch("api/events", { headers: authorization() });
-  if (!response.ok) return;
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const messages = (rest + chunk.value).split("\n\n");
-    rest = messages.pop();
-    for (const message of messages.filter((text) => text.startsWith("data: "))) {
-      bus.dispatchEvent(new CustomEvent("event", { detail: JSON.parse(message.slice("data: ".length)) }));
-    }
+/** Post, and pass the events that this causes to `hear`. They are polled, since a browser allows few open streams. */
+export async function post(path, body, hear) {
+  const tag = crypto.randomUUID();
+  let isOpen = true;
+  async function follow(after) {
+    await pause(PROGRESS_MILLISECONDS);
+    const news = isOpen && (await api(`progress?tag=${tag}&after=${after}`).catch(() => null));
+    if (!isOpen) return;
+    news?.events.forEach(hear);
+    follow(news?.latest ?? after);
   }
+  follow(0);
+  return api(path, { ...body, tag }).finally(() => (isOpen = false));
 }
 
-export function listen() {
-  const again = () => setTimeout(listen, 1000);
-  readEvents().then(again, again);
+/** Call `refresh` whenever a run may have changed, while the node is on the page. */
+export function keepFresh(node, refresh) {
+  node.classList.add("live");
+  // A failure shows in the page's banner, and what is on the page stays.
+  node.addEventListener("refresh", () => refresh().catch(() => {}));
+  return node;
 }

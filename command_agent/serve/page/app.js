@@ -1,54 +1,27 @@
-// Which view the address names, and the count of what is waiting.
+// Which view the address names, and keeping it up to date.
 
-import { api, bus, listen, takeToken } from "./api.js";
+import { api, bus, takeToken } from "./api.js";
 import { chatView } from "./chat.js";
 import { commandsView } from "./commands.js";
-import { alert, badge, el, fill, form, showValue, submit, when } from "./dom.js";
-import { RunCard, titleOf } from "./run.js";
+import { alert, el, fill, focusOn, form, submit } from "./dom.js";
+import { hasUnsavedEdits, mayDropEdits } from "./editor.js";
+import { runsView, waitingView } from "./runs.js";
+import { schedulesView } from "./schedules.js";
+import { statsView } from "./stats.js";
 
-const POLL_MILLISECONDS = 3000;
-const VIEWS = { chat: chatView, commands: commandsView, runs: runsView, waiting: waitingView };
+const POLL_MILLISECONDS = 2000;
+const VIEWS = {
+  chat: chatView,
+  commands: commandsView,
+  schedules: schedulesView,
+  runs: runsView,
+  waiting: waitingView,
+  stats: statsView,
+};
 
-async function runsView(id) {
-  const runs = await api("runs?limit=100");
-  if (!runs.length) return el("p.empty", "No runs yet.");
-  id ||= runs[0].run;
-  const entry = (run) =>
-    el(
-      "a",
-      { href: `#/runs/${run.run}`, ariaCurrent: run.run === id ? "page" : null },
-      el("div", el("b", titleOf(run)), badge(run.status)),
-      el("small", when(run.started)),
-    );
-  const run = runs.find((run) => run.run === id) ?? (await api(`runs/${encodeURIComponent(id)}`));
-  const card = new RunCard();
-  card.load(run.run);
-  const inputs = run.route !== "recalled" && showValue(run.inputs);
-  const detail = el("section.stack", el("h2", titleOf(run)), inputs, card.node);
-  const list = el("div.list", runs.map(entry));
-  card.node.addEventListener("shown", ({ detail }) => list.querySelector("[aria-current]")?.replaceWith(entry(detail)));
-  return el("div.split", el("aside", list), detail);
-}
-
-// A card stays once it is answered, to show how its run went on.
-async function waitingView() {
-  const empty = el("p.empty", "Nothing is waiting.");
-  const view = el("div.stack.narrow", empty);
-  const shown = new Set();
-  function add(prompts) {
-    for (const prompt of prompts.filter((prompt) => !shown.has(prompt.run))) {
-      const card = new RunCard();
-      shown.add(prompt.run);
-      empty.remove();
-      view.append(el("h2", prompt.title), card.node);
-      card.load(prompt.run);
-    }
-  }
-  const hear = ({ detail }) => (view.isConnected ? add(detail) : bus.removeEventListener("waiting", hear));
-  add(await api("approvals"));
-  bus.addEventListener("waiting", hear);
-  return view;
-}
+const main = document.querySelector("main");
+let revision;
+let drawings = 0;
 
 function tokenView() {
   const input = el("input", { type: "password", required: true, ariaLabel: "Token", pattern: "[!-~]+" });
@@ -57,34 +30,59 @@ function tokenView() {
     draw();
   };
   const advice = el("p", "Open the link that the server printed, or enter its token.");
-  return el("div.empty.narrow", el("h1", "A token is needed"), advice, form("row", enter, input, submit("Open")));
+  return el("div.empty.narrow.start.token", el("h1", "A token is needed"), advice, form("row", enter, input, submit("Open")));
 }
 
+/** Focus goes to the part of the view that is marked `start`. */
 async function draw() {
-  takeToken();
-  const address = location.hash;
-  const [, asked, name = ""] = address.split("/");
+  const drawing = ++drawings;
+  await takeToken();
+  const [, asked, name = ""] = location.hash.split("/");
   const view = Object.hasOwn(VIEWS, asked) ? asked : "chat";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${view}` ? "page" : null;
   const content = await VIEWS[view](decodeURIComponent(name), draw).catch((error) =>
     error.status === 401 ? tokenView() : alert(error.message),
   );
-  if (address !== location.hash) return;
-  count();
-  const scrolled = document.querySelector(".list")?.scrollTop;
-  fill(document.querySelector("main"), content).querySelector(".list")?.scrollTo(0, scrolled);
+  if (drawing !== drawings) return;
+  const scrolled = main.querySelector(".list")?.scrollTop;
+  fill(main, content).querySelector(".list")?.scrollTo(0, scrolled);
+  // On a phone, a field with focus would raise the keyboard over the view.
+  focusOn(main.querySelector(".start") ?? main, matchMedia("(pointer: fine)").matches);
+  scrollTo(0, 0);
+  revision = undefined;
+  poll();
 }
 
-// Polled, since runs that other processes leave waiting send no event here.
-async function count() {
-  const prompts = await api("approvals").catch((error) => (error.status ? [] : null));
-  document.querySelector("#offline").hidden = prompts !== null;
-  fill(document.querySelector("#count"), prompts?.length).hidden = !prompts?.length;
-  bus.dispatchEvent(new CustomEvent("waiting", { detail: prompts ?? [] }));
+/** Polled, since cron and the command line change runs too. */
+async function poll() {
+  let trouble = "";
+  try {
+    const now = (await api("revision")).revision;
+    if (now !== revision) {
+      for (const node of main.querySelectorAll(".live")) node.dispatchEvent(new Event("refresh"));
+      const { length } = await api("attention");
+      fill(document.querySelector("#count"), length).hidden = !length;
+      revision = now;
+    }
+  } catch (error) {
+    trouble = error.status ? error.message : "The server does not answer. Trying again…";
+    revision = undefined;
+  }
+  fill(document.querySelector("#offline"), trouble).hidden = !trouble || !!main.querySelector(".token");
 }
 
-addEventListener("hashchange", draw);
-bus.addEventListener("changed", count);
-setInterval(count, POLL_MILLISECONDS);
+addEventListener("hashchange", async ({ oldURL, newURL }) => {
+  if (hasUnsavedEdits()) {
+    history.replaceState(null, "", oldURL);
+    if (!(await mayDropEdits())) return;
+    history.replaceState(null, "", newURL);
+  }
+  draw();
+});
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedEdits()) event.preventDefault();
+});
+bus.addEventListener("acted", poll);
+bus.addEventListener("token", draw);
+setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
 draw();
-listen();

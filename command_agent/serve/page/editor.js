@@ -1,7 +1,11 @@
 // A command's YAML, with a fault marked on its line.
 
 import { api } from "./api.js";
-import { alert, button, el, fill, form, submit } from "./dom.js";
+import { alert, button, confirmed, el, fill, form, notify, submit } from "./dom.js";
+
+export const hasUnsavedEdits = () => !!document.querySelector(".unsaved");
+export const mayDropEdits = async () =>
+  !hasUnsavedEdits() || confirmed("Discard your edits?", "The command has changes that are not saved.", "Discard");
 
 /**
  * `nameOf` gives the name to save a text under. `replaces` is the `{name, version, text}` that the text was
@@ -30,7 +34,9 @@ export function yamlEditor({ nameOf, text, replaces, problem, saved }) {
     try {
       name = await nameOf(text);
       const base = seen?.name === name && { replaces: seen.version, replaces_text: seen.text };
-      await api(`commands/${encodeURIComponent(name)}`, { text, ...base }, "PUT");
+      const { versions } = await api(`commands/${encodeURIComponent(name)}`, { text, ...base }, "PUT");
+      area.classList.remove("unsaved");
+      notify(`Saved ${name}, as version ${versions.at(-1).version}.`);
       saved(name);
     } catch (error) {
       fill(fault, alert(error.message), error.version && offer({ name, version: error.version, text: error.text }));
@@ -39,7 +45,11 @@ export function yamlEditor({ nameOf, text, replaces, problem, saved }) {
     }
   }
 
-  area.oninput = () => number();
+  const opened = area.value;
+  area.oninput = () => {
+    area.classList.toggle("unsaved", area.value !== opened);
+    number();
+  };
   number(problem?.line);
   fill(fault, problem && alert(problem.error));
   const foot = el("div.stack.foot", fault, el("div.row", submit("Check and save")));
