@@ -49,7 +49,7 @@ def bind(command: Command, step: Step, scope: Scope, address: str) -> Bound:
 
 
 def _edited(old: Any, new: Any) -> Any:
-    """An edit arrives as JSON. A table gets back what JSON loses, so that its other cells stay as they were."""
+    """An edited table gets back what JSON loses, so that its other cells stay as they were."""
     if not (isinstance(old, Table) and isinstance(new, list) and all(isinstance(row, dict) for row in new)):
         return new
     digits = {(name, cell) for row in old for name, cell in row.items() if isinstance(cell, Digits)}

@@ -1,4 +1,4 @@
-"""The files that the page may list, give out and take in: those of the working folder, less the hidden ones."""
+"""The files that the page may list, give out and take in: the working folder's, less the hidden ones."""
 
 import os
 from collections.abc import Iterator

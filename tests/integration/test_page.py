@@ -1,4 +1,5 @@
 """What the page can do, in Chromium."""
+# ruff: noqa: F401, F811 (fixtures are imported)
 
 import shutil
 import threading
@@ -9,16 +10,18 @@ from effects import call
 from page_fixtures import (
     GREET,
     MARKUP,
+    browser,
     confirm,
     expect_status,
     file,
     keep_picture,
+    page,
     press,
     say,
     visit,
 )
 from playwright.sync_api import expect
-from schedule_fixtures import crontab  # noqa: F401
+from schedule_fixtures import crontab
 from serve_fixtures import TOKEN
 
 from command_agent import UnattendedChannel, command
@@ -86,7 +89,7 @@ def test_yaml_is_uploaded_checked_and_versioned_and_shown_as_text(page, store, h
     page.emulate_media(color_scheme="dark")
     press(page, "Commands", "link")
     faulty = GREET.replace("run: note", "run: noet").encode()
-    page.locator("[type=file]").set_input_files(
+    page.locator("aside [type=file]").set_input_files(
         {"name": "greet.yaml", "mimeType": "text/yaml", "buffer": faulty}
     )
     press(page, "Check and save")
@@ -174,8 +177,8 @@ def test_a_request_with_no_reply_is_not_called_failed(page):
 
 def test_an_upload_takes_the_name_inside_it(page, home):
     press(page, "Commands", "link")
-    file = {"name": "greet (1).yaml", "mimeType": "text/yaml", "buffer": f"{GREET}name: greet2\n".encode()}
-    page.locator("[type=file]").set_input_files(file)
+    chosen = {"name": "greet (1).yaml", "mimeType": "text/yaml", "buffer": f"{GREET}name: greet2\n".encode()}
+    page.locator("aside [type=file]").set_input_files(chosen)
     expect(page.locator("section h1")).to_have_text("greet2")
     keep_picture(page, "upload")
     page.get_by_label("YAML").fill(f"{GREET}name: greet3\n")

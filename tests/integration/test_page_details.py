@@ -1,8 +1,9 @@
 """The page tells the truth, keeps up, loses nothing, and can be used by keyboard and on a phone."""
+# ruff: noqa: F401, F811 (fixtures are imported)
 
 import pytest
 from effects import call
-from page_fixtures import GREET, browser, confirm, expect_status, file, keep_picture, page, press, say, visit  # noqa: F401
+from page_fixtures import GREET, browser, confirm, expect_status, file, keep_picture, page, press, say, visit
 from playwright.sync_api import expect
 
 from command_agent import UnattendedChannel

@@ -1,4 +1,5 @@
 """The page with a scripted model, and a chore from its teaching to a scheduled run that is mended."""
+# ruff: noqa: F401, F811 (fixtures are imported)
 
 import json
 import threading
@@ -9,9 +10,9 @@ import openpyxl
 import pytest
 from effects import call
 from model_server import ModelServer, plan, step
-from page_fixtures import browser, expect_status, keep_picture, page, press, say, visit  # noqa: F401
+from page_fixtures import browser, expect_status, keep_picture, page, press, say, visit
 from playwright.sync_api import expect
-from schedule_fixtures import alerts, crontab, fire  # noqa: F401
+from schedule_fixtures import alerts, crontab, fire
 
 from command_agent import UnattendedChannel, command
 from command_agent.core.errors import Unsure

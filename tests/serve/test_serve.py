@@ -501,7 +501,7 @@ def test_files_stay_inside_the_working_folder_and_out_of_hidden_places(folder):
 
 def test_an_edited_table_keeps_its_decimal_places(client, store, folder):
     (folder / "t.csv").write_text("kind,amount\na,1000.20\na,3.50\nb,2.00\n")
-    total = call("b", "table.group", rows="{{ a.rows }}", by="kind", column="amount")
+    total = call("b", "table.group", rows="{{ a.rows }}", by="kind", function="sum", column="amount")
     write = call("c", "table.write", rows="{{ b.rows }}", path="out.csv")
     store("job", steps=[call("a", "table.read", path="t.csv"), total, write])
     prompt = run(client, "job")["prompt"]
