@@ -145,7 +145,7 @@ def drop_conversation(journal: Journal, name: str) -> list[str]:
 
 def last_change(journal: Journal) -> float:
     """When a run was last stored or undone."""
-    return float(journal.read("SELECT ifnull(max(touched), 0) FROM runs")[0][0])
+    return next((touched or 0.0 for (touched,) in journal.read("SELECT max(touched) FROM runs")), 0.0)
 
 
 def mark_undone(journal: Journal, id: str) -> None:

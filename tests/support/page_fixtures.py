@@ -39,6 +39,7 @@ def page(browser, agent, request):
         page.set_default_timeout(25_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on("response", lambda reply: reply.status == 500 and faults.append(reply.url))
         page.goto(f"{client.base_url.join('/')}#token={TOKEN}")
         yield page
         keep_picture(page, request.node.name[:40])

@@ -34,7 +34,7 @@ export async function commandsView(name, redraw) {
     clearTimeout(timer);
     timer = setTimeout(find, 250);
   };
-  const picker = filePicker("Import YAML", (file) => review(file, detail, redraw), ".yaml,.yml,.json");
+  const picker = filePicker("Import", (file) => review(file, detail, redraw), ".yaml,.yml,.json");
   const [command] = await Promise.all([name && api(`commands/${encodeURIComponent(name)}`), find()]);
   fill(detail, command ? describe(command, redraw) : el("p.empty", "Choose a command, or import one."));
   const tools = el(command ? "div.row" : "div.row.start", search, picker);

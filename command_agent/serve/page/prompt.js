@@ -2,6 +2,7 @@
 
 import { argumentEditor } from "./arguments.js";
 import { alert, button, el, fill, focusOn, form, pairs, showPreview, showValue, submit } from "./dom.js";
+import { keyName } from "./json.js";
 
 const NO_PREVIEW = "No preview: ";
 
@@ -49,14 +50,14 @@ function loop(prompt, send, single) {
       fields.map((field) => el("td.note", record(call)[field])),
       el("td", warnings(call)),
     );
-  const head = el("tr", ["Item", ...(mixed ? ["Command"] : []), ...names, ...fields, ""].map((name) => el("th", name)));
+  const head = el("tr", ["Item", ...(mixed ? ["Command"] : []), ...names, ...fields, ""].map((name) => el("th", keyName(name))));
   update();
   return [
     el("h3", `Make ${calls.length} calls of `, el("code", commands.join(", ")), "?", el("small", `in ${prompt.folder}`)),
     prompt.problem && alert(prompt.problem),
     el("div.loop", el("table", el("thead", head), el("tbody", calls.map(row)))),
     el(
-      "div.row",
+      "div.row.actions",
       approve,
       button("Review the first", () => focusOn(single(), false)),
       button("Reject", () => send({ action: "reject" }), "danger"),
