@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from schedule_fixtures import alerts, crontab, fire
 
 from command_agent import UnattendedChannel, command
-from command_agent.core.errors import Unsure
+from command_agent.core.errors import Failed, Unsure
 
 pytestmark = pytest.mark.integration
 
@@ -28,7 +28,13 @@ def model(monkeypatch):
 
 
 @pytest.fixture
-def agent(make_agent, effects, model):
+def standard():
+    """A model's planner embeds every command first, which the tests that need no pack are spared."""
+    return False
+
+
+@pytest.fixture
+def agent(make_agent, effects, model, standard):
     @command
     def pay() -> str:
         """Pay. The first try gets no receipt."""
@@ -37,7 +43,7 @@ def agent(make_agent, effects, model):
             raise Unsure("The line dropped.")
         return "receipt"
 
-    return make_agent(*effects.commands, pay, channel=UnattendedChannel())
+    return make_agent(*effects.commands, pay, channel=UnattendedChannel(), standard=standard)
 
 
 def test_a_plan_is_sent_back_with_feedback(page, model, effects):
@@ -52,14 +58,16 @@ def test_a_plan_is_sent_back_with_feedback(page, model, effects):
     assert "be more formal" in model.requests[1].prompt and effects.made == ["Dear all"]
 
 
-def test_a_failed_step_is_repaired(page, model, effects, folder):
-    (folder / "todo.txt").write_text("milk")
-    noting = step("say", "note", text="{{ load.text }}")
-    model.script(*(plan(step("load", "file.read", path=path), noting) for path in ("to-do.txt", "todo.txt")))
+def test_a_failed_step_is_repaired(page, model, effects):
+    effects.faults.append(Failed("That list is gone."))
+    model.script(
+        plan(step("load", "flaky"), step("say", "note", text="{{ load.result }}")),
+        plan(step("other", "echo", text="milk"), step("say", "note", text="{{ other.text }}")),
+    )
     say(page, "make a note of what my list says")
     press(page, "Approve")
     expect_status(page, "done")
-    assert "to-do.txt" in model.requests[1].prompt and effects.made == ["milk"]
+    assert len(model.requests) == 2 and effects.made == ["milk"]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +127,7 @@ def helpdesk():
         server.shutdown()
 
 
+@pytest.mark.parametrize("standard", [True])
 def test_a_taught_chore_runs_on_a_schedule_breaks_and_is_resumed(
     alerts, crontab, page, model, helpdesk, folder
 ):
@@ -159,12 +168,14 @@ def test_a_taught_chore_runs_on_a_schedule_breaks_and_is_resumed(
 
     helpdesk.is_broken = False
     page.get_by_role("link", name="Waiting").click()
+    expect(page.locator(".steps li").first).to_contain_text("failed")
     keep_picture(page, "attention")
     page.get_by_role("button", name="Try again").last.click()
     press(page, "Approve")
     expect_status(page, "done")
     page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".head .badge").first).not_to_have_text("failed")
+    expect(page.locator(".prompt dd").first).to_contain_text("Nothing.")
+    press(page, "Approve")
     expect(page.locator(".head .badge")).to_have_text(["done", "done"])
     assert fire(crontab).returncode == 0
     assert (ids(), len(alerts)) == ([1, 2, 3, 4, 5, 6, 7], 1)

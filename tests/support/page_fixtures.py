@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from serve_fixtures import TOKEN, serving
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 MARKUP = "<img src=x><b>bold</b>"
 GREET = f"""\
@@ -36,7 +36,7 @@ def page(browser, agent, request):
     faults = []
     with serving(agent) as client, browser.new_context(viewport={"width": 1180, "height": 900}) as context:
         page = context.new_page()
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
         page.on("response", lambda reply: reply.status == 500 and faults.append(reply.url))

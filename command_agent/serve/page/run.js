@@ -174,7 +174,9 @@ export class RunCard {
     for (const step of run.steps) {
       this.#step(step.id, step.run, step.status);
       for (const call of byStep.get(step.id) ?? []) {
-        this.#step(call.step, call.command, call.status === "begun" ? step.status : "done", call.output);
+        // A step's own call may be done while the step is not, as when a later page of a list fails.
+        const status = call.status === "begun" || call.step === step.id ? step.status : "done";
+        this.#step(call.step, call.command, status, call.output);
       }
     }
   }
