@@ -1,13 +1,12 @@
 """What is put to a person, and what they can answer."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from command_agent.core.events import Event
-from command_agent.core.values import Json
+from command_agent.core.values import Json, sha256
 
 Origin = Literal["you", "an earlier step", "a model", "the plan", "the command"]
 
@@ -117,7 +116,7 @@ class Question:
     def fingerprint(self) -> str:
         """The same whenever the same step asks this, also after a restart."""
         place = [self.run, self.step, self.number, self.text, self.choices, self.detail]
-        return hashlib.sha256(json.dumps(place).encode()).hexdigest()
+        return sha256(json.dumps(place))
 
 
 def secret_question(label: str) -> Question:

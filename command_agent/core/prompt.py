@@ -1,11 +1,10 @@
 """An approval or a question as plain data, for a person who answers later."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
 from command_agent.core.channel import LoopCall, Proposal, Question
-from command_agent.core.values import Json, abridge
+from command_agent.core.values import Json, abridge, sha256
 
 MAX_PREVIEW_CHARACTERS = 200_000
 MAX_ARGUMENT_CHARACTERS = 20_000
@@ -58,11 +57,7 @@ class Prompt:
         shown = abridge(asked.arguments, MAX_ARGUMENT_CHARACTERS, MAX_ARGUMENT_ITEMS)
         return cls(
             id=asked.fingerprint
-            + hashlib.sha256(
-                "".join([asked.preview(), *asked.cautions, *(call.id for call in asked.loop())]).encode(
-                    errors="replace"
-                )
-            ).hexdigest(),
+            + sha256("".join([asked.preview(), *asked.cautions, *(call.id for call in asked.loop())])),
             kind="approval",
             step=asked.step,
             command=asked.command,

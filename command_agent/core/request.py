@@ -1,5 +1,6 @@
 """A request after it has been read: its tokens, its words, and the values that kinds found in it."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ from command_agent.core.values import Table
 
 QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "`": "`", "«": "»"}
 SEARCHED_CHARACTERS = 2_000_000
+PLAIN_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -116,3 +118,8 @@ def unquote(text: str) -> str | None:
     closes = (i for i, char in enumerate(inner) if char == text[-1] and not inner[i + 1 : i + 2].isalnum())
     first_close = next(closes, None)
     return inner if first_close is None or f" {text[0]}" in f" {inner[:first_close]}" else None
+
+
+def name_words(text: str) -> list[str]:
+    """The words of a text in lower case, with names such as `skyId` and `unit_price` taken apart."""
+    return PLAIN_WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())

@@ -1,5 +1,6 @@
 """The JSON values that travel between steps."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -91,3 +92,7 @@ def abridge(value: Any, length: int = 200, items: int = 5) -> Any:
         rest = [f"… ({len(value):,} in all)"] if len(value) > items else []
         return [abridge(part, length, items) for part in value[:items]] + rest
     return value
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -1,6 +1,5 @@
 """Who approves a call: nobody needs to, a flag, a standing rule, or a person."""
 
-import hashlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache
@@ -11,7 +10,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
-from command_agent.core.values import as_text
+from command_agent.core.values import as_text, sha256
 from command_agent.execution import loops
 from command_agent.execution.allowing import flag_for, is_allowed
 from command_agent.execution.binding import Bound
@@ -165,8 +164,6 @@ def _proposal(
         origins={name: "you" if name in typed else bound.origins[name] for name in arguments},
         cautions=tuple(mask(list(reasons))),
         preview=preview,
-        fingerprint=hashlib.sha256(
-            as_text([run.id, context.address, command.name, arguments]).encode(errors="replace")
-        ).hexdigest(),
+        fingerprint=sha256(as_text([run.id, context.address, command.name, arguments])),
         problem=mask(problem),
     )

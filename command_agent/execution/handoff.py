@@ -1,10 +1,8 @@
 """One agent handing a request to another, in a run of its own that resumes and undoes with the first."""
 
-import hashlib
-
 from command_agent.core.errors import Declined, Failed, Interrupted, ModelFailed, Refused, Unsure, Waiting
 from command_agent.core.task import Task
-from command_agent.core.values import Json, as_text
+from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.executor import CommandExecutor, Work
 from command_agent.execution.run import Run, Unanswered
 from command_agent.journal import prompts, runs
@@ -29,7 +27,7 @@ def hand_off(
     _check_allowed(parent, agent)
     call = as_text(parent.secrets.mask([parent.id, agent, request, inputs]))
     parent.occurrences[call] += 1
-    id = hashlib.sha256(f"{call}{parent.occurrences[call]}".encode()).hexdigest()[:12]
+    id = sha256(f"{call}{parent.occurrences[call]}")[:12]
     policy, status = (
         Policy(allow=parent.policy.allow, rehearse=parent.policy.rehearse),
         runs.status_of(executor.journal, id),

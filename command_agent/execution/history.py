@@ -3,7 +3,6 @@
 Such a job has one unfinished run at most. Two would both take the same items for new.
 """
 
-import hashlib
 import json
 import re
 from dataclasses import replace
@@ -13,7 +12,7 @@ from pathlib import Path
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Failed, Waiting
 from command_agent.core.secrets import Secrets
-from command_agent.core.values import Json, as_text
+from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.run import Job, Run
 from command_agent.journal import changes, history, runs
 from command_agent.journal.record import Plan
@@ -23,7 +22,7 @@ def job_key(name: str, folder: Path, inputs: Json, secrets: Secrets) -> str:
     """`./a.csv` and `a.csv` are one input, and so are 7 and "7"."""
     given = {key: re.sub(r"^(\./)+", "", as_text(v)) for key, v in inputs.items() if v is not None}
     text = json.dumps([name, str(folder.resolve()), secrets.mask(given)], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return sha256(text)
 
 
 def unsaved_job_key(run: str) -> str:
@@ -98,7 +97,7 @@ def unhandled(run: Run, address: str, keys: list[str]) -> list[str]:
     """Each remembering step has keys of its own, by its place among them, which outlasts a renaming."""
     job = run.jobs[max((prefix for prefix in run.jobs if address.startswith(prefix)), key=len)]
     place = job.steps.index(re.sub(r"\[\d+\]", "", address).rpartition("/")[2])
-    hashed = {hashlib.sha256(f"{place} {key}".encode(errors="replace")).hexdigest()[:32]: key for key in keys}
+    hashed = {sha256(f"{place} {key}")[:32]: key for key in keys}
     new = history.pick(run.journal, job.key, None if run.policy.rehearse else run.id, hashed)
     return [key for digest, key in hashed.items() if digest in new]
 

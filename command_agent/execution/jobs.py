@@ -1,6 +1,5 @@
 """Keeping two starts of one job, which is the same steps with the same inputs, from doing its work twice."""
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -9,7 +8,7 @@ from command_agent.core.context import CURRENT
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Waiting
 from command_agent.core.events import Message
-from command_agent.core.values import abridge, as_text
+from command_agent.core.values import abridge, as_text, sha256
 from command_agent.execution.locks import in_turn, keys_of
 from command_agent.execution.run import Run
 from command_agent.journal import changes, runs
@@ -92,7 +91,7 @@ class _Turn:
 def _job_of(run: Run) -> str:
     steps = [step.to_dict() for step in run.plan.steps]
     job = as_text(run.secrets.mask([str(run.folder), steps, abridge(run.plan.values, 1000, 100)]))
-    return hashlib.sha256(job.encode(errors="replace")).hexdigest()
+    return sha256(job)
 
 
 def _refuse_half_done(run: Run, earlier: str | None) -> None:

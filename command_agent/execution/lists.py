@@ -6,6 +6,7 @@ from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed
+from command_agent.core.request import name_words
 from command_agent.core.values import Json, abridge, as_text
 
 # "No events found." The noun must name what the command looks for, which "No API key found." does not.
@@ -104,8 +105,7 @@ def says_none_found(text: str, command: Command) -> bool:
 
 
 def stems(text: str) -> set[str]:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    return {re.sub(r"(?:ies|es|[sey])$", "", word) for word in words}
+    return {re.sub(r"(?:ies|es|[sey])$", "", word) for word in name_words(text)}
 
 
 def _refuse_error(value: Any) -> None:

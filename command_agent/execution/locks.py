@@ -4,7 +4,6 @@ A run joins one queue with all the keys that it needs, and waits only for runs t
 no two can wait for each other, and each gets its turn in order.
 """
 
-import hashlib
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,6 +13,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from command_agent.core.errors import AgentError, Waiting
+from command_agent.core.values import sha256
 from command_agent.execution.paths import Footprint
 from command_agent.journal import queue
 from command_agent.journal.journal import Journal
@@ -47,7 +47,7 @@ def in_turn(
     if not keys:
         yield
         return
-    wanted = {hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]: keys[key] for key in keys}
+    wanted = {sha256(key)[:16]: keys[key] for key in keys}
     ticket = queue.join(journal, run, wanted)
     try:
         started, checked = time.monotonic(), 1

@@ -4,7 +4,6 @@ Foresight can be wrong, since a write may change what a later read gives. So a y
 the call that was shown, and a call that turns out differently asks for itself.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
 from command_agent.core.events import Message
 from command_agent.core.expressions import variables_in
-from command_agent.core.values import Json, as_text
+from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.allowing import is_allowed
 from command_agent.execution.binding import Bound, bind
 from command_agent.execution.cautions import cautions
@@ -193,9 +192,7 @@ def _row(
         reasons = tuple(run.secrets.mask(list(cautions(command, step, scope, bound))))
         digest, replaces = _digest(command, bound.arguments, run), any(_stamps(command, bound.arguments, run))
     call = LoopCall(
-        id=hashlib.sha256(as_text([run.id, address, digest, reasons]).encode(errors="replace")).hexdigest()[
-            :32
-        ],
+        id=sha256(as_text([run.id, address, digest, reasons]))[:32],
         item=index + 1,
         step=address,
         command=command.name,

@@ -1,6 +1,5 @@
 """One run in progress: its record, secrets, model and events, and how it ends."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -29,7 +28,7 @@ from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.task import Call, Task, Trace
-from command_agent.core.values import Json
+from command_agent.core.values import Json, sha256
 from command_agent.execution import alerts
 from command_agent.execution.events import EventDispatcher
 from command_agent.execution.tally import Tally, remember_writes
@@ -226,7 +225,7 @@ class Run:
         if not self.claim or self.caller.root:
             return
         what = self.plan.command or "a run"
-        job = hashlib.sha256(ascii([self.folder, self.secrets.mask(result.title)]).encode()).hexdigest()
+        job = sha256(ascii([self.folder, self.secrets.mask(result.title)]))
         try:
             if result.status == "done":
                 alerts.recovered(self.journal, job)

@@ -1,6 +1,5 @@
 """One run's calls in the journal. Resuming is running again, with finished calls answered from here."""
 
-import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import Any, Literal
 
 from command_agent.core.errors import Failed, Invalid, Settle
 from command_agent.core.secrets import Secrets
-from command_agent.core.values import Digits, Json, Table, is_bulky
+from command_agent.core.values import Digits, Json, Table, is_bulky, sha256
 from command_agent.journal.journal import Journal, Statement
 
 # A finished call whose step a new plan replaced is kept under this prefix, so that it is not made again.
@@ -263,7 +262,7 @@ def settle_first(journal: Journal, run: str, how: Settle) -> None:
 def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
     """A hash of the call. Secrets are masked first, since a hash of a short password could be guessed."""
     text = json.dumps([command, dict(sorted(arguments.items()))])
-    return hashlib.sha256(secrets.mask(text).encode()).hexdigest()
+    return sha256(secrets.mask(text))
 
 
 def top_step(address: str) -> str:

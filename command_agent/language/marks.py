@@ -104,3 +104,7 @@ def cited(phrasing: str) -> str:
     """A phrasing on one line, in quotation marks."""
     line = " ".join(phrasing.split())
     return f"“{line if len(line) <= 160 else line[:159] + '…'}”"
+
+
+def marked_names(phrasing: str) -> set[str]:
+    return {name for _, name in MARK.findall(phrasing)}

@@ -10,6 +10,7 @@ from typing import Any
 
 from command_agent.core.expressions import Expression
 from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
+from command_agent.core.request import PLAIN_WORD
 from command_agent.core.values import as_decimal, as_text
 from command_agent.language.tokens import fold, split_list
 from command_agent.language.vocabulary import DATA, FUNCTION_WORDS, word_set
@@ -20,7 +21,6 @@ from command_agent.plans.walking import variables_read
 
 # Text with these in it is probably code, in which another value could mean something else altogether.
 _CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
-_WORD = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
 
 
@@ -99,9 +99,9 @@ def _repeats(text: str, left: str) -> bool:
     """Whether a constant has all the words of the text or of an item that it lists, or a name from it."""
     if _FILE_NAME.fullmatch(text):
         return True
-    words = set(_WORD.findall(left))
-    items = ({*_WORD.findall(fold(item))} - FUNCTION_WORDS or {fold(item)} for item in split_list(text))
-    names = {word for word in _WORD.findall(text) if not word.islower()}
+    words = set(PLAIN_WORD.findall(left))
+    items = ({*PLAIN_WORD.findall(fold(item))} - FUNCTION_WORDS or {fold(item)} for item in split_list(text))
+    names = {word for word in PLAIN_WORD.findall(text) if not word.islower()}
     return bool(names & words) or any(item <= {word.casefold() for word in words} for item in items)
 
 
@@ -137,15 +137,15 @@ def _shares_words(text: str, left: str, constant: Constant) -> bool:
         if text in FUNCTION_WORDS and len(text) < 3 and constant.refers_to != "file":
             return False  # The "a" of "Add a note" is not a.txt.
         left = re.sub(r"\{[{%].*?[}%]\}", " ", left)  # nor is a template's variable
-        stem, shown = {*_WORD.findall(PurePosixPath(text).name)}, {*_WORD.findall(left)}
+        stem, shown = {*PLAIN_WORD.findall(PurePosixPath(text).name)}, {*PLAIN_WORD.findall(left)}
         if constant.refers_to != "file" and stem - shown and all(map(str.isalpha, stem & shown)):
             return False  # The label "only in bank" does not come from bank-2026-04.csv.
     elif constant.argument == "hint" or (is_key and " " in text):
         return re.search(bounded(text).replace(r"\ ", "[ _-]"), left) is not None
-    words = {word for word in _WORD.findall(text) if len(word) > 2}
+    words = {word for word in PLAIN_WORD.findall(text) if len(word) > 2}
     words = (words - FUNCTION_WORDS if " " in text else words) or {text}
     # A backslash and a letter are a regular expression's own: \bERROR\b.
-    others = _WORD.findall(re.sub(r"\\\w", " ", left))
+    others = PLAIN_WORD.findall(re.sub(r"\\\w", " ", left))
     stems = () if is_key else tuple(word for word in words if len(word) > 3)  # acme, in AcmeCorp
     return any(other in words or other.startswith(stems) for other in others)
 

@@ -5,9 +5,17 @@ from typing import Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.secrets import is_secret
-from command_agent.core.task import MARK, Task
+from command_agent.core.task import Task
 from command_agent.core.values import Json
-from command_agent.language.marks import Gap, Mark, outline, parse_phrasing, unmark, write_phrasing
+from command_agent.language.marks import (
+    Gap,
+    Mark,
+    marked_names,
+    outline,
+    parse_phrasing,
+    unmark,
+    write_phrasing,
+)
 from command_agent.language.tokens import meaning
 from command_agent.learning.literals import constants_of
 from command_agent.learning.mentions import Mentions, overlap
@@ -90,7 +98,7 @@ def _unsafe(
     short: bool,
 ) -> str:
     """Why a wording might be recalled with values that it does not mean."""
-    marked, own = _marked(phrasing), _marked(definition.phrasings[0])
+    marked, own = marked_names(phrasing), marked_names(definition.phrasings[0])
     if not _wording(phrasing, definition):
         return "it has no words of its own"
     if unknown := marked - own - definition.inputs.keys():
@@ -107,7 +115,7 @@ def _unsafe(
         schema = definition.inputs.get(name)
         if (
             schema is None
-            and name in _marked(" ".join(plan.phrasings))
+            and name in marked_names(" ".join(plan.phrasings))
             and not says(entry.get("value"), entry)
         ):
             return f"it does not keep to the fixed {name}"
@@ -127,10 +135,6 @@ def _taken(phrasing: str, task: Task, definition: Definition, registry: CommandR
             return f"it means {other.name}"
     match = Recaller(registry).recall(task).match
     return f"it means {match.command}" if match and match.sure else ""
-
-
-def _marked(phrasing: str) -> set[str]:
-    return {name for _, name in MARK.findall(phrasing)}
 
 
 def _wording(phrasing: str, definition: Definition) -> list[str]:

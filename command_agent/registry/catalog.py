@@ -1,7 +1,6 @@
 """A SQLite cache of the command files, so that no lookup has to parse them all."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Callable, Iterable
 from hashlib import sha256
@@ -10,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from command_agent.core.definition import Definition, read_steps, walk
 from command_agent.core.errors import Invalid
+from command_agent.core.request import PLAIN_WORD
 from command_agent.core.task import MARK
 from command_agent.registry import files
 from command_agent.registry.database import CacheDatabase
@@ -17,7 +17,6 @@ from command_agent.registry.listing import Listing, WatchedFolder
 
 _BATCH = 200
 _PER_WORD = 100  # a word in more phrasings than this says little about which is meant
-_WORD = re.compile(r"[^\W_]+")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, digest TEXT);
 CREATE TABLE IF NOT EXISTS files (
@@ -184,4 +183,4 @@ def _calls(names: Iterable[str]) -> str:
 
 
 def _words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.casefold()))
+    return frozenset(PLAIN_WORD.findall(text.casefold()))

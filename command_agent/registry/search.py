@@ -1,12 +1,12 @@
 """Ranks commands by meaning, with a bonus for shared words."""
 
-import re
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
 
 from command_agent.core.command import Command
+from command_agent.core.request import PLAIN_WORD
 from command_agent.registry.catalog import CachedFile
 from command_agent.registry.database import SelfClosing
 from command_agent.registry.search_text import SearchText, query_text, search_text
@@ -19,9 +19,8 @@ _MAX_BONUS, _HALF_BONUS_AT = 0.2, 10.0
 
 MAX_WORDS = 64
 
-_WORD = re.compile(r"[^\W_]+")
 _FILLER = frozenset(
-    _WORD.findall(
+    PLAIN_WORD.findall(
         "a about all am an and any are as at be by can could do does for from have how i in is it m me my "
         "need of on or please s should so some that the their them there these this to us want was we what "
         "when where which who will with would you your"
@@ -99,7 +98,7 @@ class WordIndex:
                     self._held[name], self._names[row] = (row, text), name
 
     def best(self, text: str, n: int) -> dict[str, float]:
-        words = [word for word in dict.fromkeys(_WORD.findall(text.lower())) if word not in _FILLER]
+        words = [word for word in dict.fromkeys(PLAIN_WORD.findall(text.lower())) if word not in _FILLER]
         if not words:
             return {}
         match = " OR ".join(f'"{word}"' for word in words[:MAX_WORDS])

@@ -1,10 +1,10 @@
 """The latest events of all runs, numbered, for any number of readers."""
 
-import re
 import threading
 from collections import deque
 
 from command_agent.core.events import Event, RunFinished
+from command_agent.core.request import name_words
 from command_agent.core.values import Json, abridge
 
 KEPT_EVENTS = 2_000
@@ -19,7 +19,7 @@ class Feed:
         self._lock = threading.Lock()
 
     def add(self, event: Event, tag: str) -> None:
-        kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(event).__name__).lower()
+        kind = "_".join(name_words(type(event).__name__))
         fields = (
             {"run": event.run, "status": event.result.status}
             if isinstance(event, RunFinished)

@@ -1,7 +1,6 @@
 """`command-agent mcp`: the MCP server, which starts each tool call and relays its questions."""
 
 import asyncio
-import hashlib
 import json
 import secrets
 import sys
@@ -20,6 +19,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from command_agent.agent import PlanningAgent
 from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.result import Result
+from command_agent.core.values import sha256
 from command_agent.serve.mcp_asking import Elicitation, ToolCall
 from command_agent.serve.mcp_tools import as_reply, list_tools, work_for
 
@@ -90,9 +90,7 @@ class _Handlers:
     async def call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        digest = hashlib.sha256(
-            json.dumps([params.name, params.arguments or {}], sort_keys=True).encode()
-        ).hexdigest()
+        digest = sha256(json.dumps([params.name, params.arguments or {}], sort_keys=True))
         # A client that dropped a question and calls again gets it again: a new run would wait for that one.
         unanswered = (a for a in self._asked.values() if a.digest == digest and not a.pause.answer.done())
         if not params.request_state and (asked := next(unanswered, None)):

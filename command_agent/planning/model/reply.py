@@ -10,8 +10,9 @@ from command_agent.core.definition import Definition, file_schema
 from command_agent.core.documents import check_document, check_size
 from command_agent.core.errors import Invalid
 from command_agent.core.schemas import convert
-from command_agent.core.task import MARK, Task
+from command_agent.core.task import Task
 from command_agent.core.values import Json, as_text
+from command_agent.language.marks import marked_names
 from command_agent.models.replies import misfit, read_object
 from command_agent.planning.model.signatures import clip
 
@@ -110,11 +111,11 @@ def as_plan(reply: Json, task: Task) -> Definition:
         variables.add(str(sent.get("id")))
     refuse(faults)
     # An input that the request does not say gets its value as a default, so a phrasing need not mark it.
-    said = set(inputs) & set().union(*map(_marks, reply["phrasings"]))
+    said = set(inputs) & set().union(*map(marked_names, reply["phrasings"]))
     document = {
         "name": "-".join(re.findall(r"[a-z0-9]+", reply["name"].lower()))[:60].rstrip("-"),
         "description": " ".join(reply["description"].split()),
-        "phrasings": [text for text in reply["phrasings"] if _marks(text) >= (said or set(inputs))][
+        "phrasings": [text for text in reply["phrasings"] if marked_names(text) >= (said or set(inputs))][
             :MAX_PHRASINGS
         ],
         "inputs": inputs,
@@ -149,10 +150,6 @@ def _is_restated(entry: Json, value: Any, task: Task) -> bool:
         return as_text(convert(entry["value"], _as_input(entry), task.now.date())) == as_text(value)
     except Invalid:
         return False
-
-
-def _marks(phrasing: str) -> set[str]:
-    return {name for _, name in MARK.findall(phrasing)}
 
 
 def _as_step(sent: Any, variables: set[str]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, walk
+from command_agent.core.request import name_words
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, as_text
 from command_agent.execution.reply_shapes import Shape, describe
@@ -44,8 +45,8 @@ def clip(text: str, length: int) -> str:
 
 def words_of(text: str) -> set[str]:
     """The longer words, also inside names such as `skyId`, cut short so that their forms coincide."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    return {word.removesuffix("s")[:6] for word in words if len(word) > 2} - {"the", "and", "for", "with"}
+    stems = {word.removesuffix("s")[:6] for word in name_words(text) if len(word) > 2}
+    return stems - {"the", "and", "for", "with"}
 
 
 def is_called_a_code(schema: Json) -> bool:
