@@ -15,6 +15,7 @@ from command_agent.execution.faults import as_agent_error
 from command_agent.execution.locks import holding
 from command_agent.execution.paths import is_typed, likely_paths, paths_of
 from command_agent.execution.run import Run
+from command_agent.journal import changes
 from command_agent.journal.calls import Stamps, stamp
 from command_agent.journal.storage import Storage
 
@@ -108,8 +109,11 @@ def _is_own(text: str, file: Path, bound: Bound, run: Run) -> bool:
     if file in run.tally.outputs:
         named = (name for name, value in bound.arguments.items() if value == text)
         return any(bound.origins.get(name) != "an earlier step" for name in named)
-    known = Storage(run.journal, _OUTPUTS).get(str(file))
-    return known is not None and known == _signature(file, run)
+    if (known := Storage(run.journal, _OUTPUTS).get(str(file))) is not None:
+        return bool(known == _signature(file, run))
+    # Runs of 0.1.0 noted no outputs, but their changes say the same.
+    command = run.plan.command
+    return command is not None and changes.was_written_by(run.journal, command, str(file), state_of(file))
 
 
 def _signature(file: Path, run: Run) -> list[str | None]:

@@ -37,6 +37,14 @@ def writes(journal: Journal, run: str) -> list[tuple[str, str, str, str]]:
     return journal.read(_WRITES, run)
 
 
+def was_written_by(journal: Journal, command: str, path: str, state: str | None) -> bool:
+    """Whether a finished run of this stored command wrote that content to the file."""
+    query = """SELECT 1 FROM changes JOIN runs ON runs.id = run WHERE status = 'done' AND NOT undone
+        AND json_extract(change, '$.path') = ? AND json_extract(change, '$.after') = ?
+        AND json_extract(change, '$.kind') = 'replace' AND json_extract(result, '$.command') = ? LIMIT 1"""
+    return bool(journal.read(query, path, state, command))
+
+
 def irreversible(journal: Journal, run: str) -> list[tuple[str, str]]:
     """The address and command of each write that changed no file."""
     changed = {address for address, _ in _by_address(journal, run)}

@@ -9,6 +9,7 @@ from effects import call
 from command_agent import Command, command
 from command_agent.core.channel import Approve
 from command_agent.execution import disk
+from command_agent.journal.storage import Storage
 
 FILE_AWAY = "move the .txt files in inbox to archive"
 WEEKLY = {"source": "s.csv", "threshold": 200, "target": "big.csv"}
@@ -127,6 +128,19 @@ def test_a_weekly_copy_replaces_its_own_last_one_until_someone_edits_that(agent,
     agent.do("copy l.txt to backup/").check()
     add_line(folder / "backup" / "l.txt", "a note")
     assert agent.do("copy l.txt to backup/").status == "waiting"
+
+
+def test_a_copy_that_only_the_journal_knows_of_is_the_jobs_own_too(agent, folder):
+    def copy(text, **options):
+        (folder / "a.txt").write_text(text)
+        result = agent.do("copy a.txt to backup/", **options)
+        Storage(agent.executor.journal, "executor.outputs").clear()  # 0.1.0 noted no outputs.
+        return result.status
+
+    (folder / "backup").mkdir()
+    assert [copy("one", save="job"), copy("two")] == ["done", "done"]
+    (folder / "backup/a.txt").write_text("mine")
+    assert copy("three") == "waiting"
 
 
 def test_a_report_that_is_written_and_then_appended_to_is_still_its_own(agent, store, folder):
