@@ -11,8 +11,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     from command_agent.cli.app import run_app
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _set_up_output()
     try:
         code = run_app(sys.argv[1:], _run_session)
         sys.stdout.flush()
@@ -22,6 +21,15 @@ def main() -> None:
         code = 141
     gc.freeze()  # Spares the last collection, which would walk every module.
     sys.exit(code)
+
+
+def _set_up_output() -> None:
+    """A file or pipe gets UTF-8 with its line ends as they are. Windows would use cp1252, and add `\\r`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="")
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _run_session(profile: str | None, model: str | None, go_on: bool) -> None:

@@ -6,9 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from command_agent.cli import options
 from command_agent.cli.output import report_error
@@ -20,49 +21,74 @@ With no command, at a terminal, it starts an interactive session.
 
 \b
 Examples:
+  command-agent setup
   command-agent do "read march.csv, total amount by category, write it to report.md"
   command-agent run total-by-category source=april.csv target=april.md
   command-agent undo last
 """
 
-# Each subcommand's module in this package, and its function there.
-SUBCOMMANDS = {
-    "do": "running.do",
-    "run": "running.run",
-    "resume": "running.resume",
-    "undo": "running.undo",
-    "list": "library.list_commands",
-    "show": "library.show",
-    "search": "library.search",
-    "edit": "library.edit",
-    "forget": "library.forget",
-    "history": "library.history",
-    "rollback": "library.rollback",
-    "schedule": "schedules.schedule",
-    "runs": "records.runs",
-    "stats": "records.stats",
-    "always": "records.always",
-    "agents": "agents.agents",
-    "conversations": "agents.conversations",
-    "schema": "agents.schema",
-    "doctor": "doctor.doctor",
-    "export": "sharing.export",
-    "import": "sharing.import_file",
-    "trust": "sharing.trust",
-    "packs": "packs.packs",
-    "serve": "serve.serve",
-    "batch": "batch.batch",
-    "worker": "batch.worker",
-    "mcp": "mcp.serve_mcp",
-    "mcp-import": "mcp.import_servers",
-    "mcp-login": "mcp.log_in",
-    "mcp-logout": "mcp.log_out",
+# The sections of `--help`, with each subcommand's module in this package and its function there.
+SECTIONS = {
+    "Everyday": {
+        "setup": "setup.setup",
+        "do": "running.do",
+        "run": "running.run",
+        "resume": "running.resume",
+        "undo": "running.undo",
+        "list": "library.list_commands",
+        "show": "library.show",
+        "schedule": "schedules.schedule",
+        "runs": "records.runs",
+    },
+    "Stored commands": {
+        "search": "library.search",
+        "edit": "library.edit",
+        "forget": "library.forget",
+        "history": "library.history",
+        "rollback": "library.rollback",
+        "stats": "records.stats",
+        "export": "sharing.export",
+        "import": "sharing.import_file",
+        "trust": "sharing.trust",
+    },
+    "Tools and agents": {
+        "mcp-import": "mcp.import_servers",
+        "mcp-login": "mcp.log_in",
+        "mcp-logout": "mcp.log_out",
+        "packs": "packs.packs",
+        "agents": "agents.agents",
+        "conversations": "agents.conversations",
+    },
+    "Teams and other programs": {
+        "serve": "serve.serve",
+        "batch": "batch.batch",
+        "worker": "batch.worker",
+        "mcp": "mcp.serve_mcp",
+    },
+    "Checks and permissions": {
+        "doctor": "doctor.doctor",
+        "always": "records.always",
+        "schema": "agents.schema",
+    },
 }
+SUBCOMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+
+
+class _SectionedHelp(TyperGroup):
+    """Lists the subcommands by section, each with its whole first sentence."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, SUBCOMMANDS))
+        for title, names in SECTIONS.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(1000)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 def build_app(names: Iterable[str] = SUBCOMMANDS) -> typer.Typer:
     app = typer.Typer(
         name="command-agent",
+        cls=_SectionedHelp,
         help=HELP,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -2,8 +2,6 @@
 
 import signal
 import uuid
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +16,7 @@ from command_agent.core.values import Json
 if TYPE_CHECKING:
     from command_agent.commands.mcp.config import ServerConfig
     from command_agent.commands.mcp.importing import Import
+    from command_agent.core.channel import Channel
 
 ServerName = Annotated[str, typer.Argument(metavar="NAME", help="The server of [mcp.NAME] in config.toml.")]
 Refresh = Annotated[
@@ -46,7 +45,6 @@ def import_servers(
     """Add the MCP servers of another program's JSON file to config.toml."""
     from command_agent.channels.console import ConsoleChannel
     from command_agent.commands.mcp.importing import Import
-    from command_agent.core.channel import confirm
     from command_agent.registry.sources import mcp_tables, pack_names
 
     settings = Settings()
@@ -55,15 +53,12 @@ def import_servers(
     for note in found.notes:
         say((note, "yellow"))
     if found.tables:
-        _show(found)
-        answer = confirm(
-            ConsoleChannel(yes), "Add these servers? Their programs will run as you.", assumed=True
-        )
+        answer = ask_to_add(found, ConsoleChannel(yes))
         if answer is None:
             raise Waiting("Nothing was added. Answer at a terminal, or pass --yes.")
         if not answer:
             raise Refused("Nothing was added.")
-        _save(found)
+        add_servers(found)
     say(f"Added {', '.join(found.tables) or 'nothing'}.")
     if as_json:
         print_json({"status": "done", "added": list(found.tables), "notes": found.notes})
@@ -103,6 +98,13 @@ def _server(settings: Settings, name: str) -> "ServerConfig":
 
 
 def _refresh(settings: Settings, only: str = "") -> int:
+    rows = check_servers(settings, only)
+    print_rows(rows, as_json=False, empty="There is no [mcp.NAME] table in config.toml.")
+    return int(any(row["problem"] for row in rows))
+
+
+def check_servers(settings: Settings, only: str = "") -> list[Json]:
+    """Start each server and read its tool list again. A row has its number of tools, or the problem."""
     from command_agent.registry.disk import write_file
     from command_agent.registry.mcp_servers import load_server
     from command_agent.registry.sources import mcp_tables, pack_names, refresh_marker
@@ -117,37 +119,30 @@ def _refresh(settings: Settings, only: str = "") -> int:
         except AgentError as error:
             rows.append({"server": name, "tools": None, "problem": str(error)})
     write_file(refresh_marker(settings.home), uuid.uuid4().hex.encode(), durable=False)
-    print_rows(rows, as_json=False, empty="There is no [mcp.NAME] table in config.toml.")
-    return int(any(row["problem"] for row in rows))
+    return rows
 
 
-def _show(found: "Import") -> None:
+def ask_to_add(found: "Import", channel: "Channel") -> bool | None:
+    from command_agent.core.channel import confirm
+
     say(f"For {found.settings.home / 'config.toml'}:")
     show_text(_with_servers("", found.tables))
     if found.secrets:
         say(f"For {found.settings.home / '.env'}: {', '.join(found.secrets)}")
+    return confirm(channel, "Add these servers? Their programs will run as you.", assumed=True)
 
 
-def _save(found: "Import") -> None:
+def add_servers(found: "Import") -> None:
     """Both files become private, since a token in an unusual place is not recognised as one."""
-    from dotenv import set_key
+    from command_agent.registry.disk import locked, make_private, save_env, write_file, writing
 
-    from command_agent.registry.disk import locked, write_file, writing
-
-    config, env = found.settings.home / "config.toml", found.settings.home / ".env"
-    with locked(found.settings.home, "config"), writing(found.settings.home):
+    home = found.settings.home
+    config = home / "config.toml"
+    with locked(home, "config"), writing(home):
         text = _with_servers(read_text(str(config)) if config.exists() else "", found.tables)
-        for name, value in found.secrets.items():
-            _make_private(env)
-            set_key(env.resolve(), name, value)
-        _make_private(config)
+        save_env(home, found.secrets)
+        make_private(config)
         write_file(config, text.encode())
-
-
-def _make_private(path: Path) -> None:
-    with suppress(FileExistsError):
-        path.touch(mode=0o600, exist_ok=False)
-    path.chmod(0o600)
 
 
 def _with_servers(text: str, tables: dict[str, Json]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +52,23 @@ def write_file(path: Path, content: bytes, *, durable: bool = True) -> None:
             Path(draft).replace(target)
         finally:
             Path(draft).unlink(missing_ok=True)
+
+
+def make_private(path: Path) -> None:
+    """Let only its owner read a file, which is made if it is missing."""
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    path.chmod(0o600)
+
+
+def save_env(home: Path, values: dict[str, str]) -> None:
+    """Put settings in the home's `.env`, which becomes private and keeps its other lines."""
+    from dotenv import set_key
+
+    with locked(home, "config"), writing(home):
+        for name, value in values.items():
+            make_private(home / ".env")
+            set_key((home / ".env").resolve(), name, value)
 
 
 @contextmanager

@@ -114,6 +114,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.streams = list(replies), streams
         self.requests, self.objections = [], []
+        self.models = None  # The names under /models. With None, a web page is there.
         self.closing = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.env = {
@@ -164,6 +165,14 @@ def _format_faults(body):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, b""))
+        if self.path.endswith("/v1/models") and self.server.models is not None:
+            data = [{"id": name, "object": "model"} for name in self.server.models]
+            self._send(200, json.dumps({"object": "list", "data": data}))
+        else:
+            self._send(200, "<html></html>", "text/html")
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, raw)

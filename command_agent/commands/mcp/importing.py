@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from command_agent.commands.mcp.config import AUTH_SCHEME, REFERENCE, ServerConfig, is_credential
@@ -28,6 +28,31 @@ _AFTER_NAME = (
     r"^(?P<name>{}):(?P<secret>[^\s/].*)",
 )
 _BEARER = r"(?i)\b(?P<name>Bearer) +(?P<secret>[\w.~+/=-]+)"
+
+
+class NoServers(Invalid):
+    """The file is JSON, but has no list of servers."""
+
+
+def other_programs() -> dict[str, Path]:
+    """The files in which other programs list the user's own servers.
+
+    A project's files, such as `.mcp.json`, are not among them, since anyone can leave one in a folder.
+    """
+    from platformdirs import user_config_path
+
+    home, applications = Path.home(), user_config_path(roaming=True)
+    files = {
+        "Claude Desktop": applications / "Claude" / "claude_desktop_config.json",
+        "Claude Code": home / ".claude.json",
+        "Cursor": home / ".cursor" / "mcp.json",
+        "VS Code": applications / "Code" / "User" / "mcp.json",
+        "GitHub Copilot": home / ".copilot" / "mcp-config.json",
+        "Windsurf": home / ".codeium" / "windsurf" / "mcp_config.json",
+        "Gemini CLI": home / ".gemini" / "settings.json",
+        "LM Studio": home / ".lmstudio" / "mcp.json",
+    }
+    return {program: path for program, path in files.items() if path.is_file()}
 
 
 @dataclass
@@ -121,7 +146,7 @@ def _servers(text: str, path: str) -> Json:
     match document:
         case {"mcpServers": dict(servers)} | {"servers": dict(servers)} | {"mcp": {"servers": dict(servers)}}:
             return servers
-    raise Invalid(
+    raise NoServers(
         f'{path} has no "mcpServers" object. Give the JSON file in which another program lists them.'
     )
 
