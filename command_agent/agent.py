@@ -11,7 +11,7 @@ from command_agent.conversation.memory import Memory, MemoryStore
 from command_agent.core.channel import Channel
 from command_agent.core.context import Model
 from command_agent.core.definition import Definition
-from command_agent.core.errors import Settle
+from command_agent.core.errors import Declined, Settle
 from command_agent.core.events import Listener, Message
 from command_agent.core.result import Result
 from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Recollection, Task, Trace, named_outputs
@@ -201,7 +201,15 @@ class PlanningAgent:
         match = lessons.confirm_match(run, recollection.match)
         if match and match.sure:
             return self._solve(role, recalled_plan(run, match, recollection.why))
-        return self._solve(role, replace(unplanned, why=recollection.why, likely=match))
+        try:
+            return self._solve(role, replace(unplanned, why=recollection.why, likely=match))
+        except Declined as declined:
+            if run.plan.steps or role.profile.only_answers:
+                raise
+            match = lessons.offer_nearest(
+                run, declined, ask=not (recollection.match or role.plans_with_a_model)
+            )
+        return self._solve(role, recalled_plan(run, match, f"You said that this is {match.command}."))
 
     def _recall(self, task: Task, model: Model | None = None) -> Recollection:
         """With a model, a request that no wording fits gets one small call before it is planned."""

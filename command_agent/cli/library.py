@@ -68,18 +68,34 @@ def show(
             print_text(f"\n{as_tree(flow_of(command.definition))}")
 
 
-def edit(name: options.Name) -> None:
-    """Edit a stored command in $EDITOR. It is checked before it is saved."""
-    from tempfile import mkdtemp
+def edit(
+    name: options.Name,
+    words: Annotated[
+        str | None, typer.Option("--say", metavar="TEXT", help="What to change. This needs a model.")
+    ] = None,
+    defaults: Annotated[
+        list[str] | None,
+        typer.Option("--default", metavar="NAME=VALUE", help="Keep an input's value. NAME= asks again."),
+    ] = None,
+    model: options.Model = None,
+    yes: options.Yes = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Change a stored command, in words or in $EDITOR. It is checked before it is saved."""
+    if words is not None and defaults:
+        raise Invalid("Give --say or --default, not both.")
+    agent = open_agent(yes=yes, model=model)
+    if words is not None:
+        _edit_in_words(agent, name, words)
+    elif defaults:
+        from command_agent.learning.rewriting import set_defaults
 
-    agent = open_agent()
-    before = options.read_text(str(agent.registry.path(name)))
-    draft = Path(mkdtemp(prefix="command-agent-"), f"{name}.yaml")
-    draft.write_text(before, encoding="utf-8", newline="")
-    changed = _edit_until_valid(agent, name, draft, before)
-    draft.unlink()
-    draft.parent.rmdir()
-    say(f"Saved {name}. To go back: command-agent rollback {name}" if changed else "Nothing changed.")
+        set_defaults(agent.registry, name, options.read_inputs(defaults, None))
+        say(f"Saved {name}. To go back: command-agent rollback {name}")
+    else:
+        _edit_file(agent, name)
+    if as_json:
+        print_json({"status": "done", "command": name, "version": agent.registry.history(name)[-1].number})
 
 
 def forget(name: options.Name, yes: options.Yes = False, as_json: options.AsJson = False) -> None:
@@ -171,6 +187,36 @@ def _print_commands(rows: list[Json], *, as_json: bool) -> None:
         as_json=as_json,
         empty='No commands yet. Teach one with: command-agent do "..."',
     )
+
+
+def _edit_in_words(agent: "PlanningAgent", name: str, words: str) -> None:
+    from command_agent.channels.terminal import show_text
+    from command_agent.learning.rewriting import rewrite
+
+    replacement, channel = rewrite(agent.executor, name, words), agent.executor.channel
+    if replacement.new == replacement.old:
+        say("Nothing changed.")
+        return
+    show_text(replacement.detail)  # Not as the question's detail, which `--yes` would pass over.
+    answer = replacement.ask(channel, requested=True, shown=True)
+    if answer is None:
+        remedy = "Answer at a terminal" + ("" if replacement.cautions else ", or pass --yes")
+        raise Waiting(f"Nothing was changed. {remedy}.")
+    if not answer:
+        raise Refused("Nothing was changed.")
+    replacement.save(agent.registry, channel)
+
+
+def _edit_file(agent: "PlanningAgent", name: str) -> None:
+    from tempfile import mkdtemp
+
+    before = options.read_text(str(agent.registry.path(name)))
+    draft = Path(mkdtemp(prefix="command-agent-"), f"{name}.yaml")
+    draft.write_text(before, encoding="utf-8", newline="")
+    changed = _edit_until_valid(agent, name, draft, before)
+    draft.unlink()
+    draft.parent.rmdir()
+    say(f"Saved {name}. To go back: command-agent rollback {name}" if changed else "Nothing changed.")
 
 
 def _edit_until_valid(agent: "PlanningAgent", name: str, draft: Path, before: str) -> bool:

@@ -19,7 +19,8 @@ class Proposal:
         doubts: The matcher's own. A proposal with any is at most offered.
         values: Inputs that the matcher has already read, so that there are no words to read.
         lesson: What to keep if the run succeeds: the request as a `phrasing`, and new `words` for choices, as
-            a value and its words by input.
+            a value and its words by input. With `known`, the wording needs no keeping.
+        asks: The command is certain, so an input that the request lacks is asked for and is no doubt.
     """
 
     definition: Definition
@@ -29,6 +30,7 @@ class Proposal:
     doubts: Sequence[Uncertain] = ()
     values: Json = field(default_factory=dict)
     lesson: Json = field(default_factory=dict)
+    asks: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from command_agent.core.channel import Question
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.documents import MAX_DEPTH
@@ -26,6 +25,7 @@ from command_agent.core.task import MAX_REQUEST_LENGTH, Match, is_allowed
 from command_agent.core.values import Json, map_leaves
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.check import check_plan
+from command_agent.execution.inputs import ask_for_inputs, ask_for_stored_inputs
 from command_agent.execution.run import Run
 from command_agent.execution.scope import complete_inputs
 from command_agent.journal.record import Plan, Record
@@ -50,7 +50,7 @@ def named_plan(run: Run, name: str) -> Plan:
 
 
 def recalled_plan(run: Run, match: Match, why: str) -> Plan:
-    run.update(plan=replace(run.plan, route="recalled", why=why, lesson=match.lesson))
+    run.update(plan=replace(run.plan, route="recalled", unfinished=False, why=why, lesson=match.lesson))
     command = run.registry.require(match.command)
     given = {name: value for name, value in run.task.inputs.items() if name in command.parameters}
     return command_plan(run, run.plan, command, match.inputs | given)
@@ -66,7 +66,9 @@ def command_plan(run: Run, base: Plan, command: Command, inputs: Json) -> Plan:
     missing = {
         name: command.parameters.get(name, {}) for name in schema.get("required", ()) if name not in inputs
     }
-    if answers := ask_for_inputs(run, missing):
+    stored = command.definition
+    answers = ask_for_stored_inputs(run, stored, missing, inputs) if stored else ask_for_inputs(run, missing)
+    if answers:
         run.update(task=replace(run.task, inputs=run.task.inputs | answers))
     inputs = split_lists(inputs | answers, schema)
     if command.definition:
@@ -106,22 +108,6 @@ def check_model_is_set(run: Run) -> None:
             raise Invalid(
                 f"Step {step.id!r} has a model fill an argument. Set COMMAND_AGENT_MODEL and its key."
             )
-
-
-def ask_for_inputs(run: Run, missing: dict[str, Json]) -> Json:
-    """The answers, by name. With nobody to ask, all that are missing are named at once."""
-    answers = {}
-    for name, schema in missing.items():
-        description = schema.get("description")
-        secret = is_secret(name, schema)
-        answer = run.channel.ask(Question(f"{name} ({description})" if description else name, secret=secret))
-        if not answer:
-            names = ", ".join(name for name in missing if name not in answers)
-            raise Invalid(f"Missing input: {names}. Give {'-i ' * bool(run.task.request)}{name}=VALUE.")
-        if secret:
-            run.secrets.add(name, answer)
-        answers[name] = answer
-    return answers
 
 
 def _can_be_variable(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from command_agent.core.channel import Channel, Question, confirm
+from command_agent.core.channel import Channel, Question, confirm, is_unattended
 from command_agent.core.definition import Definition, file_schema
 from command_agent.core.errors import Invalid
 from command_agent.core.events import Level, Message
@@ -16,6 +16,7 @@ from command_agent.learning.assumptions import with_assumptions
 from command_agent.learning.merging import called_command, compare_lesson, similar_commands, widened
 from command_agent.learning.naming import numbered, suggest_name
 from command_agent.learning.parametrize import Lesson, parametrize
+from command_agent.learning.replacing import Replacement
 from command_agent.learning.revisions import diff, with_edits, with_hints
 from command_agent.learning.tidy import tidy
 from command_agent.learning.verify import replay_fault, untested_steps
@@ -72,7 +73,7 @@ class Learner:
         return self._store(hidden, save, [*map(secrets.mask, remarks)])
 
     def check_name(self, task: Task, plan: Definition, save: str, declared: bool = False) -> None:
-        """Raises `Invalid` if the name is faulty or another procedure holds it."""
+        """Raises `Invalid` if the name is faulty, or is another procedure's and cannot be taken over."""
         self._check_spelling(save)
         self.registry.read(task)  # The folder as it is before the run tells more than it will afterwards.
         holder = self.registry.resolve(save)
@@ -139,17 +140,29 @@ class Learner:
         return parametrize(task, tidied, self.registry, secrets, previewed, declared)
 
     def _holder(self, name: str, lesson: Lesson, now: datetime) -> Comparison | None:
-        """The command of that name, which must be the same procedure."""
+        """The command of that name, if it is the same procedure. Only a person can replace another."""
         if (command := self.registry.resolve(name)) is None:
             return None
         similar = called_command(lesson, self.registry)
         if command.definition and not (similar and similar.definition.name == name):
             similar = compare_lesson(command.definition, lesson, now.date(), self.registry)
-        if not command.definition or similar is None or similar.differences:
-            raise Invalid(
-                f"{name!r} is the name of another procedure. Choose another name, or forget that one."
-            )
-        return similar
+        if command.definition and similar and not similar.differences:
+            return similar
+        if not command.definition or is_unattended(self.channel):
+            advice = ", or ask at a terminal to make this its new version" if command.definition else ""
+            raise Invalid(f"{name!r} is the name of another procedure. Choose another name{advice}.")
+        return None
+
+    def _replace(self, name: str, definition: Definition, remarks: Sequence[str] = ()) -> str | None:
+        """Offer the definition as the new version of a stored command, and else under a name of its own."""
+        replacement = Replacement.of(self._stored(name), definition, self.registry)
+        if not replacement.ask(self.channel, requested=False):
+            self._tell(f"{name} is unchanged.")
+            return self._store(replace(definition, name=name), None, [*remarks])
+        replacement.save(self.registry, self.channel)
+        for remark in remarks:
+            self._tell(remark)
+        return name
 
     def _merge(self, task: Task, lesson: Lesson, secrets: Secrets) -> str | None:
         """Let a stored command stand for this run too, if one can."""
@@ -197,6 +210,8 @@ class Learner:
         return True
 
     def _store(self, definition: Definition, save: str | None, remarks: list[str]) -> str | None:
+        if save and self.registry.resolve(save):
+            return self._replace(save, definition, remarks)
         names = numbered(save or definition.name or suggest_name(definition), "-")
         name = save or next(name for name in names if self._is_free(name))
         inputs = f"Inputs: {', '.join(definition.inputs) or 'none'}."
@@ -226,7 +241,8 @@ class Learner:
     def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
         """Store a command under a second name. It is a copy, so either can be forgotten or edited alone."""
         if self.registry.resolve(save):
-            self._holder(save, Lesson(stored, inputs), task.now if task else datetime.now())
+            if not self._holder(save, Lesson(stored, inputs), task.now if task else datetime.now()):
+                return self._replace(save, stored) or stored.name
             return save if self._stored(save).inputs.keys() == stored.inputs.keys() else stored.name
         self.registry.save(replace(stored, name=save))
         self._tell(f"Saved as {save}, a copy of {stored.name}.")

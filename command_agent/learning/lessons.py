@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from command_agent.core.channel import Channel, Question
 from command_agent.core.definition import Definition
-from command_agent.core.errors import AgentError
+from command_agent.core.errors import AgentError, Declined
 from command_agent.core.events import Message
 from command_agent.core.task import Match
 from command_agent.core.values import as_text
@@ -46,7 +46,7 @@ def faults_as_warnings(run: Run, channel: Channel) -> Iterator[None]:
 
 
 def check_name(run: Run, plan: Plan) -> None:
-    """Refuse a name that another job holds, before anything runs."""
+    """Before anything runs, refuse a name that another job holds, unless a person could have it replaced."""
     name = run.policy.save
     if (
         isinstance(name, str)
@@ -73,6 +73,19 @@ def confirm_match(run: Run, match: Match | None) -> Match | None:
             _learner(run, run.channel).reject(task, match.command)
         return None
     return replace(match, sure=answer == "yes")
+
+
+def offer_nearest(run: Run, declined: Declined, *, ask: bool) -> Match:
+    """The nearest stored command, if a person takes it. Otherwise the decline names those that are near."""
+    from command_agent.recall import offering
+
+    near = offering.near_commands(run.task, run.registry)
+    if near and ask and (offered := offering.offer(run.task, near[0], run.registry)):
+        if (match := confirm_match(run, offered)) is None:
+            near = near[1:]
+        elif match.sure:
+            return match
+    raise Declined(f"{declined}\n{offering.listing(near)}") if near else declined
 
 
 def _learner(run: Run, channel: Channel) -> "Learner":
@@ -146,6 +159,7 @@ def _learn(run: Run, learner: "Learner") -> str | None:
     task = run.task if run.task.request and not run.secrets.found_in(run.task.request) else None
     if task and plan.lesson.get("phrasing"):
         _keep_match(run, plan.command, learner.channel)
+    if plan.lesson.get("phrasing") or plan.lesson.get("known"):
         task = task if name else None
     harmless = [replace(call, edits={}) if run.secrets.found_in(call.edits) else call for call in calls]
     return learner.after_recall(task, plan.command, plan.inputs, harmless, plan.definition, save=name)

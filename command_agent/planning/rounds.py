@@ -67,7 +67,7 @@ class Rounds:
         with context.current(), as_agent_error():
             answer = planner.plan(task, run.registry, context)
         draft = answer if isinstance(answer, Draft) else Draft(Definition.from_dict(answer))
-        steps = done + _keep_confirms(draft.plan.steps, task.remaining, plan.called)
+        steps = done + keep_confirms(draft.plan.steps, task.remaining, plan.called)
         if plan.route == "planned" and plan.definition:
             plan = _reopened(plan, plan.definition, draft.plan, done, run.task)
         following = replace(
@@ -178,7 +178,7 @@ def _continued(earlier: Definition | None, plan: Definition) -> Definition:
     )
 
 
-def _keep_confirms(
+def keep_confirms(
     new: tuple[Step, ...], replaced: tuple[Step, ...], called: dict[str, Definition]
 ) -> tuple[Step, ...]:
     """Each `confirm` passes to the new calls of the same command or, if there are none, to all new steps."""

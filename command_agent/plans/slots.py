@@ -8,7 +8,7 @@ from command_agent.core.expressions import sole_expression
 from command_agent.core.kinds import Commands, Slot, Use
 from command_agent.core.schemas import types_of
 from command_agent.core.secrets import is_secret
-from command_agent.core.values import Json
+from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import inferred_kind, stated_kind
 from command_agent.language.marks import NO_EXAMPLE, unmark
 from command_agent.language.text import TEXT
@@ -27,6 +27,17 @@ def slots_of(definition: Definition, registry: Commands, now: datetime) -> dict[
         name: _slot(name, flatten(entry), uses[name], examples[name], registry, now)
         for name, entry in definition.inputs.items()
     }
+
+
+def taught_values(definition: Definition) -> dict[str, str]:
+    """The words for each input when the command was taught: its first example, else its default."""
+    examples = _examples(definition.phrasings, frozenset(definition.inputs))
+    values = {
+        name: next((e for e in examples[name] if e != entry.get("description")), entry.get("default"))
+        for name, entry in definition.inputs.items()
+        if not is_secret(name, entry)
+    }
+    return {name: as_text(value) for name, value in values.items() if value is not None}
 
 
 @lru_cache(maxsize=256)

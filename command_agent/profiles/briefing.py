@@ -13,7 +13,7 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_text
 from command_agent.execution.binding import note_secrets
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.preparation import ask_for_inputs
+from command_agent.execution.inputs import ask_for_inputs
 from command_agent.execution.run import Run
 from command_agent.execution.scope import complete_inputs
 from command_agent.profiles.profile import Profile, load_profile

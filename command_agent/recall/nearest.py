@@ -19,7 +19,7 @@ _CANDIDATES, _PHRASINGS = 8, 3
 
 def nearest(task: Task, registry: CommandRegistry, count: int) -> list[Definition]:
     """The nearest first. None at all when the embedding model cannot be had."""
-    if not registry.has_stored():
+    if not registry.stored_names():
         return []
     try:
         found = [

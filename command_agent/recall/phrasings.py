@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise, permutations
 
 from command_agent.core.definition import Definition
@@ -52,6 +53,20 @@ class PhrasingMatcher(Matcher):
                         _rank(phrasings[text], captures, slots, aligner.words),
                         [Uncertain(f"the words for {name} could be another input's")] if name else [],
                     )
+
+
+class ShortPhrasingMatcher(PhrasingMatcher):
+    """For a phrasing that leaves inputs out. It comes later, so that a reading with every input wins."""
+
+    def propose(self, search: Search) -> Iterator[Proposal]:
+        lacking = {
+            verdict.definition.name
+            for verdict in search.earlier
+            if set(verdict.definition.input_schema["required"]) - verdict.inputs.keys()
+        }
+        if shortlist := [definition for definition in search.shortlist if definition.name in lacking]:
+            for proposal in super().propose(replace(search, shortlist=shortlist)):
+                yield replace(proposal, asks=True)
 
 
 def _telling(parts: Sequence[Part]) -> list[Word]:

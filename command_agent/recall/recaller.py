@@ -14,7 +14,8 @@ from command_agent.plans.comparing import procedure
 from command_agent.plans.slots import slots_of
 from command_agent.plans.walking import command_of
 from command_agent.recall.likeness import LikenessMatcher
-from command_agent.recall.phrasings import PhrasingMatcher
+from command_agent.recall.names import NameMatcher
+from command_agent.recall.phrasings import PhrasingMatcher, ShortPhrasingMatcher
 from command_agent.recall.same_steps import SameStepsMatcher
 from command_agent.recall.tagging import TaggerMatcher
 from command_agent.recall.verifier import verify
@@ -26,7 +27,8 @@ class Recaller:
 
     def __init__(self, registry: CommandRegistry, matchers: Iterable[Matcher] = ()) -> None:
         self.registry = registry
-        own = PhrasingMatcher(), TaggerMatcher(registry), SameStepsMatcher(registry), LikenessMatcher()
+        whole = PhrasingMatcher(), TaggerMatcher(registry), SameStepsMatcher(registry)
+        own = *whole, NameMatcher(registry), ShortPhrasingMatcher(), LikenessMatcher()
         self.matchers = (*own, *registry.matchers(), *matchers)
 
     def recall(self, task: Task) -> Recollection:
@@ -109,14 +111,14 @@ def _best_offer(search: Search) -> Recollection:
         if not search.shortlist:
             return Recollection(None, "No stored command is worded like this.")
         return Recollection(None, "No stored command's phrasing accounts for all of the words.")
-    offers = [verdict for verdict in search.earlier if _may_offer(verdict, search.request.task)]
+    offers = [verdict for verdict in search.earlier if may_offer(verdict, search.request.task)]
     best = min(offers or search.earlier, key=lambda verdict: len(verdict.doubts))
     name, reason = best.definition.name, max(best.doubts, key=lambda doubt: doubt.fatal).reason
     match = Match(name, best.inputs, sure=False) if offers else None
     return Recollection(match, f"This is worded like {name}, but {reason}.")
 
 
-def _may_offer(verdict: Verdict, task: Task) -> bool:
+def may_offer(verdict: Verdict, task: Task) -> bool:
     """A request that may hold a secret is never offered: it would be shown, and stored after a no."""
     secret = any(
         is_secret(name, entry) and name not in task.inputs

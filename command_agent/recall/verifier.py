@@ -46,7 +46,7 @@ def verify(
         if plain(inputs.setdefault(slot.name, given.get(slot.name, value))) != plain(value):
             doubts.append(Uncertain(f"it would need two different values for {slot.name}", fatal=True))
     inputs |= {name: value for name, value in given.items() if name in slots}
-    doubts += _wrong_names(inputs, scope)
+    doubts += _wrong_names(inputs, scope, proposal.asks)
     if len(doubts) == len(proposal.doubts) and (objection := next(_objections(inputs, scope), None)):
         doubts.append(objection)
     return Verdict(proposal, inputs, doubts)
@@ -64,7 +64,7 @@ def _read(capture: Capture, slot: Slot, request: Request) -> Reading:
     return slot.kind.read(capture, slot, request) if is_value else None
 
 
-def _wrong_names(inputs: Json, scope: Scope) -> Iterator[Uncertain]:
+def _wrong_names(inputs: Json, scope: Scope, asks: bool) -> Iterator[Uncertain]:
     """Inputs and outputs that only one of the request and the command has."""
     definition, task = scope.definition, scope.request.task
     named = task.described.keys() - set(task.outputs)
@@ -73,7 +73,7 @@ def _wrong_names(inputs: Json, scope: Scope) -> Iterator[Uncertain]:
     for fault, names, fatal in (
         ("it has no input", {*task.inputs, *named} - definition.inputs.keys(), True),
         ("it has no output", set(task.outputs) - definition.outputs.keys(), True),
-        ("the request gives no", required - {*inputs, *named}, False),
+        ("the request gives no", set() if asks else required - {*inputs, *named}, False),
     ):
         if names:
             yield Uncertain(f"{fault} {', '.join(sorted(names))}", fatal=fatal)

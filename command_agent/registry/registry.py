@@ -99,15 +99,14 @@ class CommandRegistry:
         )
 
     def names(self) -> list[str]:
-        stored = (name for name, entry in self._store.entries().items() if not entry.problem)
-        return sorted({*self._given, *(command.name for command in self._packs.commands()), *stored})
+        return sorted({*self._given, *(c.name for c in self._packs.commands()), *self.stored_names()})
 
     def native(self) -> list[Command]:
         """All but the stored commands, with their packs' phrasings."""
         return [*self._given.values(), *(c for c, _ in self._packs.phrased() if c.name not in self._given)]
 
-    def has_stored(self) -> bool:
-        return bool(self._store.entries())
+    def stored_names(self) -> list[str]:
+        return [name for name, entry in self._store.entries().items() if not entry.problem]
 
     def stored(self) -> list[Command]:
         """The stored commands. No pack is loaded for this."""

@@ -54,6 +54,15 @@ def undo(session: Session, words: str) -> None:
     _subcommand("undo", words)
 
 
+def edit(session: Session, words: str) -> None:
+    """Change a stored command in words, or with only its name in $EDITOR."""
+    name, _, change = words.partition(" ")
+    if not change.strip() or change.lstrip().startswith("-"):
+        _subcommand("edit", words)
+    else:
+        _subcommand("edit", name, "--say", change.strip())
+
+
 def model(session: Session, name: str) -> None:
     """Show the model, or change it. `default` goes back to the configured one."""
     if name not in ("", "default"):
@@ -106,6 +115,7 @@ OWN: dict[str, tuple[str, Callable[[Session, str], None]]] = {
     "save": ("[NAME]", save),
     "teach": ("[REQUEST]", teach),
     "undo": ("[ID]", undo),
+    "edit": ("NAME [CHANGE]", edit),
     "model": ("[PROVIDER:NAME]", model),
     "agent": ("[NAME]", agent),
     "new": ("", new),
@@ -139,11 +149,11 @@ def describe_all(session: Session) -> dict[str, str]:
     return {name: (function.__doc__ or "").strip().partition("\n")[0] for name, function in functions.items()}
 
 
-def _subcommand(name: str, rest: str) -> None:
+def _subcommand(name: str, rest: str, *verbatim: str) -> None:
     # The CLI turns SIGTERM into Ctrl-C, which would never end a session.
     handler = signal.getsignal(signal.SIGTERM)
     try:
-        run_app([name, *split_words(rest)])
+        run_app([name, *split_words(rest), *verbatim])
     finally:
         signal.signal(signal.SIGTERM, handler)
 

@@ -64,8 +64,12 @@ class ColumnKind(Kind):
         tables += [] if slot.uses else scope.request.tables.values()  # It is used in a formula.
         if not tables:
             return doubt_text(capture, slot, scope.request) or Value(value)
-        found = _spelled(value, self.name, [column for table in tables for column in table.columns], scope)
-        return Value(found) if found else Uncertain(f"the table has no column {value!r}", value, fatal=True)
+        columns = list(dict.fromkeys(column for table in tables for column in table.columns))
+        if found := _spelled(value, self.name, columns, scope):
+            return Value(found)
+        return Uncertain(
+            f"the table has no column {value!r} (it has {', '.join(columns)[:300]})", value, True
+        )
 
     def check_command(self, scope: Scope) -> Uncertain | None:
         """Columns that the steps name must be there. Only a table straight from its file can show that."""

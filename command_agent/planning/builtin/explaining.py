@@ -10,12 +10,14 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK
+from command_agent.language.vocabulary import CLAUSE_WORDS, PREPOSITIONS, word_set
 from command_agent.planning.builtin.fragments import Fragment, best_partial
 from command_agent.planning.builtin.phrasing import CLASSES
 from command_agent.planning.builtin.schemas import traits
 from command_agent.planning.builtin.terms import Terms
 
 SUGGESTIONS = 4
+_ASKING = word_set("unnamed") | word_set("light")
 MODEL_ADVICE = (
     "For goals and open questions, use a language model: set COMMAND_AGENT_MODEL (as provider:name) "
     "and its key, such as OPENAI_API_KEY."
@@ -55,6 +57,10 @@ def declined(
         f"The built-in planner cannot plan this. {reason}".strip(),
         understood and f"Understood: {', '.join(understood)}",
         unplaced and "Could not place: " + ", ".join(f'"{words}"' for words in unplaced),
+        *(
+            f"{name} has the columns {', '.join(table.columns)[:300]}."
+            for name, table in (terms.tables.items() if unplaced or reason else ())
+        ),
         wordings and "\n  ".join(["Wordings that work, joined by commas or 'then':", *wordings]),
         MODEL_ADVICE,
     ]
@@ -87,12 +93,18 @@ def example(command: Command) -> str:
 
 
 def _wordings(terms: Terms, near: list[Command | None], commands: Sequence[Command]) -> list[str]:
-    """Examples for the commands that were recognized, then for those closest to the request's words."""
-    words = {word for word in terms.words if len(word) > 3}
+    """Examples for the commands that share a word with the request or were recognized, and for no others."""
+    words = {word for word in terms.words if len(word) > 3} - PREPOSITIONS - CLAUSE_WORDS - _ASKING
 
-    def closeness(command: Command) -> tuple[bool, bool, int]:
-        own = set(re.findall(r"\w+", f"{command.description} {example(command)}".lower()))
-        tabular = any(schema.get("format") == "table" for schema in command.parameters.values())
-        return command in near, tabular == bool(terms.tables), len(words & own)
+    def closeness(command: Command) -> int:
+        own = set(re.findall(r"[a-z]+", f"{command.name} {example(command)}".lower()))
+        return len(words & own) + (command in near)
 
-    return [example(command) for command in sorted(commands, key=closeness, reverse=True)[:SUGGESTIONS]]
+    def is_tabular(command: Command) -> bool:
+        return any(schema.get("format") == "table" for schema in command.parameters.values())
+
+    close = [command for command in commands if closeness(command) and not command.learned]
+    close.sort(
+        key=lambda command: (is_tabular(command) == bool(terms.tables), closeness(command)), reverse=True
+    )
+    return [example(command) for command in close[:SUGGESTIONS]]
