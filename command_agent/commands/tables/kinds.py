@@ -62,7 +62,7 @@ class ColumnKind(Kind):
     def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
         tables = [table for use in slot.uses for _, table in _sources(use.step, scope)]
         tables += [] if slot.uses else scope.request.tables.values()  # It is used in a formula.
-        if not tables:
+        if not any(table.columns for table in tables):
             return doubt_text(capture, slot, scope.request) or Value(value)
         columns = list(dict.fromkeys(column for table in tables for column in table.columns))
         if found := _spelled(value, self.name, columns, scope):
