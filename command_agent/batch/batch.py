@@ -17,6 +17,7 @@ from command_agent.batch.runner import RowRunner, SaveStatus
 from command_agent.batch.runs import close_run, refreshed
 from command_agent.batch.state import Alias, BatchState, SavedRow, open_state
 from command_agent.batch.table import Row, read_rows, read_sheet
+from command_agent.batch.targets import shared_targets
 from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
@@ -63,6 +64,9 @@ class Batch:
             self._tell(f"{table} has no rows, so there is nothing to do.")
 
     def run(self) -> BatchReport:
+        sound = [row for row in self._rows if not row.fault]
+        for row, fault in shared_targets(sound, self._command.name, self._commands):
+            row.fault = self._secrets.mask(fault)
         if faults := [f"Row {row.number}: {row.fault}" for row in self._rows if row.fault]:
             error = Invalid("\n".join([f"Nothing ran. Correct {count_rows(len(faults))}:", *faults]))
             return self._report([RowStatus() for _ in self._rows], set(), error)

@@ -78,12 +78,14 @@ class Footprint:
         read: The files that it reads.
         written: The files that its writes name.
         replaced: Those among them that may lose content, which a file that is appended to does not.
+        results: Each file, and sheet if one is named, that its last writes surely replace whole.
         writes: Whether any step may write, to a file or elsewhere.
     """
 
     read: set[Path | str] = field(default_factory=set)
     written: set[Path | str] = field(default_factory=set)
     replaced: set[Path | str] = field(default_factory=set)
+    results: set[tuple[Path, str]] = field(default_factory=set)
     writes: bool = False
 
     @property
@@ -98,11 +100,12 @@ def footprint_of(
     """Raises `Invalid` if an empty input would become a path, as an unset shell variable does."""
     found = Footprint()
 
-    def visit(definition: Definition, known: Mapping[str, Any]) -> None:
+    def visit(definition: Definition, known: Mapping[str, Any], always: bool = True) -> None:
         for step in walk(definition.steps):
             if not (command := commands.get(step.run)):
                 continue
             arguments = _known_arguments(step, known)
+            surely = always and not step.condition and step in definition.steps
             if inner := command.definition:
                 defaults = {
                     name: entry.get("default")
@@ -110,7 +113,7 @@ def footprint_of(
                     if name not in step.arguments and name not in step.fill
                 }
                 outer = {name: value for name, value in known.items() if name not in definition.inputs}
-                visit(inner, outer | defaults | arguments)
+                visit(inner, outer | defaults | arguments, surely)
                 continue
             templates = _stated(command, step.arguments)
             if not step.condition and step in definition.steps:
@@ -126,9 +129,20 @@ def footprint_of(
             with suppress(KeyError):  # `keeps` may want an argument that only a step can tell.
                 files -= _files(list(command.keeps(arguments)) if command.keeps else [], locate)
             found.replaced |= files
+            if not command.replaces or any(schema.get("x-exists") for schema in command.parameters.values()):
+                found.results.clear()  # This write may pass an earlier one's file on.
+            elif surely and "overwrite" not in step.arguments:
+                found.results |= _results(command, step, arguments, locate)
 
     visit(plan, variables)
     return found
+
+
+def _results(command: Command, step: Step, arguments: Json, locate: Locate) -> set[tuple[Path, str]]:
+    if "sheet" in step.arguments and "sheet" not in arguments:
+        return set()
+    files = _files(_stated(command, {"path": arguments.get("path")}), locate)
+    return {(Path(file), as_text(arguments.get("sheet") or "")) for file in files}
 
 
 def _known_arguments(step: Step, known: Mapping[str, Any]) -> Json:
