@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -46,6 +46,21 @@ Continue = Annotated[bool, typer.Option("--continue", "-c", help="Continue the l
 
 # In an interactive session, what gives its agent for a channel, planner, model and profile.
 SHARED_AGENT: "ContextVar[Callable[..., PlanningAgent] | None]" = ContextVar("shared_agent", default=None)
+
+
+class _Text:
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        return () if value is None and (param.multiple or param.nargs == -1) else value
+
+
+def pass_text_through(command: Any) -> None:
+    """Have typer leave text parameters as they are. It would import pydantic for them, a fifth of a run."""
+    for parameter in command.params:
+        described = getattr(parameter, "type_descriptor", None)
+        if described and described.annotation in (str, list[str]):
+            parameter.get_runtime_param = _Text
+    for subcommand in getattr(command, "commands", {}).values():
+        pass_text_through(subcommand)
 
 
 def open_agent(

@@ -15,7 +15,6 @@ from command_agent.execution.check import as_template
 from command_agent.execution.run import Run
 from command_agent.journal.calls import decode, encodable
 from command_agent.journal.record import Record
-from command_agent.learning.naming import numbered
 from command_agent.planning.rounds import Earlier
 from command_agent.plans.walking import replace_variables
 
@@ -226,6 +225,8 @@ def _every_name(turn: Turn) -> set[str]:
 
 
 def _fresh(names: Iterable[str], taken: set[str]) -> dict[str, str]:
+    from command_agent.learning.naming import numbered
+
     new: dict[str, str] = {}
     for name in names:
         new[name] = next(n for n in numbered(_stem(name), "_") if n not in taken and n not in new.values())

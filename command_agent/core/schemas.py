@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from command_agent.core.dates import parse_date
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.formats import EXAMPLES, READERS, choices_named, is_converted, readings
+from command_agent.core.quick_check import is_surely_valid
 from command_agent.core.values import Json, abridge, as_decimal, as_json_number, as_text
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ _BOOLEANS = {
 
 
 def first_error(value: Any, schema: Json) -> "ValidationError | None":
+    if is_surely_valid(value, schema):
+        return None
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
