@@ -39,6 +39,27 @@ agent.do("do nothing", plan=plan, save=False).check()
 print(time.perf_counter() - started)
 """
 
+LOOP = """
+import os, sys, tempfile, time
+from command_agent import CommandRegistry, PlanningAgent, UnattendedChannel
+with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
+    os.chdir(folder)
+    agent = PlanningAgent(CommandRegistry(home), UnattendedChannel(approve=True))
+    step = {"id": "each", "for_each": list(range(int(sys.argv[1]))), "run": "%s", "with": %s}
+    started = time.perf_counter()
+    agent.do("write", plan={"steps": [step]}, save=False).check()
+    print(time.perf_counter() - started)
+"""
+APPENDS = LOOP % ("file.append", {"path": "log.txt", "content": "line {{ item }} " + "of a log " * 10})
+WRITES = LOOP % ("file.write", {"path": "out/{{ item }}.txt", "content": "text"})
+RUNS = """
+import sys
+from command_agent import CommandExecutor, UnattendedChannel
+executor = CommandExecutor(channel=UnattendedChannel())
+for _ in range(int(sys.argv[1])):
+    executor.run("table.read", {"path": "small.csv"}).check()
+"""
+
 
 def timed(words, env=None):
     """A whole process's seconds, and its peak memory in MB."""
@@ -88,9 +109,9 @@ def teach(env=None):
     )
 
 
-def run(table, env=None):
+def run(table, env=None, name="chore"):
     return process(
-        PROGRAM, "run", "chore", f"source={table}", "threshold=200", "target=report.md", "--yes", env=env
+        PROGRAM, "run", name, f"source={table}", "threshold=200", "target=report.md", "--yes", env=env
     )
 
 
@@ -129,6 +150,28 @@ def steps(options):
     compare("1,000 no-op reads, against LangGraph", self_timed(sys.executable, "-c", NO_OPS), peer, rounds=3)
 
 
+def compute(options):
+    text = Path(os.environ["COMMAND_AGENT_HOME"], "commands", "chore.yaml").read_text()
+    step = "steps:\n  - {id: twice, run: python.compute, with: {code: '21 * 2'}}\n"
+    Path(os.environ["COMMAND_AGENT_HOME"], "commands", "more.yaml").write_text(
+        text.replace("name: chore", "name: more").replace("steps:\n", step, 1)
+    )
+    compare(
+        "`run` with a `python.compute` step, against none", run("small.csv", name="more"), run("small.csv")
+    )
+
+
+def growth(options):
+    for work, code in (("appends", APPENDS), ("writes in a loop", WRITES)):
+        large, small = (self_timed(sys.executable, "-c", code, count) for count in ("10000", "1000"))
+        compare(f"10,000 {work}, against 1,000", large, small, rounds=1)
+    homes = [{"COMMAND_AGENT_HOME": str(Path("..", f"runs-{count}").resolve())} for count in (10_000, 1_000)]
+    for count, env in zip(("10000", "1000"), homes, strict=True):
+        teach(env)
+        timed([sys.executable, "-c", RUNS, count], env)
+    compare("`run` in a home with 10,000 runs, against 1,000", *(run("small.csv", env) for env in homes))
+
+
 def rows(options):
     write_table("large.csv", 500_000)
     write_table("tenth.csv", 50_000)
@@ -163,7 +206,7 @@ def main():
     parser.add_argument(
         "--home", type=lambda text: Path(text).resolve(), help="keep the large home here for next time"
     )
-    parser.add_argument("--only", nargs="+", help="start_up, agents, steps, rows, library")
+    parser.add_argument("--only", nargs="+", help="start_up, agents, steps, compute, growth, rows, library")
     options = parser.parse_args()
     # An installed package has its bytecode, as the peers do; a checkout may not.
     compileall.compile_dir(Path(command_agent.__file__).parent, quiet=1)
@@ -174,7 +217,7 @@ def main():
         write_table("small.csv", 50)
         teach()
         print("| Work | Ours | Peer | Ratio |\n|---|---|---|---|")
-        for benchmark in (start_up, agents, steps, rows, library):
+        for benchmark in (start_up, agents, steps, compute, growth, rows, library):
             if not options.only or benchmark.__name__ in options.only:
                 benchmark(options)
 

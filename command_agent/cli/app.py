@@ -133,7 +133,7 @@ def run_app(words: list[str], session: Callable[[str | None, str | None, bool], 
         # Building only the subcommand that was named keeps start-up flat as they multiply.
         app = build_app(words[:1] if words[:1] and words[0] in SUBCOMMANDS else SUBCOMMANDS)
         program = typer.main.get_command(app)
-        options.pass_text_through(program)
+        options.skip_conversion(program)
         return program.main(words, standalone_mode=False, obj=session) or 0
     except (Exception, KeyboardInterrupt) as raised:
         return report_error(as_error(raised), as_json="--json" in words)

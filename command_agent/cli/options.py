@@ -48,19 +48,19 @@ Continue = Annotated[bool, typer.Option("--continue", "-c", help="Continue the l
 SHARED_AGENT: "ContextVar[Callable[..., PlanningAgent] | None]" = ContextVar("shared_agent", default=None)
 
 
-class _Text:
+class _AsGiven:
     def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
         return () if value is None and (param.multiple or param.nargs == -1) else value
 
 
-def pass_text_through(command: Any) -> None:
-    """Have typer leave text parameters as they are. It would import pydantic for them, a fifth of a run."""
-    for parameter in command.params:
+def skip_conversion(command: Any) -> None:
+    """Have typer leave texts and flags as they are. It would import pydantic for them, a fifth of a run."""
+    for parameter in command.get_params(typer.Context(command)):
         described = getattr(parameter, "type_descriptor", None)
-        if described and described.annotation in (str, list[str]):
-            parameter.get_runtime_param = _Text
+        if described and described.annotation in (str, list[str], bool):
+            parameter.get_runtime_param = _AsGiven
     for subcommand in getattr(command, "commands", {}).values():
-        pass_text_through(subcommand)
+        skip_conversion(subcommand)
 
 
 def open_agent(

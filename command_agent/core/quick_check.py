@@ -40,7 +40,9 @@ def _holds(keyword: str, rule: Any, value: Any, schema: Json, root: Json, depth:
 
     match keyword, value:
         case "type", _:
-            kinds = tuple(kind for name in ([rule] if isinstance(rule, str) else rule) for kind in _TYPES[name])
+            kinds = tuple(
+                kind for name in ([rule] if isinstance(rule, str) else rule) for kind in _TYPES[name]
+            )
             return bool in kinds if isinstance(value, bool) else isinstance(value, kinds)
         case "enum", str() | int():
             return any(type(choice) is type(value) and choice == value for choice in rule)

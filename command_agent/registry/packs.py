@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -188,13 +188,24 @@ class Packs:
     def _with_phrasings(self, source: Source, pack: Pack, command: Command) -> Command:
         if pack.phrasings and command not in self._phrased:
             try:
-                extra = _read_phrasings(Path(pack.phrasings), stamp(pack.phrasings)).get(command.name, ())
+                extra = self._phrasings_in(Path(pack.phrasings)).get(command.name, ())
             except Invalid as error:
                 self._report(source, str(error))
                 extra = ()
             self._phrased[command] = copy(command)
             self._phrased[command].phrasings = (*command.phrasings, *extra)
         return self._phrased.get(command, command)
+
+    def _phrasings_in(self, path: Path) -> Json:
+        """Cached, because parsing the YAML would take as long as all the rest of a recalled run."""
+        version, cached = stamp(path), self._cache.setdefault("phrasings", {})
+        match cached.get(str(path)):
+            case [seen, dict(phrasings)] if seen == version:
+                return phrasings
+        phrasings = read_document(path, _checked_phrasings) if version else {}
+        cached[str(path)] = [version, phrasings]
+        self._save_cache()
+        return phrasings
 
     def _names(self, source: Source) -> list[str]:
         if source not in self._loaded and not (source.prefix or source.clashes):
@@ -272,13 +283,9 @@ def _printing_to_stderr() -> Iterator[None]:
         yield
 
 
-@lru_cache(maxsize=64)
-def _read_phrasings(path: Path, version: str) -> dict[str, Any]:
-    def build(document: Any) -> Json:
-        check_document(document or {}, _PHRASINGS)
-        return dict(document or {})
-
-    return read_document(path, build) if version else {}
+def _checked_phrasings(document: Any) -> Json:
+    check_document(document or {}, _PHRASINGS)
+    return dict(document or {})
 
 
 def _describe(error: BaseException, file: str = "") -> str:

@@ -13,7 +13,9 @@ def value(chance, depth=2):
     if form == 2:
         return [value(chance, depth - 1) for _ in range(chance.randrange(3))]
     if form == 3:
-        return {key: value(chance, depth - 1) for key in chance.sample(["a", "b", "x-a"], chance.randrange(3))}
+        return {
+            key: value(chance, depth - 1) for key in chance.sample(["a", "b", "x-a"], chance.randrange(3))
+        }
     return chance.choice(LEAVES)
 
 
