@@ -11,14 +11,14 @@ from typing import Any
 
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
-from command_agent.core.expressions import Verbatim, sole_expression, variables_in
+from command_agent.core.expressions import Program, Verbatim, sole_expression, variables_in
 from command_agent.core.values import Json, leaves
 
 # The newest format. A document is written in the oldest one that has all its keys: see `format_needed`.
 FORMAT = 2
 
 # Arguments that hold source code, whose braces are its own and not expressions.
-SOURCE_ARGUMENTS = {"text.template": "template", "python.compute": "code"}
+_SOURCE_ARGUMENTS = {"text.template": ("template", Verbatim), "python.compute": ("code", Program)}
 
 _ONE_EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
 _OWN_INPUT_KEYS = ("required", "secret", "value")
@@ -72,10 +72,15 @@ class Step:
     expect: list[Json] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        name = SOURCE_ARGUMENTS.get(self.run, "")
+        name, text_type = _SOURCE_ARGUMENTS.get(self.run, ("", Verbatim))
         source = self.arguments.get(name) if name else None
         if isinstance(source, str) and not _ONE_EXPRESSION.fullmatch(source):
-            object.__setattr__(self, "arguments", self.arguments | {name: Verbatim(source)})
+            object.__setattr__(self, "arguments", self.arguments | {name: text_type(source)})
+
+    @property
+    def source(self) -> str:
+        """The program or template that the step runs, if any."""
+        return next((value for value in self.arguments.values() if isinstance(value, Verbatim)), "")
 
     @property
     def as_written(self) -> "Step":

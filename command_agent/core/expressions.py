@@ -20,6 +20,10 @@ class Verbatim(str):
     """A text whose braces are for the command that it is passed to, so it holds no expressions."""
 
 
+class Program(Verbatim):
+    """Python source."""
+
+
 @dataclass(frozen=True)
 class Expression:
     source: str

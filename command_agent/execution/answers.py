@@ -1,4 +1,4 @@
-"""Settling an argument by asking, when a command finds its data ambiguous."""
+"""Asking for an argument, when a command finds its data ambiguous."""
 
 import re
 from typing import Any
@@ -10,7 +10,7 @@ from command_agent.execution.context import CallContext
 from command_agent.execution.run import Unanswered
 
 
-def settle(doubt: Ambiguous, arguments: Json, context: CallContext) -> None:
+def record_answer(doubt: Ambiguous, arguments: Json, context: CallContext) -> None:
     """Journal the answer for this call, so that binding it again gives the argument."""
     answer, log = answer_to(doubt, arguments, context), context.run.log
     choice = log.choice(context.address)

@@ -14,7 +14,7 @@ from command_agent.core.events import StepFinished, StepStarted
 from command_agent.core.schemas import conform, split_lists
 from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
-from command_agent.execution.answers import settle
+from command_agent.execution.answers import record_answer
 from command_agent.execution.approval import decide
 from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
 from command_agent.execution.context import CallContext
@@ -45,7 +45,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
             refuse_repeat(run, address, command, bound.arguments)
             with as_agent_error():
                 run.registry.start(command, context)
-            bound, output = _settled(command, step, scope, bound, context)
+            bound, output = _call_until_clear(command, step, scope, bound, context)
         if command.writes(bound.arguments):
             run.tally.count_write()
         else:
@@ -62,7 +62,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
     return output
 
 
-def _settled(
+def _call_until_clear(
     command: Command, step: Step, scope: Scope, bound: Bound, context: CallContext
 ) -> tuple[Bound, Json]:
     """Make the call, and again with the person's answer whenever it finds its data ambiguous."""
@@ -71,7 +71,7 @@ def _settled(
             bound = _approved(command, step, scope, bound, context)
             return bound, _make(command, bound.arguments, context)
         except Ambiguous as doubt:
-            settle(doubt, bound.arguments, context)
+            record_answer(doubt, bound.arguments, context)
             bound = bind(command, step, scope, context.address)
 
 

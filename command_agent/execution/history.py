@@ -13,7 +13,7 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Failed, Waiting
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, as_text, sha256
-from command_agent.execution.run import Job, Run
+from command_agent.execution.run import JobState, Run
 from command_agent.journal import changes, history, runs
 from command_agent.journal.record import Plan
 
@@ -73,7 +73,7 @@ def enter(run: Run, definition: Definition, name: str | None, inputs: Json, pref
         return None
     job = _key(run, name, inputs)
     if run.policy.rehearse:
-        run.jobs[prefix] = Job(job, remembering_steps(run.plan, definition))
+        run.jobs[prefix] = JobState(job, remembering_steps(run.plan, definition))
         return _last_run(run, job)
     other, has_begun = history.holder(run.journal, job), any(a.startswith(prefix) for a in [*run.log.entries])
     if other != run.id and history.finisher(run.journal, job) == run.id:
@@ -84,7 +84,7 @@ def enter(run: Run, definition: Definition, name: str | None, inputs: Json, pref
         if has_begun and name and not run.plan.revised:
             raise Failed(f"{name} has run again since this run read what was new. Start it anew.")
         history.take(run.journal, job, run.id)
-    run.jobs[prefix] = Job(job, remembering_steps(run.plan, definition))
+    run.jobs[prefix] = JobState(job, remembering_steps(run.plan, definition))
     return _last_run(run, job)
 
 

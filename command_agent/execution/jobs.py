@@ -27,7 +27,7 @@ def its_turn(run: Run) -> Iterator[None]:
     if run.caller.root or not footprint.writes or CURRENT.get(None):
         yield
         return
-    turn = _Turn(run)
+    turn = _JobLock(run)
     with turn.held:
         turn.take()
         # Steps side by side could write while one of them asks.
@@ -42,7 +42,7 @@ def its_turn(run: Run) -> Iterator[None]:
                 del Storage(run.journal, _BEGUN)[turn.job]
 
 
-class _Turn:
+class _JobLock:
     def __init__(self, run: Run) -> None:
         self._run, self.job, self.held = run, _job_of(run), ExitStack()
         self._aside = Storage(run.journal, _ASIDE)

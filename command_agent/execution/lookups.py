@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from command_agent.core.definition import SOURCE_ARGUMENTS, Definition, Step, walk
+from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import expressions_in, sole_expression
 from command_agent.core.references import Reference
 from command_agent.language.vocabulary import word_set
@@ -56,13 +56,13 @@ def _uses(plan: Definition) -> Iterator[Reference]:
             yield Reference(looped.path[0], tuple(looped.path[1:]), "for_each")
         else:
             templates.append(step.for_each)
-        if step.run in SOURCE_ARGUMENTS:
+        if step.source:
             yield from _uses_in_code(step)
     yield from (use for expression in expressions_in(templates) for use in expression.uses())
 
 
 def _uses_in_code(step: Step) -> Iterator[Reference]:
-    code = str(step.arguments.get(SOURCE_ARGUMENTS[step.run], ""))
+    code = step.source
     mappings = (values for values in step.arguments.values() if isinstance(values, dict))
     for name, template in (pair for values in mappings for pair in values.items()):
         path, word = (given := sole_expression(template)) and given.path, re.escape(name)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from command_agent.core.command import Command
-from command_agent.core.definition import SOURCE_ARGUMENTS, Definition, Step, walk
+from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import Failed
 from command_agent.core.expressions import expressions_in, render, variables_in
 from command_agent.core.task import Call
@@ -62,8 +62,8 @@ def tests_of(step: Step, plans: Iterable[Definition]) -> Iterator[str]:
         for other in walk(plan.steps):
             own = [each["that"] for each in other.expect if not each.get("learned")]
             templates += [other.condition, other.for_each, other.repeat, other.arguments, other.outputs, own]
-            if other.run in SOURCE_ARGUMENTS and step.id in variables_in(other.arguments):
-                yield str(other.arguments.get(SOURCE_ARGUMENTS[other.run], ""))
+            if other.source and step.id in variables_in(other.arguments):
+                yield other.source
         yield from (e.source for e in expressions_in(templates) if step.id in e.variables())
 
 

@@ -69,7 +69,7 @@ Outcome = Done | NeedsPlan | Stopped
 
 
 @dataclass
-class Job:
+class JobState:
     """A command in this run that remembers its earlier runs. `steps` are those that pick new items."""
 
     key: str
@@ -131,7 +131,7 @@ class Run:
         self.occurrences: Counter[str] = Counter()  # of each question and hand-off
         self.handing: set[str] = set()  # the addresses of the calls that handed a request on
         self.tally = Tally()
-        self.jobs: dict[str, Job] = {}  # by the address of the step that calls each
+        self.jobs: dict[str, JobState] = {}  # by the address of the step that calls each
         self.passes_secrets = False
         self.while_asking: Callable[[], AbstractContextManager[None]] = nullcontext
         self.hand_off: HandOff | None = None

@@ -147,7 +147,7 @@ class Pattern(Kind):
         return self.name, "quoted"
 
 
-class Address(Pattern):
+class WebAddress(Pattern):
     """A web address. Schemas call it `uri`, and people `url`."""
 
     def find(self, request: Request) -> Iterable[Span]:
@@ -163,7 +163,7 @@ class Address(Pattern):
 
 GENERAL_KINDS = (
     TEXT,
-    Address("uri", r"https?://\S+"),
+    WebAddress("uri", r"https?://\S+"),
     Formatted("email"),
     Number(),
     Day("date"),

@@ -88,7 +88,7 @@ def _is_branch(variable: Variable, constant: Constant) -> bool:
 
 def _literals(constant: Constant) -> list[Any]:
     """Of a program, only its texts and numbers. Its names and comments do not affect the result."""
-    if constant.form == "source" and constant.argument == "code":
+    if constant.is_program:
         with suppress(SyntaxError, ValueError, RecursionError):
             nodes = (n for n in ast.walk(ast.parse(constant.value)) if isinstance(n, ast.Constant))
             return [node.value for node in nodes if type(node.value) in (str, int, float)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import Expression, Verbatim, literal, render, split, variables_in
+from command_agent.core.expressions import Expression, Program, Verbatim, literal, render, split, variables_in
 from command_agent.core.kinds import Kind
 from command_agent.core.values import Json
 from command_agent.plans.walking import EXPRESSION_PART, command_of, flatten
@@ -25,6 +25,8 @@ class Constant:
             "operand" in one, as a "key" or index, or as "source" code or a template. No input can take
             the place of a key, or stand inside source.
         kind: The kind that its argument's `format` names. For a list, that of its items.
+        is_program: The source is Python, not a template.
+        beside_table: Its step takes a table.
     """
 
     value: Any
@@ -33,6 +35,8 @@ class Constant:
     argument: str = ""
     schema: Json = field(default_factory=dict)
     kind: Kind | None = None
+    is_program: bool = False
+    beside_table: bool = False
 
     @property
     def refers_to(self) -> str:
@@ -82,8 +86,10 @@ class _Walker:
     step_ids: set[str]
 
     def step(self, step: Step) -> Step:
-        command, place = command_of(step, self.registry), Constant(value=None, step=step)
+        command = command_of(step, self.registry)
         schemas = command.parameters if command else {}
+        takes_table = any(flatten(schemas.get(name)).get("format") == "table" for name in step.arguments)
+        place = Constant(value=None, step=step, beside_table=takes_table)
         hint = replace(place, argument="hint")
         return replace(
             step,
@@ -123,7 +129,8 @@ class _Walker:
             return value
         if isinstance(value, str) and variables_in(value):
             return "".join(self._part(part, place) for part in split(value))
-        place = replace(place, form="source") if isinstance(value, Verbatim) else place
+        if isinstance(value, Verbatim):
+            place = replace(place, form="source", is_program=isinstance(value, Program))
         pieces = self.change(replace(place, value=render(value, {})))
         return _as_template(pieces) if pieces else value
 

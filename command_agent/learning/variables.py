@@ -85,7 +85,7 @@ class Origins:
 
     def is_code(self, constant: Constant) -> bool:
         """Code never becomes an input. A template may, unless the plan's inputs are complete."""
-        return constant.form == "source" and (self.complete or constant.argument == "code")
+        return constant.is_program or (constant.form == "source" and self.complete)
 
     def is_said(self, constant: Constant, marked: Sequence[Place]) -> bool:
         """Whether words that stay in the phrasing account for the constant."""
@@ -128,7 +128,7 @@ class Origins:
         if constant.refers_to == "field" and all(other.refers_to == "field" for other in same):
             return True
         # A planner names a new column or an output after the request's words, which are no value for that.
-        is_label = any(other.step is None or "rows" in other.step.arguments for other in same) or not same
+        is_label = any(other.step is None or other.beside_table for other in same) or not same
         return not is_label or is_content or self._all_follow(places, "before_name")
 
     def unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
