@@ -19,11 +19,11 @@ from command_agent.core.events import Event, Message
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import CommandExecutor, new_task
-from command_agent.execution.flow import variables_read
 from command_agent.execution.preparation import command_plan
 from command_agent.execution.run import Done, Run
 from command_agent.journal import runs
 from command_agent.journal.record import Plan, Policy, Record
+from command_agent.plans.walking import variables_read
 
 SaveStatus = Callable[[RowStatus], None]
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from command_agent.batch.job import MAX_KEPT_CHARACTERS, RowStatus
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.result import Result
-from command_agent.execution.flow import variables_read
 from command_agent.journal import changes, runs
 from command_agent.journal.calls import top_step
 from command_agent.journal.journal import Journal
 from command_agent.journal.record import Record
+from command_agent.plans.walking import variables_read
 
 
 def has_run(journal: Journal, run: str | None) -> bool:

@@ -9,7 +9,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import Json, as_text, leaves
-from command_agent.execution.flow import variables_read
+from command_agent.plans.walking import variables_read
 
 
 def as_corrected(turn: Turn) -> Turn:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import BUILT_IN_VARIABLES, sole_expression
+from command_agent.core.expressions import BUILT_IN_VARIABLES, as_template, sole_expression
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import MARK, Call, Task, Trace
 from command_agent.core.values import Json, as_text, is_bulky, placed
-from command_agent.execution.check import as_template
 from command_agent.execution.run import Run
 from command_agent.journal.calls import decode, encodable
 from command_agent.journal.record import Record

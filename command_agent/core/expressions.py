@@ -159,3 +159,8 @@ def _closing(text: str, start: int) -> int:
     raise Invalid(
         f"{text[start - 2 : start + 40]!r} has no closing }}}}. For the braces, write {{{{ '{{{{' }}}}."
     )
+
+
+def as_template(source: str) -> str:
+    """A fill's `from` entry names a variable, with or without braces."""
+    return source if "{{" in source else f"{{{{ {source} }}}}"

@@ -7,11 +7,10 @@ from command_agent.core.channel import Origin
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Invalid
-from command_agent.core.expressions import literal
+from command_agent.core.expressions import as_template, literal
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret
 from command_agent.core.values import Digits, Json, Table, abridge, placed
-from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.scope import Scope

@@ -10,7 +10,13 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.documents import parse_document
 from command_agent.core.errors import Invalid, suggest
-from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, expressions_in, sole_expression
+from command_agent.core.expressions import (
+    BUILT_IN_VARIABLES,
+    Expression,
+    as_template,
+    expressions_in,
+    sole_expression,
+)
 from command_agent.core.schemas import check_names, conform
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.task import is_allowed
@@ -229,11 +235,6 @@ class _Checker:
             raise Invalid(f"{name} is a list. Use {name}[0].{key}, or {name} | map(attribute={key!r}).")
         if isinstance(shape, list) and key not in shape:
             raise Invalid(f"{name} has no {key!r}. It has: {', '.join(shape)}.{self.advice.get(name, '')}")
-
-
-def as_template(source: str) -> str:
-    """A fill's `from` entry names a variable, with or without braces."""
-    return source if "{{" in source else f"{{{{ {source} }}}}"
 
 
 @contextmanager

@@ -10,13 +10,12 @@ from typing import Any
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, Unavailable, Unexpected
 from command_agent.core.events import Progress
-from command_agent.core.expressions import literal, sole_expression, variables_in
+from command_agent.core.expressions import literal, sole_expression
 from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution import history
 from command_agent.execution.assumptions import check_learned, check_one_match, check_reply
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
-from command_agent.execution.check import as_template
 from command_agent.execution.context import CallContext
 from command_agent.execution.lookahead import as_used, check_ahead
 from command_agent.execution.loops import LeftOut, is_left_out
@@ -25,6 +24,7 @@ from command_agent.execution.rehearsal import Unknown, holds_unknown, is_unknown
 from command_agent.execution.reply_shapes import ReplyShapes, is_item
 from command_agent.execution.scope import Loop, Scope, complete_inputs
 from command_agent.journal.calls import top_step
+from command_agent.plans.walking import fill_templates, variables_read
 
 _LEFT_OUT = object()
 
@@ -66,7 +66,7 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) ->
     statuses = {} if scope.prefix else run.statuses
     statuses[step.id] = "running"
     try:
-        if is_unknown([step.for_each, step.condition, step.arguments, _fill_sources(step)], scope):
+        if is_unknown([step.for_each, step.condition, step.arguments, fill_templates(step)], scope):
             value: Any = list_unknown(step, scope, address)
         elif step.for_each is not None:
             value = _for_each(step, scope, address)
@@ -232,24 +232,6 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
 
     command = scope.run.plan.commands[step.run]
     return fetch_all(options, command, scope.render(step.arguments), call, is_known_item)
-
-
-def variables_read(step: Step) -> set[str]:
-    """The names that a step, and the steps inside it, read."""
-    return {
-        name
-        for part in walk([step])
-        for name in variables_in(
-            [
-                *(part.arguments, part.condition, part.for_each, part.repeat, part.outputs, part.expect),
-                _fill_sources(part),
-            ]
-        )
-    }
-
-
-def _fill_sources(step: Step) -> list[Any]:
-    return [[fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in step.fill.values()]
 
 
 def _earlier_needs(steps: Sequence[Step], index: int) -> set[int]:

@@ -20,11 +20,11 @@ from command_agent.core.task import Draft, Task, Trace
 from command_agent.core.values import Json, as_text
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.flow import variables_read
 from command_agent.execution.preparation import checked
 from command_agent.execution.run import Run
 from command_agent.journal.record import NOTHING_TYPED, Plan
 from command_agent.planning.planner import Planner
+from command_agent.plans.walking import variables_read
 
 MAX_ROUNDS = 6
 

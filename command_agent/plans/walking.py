@@ -11,6 +11,7 @@ from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.expressions import (
     Expression,
+    as_template,
     expressions_in,
     literal,
     rewrite,
@@ -67,8 +68,11 @@ def arguments_of(step: Step, registry: Commands) -> Iterator[tuple[tuple[str | i
 def variables_read(step: Step) -> set[str]:
     """The variables that a step reads, with those that the steps inside it read."""
     templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs, step.expect]
-    filled = {re.split(r"[.\[]", name)[0] for fill in step.fill.values() for name in fill.get("from", ())}
-    return variables_in(templates).union(filled, *map(variables_read, step.steps))
+    return variables_in([*templates, fill_templates(step)]).union(*map(variables_read, step.steps))
+
+
+def fill_templates(step: Step) -> list[Any]:
+    return [[fill.get("hint"), *map(as_template, fill.get("from", ()))] for fill in step.fill.values()]
 
 
 def replace_variables(template: Any, sources: Mapping[str, str]) -> Any:

@@ -8,11 +8,11 @@ from command_agent.core.definition import Definition
 from command_agent.core.errors import Invalid
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, abridge
-from command_agent.execution.flow import variables_read
 from command_agent.journal import changes, prompts, runs
 from command_agent.journal.calls import CallLog
 from command_agent.journal.journal import Journal
 from command_agent.plans.dataflow import flow_of
+from command_agent.plans.walking import variables_read
 from command_agent.profiles.profile import load_profile, profile_names
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.versions import Version
