@@ -7,7 +7,7 @@ from command_agent.core.channel import confirm
 from command_agent.core.errors import Invalid, Refused, Waiting
 from command_agent.core.events import Message
 from command_agent.execution.executor import CommandExecutor
-from command_agent.execution.undo import Undone
+from command_agent.execution.files.undo import Undone
 
 
 def undo_batch(

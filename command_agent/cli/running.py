@@ -17,7 +17,7 @@ from command_agent.core.values import Json
 
 if TYPE_CHECKING:
     from command_agent.core.result import Result
-    from command_agent.execution.undo import Undone
+    from command_agent.execution.files.undo import Undone
 
 
 def do(

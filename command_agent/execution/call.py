@@ -15,16 +15,16 @@ from command_agent.core.schemas import conform, split_lists
 from command_agent.core.task import Call
 from command_agent.core.values import Json, Table, as_text
 from command_agent.execution.answers import record_answer
-from command_agent.execution.approval import decide
+from command_agent.execution.approval.decide import decide
 from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.locks import holding
-from command_agent.execution.overwrites import changed_since_read, note_read
-from command_agent.execution.paths import likely_paths, paths_of
-from command_agent.execution.refusals import refuse_empty_path, refuse_options
+from command_agent.execution.files.paths import likely_paths, paths_of
+from command_agent.execution.guards.locks import holding
+from command_agent.execution.guards.overwrites import changed_since_read, note_read
+from command_agent.execution.guards.refusals import refuse_empty_path, refuse_options
+from command_agent.execution.guards.repeats import refuse_repeat
 from command_agent.execution.rehearsal import Unknown, stands_in
-from command_agent.execution.repeats import refuse_repeat
 from command_agent.execution.scope import Scope
 from command_agent.execution.threads import Halted
 from command_agent.journal.calls import Stamps, digest_of, stamp

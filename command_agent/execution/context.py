@@ -13,7 +13,7 @@ from command_agent.core.events import Level, Message, Progress
 from command_agent.core.task import Call
 from command_agent.core.values import Json
 from command_agent.execution import history
-from command_agent.execution.files import JournaledFiles
+from command_agent.execution.files.changes import JournaledFiles
 from command_agent.execution.run import Run, Unanswered
 from command_agent.journal.storage import Storage
 

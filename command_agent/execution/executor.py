@@ -29,17 +29,17 @@ from command_agent.core.task import MAX_REQUEST_LENGTH, Task
 from command_agent.core.values import Json
 from command_agent.execution import history
 from command_agent.execution.binding import note_secrets
+from command_agent.execution.files.paths import footprint_of
+from command_agent.execution.files.undo import Undone, undo_changes
 from command_agent.execution.flow import run_definition
-from command_agent.execution.jobs import its_turn
-from command_agent.execution.overwrites import remember_outputs
-from command_agent.execution.paths import footprint_of
+from command_agent.execution.guards.jobs import its_turn
+from command_agent.execution.guards.overwrites import remember_outputs
+from command_agent.execution.guards.repeats import replace_steps
 from command_agent.execution.preparation import check_model_is_set, checked, named_plan, require_json
-from command_agent.execution.repeats import replace_steps
 from command_agent.execution.run import Done, HandOff, NeedsPlan, Outcome, Run, Stopped
 from command_agent.execution.scope import Scope
 from command_agent.execution.tally import Tally, most_writes
 from command_agent.execution.unchanged import why_unchanged
-from command_agent.execution.undo import Undone, undo_changes
 from command_agent.journal import prompts, queue, runs
 from command_agent.journal.calls import settle_first, what_to_check
 from command_agent.journal.journal import Claim, Journal

@@ -13,15 +13,15 @@ from command_agent.core.events import Progress
 from command_agent.core.expressions import literal, sole_expression
 from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution import history
-from command_agent.execution.assumptions import check_learned, check_one_match, check_reply
+from command_agent.execution.approval.loops import LeftOut, is_left_out
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
 from command_agent.execution.context import CallContext
-from command_agent.execution.lookahead import as_used, check_ahead
-from command_agent.execution.loops import LeftOut, is_left_out
-from command_agent.execution.paging import fetch_all
+from command_agent.execution.guards.assumptions import check_learned, check_one_match, check_reply
 from command_agent.execution.rehearsal import Unknown, holds_unknown, is_unknown, list_unknown
-from command_agent.execution.reply_shapes import ReplyShapes, is_item
+from command_agent.execution.replies.lookahead import as_used, check_ahead
+from command_agent.execution.replies.paging import fetch_all
+from command_agent.execution.replies.shapes import ReplyShapes, is_item
 from command_agent.execution.scope import Loop, Scope, complete_inputs
 from command_agent.journal.calls import top_step
 from command_agent.plans.walking import fill_templates, variables_read

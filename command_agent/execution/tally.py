@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from command_agent.core.values import Json
-from command_agent.execution.paths import Footprint
+from command_agent.execution.files.paths import Footprint
 from command_agent.journal.journal import Journal
 from command_agent.journal.storage import Storage
 

@@ -10,9 +10,15 @@ from command_agent.core.definition import Definition, Step
 from command_agent.core.filters import form_of
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, is_bulky, leaves
-from command_agent.execution.lists import items_in, payload, stems
-from command_agent.execution.lookups import lookup_of
-from command_agent.execution.replies import LONGEST_REPORT, departure, first_clause, tests_of, without_echoes
+from command_agent.execution.replies.judging import (
+    LONGEST_REPORT,
+    departure,
+    first_clause,
+    tests_of,
+    without_echoes,
+)
+from command_agent.execution.replies.lists import items_in, payload, stems
+from command_agent.execution.replies.lookups import lookup_of
 from command_agent.language.vocabulary import word_set
 from command_agent.registry.registry import CommandRegistry
 

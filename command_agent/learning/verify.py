@@ -11,7 +11,7 @@ from command_agent.core.schemas import convert
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, as_decimal
-from command_agent.execution.paging import fetch_all
+from command_agent.execution.replies.paging import fetch_all
 from command_agent.plans.walking import with_defaults
 from command_agent.registry.registry import CommandRegistry
 

@@ -22,9 +22,9 @@ from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX, Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
-from command_agent.execution.paths import footprint_of
+from command_agent.execution.files.paths import footprint_of
+from command_agent.execution.files.undo import Undone
 from command_agent.execution.run import Run
-from command_agent.execution.undo import Undone
 from command_agent.journal import prompts, runs
 from command_agent.serve.feed import Feed
 

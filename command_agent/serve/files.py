@@ -7,7 +7,7 @@ from pathlib import Path
 
 from command_agent.core.errors import Conflict, Invalid
 from command_agent.core.settings import Settings
-from command_agent.execution.disk import replace_file
+from command_agent.execution.files.disk import replace_file
 
 MAX_FILE_BYTES = 100_000_000
 MAX_LISTED = 2_000

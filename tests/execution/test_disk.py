@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from command_agent.execution import disk
+from command_agent.execution.files import disk
 
 
 @pytest.mark.parametrize("text", ["n", "a much longer text"])

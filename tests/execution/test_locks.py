@@ -15,8 +15,8 @@ from effects import Plans, call
 from command_agent import command
 from command_agent.core.channel import Approve
 from command_agent.core.kinds import FilePath
-from command_agent.execution import jobs as turns
-from command_agent.execution import locks
+from command_agent.execution.guards import jobs as turns
+from command_agent.execution.guards import locks
 
 
 @command(effect="read")

@@ -8,7 +8,7 @@ from effects import call
 
 from command_agent import Command, command
 from command_agent.core.channel import Approve
-from command_agent.execution import disk
+from command_agent.execution.files import disk
 from command_agent.journal.storage import Storage
 
 FILE_AWAY = "move the .txt files in inbox to archive"

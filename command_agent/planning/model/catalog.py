@@ -8,7 +8,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import walk
 from command_agent.core.errors import Invalid
 from command_agent.core.task import Task, is_allowed
-from command_agent.execution.reply_shapes import ReplyShapes
+from command_agent.execution.replies.shapes import ReplyShapes
 from command_agent.planning.model.ranking import rank
 from command_agent.planning.model.signatures import signature
 from command_agent.registry.registry import CommandRegistry

@@ -12,7 +12,7 @@ from command_agent.core.schemas import conform
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_text
 from command_agent.execution.check import plan_faults
-from command_agent.execution.reply_shapes import ReplyShapes, Shape, describe, lists_in, merged
+from command_agent.execution.replies.shapes import ReplyShapes, Shape, describe, lists_in, merged
 from command_agent.planning.model.reply import as_plan, refuse
 from command_agent.plans.walking import command_of
 from command_agent.registry.registry import CommandRegistry

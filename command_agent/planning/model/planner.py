@@ -10,7 +10,7 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Declined, Failed, Invalid, ModelFailed
 from command_agent.core.task import Draft, Task
 from command_agent.core.values import Json, as_text, leaves
-from command_agent.execution.reply_shapes import ReplyShapes
+from command_agent.execution.replies.shapes import ReplyShapes
 from command_agent.models.access import max_planning_calls
 from command_agent.planning.model.briefing import opening
 from command_agent.planning.model.catalog import Catalog

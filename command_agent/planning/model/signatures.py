@@ -10,7 +10,7 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.request import name_words
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, as_text
-from command_agent.execution.reply_shapes import Shape, describe
+from command_agent.execution.replies.shapes import Shape, describe
 
 _SHORT_TYPES = {"string": "str", "integer": "int", "number": "num", "boolean": "bool", "object": "obj"}
 _FORMATS = {"table": "rows", "lines": "lines", "cell": "str"}

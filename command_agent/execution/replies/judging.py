@@ -15,7 +15,7 @@ from command_agent.core.errors import Failed
 from command_agent.core.expressions import expressions_in, render, variables_in
 from command_agent.core.task import Call
 from command_agent.core.values import Json, abridge, as_text, is_bulky, leaves
-from command_agent.execution.lists import payload, says_none_found, stems
+from command_agent.execution.replies.lists import payload, says_none_found, stems
 from command_agent.language.vocabulary import word_set
 
 LONGEST_REPORT = 600

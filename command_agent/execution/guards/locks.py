@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from command_agent.core.errors import AgentError, Waiting
 from command_agent.core.values import sha256
-from command_agent.execution.paths import Footprint
+from command_agent.execution.files.paths import Footprint
 from command_agent.journal import queue
 from command_agent.journal.journal import Journal
 

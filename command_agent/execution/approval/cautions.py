@@ -12,8 +12,8 @@ from command_agent.core.schemas import with_format
 from command_agent.core.values import is_bulky, leaves
 from command_agent.execution.binding import Bound
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.overwrites import losses
-from command_agent.execution.paths import is_standard, likely_paths, paths_of
+from command_agent.execution.files.paths import is_standard, likely_paths, paths_of
+from command_agent.execution.guards.overwrites import losses
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from command_agent.core.values import Json
-from command_agent.execution.disk import move_file, place_copy, replace_file, state_of
+from command_agent.execution.files.disk import move_file, place_copy, replace_file, state_of
 from command_agent.journal import changes, history
 from command_agent.journal.journal import Journal
 

@@ -8,7 +8,7 @@ from command_agent.core.definition import Step
 from command_agent.core.errors import Failed
 from command_agent.core.values import as_text
 from command_agent.execution.binding import Bound
-from command_agent.execution.paths import paths_of
+from command_agent.execution.files.paths import paths_of
 from command_agent.execution.scope import Scope
 
 _OPTION = re.compile(r"-(?![\d.]*$)")

@@ -10,10 +10,10 @@ from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError
 from command_agent.core.values import Json
 from command_agent.execution.binding import Bound
-from command_agent.execution.disk import state_of
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.locks import holding
-from command_agent.execution.paths import is_typed, likely_paths, paths_of
+from command_agent.execution.files.disk import state_of
+from command_agent.execution.files.paths import is_typed, likely_paths, paths_of
+from command_agent.execution.guards.locks import holding
 from command_agent.execution.run import Run
 from command_agent.journal import changes
 from command_agent.journal.calls import Stamps, stamp

@@ -9,7 +9,7 @@ from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Waiting
 from command_agent.core.events import Message
 from command_agent.core.values import abridge, as_text, sha256
-from command_agent.execution.locks import in_turn, keys_of
+from command_agent.execution.guards.locks import in_turn, keys_of
 from command_agent.execution.run import Run
 from command_agent.journal import changes, runs
 from command_agent.journal.storage import Storage

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from command_agent.core.errors import Failed, Waiting
 from command_agent.core.values import Json
-from command_agent.execution.disk import Produce, move_file, place_copy, replace_file, state_of, sync
+from command_agent.execution.files.disk import Produce, move_file, place_copy, replace_file, state_of, sync
 from command_agent.journal import changes
 from command_agent.journal.calls import Stamps, stamp
 from command_agent.journal.journal import Journal

@@ -6,9 +6,9 @@ from typing import Any
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed, Unexpected
 from command_agent.core.values import abridge, as_text
-from command_agent.execution.lookups import lookup_of
 from command_agent.execution.rehearsal import Unknown
-from command_agent.execution.replies import departure, quoted, reports_failure
+from command_agent.execution.replies.judging import departure, quoted, reports_failure
+from command_agent.execution.replies.lookups import lookup_of
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
 

@@ -10,7 +10,7 @@ from typing import Any
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json, as_decimal, leaves, placed
-from command_agent.execution.lists import at_path, items_in
+from command_agent.execution.replies.lists import at_path, items_in
 
 MAX_CALLS = 1000
 

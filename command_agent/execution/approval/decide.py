@@ -11,15 +11,15 @@ from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError
 from command_agent.core.events import ApprovalAnswered, ApprovalAsked
 from command_agent.core.values import as_text, sha256
-from command_agent.execution import loops
-from command_agent.execution.allowing import flag_for, is_allowed
+from command_agent.execution.approval import loops
+from command_agent.execution.approval.allowing import flag_for, is_allowed
+from command_agent.execution.approval.cautions import cautions
 from command_agent.execution.binding import Bound
-from command_agent.execution.cautions import cautions
 from command_agent.execution.context import CallContext
-from command_agent.execution.explaining import explain
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.overwrites import short_path
-from command_agent.execution.paths import is_typed, paths_of
+from command_agent.execution.files.paths import is_typed, paths_of
+from command_agent.execution.guards.overwrites import short_path
+from command_agent.execution.replies.explaining import explain
 from command_agent.execution.run import Unanswered
 from command_agent.execution.scope import Scope
 from command_agent.journal.calls import stamp

@@ -12,8 +12,8 @@ from command_agent.core.expressions import expressions_in, render, sole_expressi
 from command_agent.core.references import Reference
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, leaves
-from command_agent.execution.lists import items_in, payload, says_none_found
-from command_agent.execution.reply_shapes import Shape, is_item, lists_in
+from command_agent.execution.replies.lists import items_in, payload, says_none_found
+from command_agent.execution.replies.shapes import Shape, is_item, lists_in
 
 # The keys under which a reply that is no object arrives: from any tool, and from an MCP tool.
 _WRAPPER_KEYS = ("result", "data", "results")

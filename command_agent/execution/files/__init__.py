@@ -1,0 +1,1 @@
+"""Changing files safely, and undoing the changes."""

@@ -1,0 +1,1 @@
+"""Understanding what the user's tools reply: lists, pages, shapes and failures."""
