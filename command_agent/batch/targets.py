@@ -9,7 +9,7 @@ from command_agent.batch.table import Row
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import Invalid
-from command_agent.execution.paths import footprint_of
+from command_agent.execution.files.paths import footprint_of
 
 
 def shared_targets(rows: list[Row], name: str, commands: Mapping[str, Command]) -> Iterator[tuple[Row, str]]:

@@ -8,11 +8,18 @@ from urllib.parse import urlsplit
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import Invalid
-from command_agent.core.expressions import Expression, Verbatim, expressions_in, sole_expression, split
+from command_agent.core.expressions import (
+    Expression,
+    Verbatim,
+    as_template,
+    expressions_in,
+    sole_expression,
+    split,
+)
 from command_agent.core.schemas import with_format
 from command_agent.core.secrets import SECRET_PREFIX, is_secret
 from command_agent.core.values import Json, as_text, map_leaves
-from command_agent.execution.check import MAX_NESTING, as_template
+from command_agent.execution.check import MAX_NESTING
 from command_agent.profiles.profile import profile_names
 from command_agent.registry.registry import CommandRegistry
 
