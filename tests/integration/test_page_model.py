@@ -86,11 +86,7 @@ def test_an_unsure_write_is_settled(page, model, effects, answer, payments):
 
 
 def test_a_secret_input_is_typed_unseen_and_never_shown(page, model, effects, store):
-    store("log-in", inputs={"pin": {"secret": True}}, steps=[call("a", "note", text="pin {{ pin }}")])
     model.script(plan(step("enter", "note", text="pin {{ password }}")))
-    visit(page, "commands/log-in")
-    expect(page.get_by_label("pin")).to_have_attribute("type", "password")
-    visit(page, "chat")
     say(page, "note my [password](password)")
     expect(page.get_by_label("Your answer")).to_have_attribute("type", "password")
     page.get_by_label("Your answer").fill("hunter-4711")
@@ -101,6 +97,9 @@ def test_a_secret_input_is_typed_unseen_and_never_shown(page, model, effects, st
     expect_status(page, "done")
     assert effects.made == ["pin hunter-4711"]
     assert "hunter" not in seen + page.content() + model.requests[0].prompt
+    store("log-in", inputs={"pin": {"secret": True}}, steps=[call("a", "note", text="pin {{ pin }}")])
+    visit(page, "commands/log-in")
+    expect(page.get_by_label("pin")).to_have_attribute("type", "password")
 
 
 @pytest.fixture
