@@ -214,7 +214,7 @@ def test_a_table_is_not_imported_as_a_command(page):
 
 
 def test_with_no_model_nothing_can_be_sent_back(page):
-    say(page, "read costs.csv and save it as all.csv")
+    say(page, "read costs.csv, total amount by item, write it to report.md")
     expect(page.get_by_role("button", name="Reject")).to_be_visible()
     expect(page.get_by_role("button", name="Send back")).to_have_count(0)
 

@@ -156,7 +156,8 @@ export class RunCard {
   #showHead(run) {
     const route = { recalled: "Recalled ", planned: run.command ? "Planned, and saved as " : "Planned", named: "" };
     const link = run.command && el("a", { href: `#/commands/${encodeURIComponent(run.command)}` }, run.command);
-    const how = run.status === "declined" ? ["Nothing was done."] : [run.route ? route[run.route] : link && "Saved as ", link];
+    const saved = link ? "Saved as " : run.status === "done" && !run.prompt && "Nothing was saved.";
+    const how = run.status === "declined" ? ["Nothing was done."] : [run.route ? route[run.route] : saved, link];
     const isWaiting = run.prompt && (run.status !== "done" || !run.run);
     fill(
       this.#head,
