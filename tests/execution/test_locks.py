@@ -185,7 +185,7 @@ def test_a_run_inside_another_does_not_wait_for_it(make_agent, store, folder, ho
     (home / "agents").mkdir(parents=True)
     (home / "agents" / "clerk.yaml").write_text("description: Edits\ncommands: ['*']\n")
     store("edit", inputs={"mark": {}}, steps=edit("a.txt"))
-    handed = call("h", "agent.ask", agent="clerk", request="edit")
+    handed = call("h", "agent.ask", agent="clerk", request="add a mark")
     store("job", steps=[*edit("a.txt", "1"), call("i", "inside", path="a.txt"), handed])
     make_agent(pause, inside, planner=Plans({"steps": edit("a.txt", "3")})).run("job").check()
     assert (folder / "a.txt").read_text() == "(((a1)2)3)\n"

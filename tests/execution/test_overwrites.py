@@ -193,6 +193,16 @@ def test_an_empty_source_does_not_empty_a_good_report(agent, folder, report, sou
     assert result.status == "waiting" and "s.csv is empty" in result.error and "tea" in report.read_text()
 
 
+def test_a_recalled_report_asks_about_a_source_of_no_bytes_too(agent, folder):
+    request = "read m.csv, keep the rows where amount is over 200 and save them to big.csv"
+    (folder / "m.csv").write_text("item,amount\ntea,300\n")
+    agent.do(request, save="big").check()
+    (folder / "m.csv").write_text("")
+    result = agent.do(request)
+    assert result.status == "waiting" and "m.csv is empty" in result.error
+    assert "tea" in (folder / "big.csv").read_text()
+
+
 def test_a_source_that_stays_empty_is_asked_about_once(agent, folder, report):
     (folder / "s.csv").write_text("item,amount\n")
     agent.resume(agent.run("job", WEEKLY).run, allow=["table.write"]).check()
