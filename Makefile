@@ -3,7 +3,8 @@ BIN := .venv/bin
 
 .PHONY: demo test test-integration test-all lint docs
 
-demo: .venv/installed
+# Beside another goal, as in `make demo test`, one install serves both.
+demo: .venv/installed$(if $(filter-out demo,$(MAKECMDGOALS)),-dev)
 	$(BIN)/python samples/demo.py
 
 test: .venv/installed-dev
@@ -24,14 +25,16 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python docs/generate.py
 
-.venv/installed: pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -m compileall -q command_agent
-	touch $@
 
-.venv/installed-dev: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	$(BIN)/python -m compileall -q command_agent
+# Python compiles a module when it is first imported, and most of the libraries' modules never are.
+INSTALL := $(BIN)/pip install --quiet --no-compile --editable
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(INSTALL) ".[dev]"
 	touch $@ .venv/installed
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(INSTALL) .
+	touch $@

@@ -1,20 +1,28 @@
-"""Teach command-agent a chore and have it recalled, through the real CLI, in a scratch home and folder."""
+"""Teach command-agent two jobs and have them recalled, through the real CLI, in a scratch home and folder."""
 
+import atexit
+import io
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
-PROGRAM = Path(sys.executable).with_name("command-agent")
+from command_agent.cli.app import run_app
+
+SAMPLES = Path(__file__).absolute().parent
 CHORE = "read {}, keep the rows where amount is over {}, total amount by category and write it to {}"
+JOB = "book {} hours on {} and note its total in totals.txt"
 
 
 def type_command(why: str, *words: str, expect: int = 0) -> None:
+    """All in one process, so that the libraries are loaded once."""
     print(f"\n# {why}\n$ command-agent {shlex.join(words)}", flush=True)
-    if subprocess.run([PROGRAM, *words], stdin=subprocess.DEVNULL).returncode != expect:
+    code = run_app(list(words))
+    sys.stdout.flush()
+    if code != expect:
         sys.exit("The demo did not go as it should.")
 
 
@@ -22,7 +30,7 @@ def show_file(name: str) -> None:
     print(f"\n$ cat {name}\n{Path(name).read_text(encoding='utf-8')}", end="", flush=True)
 
 
-def demonstrate() -> None:
+def chore_on_files() -> None:
     first = CHORE.format("march.csv", 200, "report.md")
     teach = ("do", first, "--planner", "builtin", "--save", "big-spending")
     type_command("Ask in plain words. With nobody there to approve it, the write waits.", *teach, expect=4)
@@ -39,8 +47,24 @@ def demonstrate() -> None:
     type_command("File writes can be taken back.", "undo", "last")
 
 
+def job_over_tools(home: Path) -> None:
+    print("\n# Now a job over tools of your own: a timesheet plugin, dropped into the home.", flush=True)
+    (home / "plugins").mkdir(exist_ok=True)
+    shutil.copy(SAMPLES / "plugin" / "command_agent_timesheet.py", home / "plugins")
+    shutil.copy(SAMPLES / "plugin" / "log-work.yaml", ".")
+    show_file("log-work.yaml")
+    teach = ("do", JOB.format(3, "website"), "--plan", "log-work.yaml", "--save", "log-work", "--yes")
+    type_command("Teach it once. With no key, the plan comes from that file.", *teach)
+    again = JOB.format(2.5, "audit")
+    type_command("Ask with new values. It is replayed, with no model and no plan.", "do", again, "--yes")
+    show_file("totals.txt")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["COMMAND_AGENT_HOME"] = str(Path(scratch, "home"))
-        os.chdir(shutil.copytree(Path(__file__).with_name("expenses"), Path(scratch, "work")))
-        demonstrate()
+    scratch = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, scratch)  # Registered first, so it runs after the journal is closed.
+    os.environ["COMMAND_AGENT_HOME"] = str(scratch / "home")
+    sys.stdin = io.StringIO()  # Nobody is there to answer.
+    with chdir(shutil.copytree(SAMPLES / "expenses", scratch / "work")):
+        chore_on_files()
+        job_over_tools(scratch / "home")

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 from datetime import date, timedelta
 from threading import Barrier
 
@@ -112,3 +113,9 @@ def test_the_researcher_answers_from_the_handbook_and_cites_it(model, make_agent
 def test_without_a_model_the_researcher_gives_the_passages(make_agent):
     outputs = make_agent(profile="researcher").do("Where can I park my bike?").check().outputs
     assert outputs["passages"][0]["source"] == "building.txt line 1"
+
+
+def test_the_demo_replays_a_job_over_tools_on_new_values():
+    done = subprocess.run([sys.executable, SAMPLES / "demo.py"], capture_output=True, text=True, check=True)
+    assert "Recalled log-work with hours=2.5, project=audit" in done.stderr
+    assert done.stdout.endswith("website: 3 hours\naudit: 2.5 hours\n")
