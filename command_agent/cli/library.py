@@ -239,12 +239,13 @@ def _edit_until_valid(agent: "PlanningAgent", name: str, draft: Path, before: st
 
 def _run_editor(path: Path) -> None:
     import os
-    import shlex
     import subprocess
+
+    from command_agent.core.system import split_command
 
     editor = os.environ.get("EDITOR") or os.environ.get("VISUAL") or ("notepad" if os.name == "nt" else "vi")
     try:
-        subprocess.run([*shlex.split(editor), str(path)], check=True)
+        subprocess.run([*split_command(editor), str(path)], check=True)
     except (OSError, ValueError, subprocess.CalledProcessError):
         raise Failed(
             f"The editor {editor!r} failed, so nothing was saved. Set EDITOR to one that works."

@@ -7,12 +7,11 @@ from command_agent.channels.terminal import say
 from command_agent.cli import options
 from command_agent.cli.mcp import add_servers, ask_to_add, check_servers
 from command_agent.cli.output import print_json, print_text
-from command_agent.core.errors import Invalid, Waiting
+from command_agent.core.errors import Invalid, Status, Waiting
 from command_agent.core.settings import Settings
 
 if TYPE_CHECKING:
     from command_agent.channels.console import ConsoleChannel
-    from command_agent.core.result import Status
 
 
 @dataclass
@@ -24,7 +23,7 @@ class Report:
     waiting: list[str] = field(default_factory=list)
 
     @property
-    def status(self) -> "Status":
+    def status(self) -> Status:
         if not all(ok for ok, _ in self.checks):
             return "failed"
         return "waiting" if self.waiting else "done"

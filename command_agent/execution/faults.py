@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from command_agent.core.errors import AgentError, Failed, ModelFailed, Unavailable, Unsure
+from command_agent.core.system import cause_of
 from command_agent.execution.threads import Halted
 
 # HTTP clients each have their own exception classes, and these words in common.
@@ -31,5 +32,5 @@ def as_agent_error(*, writing: bool = False) -> Iterator[None]:
 
 def _describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+        return f"{cause_of(error)}: {error.filename}." if error.filename else f"{error.strerror}."
     return f"{type(error).__name__}: {str(error)[:1000]}"

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from command_agent.core.errors import Failed, suggest
 from command_agent.core.kinds import Keywords
+from command_agent.core.system import cause_of
 from command_agent.core.values import as_text
 
 Content = Annotated[str | list[Any], Keywords({"format": "lines"})]
@@ -79,7 +80,7 @@ def read_bytes(path: Path, start: int | None = None) -> bytes:
         with path.open("rb") as file:
             return file.read(start)
     except OSError as error:
-        raise Failed(f"Cannot read {path.name}: {error.strerror}.") from None
+        raise Failed(f"Cannot read {path.name}: {cause_of(error)}.") from None
 
 
 def read_text(path: Path, start: int | None = None, encoding: str | None = None) -> SavedText:

@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from command_agent.core.errors import Failed, Waiting
+from command_agent.core.system import cause_of
 from command_agent.core.values import Json
 from command_agent.execution.files.disk import Produce, move_file, place_copy, replace_file, state_of, sync
 from command_agent.journal import changes
@@ -27,7 +28,7 @@ def _changing(path: Path) -> Iterator[None]:
         with _ONE_AT_A_TIME:
             yield
     except OSError as error:
-        raise Failed(f"{error.strerror}: {path}.") from None
+        raise Failed(f"{cause_of(error)}: {path}.") from None
 
 
 class JournaledFiles:
@@ -137,7 +138,7 @@ class JournaledFiles:
             place_copy(path, copy, 0o600, [copy.parent.stat().st_uid, copy.parent.stat().st_gid])
         except OSError as error:
             raise Failed(
-                f"Cannot keep a copy of {path} for undo: {error.strerror}. Nothing was changed."
+                f"Cannot keep a copy of {path} for undo: {cause_of(error)}. Nothing was changed."
             ) from None
         if link and status.st_nlink > 1:
             with suppress(OSError):  # The journal may be on another disk.

@@ -102,7 +102,7 @@ def _sync(descriptor: int) -> None:
 def _set_owner(path: Path, user: int, group: int) -> bool:
     status = path.stat()
     try:
-        if (status.st_uid, status.st_gid) != (user, group):
+        if sys.platform != "win32" and (status.st_uid, status.st_gid) != (user, group):
             os.chown(path, user, group)
     except OSError:
         return False

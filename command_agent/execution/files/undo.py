@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from command_agent.core.system import cause_of
 from command_agent.core.values import Json
 from command_agent.execution.files.disk import move_file, place_copy, replace_file, state_of
 from command_agent.journal import changes, history
@@ -41,9 +42,8 @@ def undo_changes(journal: Journal, runs: Sequence[str]) -> Undone:
             changes.mark_reversed(journal, number)
         except (_ChangedSince, OSError) as error:
             blocked |= paths
-            undone.left.append(
-                f"{change['path']}: {getattr(error, 'strerror', None) or 'it has changed since'}"
-            )
+            cause = cause_of(error) if isinstance(error, OSError) else "it has changed since"
+            undone.left.append(f"{change['path']}: {cause}")
     undone.restored = list(restored)
     for run in runs:
         history.undo(journal, run, reversed=changes.are_reversed(journal, run))

@@ -1,0 +1,27 @@
+"""What differs between Windows and other systems, in command lines and in errors."""
+
+import os
+
+WINDOWS = os.name == "nt"
+
+
+def split_command(line: str) -> list[str]:
+    """A setting such as EDITOR as a program and its arguments. On Windows a backslash is no escape."""
+    import shlex
+    import shutil
+
+    if program := shutil.which(line):  # A path with spaces needs no quotes.
+        return [program]
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if WINDOWS:
+        lexer.escape, lexer.quotes = "", '"'
+    program, *arguments = lexer
+    return [shutil.which(program) or program, *arguments]  # Only `which` finds code.cmd for `code`.
+
+
+def cause_of(error: OSError) -> str:
+    """Why a file could not be used. Windows says only "access denied" of one that another program holds."""
+    if WINDOWS and isinstance(error, PermissionError):
+        return "It is open in another program, such as Excel, or you lack permission. Close it and try again"
+    return error.strerror or str(error)
