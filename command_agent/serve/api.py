@@ -10,6 +10,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response, StreamingResponse
 
 from command_agent.agent import PlanningAgent
+from command_agent.channels.unattended import UnattendedChannel
 from command_agent.core.errors import Invalid, Refused, Waiting
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
@@ -18,6 +19,7 @@ from command_agent.execution.check import save_checked
 from command_agent.journal import runs
 from command_agent.journal.stats import usage_by_command
 from command_agent.registry.disk import locked
+from command_agent.registry.files import render
 from command_agent.registry.versions import Version
 from command_agent.schedules import scheduler
 from command_agent.schedules.attention import needs_attention
@@ -96,6 +98,25 @@ def command_routes(desk: Desk) -> APIRouter:
     def name_command(body: bodies.Upload) -> Response:
         """The `name` to store a file under. Nothing is stored."""
         return document({"name": read_export(body.text, f"{body.default}.yaml", body.default)[0].name})
+
+    @router.post("/commands/{name}/rewrite")
+    def rewrite_command(name: str, body: bodies.Change) -> Response:
+        """A model's new `text` for a stored command, with its `diff` and `cautions`. Nothing is stored."""
+        from command_agent.learning.revisions import diff
+        from command_agent.learning.rewriting import rewrite
+
+        _found(lambda: registry.path(name))
+        latest = registry.history(name)[-1]
+        change = rewrite(desk.agent.executor.using(UnattendedChannel()), name, body.say)
+        return document(
+            {
+                "text": render(change.new, latest.text),
+                "diff": diff(change.old, change.new),
+                "cautions": change.cautions,
+                "replaces": latest.number,
+                "replaces_text": latest.text,
+            }
+        )
 
     @router.put("/commands/{name}")
     def save_command(name: str, body: bodies.CommandFile) -> Response:

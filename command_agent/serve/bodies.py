@@ -111,6 +111,10 @@ class CommandFile(Body):
     )
 
 
+class Change(Body):
+    say: str = Field(description="What to change, in plain words.")
+
+
 class Upload(Body):
     text: str = Field(description="A command's YAML, or an export.")
     default: str = Field(description="The name for a command that has none of its own.")

@@ -179,3 +179,22 @@ def test_a_taught_chore_runs_on_a_schedule_breaks_and_is_resumed(
     assert fire(crontab).returncode == 0
     assert (ids(), len(alerts)) == ([1, 2, 3, 4, 5, 6, 7], 1)
     expect(page.locator("#count")).to_be_hidden()
+
+
+@pytest.mark.parametrize("standard", [True])
+def test_a_command_is_changed_in_words(page, agent, store, model):
+    path = store("hi", steps=[{"id": "a", "run": "file.write", "with": {"path": "a.txt", "content": "hi"}}])
+    before = path.read_text()
+    model.script(plan(action="decline", message="No command sends faxes."))
+    model.script(plan(step("a", "file.write", path="a.txt", content="hello")))
+    visit(page, "commands/hi")
+    press(page, "Change", "tab")
+    for words, shown in (("fax it", "No command sends faxes."), ("say hello", "content: hello")):
+        page.get_by_label("What to change").fill(words)
+        press(page, "Show the change")
+        expect(page.get_by_role("tabpanel")).to_contain_text(shown, timeout=60_000)
+    keep_picture(page, "change")
+    assert path.read_text() == before
+    press(page, "Save as a new version")
+    expect(page.get_by_text("Saved hi, as version 2.")).to_be_visible()
+    assert agent.registry.require("hi").definition.steps[0].arguments["content"] == "hello"

@@ -1,6 +1,7 @@
 // Browsing, searching, running, editing, uploading and deleting commands.
 
 import { api } from "./api.js";
+import { changeForm } from "./change.js";
 import { alert, badge, button, confirmed, counted, el, fill, focusOn, notify, showValue, when } from "./dom.js";
 import { mayDropEdits, yamlEditor } from "./editor.js";
 import { filePicker } from "./files.js";
@@ -74,6 +75,7 @@ function describe(command, redraw) {
   const panes = {
     Run: !problem && runForm(command),
     "Data flow": command.flow && el("div.card", showFlow(command.flow)),
+    Change: latest && !problem && changeForm(name, redraw),
     YAML: yaml && el("div.stack", yaml),
     Versions: latest && el("div.stack", versions.toReversed().map(version)),
   };
