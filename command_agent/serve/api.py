@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.unattended import UnattendedChannel
-from command_agent.core.errors import Invalid, Refused, Waiting
+from command_agent.core.errors import Declined, Invalid, Refused, Waiting
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.values import Json
@@ -107,7 +107,10 @@ def command_routes(desk: Desk) -> APIRouter:
 
         _found(lambda: registry.path(name))
         latest = registry.history(name)[-1]
-        change = rewrite(desk.agent.executor.using(UnattendedChannel()), name, body.say)
+        try:
+            change = rewrite(desk.agent.executor.using(UnattendedChannel()), name, body.say)
+        except (Declined, Waiting) as error:  # The model cannot do it, or needs to be told more.
+            raise Invalid(str(error)) from None
         return document(
             {
                 "text": render(change.new, latest.text),
