@@ -12,6 +12,7 @@ from command_agent.core.kinds import Capture, Slot, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
+from command_agent.language.vocabulary import word_set
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import with_edits
 from command_agent.plans.comparing import plain
@@ -23,8 +24,7 @@ _OPENING = re.compile(
     r"(?:(?:do )?(?:the )?same(?: thing| again)?|(?:do (?:it|that|this) )?again|repeat (?:that|it))"
     r"(?![\w.-]*\w)"
 )
-_JOINTS = frozenset({"for", "with", "on", "but", "and", "using", "instead", "please", "the", "file", "again"})
-_SAVING = frozenset({"save", "write", "it", "as", "to", "into"})
+_SAVING = word_set("again_saving")
 _INSTEAD_OF = re.compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
 
 
@@ -153,7 +153,7 @@ def _lead_in(name: str, lesson: Lesson) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+|[^\w\s.,!?]", text.lower())) - _JOINTS
+    return set(re.findall(r"\w+|[^\w\s.,!?]", text.lower())) - word_set("again_filler")
 
 
 def _require_placed(words: set[str]) -> None:

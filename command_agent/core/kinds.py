@@ -138,7 +138,7 @@ class Commands(Protocol):
 
 
 @dataclass(frozen=True)
-class Scope:
+class Facts:
     """What a value is checked against: a stored command, and the values known for its inputs so far."""
 
     request: Request
@@ -185,11 +185,11 @@ class Kind:
             return Value(capture.text)
         return self.parse(capture.text, slot.schema, request.task.now)
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
         """Hold a value against the world and the other inputs. It may come back spelled better."""
         return Value(value)
 
-    def check_command(self, scope: Scope) -> Uncertain | None:
+    def check_command(self, facts: Facts) -> Uncertain | None:
         """Any objection to the command as a whole, once all its inputs are known."""
         return None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from command_agent.core.dates import lacks_year, parse_date
 from command_agent.core.formats import choices_named, is_converted, readings
-from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
+from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Value
 from command_agent.core.numbers import read_number
 from command_agent.core.request import Request, Span
 from command_agent.core.schemas import types_of
@@ -47,9 +47,9 @@ class Number(Kind):
             None if re.match(r"0\d", text) or (whole_only and not isinstance(number, int)) else Value(number)
         )
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
         """Steps that took "at 11" as a plain number would take "at 3" for the early morning."""
-        words, days = scope.request.words, {span.start for span in scope.request.spans if span.kind == "date"}
+        words, days = facts.request.words, {span.start for span in facts.request.spans if span.kind == "date"}
         names = f"{slot.name} {slot.schema.get('description', '')} {[use.argument for use in slot.uses]}"
         is_hour = days or re.search(r"(?i)hour|time|clock", names)
         if is_hour and capture.text not in slot.known and read_number(capture.text) in range(1, 13):
@@ -109,8 +109,8 @@ class Day(Formatted):
             if _DATE_HINT.search(text) and (day := parse_date(text, request.task.now.date())):
                 yield Span(stretch.start, stretch.end, stretch.text, self.name, day.isoformat())
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
-        if lacks_year(capture.text) and scope.request.tables:
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
+        if lacks_year(capture.text) and facts.request.tables:
             return Uncertain(f"{capture.text!r} has no year, and the table's dates may be of another", value)
         return Value(value)
 

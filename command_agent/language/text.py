@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from command_agent.core.dates import day_readings
-from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
+from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.times import time_readings
 from command_agent.core.values import Json
@@ -31,8 +31,8 @@ class Text(Kind):
             Span(t.start, t.end, t.text, "quoted", t.quoted) for t in request.tokens if t.quoted is not None
         )
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
-        return (None if capture.vouched else doubt_text(capture, slot, scope.request)) or Value(value)
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
+        return (None if capture.vouched else doubt_text(capture, slot, facts.request)) or Value(value)
 
     def span_kinds(self, schema: Json) -> tuple[str, ...]:
         return ("quoted",)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from command_agent.core.definition import walk
 from command_agent.core.errors import Invalid
-from command_agent.core.kinds import Capture, Commands, Reading, Scope, Slot, Uncertain
+from command_agent.core.kinds import Capture, Commands, Facts, Reading, Slot, Uncertain
 from command_agent.core.matching import Proposal, Verdict
 from command_agent.core.request import Request
 from command_agent.core.schemas import conform
@@ -24,7 +24,7 @@ def verify(
 ) -> Verdict | None:
     """None when some words are not of their input's kind."""
     definition, given = proposal.definition, request.task.inputs
-    scope = Scope(request, definition, slots, with_defaults(definition, proposal.values | given), registry)
+    facts = Facts(request, definition, slots, with_defaults(definition, proposal.values | given), registry)
     if any(capture.name not in slots for capture in proposal.captures):
         return None
     captures = [capture for capture in proposal.captures if not capture.names_input]
@@ -35,19 +35,19 @@ def verify(
         if len(items) < max(len(_items(capture, slot)), 1):
             return None
         read.append((slot, items))
-        scope.values.update({} if slot.many else {slot.name: items[0][1].value})
+        facts.values.update({} if slot.many else {slot.name: items[0][1].value})
     inputs, doubts = dict(proposal.values), list(proposal.doubts)
     for slot, items in read:
         checked = [
-            r if isinstance(r, Uncertain) else slot.kind.check(r.value, c, slot, scope) for c, r in items
+            r if isinstance(r, Uncertain) else slot.kind.check(r.value, c, slot, facts) for c, r in items
         ]
         doubts += [reading for reading in checked if isinstance(reading, Uncertain)]
-        value = scope.values[slot.name] = [r.value for r in checked] if slot.many else checked[0].value
+        value = facts.values[slot.name] = [r.value for r in checked] if slot.many else checked[0].value
         if plain(inputs.setdefault(slot.name, given.get(slot.name, value))) != plain(value):
             doubts.append(Uncertain(f"it would need two different values for {slot.name}", fatal=True))
     inputs |= {name: value for name, value in given.items() if name in slots}
-    doubts += _wrong_names(inputs, scope, proposal.asks)
-    if len(doubts) == len(proposal.doubts) and (objection := next(_objections(inputs, scope), None)):
+    doubts += _wrong_names(inputs, facts, proposal.asks)
+    if len(doubts) == len(proposal.doubts) and (objection := next(_objections(inputs, facts), None)):
         doubts.append(objection)
     return Verdict(proposal, inputs, doubts)
 
@@ -64,12 +64,12 @@ def _read(capture: Capture, slot: Slot, request: Request) -> Reading:
     return slot.kind.read(capture, slot, request) if is_value else None
 
 
-def _wrong_names(inputs: Json, scope: Scope, asks: bool) -> Iterator[Uncertain]:
+def _wrong_names(inputs: Json, facts: Facts, asks: bool) -> Iterator[Uncertain]:
     """Inputs and outputs that only one of the request and the command has."""
-    definition, task = scope.definition, scope.request.task
+    definition, task = facts.definition, facts.request.task
     named = task.described.keys() - set(task.outputs)
     # The executor asks for a secret, so the request need not hold it.
-    required = {name for name in definition.input_schema["required"] if not scope.slots[name].secret}
+    required = {name for name in definition.input_schema["required"] if not facts.slots[name].secret}
     for fault, names, fatal in (
         ("it has no input", {*task.inputs, *named} - definition.inputs.keys(), True),
         ("it has no output", set(task.outputs) - definition.outputs.keys(), True),
@@ -79,17 +79,17 @@ def _wrong_names(inputs: Json, scope: Scope, asks: bool) -> Iterator[Uncertain]:
             yield Uncertain(f"{fault} {', '.join(sorted(names))}", fatal=fatal)
 
 
-def _objections(inputs: Json, scope: Scope) -> Iterator[Uncertain]:
+def _objections(inputs: Json, facts: Facts) -> Iterator[Uncertain]:
     """Those of the inputs' limits, of each step's command, and of each kind."""
-    definition = scope.definition
+    definition = facts.definition
     for name, value in inputs.items():
         if _LIMITS & definition.inputs[name].keys():
             try:
-                conform({name: value}, definition.input_schema, scope.request.task.now.date(), partial=True)
+                conform({name: value}, definition.input_schema, facts.request.task.now.date(), partial=True)
             except Invalid:
                 yield Uncertain(f"the value of {name} is outside what it allows", fatal=True)
     for step in walk(definition.steps):
-        command = command_of(step, scope.commands)
-        if command and command.veto and (reason := command.veto(known_arguments(step, scope.values))):
+        command = command_of(step, facts.commands)
+        if command and command.veto and (reason := command.veto(known_arguments(step, facts.values))):
             yield Uncertain(reason.rstrip("."), fatal=True)
-    yield from filter(None, (kind.check_command(scope) for kind in scope.commands.kinds().values()))
+    yield from filter(None, (kind.check_command(facts) for kind in facts.commands.kinds().values()))

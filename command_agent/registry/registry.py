@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from langchain_core.vectorstores import VectorStore
 
     from command_agent.registry.embedder import Embedder, Vectors
-    from command_agent.registry.search import Search
+    from command_agent.registry.search import SearchIndex
 
 
 class CommandRegistry:
@@ -62,7 +62,7 @@ class CommandRegistry:
         self._store = Store(self.settings, self._is_native)
         self._embeddings, self._vector_store = embeddings, vector_store
         self._embedder: Embedder | None = None
-        self._search: Search | None = None
+        self._search: SearchIndex | None = None
         self._kinds: dict[str, Kind] = {}
         self._hidden: set[str] = set()
         self._lock = threading.RLock()
@@ -161,7 +161,7 @@ class CommandRegistry:
 
     def search(self, text: str, n: int = 10, *, words_only: bool = False) -> list[Command]:
         """The commands nearest in meaning and wording, best first. `words_only` needs no embedder."""
-        from command_agent.registry.search import Search
+        from command_agent.registry.search import SearchIndex
         from command_agent.registry.vectors import open_vectors
 
         if n < 1 or not text.strip():
@@ -169,7 +169,7 @@ class CommandRegistry:
         text = Secrets().add_typed(text).mask(text)  # The embeddings or the vector store may be a service.
         with self._lock:
             if self._search is None:
-                self._search = Search(
+                self._search = SearchIndex(
                     lambda: open_vectors(self.settings, self.embedder(), self._vector_store), self._store
                 )
             packed = [pair for pair in self._packs.phrased() if pair[0].name not in self._given]

@@ -7,6 +7,7 @@ from itertools import count
 
 from command_agent.core.command import Command
 from command_agent.core.request import PLAIN_WORD
+from command_agent.language.vocabulary import word_set
 from command_agent.registry.catalog import CachedFile
 from command_agent.registry.database import SelfClosing
 from command_agent.registry.search_text import SearchText, query_text, search_text
@@ -19,18 +20,13 @@ _MAX_BONUS, _HALF_BONUS_AT = 0.2, 10.0
 
 MAX_WORDS = 64
 
-_FILLER = frozenset(
-    PLAIN_WORD.findall(
-        "a about all am an and any are as at be by can could do does for from have how i in is it m me my "
-        "need of on or please s should so some that the their them there these this to us want was we what "
-        "when where which who will with would you your"
-    )
-)
+_FILLER = word_set("unsearched")
+
 
 Native = Sequence[tuple[Command, bool]]
 
 
-class Search:
+class SearchIndex:
     """Keeps both indexes in step with the commands. It is for one thread at a time."""
 
     def __init__(self, open_vectors: Callable[[], VectorIndex], store: Store) -> None:

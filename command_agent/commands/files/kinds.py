@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path, PurePath
 from typing import Any
 
-from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Use, Value
+from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Use, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import Pattern
@@ -64,25 +64,25 @@ class PathKind(Kind):
             return Value(text.rstrip("/") or text)
         return Value(text)
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
-        kind, wanted = path_kind(value, scope.request.task.folder), slot.schema.get("x-exists")
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
+        kind, wanted = path_kind(value, facts.request.task.folder), slot.schema.get("x-exists")
         if wanted and kind not in (allowed := _EXISTING.get(wanted, ())):
             return Uncertain(f"there is no {' or '.join(allowed)} {value!r}", value, fatal=True)
-        reason = slot.examples and _unlike_examples(value, kind, slot, scope)
+        reason = slot.examples and _unlike_examples(value, kind, slot, facts)
         return Uncertain(reason, value) if reason else Value(value)
 
-    def check_command(self, scope: Scope) -> Uncertain | None:
+    def check_command(self, facts: Facts) -> Uncertain | None:
         """Steps learned on two files, such as convert and delete, may destroy one that plays both parts."""
         slots = [
-            s for s in scope.slots.values() if s.kind is self and not s.many and scope.values.get(s.name)
+            s for s in facts.slots.values() if s.kind is self and not s.many and facts.values.get(s.name)
         ]
         for one, other in combinations(slots, 2):
-            paths = [PurePath(str(scope.values[slot.name])) for slot in (one, other)]
-            same = len({(scope.request.task.folder / path).resolve() for path in paths}) == 1
+            paths = [PurePath(str(facts.values[slot.name])) for slot in (one, other)]
+            same = len({(facts.request.task.folder / path).resolve() for path in paths}) == 1
             if same and one.examples and other.examples and one.known.isdisjoint(other.known):
                 return Uncertain(f"{one.name} and {other.name} would be the same file")
             folders = {path.parent for path in paths}
-            if PurePath() in folders and len(folders) > 1 and "rename" in scope.request.text.lower().split():
+            if PurePath() in folders and len(folders) > 1 and "rename" in facts.request.text.lower().split():
                 return Uncertain("renaming it would also move it to another folder")
         return None
 
@@ -121,33 +121,33 @@ def suffix_of(path: str) -> str:
     return PurePath(path).suffix.lower()
 
 
-def _unlike_examples(text: str, kind: str | None, slot: Slot, scope: Scope) -> str | None:
+def _unlike_examples(text: str, kind: str | None, slot: Slot, facts: Facts) -> str | None:
     wanted = slot.schema.get("x-exists")
     if ("*" in text) != any("*" in example for example in slot.examples) and not wanted:
         return f"{text!r} and {slot.examples[0]!r} are not both patterns"
     name, noun = re.escape(text), "(folder|directory)"
-    called_folder = re.search(rf"{name}(/|\W+{noun})|{noun}( called| named)?\W+{name}", scope.request.text)
+    called_folder = re.search(rf"{name}(/|\W+{noun})|{noun}( called| named)?\W+{name}", facts.request.text)
     suffixes = set(map(suffix_of, slot.examples))
     if kind == "folder" or text.endswith("/") or (kind != "file" and called_folder and not slot.uses):
         return f"{text!r} is a folder, where a file was" if all(suffixes) and wanted != "folder" else None
     if not any(suffixes) and not (kind == "file" and wanted):
         return f"{text!r} is not a folder"
-    if suffix_of(text) in suffixes or all(_takes(use, suffix_of(text), suffixes, scope) for use in slot.uses):
+    if suffix_of(text) in suffixes or all(_takes(use, suffix_of(text), suffixes, facts) for use in slot.uses):
         return None
     return f"{text!r} is another kind of file than {slot.examples[0]!r}"
 
 
-def _takes(use: Use, suffix: str, known: set[str], scope: Scope) -> bool:
+def _takes(use: Use, suffix: str, known: set[str], facts: Facts) -> bool:
     """Whether a step that has had files with the `known` suffixes does the same job on this one."""
-    command = command_of(use.step, scope.commands)
+    command = command_of(use.step, facts.commands)
     schemas = [flatten(schema) for schema in command.parameters.values()] if command else []
     if command and command.effect == "write" and any(schema.get("x-exists") for schema in schemas):
         # Copying takes any file, but cannot turn it into a table of another format.
-        sources = {suffix_of(as_text(value)) for value in known_arguments(use.step, scope.values).values()}
+        sources = {suffix_of(as_text(value)) for value in known_arguments(use.step, facts.values).values()}
         return bool(use.schema.get("x-exists")) or suffix not in TABLE_SUFFIXES or len(sources) == 1
     if any(f".{value}" in known for value in use.step.arguments.values()):
         return False  # The step names its format.
     if any(schema.get("format") == "table" for schema in schemas):
-        named = {_SPOKEN_FORMATS.get(token.word, f".{token.word}") for token in scope.request.tokens}
+        named = {_SPOKEN_FORMATS.get(token.word, f".{token.word}") for token in facts.request.tokens}
         return {suffix, *known} <= {*TABLE_SUFFIXES, ".md"} and not named & known
     return any({suffix, *known} <= set(family) for family in (TABLE_SUFFIXES, _TEXT_SUFFIXES))

@@ -11,7 +11,7 @@ from command_agent.commands.files.kinds import TABLE_SUFFIXES, path_kind, suffix
 from command_agent.commands.tables.reading import peek
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
-from command_agent.core.kinds import Capture, Kind, Reading, Scope, Slot, Uncertain, Value
+from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.values import Json, Table, as_decimal, as_text
 from command_agent.language.text import Text, doubt_text
@@ -59,29 +59,29 @@ class ColumnKind(Kind):
         for name, table in request.tables.items():
             yield from _spans(request, self.name, name, ((column, None) for column in table.columns))
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
-        tables = [table for use in slot.uses for _, table in _sources(use.step, scope)]
-        tables += [] if slot.uses else scope.request.tables.values()  # It is used in a formula.
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
+        tables = [table for use in slot.uses for _, table in _sources(use.step, facts)]
+        tables += [] if slot.uses else facts.request.tables.values()  # It is used in a formula.
         if not any(table.columns for table in tables):
-            return doubt_text(capture, slot, scope.request) or Value(value)
+            return doubt_text(capture, slot, facts.request) or Value(value)
         columns = list(dict.fromkeys(column for table in tables for column in table.columns))
-        if found := _spelled(value, self.name, columns, scope):
+        if found := _spelled(value, self.name, columns, facts):
             return Value(found)
         return Uncertain(
             f"the table has no column {value!r} (it has {', '.join(columns)[:300]})", value, True
         )
 
-    def check_command(self, scope: Scope) -> Uncertain | None:
+    def check_command(self, facts: Facts) -> Uncertain | None:
         """Columns that the steps name must be there. Only a table straight from its file can show that."""
-        steps = {step.id: step for step in walk(scope.definition.steps)}
+        steps = {step.id: step for step in walk(facts.definition.steps)}
         for step in steps.values():
             feeding = [steps[name] for name in variables_read(step) if name in steps]
             if len(feeding) != 1 or variables_read(feeding[0]) & steps.keys():
                 continue
             fixed = [
-                value for value in _columns_named(step, scope) if isinstance(value, str) and "{{" not in value
+                value for value in _columns_named(step, facts) if isinstance(value, str) and "{{" not in value
             ]
-            for name, table in _sources(step, scope) if fixed else ():
+            for name, table in _sources(step, facts) if fixed else ():
                 if table.columns and (
                     missing := [c for c in fixed if fold(c) not in map(fold, table.columns)]
                 ):
@@ -109,15 +109,15 @@ class CellKind(Kind):
             )
             yield from _spans(request, self.name, name, cells)
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
         """Quoted text is taken as it is, though no row may have it."""
         for limit in (PEEKED_ROWS, SEARCHED_ROWS):
-            cells, complete = _cells(slot, scope, limit)
-            if found := _spelled(value, self.name, cells, scope):
+            cells, complete = _cells(slot, facts, limit)
+            if found := _spelled(value, self.name, cells, facts):
                 return Value(found)
             if complete or capture.quoted:
                 break
-        if doubt := doubt_text(capture, slot, scope.request):
+        if doubt := doubt_text(capture, slot, facts.request):
             return doubt
         tests = (as_text(leaf) for use in slot.uses for leaf in use.step.arguments.values())
         if cells and not capture.quoted and not any(test.startswith(_PARTIAL_TESTS) for test in tests):
@@ -138,16 +138,16 @@ class SheetKind(Text):
     def find(self, request: Request) -> Iterable[Span]:
         return ()  # Opening every named workbook for its sheets would slow each request down.
 
-    def check(self, value: Any, capture: Capture, slot: Slot, scope: Scope) -> Value | Uncertain:
+    def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
         """A sheet that is read must be in its workbook."""
         from command_agent.commands.tables.workbook.reading import sheet_names
 
-        for name in (name for use in slot.uses for name in _files_read(use.step, scope)):
+        for name in (name for use in slot.uses for name in _files_read(use.step, facts)):
             with suppress(AgentError):
-                if sheets := sheet_names(scope.request.task.folder / Path(name).expanduser()):
-                    found = _spelled(value, self.name, sheets, scope)
+                if sheets := sheet_names(facts.request.task.folder / Path(name).expanduser()):
+                    found = _spelled(value, self.name, sheets, facts)
                     return Value(found) if found else Uncertain(f"{name} has no sheet {value!r}", value, True)
-        return super().check(value, capture, slot, scope)
+        return super().check(value, capture, slot, facts)
 
     def noun(self, schema: Json) -> str | None:
         return "sheet"
@@ -176,52 +176,52 @@ def _forms(words: str) -> list[str]:
     return [words, *singulars] if words else []
 
 
-def _spelled(text: str, kind: str, choices: list[str], scope: Scope) -> str | None:
+def _spelled(text: str, kind: str, choices: list[str], facts: Facts) -> str | None:
     """The choice that the text names, as the table spells it."""
     if text in choices:
         return text
     if text.startswith("-"):
         return None  # It may mean "not", and `fold` would drop it.
-    forms = [text, *(span.value for span in scope.request.spans if span.kind == kind and span.text == text)]
+    forms = [text, *(span.value for span in facts.request.spans if span.kind == kind and span.text == text)]
     return next((choice for form in forms for choice in choices if fold(choice) == fold(form)), None)
 
 
-def _cells(slot: Slot, scope: Scope, limit: int) -> tuple[list[str], bool]:
+def _cells(slot: Slot, facts: Facts, limit: int) -> tuple[list[str], bool]:
     """The distinct cells of the columns that the input is compared with, and whether those are all."""
     cells: dict[str, None] = {}
     complete = True
-    for table in () if slot.uses else scope.request.tables.values():  # It is used in an expression.
+    for table in () if slot.uses else facts.request.tables.values():  # It is used in an expression.
         cells |= dict.fromkeys(cell for row in table for cell in row.values() if isinstance(cell, str))
     for use in slot.uses:
-        named = {fold(as_text(substitute(value, scope.values))) for value in _columns_named(use.step, scope)}
-        for _, table in _sources(use.step, scope, limit):
+        named = {fold(as_text(substitute(value, facts.values))) for value in _columns_named(use.step, facts)}
+        for _, table in _sources(use.step, facts, limit):
             complete &= len(table) < limit
             for column in (c for c in table.columns if fold(c) in named or not named):
                 cells |= dict.fromkeys(as_text(row[column]) for row in table if row.get(column))
     return list(cells), complete
 
 
-def _columns_named(step: Step, scope: Scope) -> list[Any]:
+def _columns_named(step: Step, facts: Facts) -> list[Any]:
     return [
-        value for _, value, schema in arguments_of(step, scope.commands) if schema.get("format") == "column"
+        value for _, value, schema in arguments_of(step, facts.commands) if schema.get("format") == "column"
     ]
 
 
-def _sources(step: Step, scope: Scope, limit: int = PEEKED_ROWS) -> Iterator[tuple[str, Table]]:
+def _sources(step: Step, facts: Facts, limit: int = PEEKED_ROWS) -> Iterator[tuple[str, Table]]:
     """The table files that feed a step."""
-    for source in upstream(step, scope.definition):
+    for source in upstream(step, facts.definition):
         sheets = (
-            v for _, v, schema in arguments_of(source, scope.commands) if schema.get("format") == "sheet"
+            v for _, v, schema in arguments_of(source, facts.commands) if schema.get("format") == "sheet"
         )
-        sheet = substitute(next(sheets, None), scope.values)
-        for name in _files_read(source, scope):
-            table = scope.request.tables.get(name) if limit == PEEKED_ROWS and not sheet else None
-            path = scope.request.task.folder / Path(name).expanduser()
+        sheet = substitute(next(sheets, None), facts.values)
+        for name in _files_read(source, facts):
+            table = facts.request.tables.get(name) if limit == PEEKED_ROWS and not sheet else None
+            path = facts.request.task.folder / Path(name).expanduser()
             with suppress(AgentError):  # The step that reads it will say what is wrong.
                 yield name, table or peek(path, limit, sheet and as_text(sheet))
 
 
-def _files_read(step: Step, scope: Scope) -> list[str]:
-    arguments = arguments_of(step, scope.commands)
-    names = (substitute(value, scope.values) for _, value, schema in arguments if schema.get("x-exists"))
+def _files_read(step: Step, facts: Facts) -> list[str]:
+    arguments = arguments_of(step, facts.commands)
+    names = (substitute(value, facts.values) for _, value, schema in arguments if schema.get("x-exists"))
     return [name for name in names if isinstance(name, str) and suffix_of(name) in TABLE_SUFFIXES]
