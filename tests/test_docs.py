@@ -31,6 +31,14 @@ def test_generated_pages_are_current():
         assert (DOCS / name).read_text(encoding="utf-8") == write(), f"{name} is stale: run `make docs`"
 
 
+def test_the_architecture_adds_a_command_a_kind_and_a_matcher(cli, home):
+    for language, file in (("python", home / "plugins/tickets.py"), ("yaml", home / "commands/look.yaml")):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(blocks(DOCS / "architecture.md", language)[0])
+    assert "/T-7" in cli("run", "link", "ticket=ticket 7").out
+    assert "it has an arrow" in cli("do", "ticket 7 -> look", "--dry-run").err
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_transcripts_are_what_the_program_prints(cli, expenses, folder, page):
     """A line of `...` stands for any lines, and run ids differ."""

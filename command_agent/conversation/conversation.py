@@ -75,6 +75,8 @@ class Conversation:
         try:
             if not turns.all:
                 raise Declined("There is no job to repeat yet.")
+            if not turns.is_whole:
+                raise Declined(LOST)
             job = repeat(run.task.request, as_job(turns.chain()), run.registry)
         except Declined:
             if has_model or getattr(Recaller(run.registry).recall(run.task).match, "sure", False):
@@ -90,10 +92,10 @@ class Conversation:
         from command_agent.learning.learner import Learner
 
         turns, secrets = self.turns(), Secrets(registry.settings)
+        if turns.is_lost or not turns.is_whole:
+            raise Invalid(LOST)
         if not turns.all:
-            raise Invalid(
-                LOST if turns.is_lost else "There is no result to save yet. Ask for something first."
-            )
+            raise Invalid("There is no result to save yet. Ask for something first.")
         for turn in turns.all:
             turn.known_secrets(secrets)
         also = [

@@ -164,6 +164,12 @@ class Turns:
                 needed |= turn.reads
         return kept
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every turn that leads to the last result was kept."""
+        chain = self.chain()
+        return all(turn.reads <= {name for each in chain for name in each.names} for turn in chain)
+
     def side_writes(self) -> list[Turn]:
         """The turns that wrote one of the chain's results somewhere, but do not lead to the last."""
         chain = self.chain()
