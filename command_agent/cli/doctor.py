@@ -38,7 +38,7 @@ def doctor(as_json: options.AsJson = False) -> int:
 
 def _home(agent: "PlanningAgent") -> list[Finding]:
     from command_agent.execution import alerts
-    from command_agent.schedules.attention import needs_attention
+    from command_agent.schedules.scheduler import needs_attention
 
     journal = agent.executor.journal
     journal.check_writable()

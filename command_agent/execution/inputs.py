@@ -17,10 +17,10 @@ from command_agent.plans.slots import taught_values
 LONGEST_OFFER = 300
 
 
-def ask_for_inputs(run: Run, missing: dict[str, Json], earlier: "Earlier | None" = None) -> Json:
+def ask_for_inputs(run: Run, missing: dict[str, Json], earlier: "LastValues | None" = None) -> Json:
     """The answers, by name. With nobody to ask, all that are missing are named at once."""
     answers: Json = {}
-    earlier = earlier or Earlier(run)
+    earlier = earlier or LastValues(run)
     for name, schema in missing.items():
         secret, offered = is_secret(name, schema), earlier.offer(name, answers)
         text = f"{name} ({schema['description']})" if schema.get("description") else name
@@ -38,7 +38,7 @@ def ask_for_inputs(run: Run, missing: dict[str, Json], earlier: "Earlier | None"
 
 def ask_for_stored_inputs(run: Run, definition: Definition, missing: dict[str, Json], given: Json) -> Json:
     """Also asks for a default that names the month the command was taught for, if this run's differs."""
-    taught = Earlier(run, taught_values(definition), given)
+    taught = LastValues(run, taught_values(definition), given)
     stale = {
         name: entry
         for name, entry in definition.inputs.items()
@@ -56,11 +56,11 @@ def ask_for_stored_inputs(run: Run, definition: Definition, missing: dict[str, J
         if name in definition.inputs and not is_secret(name, definition.inputs[name])
         if len(text) <= LONGEST_OFFER and text.isprintable() and not PLACEHOLDER.search(text)
     }
-    return ask_for_inputs(run, missing | stale, Earlier(run, shown, given))
+    return ask_for_inputs(run, missing | stale, LastValues(run, shown, given))
 
 
 @dataclass
-class Earlier:
+class LastValues:
     """The `last` value of each input, beside those that are `given` for this run."""
 
     run: Run

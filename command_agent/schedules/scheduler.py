@@ -1,4 +1,4 @@
-"""Adding, removing and firing schedules."""
+"""Adding, removing and firing schedules, and listing the schedules and runs that need a person."""
 
 import os
 import sys
@@ -221,3 +221,23 @@ def _missed(schedule: Schedule, due: datetime) -> str:
         f"Schedule {schedule.id} ({schedule.command}) was due on {due:%a %Y-%m-%d %H:%M} and did not run. "
         "The machine may have been off, or cron stopped."
     )
+
+
+def needs_attention(agent: PlanningAgent) -> list[Json]:
+    """Each is `{status, run, message}`. A schedule's trouble has the status `schedule` and no run."""
+    stopped = [
+        {
+            "status": result.status,
+            "run": result.run,
+            "message": f"Run {result.run} ({result.title}) is {result.status}.",
+        }
+        for result in runs.needing_attention(agent.executor.journal)
+    ]
+    return stopped + [{"status": "schedule", "run": None, "message": p} for p in problems(agent.registry)]
+
+
+def attention_line(items: list[Json]) -> str:
+    """One line, such as "Needs attention: 2 failed runs, 1 schedule." Empty if nothing does."""
+    kinds = ["schedule" if item["run"] is None else f"{item['status']} run" for item in items]
+    parts = [f"{kinds.count(kind)} {kind}{'s' * (kinds.count(kind) > 1)}" for kind in dict.fromkeys(kinds)]
+    return f"Needs attention: {', '.join(parts)}." if parts else ""

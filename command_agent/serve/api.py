@@ -22,7 +22,7 @@ from command_agent.registry.disk import locked
 from command_agent.registry.files import render
 from command_agent.registry.versions import Version
 from command_agent.schedules import scheduler
-from command_agent.schedules.attention import needs_attention
+from command_agent.schedules.scheduler import needs_attention
 from command_agent.schedules.times import EXAMPLES, cron_from_words
 from command_agent.serve import bodies, views
 from command_agent.serve.desk import MAX_WAITING, Desk, Report

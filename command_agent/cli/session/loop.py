@@ -22,7 +22,7 @@ from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
-from command_agent.schedules.attention import needs_attention, summary
+from command_agent.schedules.scheduler import attention_line, needs_attention
 
 RECAP_MESSAGES = 6
 
@@ -48,7 +48,7 @@ def run_session(profile: str | None, model: str | None, go_on: bool) -> None:
 
 def _greet(session: Session) -> None:
     with suppress(AgentError):
-        if line := summary(needs_attention(session.agent)):
+        if line := attention_line(needs_attention(session.agent)):
             say((line, "yellow"), " ", ("@doctor", "cyan"), " says what.")
     planner = session.model_name or "the built-in planner, no model"
     say(("command-agent", "bold"), (f"  in {session.agent.registry.settings.folder}, with {planner}", "dim"))

@@ -1,4 +1,4 @@
-"""Keeping a planner's later plan from making again what its earlier one wrote."""
+"""Keeping a revised plan from repeating a write that the earlier plan made."""
 
 import os
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""One cover of the words as a plan."""
+"""Making a plan from one cover: a run of fragments that together account for every word."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Running through the clauses, so that each step gets the result before it and none is dropped."""
+"""Turning clauses into steps, so that each step gets the result before it and none is dropped."""
 
 import os
 from dataclasses import replace
