@@ -83,6 +83,8 @@ def parse_duration(text: str) -> timedelta | None:
             float(n or 0) * unit for n, unit in zip(iso.groups(), reversed(SECONDS_IN.values()), strict=True)
         )
         words = ""
+    elif words in ("week", "fortnight"):  # as in "the past week"
+        words = f"1 {words}"
     elif not words or words in _UNITS:
         return None
     larger = float("inf")

@@ -63,12 +63,12 @@ def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, de
     cells = [use.step for use in variable.uses if use.refers_to == "content"]
     if constant.refers_to == "field" and constant.step in cells:
         return False  # VAN-2 in the column `van`. Recall takes no cell that this column lacks.
-    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else _literals(constant)
+    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else _literals(constant, declared)
     values = variable.value if isinstance(variable.value, list) else [variable.value]
     texts = [as_text(value) for value in values]
     lefts = [as_text(part) for part in rest if not isinstance(part, list)]
     if (number := as_decimal(variable.value)) is not None:
-        everyday = declared and number in EVERYDAY_NUMBERS
+        everyday = declared and (number in EVERYDAY_NUMBERS or _is_unit_factor(number, constant))
         return not everyday and any(
             _holds_number(variable, left.casefold(), constant, declared) for left in lefts
         )
@@ -79,6 +79,11 @@ def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, de
     )
 
 
+def _is_unit_factor(number: Decimal, constant: Constant) -> bool:
+    """Code that works with times holds a 60, whether or not a meeting lasts 60 minutes."""
+    return constant.is_program and any(number in sizes for sizes in DATA["smaller_units"].values())
+
+
 def _is_branch(variable: Variable, constant: Constant) -> bool:
     """A step that tests an input against a value, as in `mode == 'over'`, is written for the others too."""
     if variable.declared is None or not constant.step or variable.name not in variables_read(constant.step):
@@ -86,11 +91,17 @@ def _is_branch(variable: Variable, constant: Constant) -> bool:
     return "enum" in variable.declared or (constant.form == "operand" and variable.equals(constant.value))
 
 
-def _literals(constant: Constant) -> list[Any]:
-    """Of a program, only its texts and numbers. Its names and comments do not affect the result."""
+def _literals(constant: Constant, declared: bool) -> list[Any]:
+    """Of a program, only its texts and numbers. Where inputs are `declared`, `day[:10]` is none of them."""
     if constant.is_program:
         with suppress(SyntaxError, ValueError, RecursionError):
-            nodes = (n for n in ast.walk(ast.parse(constant.value)) if isinstance(n, ast.Constant))
+            tree = list(ast.walk(ast.parse(constant.value)))
+            cuts = (
+                {node for cut in tree if isinstance(cut, ast.Slice) for node in ast.walk(cut)}
+                if declared
+                else ()
+            )
+            nodes = (node for node in tree if isinstance(node, ast.Constant) and node not in cuts)
             return [node.value for node in nodes if type(node.value) in (str, int, float)]
     return [constant.value]
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from command_agent.core.definition import Definition
 from command_agent.core.request import QUOTES, Span, Token
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.language.kinds import stated_kind
+from command_agent.language.marks import Mark, unmark
 from command_agent.language.tokens import fold
 from command_agent.language.vocabulary import PREPOSITIONS
 from command_agent.registry.registry import CommandRegistry
@@ -42,6 +44,19 @@ class Mentions:
             places = {p for p in places if self.is_quoted(p) or not any(contains(w, p) for w in wider)}
         return sorted(place for place in places if not any(contains(other, place) for other in places))
 
+    def marked(self, plan: Definition) -> list[Mark]:
+        """The marks of the plan's own phrasing of the request, where their words mean the value."""
+        shift = len(self.text) - len(self.text.lstrip())
+        for phrasing in plan.phrasings:
+            text, marks = unmark(phrasing.strip(), plan.inputs)
+            if text.casefold().rstrip(".?!") == self.text.strip().casefold().rstrip(".?!"):
+                moved = (Mark(mark.start + shift, mark.end + shift, mark.name) for mark in marks)
+                return [mark for mark in moved if self._bears_out(mark, plan.inputs[mark.name])]
+        return []
+
+    def _bears_out(self, mark: Mark, entry: Json) -> bool:
+        return any(overlap(place, (mark.start, mark.end)) for place in self.of(entry.get("value"), entry))
+
     def pointing_at(self, target: str) -> list[Span]:
         """The request's values whose kind has this `refers_to`."""
         return [s for s in self.spans if s.kind in self.kinds and self.kinds[s.kind].refers_to == target]
@@ -69,7 +84,9 @@ class Mentions:
             for span in found:
                 first, _, rest = span.text.partition(" ")
                 spans += [] if first.casefold() in PREPOSITIONS and (span.end, rest) in bare else [span]
-        return (_inside(span) for span in spans if span.value == value)
+        # The full stop of "since May 4. Then" ends the sentence.
+        same = {(span.start, span.text): span for span in spans if span.value == value}
+        return (_inside(s) for s in same.values() if s.text[-1] != "." or (s.start, s.text[:-1]) not in same)
 
     def _spelled(self, text: str, schema: Json) -> Iterator[Place]:
         kind = self.kinds.get(str(schema.get("format")))

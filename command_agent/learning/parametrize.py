@@ -12,7 +12,7 @@ from command_agent.core.numbers import EVERYDAY_NUMBERS
 from command_agent.core.schemas import types_of
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Task
-from command_agent.core.values import Json, as_decimal, as_json_number, as_text
+from command_agent.core.values import Json, as_decimal, as_json_number, as_text, leaves
 from command_agent.language.marks import Mark, write_phrasing
 from command_agent.learning.derived import depends_on, follow
 from command_agent.learning.literals import (
@@ -26,7 +26,14 @@ from command_agent.learning.literals import (
 from command_agent.learning.mentions import LIST_SEPARATOR, Mentions, bounded
 from command_agent.learning.naming import describe, name_inputs
 from command_agent.learning.variables import Origins, Variable
-from command_agent.plans.walking import arguments_of, flatten, replace_variables, substitute, variables_read
+from command_agent.plans.walking import (
+    arguments_of,
+    command_of,
+    flatten,
+    replace_variables,
+    substitute,
+    variables_read,
+)
 from command_agent.registry.registry import CommandRegistry
 
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -59,7 +66,7 @@ def parametrize(
 ) -> Lesson:
     """With `declared`, a model wrote the plan: its inputs are checked, and no others are looked for."""
     complete = declared and bool(plan.phrasings or plan.inputs.keys() - task.inputs.keys())
-    origins = Origins(task, Mentions(task, registry), secrets, previewed, complete)
+    origins = Origins(task, Mentions(task, registry), secrets, previewed, complete, _terms(plan, registry))
     constants, fed = constants_of(plan, registry), _fed_arguments(plan, registry)
     variables = origins.variables(plan, constants, {name: schemas[0] for name, schemas in fed.items()})
     name_inputs(variables, plan, registry)
@@ -73,7 +80,7 @@ def parametrize(
     kept = [v for v in builder.active if v.name in read or v.needed == "given"]
     for unused in (v for v in kept if v.name not in read and v.name not in task.described):
         unused.declared = (unused.declared or {}) | {"required": False}  # such as an agent profile's own
-    definition = _definition(task, made, kept, registry)
+    definition = _definition(task, made, kept, registry, complete)
     values = {variable.name: variable.value for variable in kept if variable.value is not None}
     remarks = dict.fromkeys(builder.remarks(kept, constants_of(made, registry)))
     code = (origins.unkeepable(constant, kept) for constant in constants if origins.is_code(constant))
@@ -196,6 +203,14 @@ def _is_coincidence(variable: Variable, references: int) -> bool:
     ) in EVERYDAY_NUMBERS
 
 
+def _terms(plan: Definition, registry: CommandRegistry) -> set[str]:
+    commands = filter(None, (command_of(step, registry) for step in walk(plan.steps)))
+    manuals = " ".join(f"{command.description} {command.parameters}" for command in commands)
+    steps = " ".join(map(as_text, leaves([step.to_dict() for step in plan.steps])))
+    keys = re.findall(r"""(?:[\w\]]\[|\.get\()["'](\w+)["']""", steps)
+    return {*keys, *re.findall(r"[^\W\d]\w*", manuals)}
+
+
 def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, list[Json]]:
     """For each variable, the schemas of the arguments that are exactly it. A loop's list feeds its item's."""
     fed: dict[str, list[Json]] = {}
@@ -210,7 +225,7 @@ def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, lis
 
 
 def _definition(
-    task: Task, made: Definition, variables: list[Variable], registry: CommandRegistry
+    task: Task, made: Definition, variables: list[Variable], registry: CommandRegistry, complete: bool
 ) -> Definition:
     fed = _fed_arguments(made, registry)
     variables = sorted(variables, key=lambda variable: variable.places[:1] or [(len(task.request), 0)])
@@ -219,7 +234,9 @@ def _definition(
     phrasing = write_phrasing(task.request, marks, [v.name for v in variables if v.needed == "secret"])
     description = made.description
     for variable in sorted(variables, key=lambda variable: -len(as_text(variable.value))):
-        if (variable.places or variable.needed) and variable.value not in (None, "", []):
+        # A model describes the whole family, as in "the first or last meeting".
+        is_example = variable.places and not (complete and "enum" in inputs[variable.name])
+        if (is_example or variable.needed) and variable.value not in (None, "", []):
             items = variable.value if isinstance(variable.value, list) else [variable.value]
             pattern = LIST_SEPARATOR.join(bounded(as_text(item)) for item in items)
             description = re.sub(rf"(?<!<){pattern}(?!\w*>)", f"<{variable.name}>", description)

@@ -1,7 +1,7 @@
 """Which of a plan's values came from the request, or cannot be kept, and so may become inputs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,8 @@ from command_agent.core.kinds import Kind
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
+from command_agent.language.marks import Mark
+from command_agent.language.tokens import fold
 from command_agent.language.vocabulary import FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant
 from command_agent.learning.mentions import Mentions, Place, bounded, contains, overlap
@@ -58,6 +60,7 @@ class Origins:
         previewed: Content that the planner looked at.
         complete: The plan's own inputs are all that it should have. Others are added only for values that
             must not be stored: secrets, dates from the clock, and previewed content.
+        terms: The keys that the plan reads and the words of its commands' manuals. They are no content.
     """
 
     task: Task
@@ -65,10 +68,12 @@ class Origins:
     secrets: Secrets
     previewed: Sequence[str]
     complete: bool
+    terms: Collection[str] = ()
 
     def variables(self, plan: Definition, constants: list[Constant], fed: dict[str, Json]) -> list[Variable]:
         """`fed` holds the schema of the argument that each declared input feeds."""
-        found = [self._declared(name, entry, fed.get(name, {})) for name, entry in plan.inputs.items()]
+        marks = self.mentions.marked(plan) if self.complete else []
+        found = [self._declared(name, e, fed.get(name, {}), marks) for name, e in plan.inputs.items()]
         for constant in constants:
             if constant.form == "key" or self.is_code(constant):
                 continue
@@ -133,7 +138,7 @@ class Origins:
 
     def unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
         """Why a value may not be stored, if it may not."""
-        if constant.is_name or isinstance(constant.value, list):
+        if constant.is_name or isinstance(constant.value, list) or self._is_wide_bound(constant):
             return ""
         text = as_text(constant.value)
         for variable in (variable for variable in known if variable.places):
@@ -144,13 +149,25 @@ class Origins:
         trivial = len(text) < 2 if as_decimal(text) is not None else len(text.strip()) < 3
         in_preview = rf"""{bounded(text)}(?!["']: )"""  # A key of a record is part of its shape.
         if (
-            not trivial
+            not (trivial or self._is_term(text))
             and constant.argument != "hint"
             and any(re.search(in_preview, p) for p in self.previewed)
         ):
             return "seen in a preview"
         lines = (line.strip() for preview in self.previewed for line in preview.splitlines())
-        return "seen in a preview" if any(len(line) > 11 and line in text for line in lines) else ""
+        copied = (line for line in lines if len(line) > 11 and line in text and not self._is_term(line))
+        return "seen in a preview" if any(copied) else ""
+
+    def _is_term(self, text: str) -> bool:
+        """Whether a planner could have had it without a preview, give or take its spelling."""
+        is_said = self.complete and re.search(bounded(fold(text)), fold(self.task.request))
+        return text in self.terms or bool(is_said)
+
+    def _is_wide_bound(self, constant: Constant) -> bool:
+        """An end, years away, of a range that is only there so that a search can be split."""
+        split = (constant.step.listing or {}).get("split", ()) if constant.step else ()
+        day = _ISO_DATE.match(as_text(constant.value))
+        return constant.argument in split and bool(day and abs(int(day[0][:4]) - self.task.now.year) > 1)
 
     def is_from_clock(self, text: str) -> bool:
         """Whether it holds today in any usual spelling, or a date that the request can only have implied."""
@@ -176,9 +193,12 @@ class Origins:
             if found[:4] not in request
         )
 
-    def _declared(self, name: str, entry: Json, fed: Json) -> Variable:
+    def _declared(self, name: str, entry: Json, fed: Json, marks: list[Mark]) -> Variable:
         value = entry.get("value")
         places = [] if name in self.task.described else self.mentions.of(value, fed | flatten(entry))
+        if any(mark.name == name for mark in marks):  # Words that are said twice may be two inputs.
+            others = [(mark.start, mark.end) for mark in marks if mark.name != name]
+            places = [place for place in places if not any(overlap(place, other) for other in others)]
         variable = Variable(value, places, name, entry)
         if is_secret(name, entry) or self.secrets.found_in(value):
             variable.needed = "secret"

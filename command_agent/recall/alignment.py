@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from command_agent.core.kinds import Capture, Slot
 from command_agent.core.request import Request, Word, unquote
 from command_agent.core.task import MARK
+from command_agent.language.kinds import Formatted
 from command_agent.language.marks import Gap, Part
 from command_agent.language.text import TEXT
 from command_agent.language.vocabulary import PREPOSITIONS
@@ -20,7 +21,7 @@ class OtherNumber(Capture):
 class Aligner:
     def __init__(self, request: Request) -> None:
         words = request.words
-        self.text, self.words = request.text, words
+        self.request, self.text, self.words = request, request.text, words
         self.keys = {_singular(word.key) for word in words}
         # For each place, the first word from there on that is no filler.
         self.next = [len(words)] * (len(words) + 1)
@@ -72,10 +73,17 @@ class Aligner:
         last = first + self._says(first, label)
         for start in range(place, min(last + 1, len(self.words))):
             for end in self._ends(start, slots[part.names[0]]):
-                if captures := self._capture(part, start, end):
+                captures = self._capture(part, start, end)
+                if captures and all(self._may_be(capture, slots[capture.name]) for capture in captures):
                     yield end, captures
                     if self._says(end, label):
                         yield end + 1, captures
+
+    def _may_be(self, capture: Capture, slot: Slot) -> bool:
+        """Words that are no date, say, go at once. Else a few such inputs make too many readings."""
+        if slot.many or capture.names_input or not isinstance(slot.kind, Formatted):
+            return True
+        return slot.kind.read(capture, slot, self.request) is not None
 
     def _says(self, place: int, key: str | None) -> bool:
         return place < len(self.words) and self.words[place].key == key

@@ -16,7 +16,7 @@ from command_agent.core.request import Request
 from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import Formatted
 from command_agent.language.marks import Mark, unmark, write_phrasing
-from command_agent.recall.nearest import closest_phrasings, nearest
+from command_agent.recall.nearest import closest_phrasings, likeliest
 from command_agent.registry.registry import CommandRegistry
 
 SHOWN = 3
@@ -51,7 +51,7 @@ class ModelMatcher(Matcher):
 
     def propose(self, search: Search) -> Iterator[Proposal]:
         request = search.request
-        near = nearest(request.task, self.registry, SHOWN) if len(request.text) <= LONGEST_REQUEST else []
+        near = likeliest(search, self.registry, SHOWN) if len(request.text) <= LONGEST_REQUEST else []
         if not near:
             return
         shown = {each.name: _describe(each, search.slots(each), request) for each in near}
@@ -101,7 +101,9 @@ def _proposal(definition: Definition, slots: Mapping[str, Slot], reply: Json, re
         if means and (name in words or _is_a_reading(said, means, slot, request)):
             capture = replace(capture, text=means)
         captures.append(replace(capture, quoted=capture.quoted or _is_quoted(mark, request)))
-    doubts += _values_left_over(definition, marks, request) if marks is not None else ()
+    used = [place for each in pointed for place in _places(each["name"], each["words"], request.text)]
+    doubts += _values_left_over(definition, used, request)
+    doubts += _contradicted_defaults(definition, slots, used, request)
     wording = write_phrasing(request.text, marks) if marks is not None else ""
     lesson = {"phrasing": wording, "words": words}
     return Proposal(definition, captures, "a model found it", doubts=doubts, lesson=lesson)
@@ -158,6 +160,22 @@ def _values_left_over(definition: Definition, marks: list[Mark], request: Reques
         and not _places("", span.text.strip("\"'“”‘’"), own)
     )
     return [Uncertain(f"nothing in it takes {span.text}", fatal=True) for span in left][:1]
+
+
+def _contradicted_defaults(
+    definition: Definition, slots: Mapping[str, Slot], used: list[Mark], request: Request
+) -> Iterator[Uncertain]:
+    """An input that the model passed over takes its default, unless spare words give it another value."""
+    own = " ".join(_fixed_words(text, definition) for text in definition.phrasings)
+    for name in sorted(slots.keys() - {mark.name for mark in used} - request.task.inputs.keys()):
+        slot, entry = slots[name], definition.inputs[name]
+        if "default" not in entry or slot.many or not isinstance(slot.kind, Formatted):
+            continue
+        for span in slot.kind.candidates(slot.schema, request):
+            is_spare = not any(span.start < mark.end and mark.start < span.end for mark in used)
+            if is_spare and span.value != entry["default"] and not _places("", span.text, own):
+                yield Uncertain(f"{span.text!r} may be its {name}")
+                break
 
 
 def _fixed_words(phrasing: str, definition: Definition) -> str:

@@ -1,11 +1,19 @@
 """The stored commands that are near a request in meaning. Nearness shortlists, and never decides."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+
 from command_agent.core.definition import Definition
 from command_agent.core.errors import AgentError
+from command_agent.core.matching import Search
+from command_agent.core.request import Request, Span, Word
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import Task, is_allowed
-from command_agent.language.marks import unmark
-from command_agent.language.tokens import meaning
+from command_agent.core.values import leaves
+from command_agent.language.marks import Part, parse_phrasing, unmark
+from command_agent.language.tokens import meaning, read_words
+from command_agent.language.vocabulary import FUNCTION_WORDS, LIGHT
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.search_text import without_values
 
@@ -13,12 +21,66 @@ from command_agent.registry.search_text import without_values
 # to any request that means it, so the bar rises with each.
 NEAR, NEARER_BY_WORDING, MOST_WORDINGS = 0.4, 0.025, 8
 MARGIN = 0.15  # how far behind the best a command may be
+LIKELY = 0.34  # as NEAR, for the mean of the cosine and the two shares of common words
 
+_TYPED = ("date", "time", "date-time", "duration", "period", "number")
 _CANDIDATES, _PHRASINGS = 8, 3
 
 
 def nearest(task: Task, registry: CommandRegistry, count: int) -> list[Definition]:
-    """The nearest first. None at all when the embedding model cannot be had."""
+    """The nearest in meaning first."""
+    scored = _cosines(task, registry)
+    least = max((cosine for _, cosine in scored), default=0.0) - MARGIN
+    near = [(each, cosine) for each, cosine in scored if cosine >= max(least, _bar(each, NEAR))]
+    return [each for each, _ in sorted(near, key=lambda pair: -pair[1])[:count]]
+
+
+def likeliest(search: Search, registry: CommandRegistry, count: int) -> list[Definition]:
+    """Those that are worth a model's look, the likeliest first.
+
+    Meaning alone follows a request's names and titles, and is alike for all jobs on one subject. So the words
+    that both have count too.
+    """
+    scored = []
+    for each, cosine in _cosines(search.request.task, registry):
+        if (values := _typed_values(each, search)) is not None:
+            score = (cosine + sum(_shared_words(each, search.request, values))) / 3
+            scored += [(each, score)] if score >= _bar(each, LIKELY) else []
+    return [each for each, _ in sorted(scored, key=lambda pair: -pair[1])[:count]]
+
+
+def _typed_values(definition: Definition, search: Search) -> list[Span] | None:
+    """The request's dates, numbers and such that an input could take. None if a required one finds none."""
+    request, values = search.request, []
+    needed = set(definition.input_schema["required"]) - {*request.task.inputs, *request.task.described}
+    for name, slot in search.slots(definition).items():
+        if slot.kind.name in _TYPED and not (slot.inferred or slot.many):
+            found = slot.kind.candidates(slot.schema, request)
+            if name in needed and not found:
+                return None
+            values += found
+    return values
+
+
+def _shared_words(definition: Definition, request: Request, values: list[Span]) -> tuple[float, float]:
+    """The share of the request's words that the command knows, and of the command's usual words in it."""
+    said = _stems(word for word in request.words if not any(v.start <= word.start < v.end for v in values))
+    inputs = frozenset(definition.inputs)
+    counts = Counter(stem for text in definition.phrasings for stem in _stems(parse_phrasing(text, inputs)))
+    choices = leaves([entry.get("x-words", {}) for entry in definition.inputs.values()])
+    known = counts.keys() | _stems(read_words(" ".join([definition.description, *map(str, choices)])))
+    usual = sum(counts[stem] ** 2 for stem in said) / max(sum(n**2 for n in counts.values()), 1)
+    return len(said & known) / max(len(said), 1), usual
+
+
+def _stems(parts: Iterable[Part]) -> set[str]:
+    words = (part for part in parts if isinstance(part, Word) and not part.filler and part.key[0].isalpha())
+    telling = (word.key for word in words if word.said not in FUNCTION_WORDS and word.said not in LIGHT)
+    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", key)[:5] for key in telling}
+
+
+def _cosines(task: Task, registry: CommandRegistry) -> list[tuple[Definition, float]]:
+    """Empty when the embedding model cannot be had."""
     if not registry.stored_names():
         return []
     try:
@@ -37,10 +99,7 @@ def nearest(task: Task, registry: CommandRegistry, count: int) -> list[Definitio
     scores: dict[str, float] = {}
     for (name, _), vector in zip(texts, vectors[1:], strict=True):
         scores[name] = max(scores.get(name, 0.0), float(vector @ vectors[0]))
-    least = max(scores.values()) - MARGIN
-    names = [name for name in scores if scores[name] >= max(least, _bar(stored[name]))]
-    names.sort(key=lambda name: -scores[name])
-    return [stored[name] for name in names[:count]]
+    return [(stored[name], score) for name, score in scores.items()]
 
 
 def closest_phrasings(definition: Definition, request: str, count: int) -> list[str]:
@@ -54,8 +113,8 @@ def closest_phrasings(definition: Definition, request: str, count: int) -> list[
     return sorted(definition.phrasings, key=overlap, reverse=True)[:count]
 
 
-def _bar(definition: Definition) -> float:
-    return NEAR + NEARER_BY_WORDING * min(len(definition.phrasings), MOST_WORDINGS)
+def _bar(definition: Definition, base: float) -> float:
+    return base + NEARER_BY_WORDING * min(len(definition.phrasings), MOST_WORDINGS)
 
 
 def _texts(definition: Definition, request: str) -> list[str]:

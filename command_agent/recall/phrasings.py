@@ -37,8 +37,8 @@ class PhrasingMatcher(Matcher):
             if not fitting:
                 continue
             slots = search.slots(definition)
-            ambiguous = _ambiguous_inputs(definition, list(phrasings.values()), slots)
             for text in fitting:
+                ambiguous = _ambiguous_inputs(definition, phrasings[text], list(phrasings.values()), slots)
                 for found in aligner.readings(phrasings[text], slots):
                     captures = [capture for capture in found if not isinstance(capture, OtherNumber)]
                     name = _unproven(captures, ambiguous, slots)
@@ -82,13 +82,17 @@ def _rank(
 
 
 def _ambiguous_inputs(
-    definition: Definition, phrasings: Sequence[Sequence[Part]], slots: Mapping[str, Slot]
+    definition: Definition,
+    own: Sequence[Part],
+    phrasings: Sequence[Sequence[Part]],
+    slots: Mapping[str, Slot],
 ) -> set[str]:
-    """The free-text inputs whose place in a phrasing does not show that the words there are theirs."""
+    """The free-text inputs whose place in the `own` phrasing does not show that the words are theirs."""
     free = {name for name, slot in slots.items() if slot.kind is TEXT and slot.examples}
     optional = {name for name in free if definition.inputs[name].get("required") is False}
     if optional and len(phrasings) >= FEWEST_PHRASINGS:
         return free  # The wordings vary freely, so the tagger is the better judge.
+    marked = {name for part in own if isinstance(part, Gap) for name in part.names}
     ambiguous: set[str] = set()
     after_cue: dict[str, set[str]] = {}
     for parts in phrasings:
@@ -96,8 +100,10 @@ def _ambiguous_inputs(
             names = free.intersection(part.names) if isinstance(part, Gap) else set()
             if not isinstance(before, Gap):
                 after_cue.setdefault(before.key if before else "", set()).update(names)
-            elif names and free.intersection(before.names):
-                ambiguous |= names | set(before.names)  # Nothing shows where one ends.
+            elif names and free.intersection(before.names) and not (before.shape or before.quoted):
+                # Nothing shows where one ends. A phrasing that has only one of them may be given both.
+                pair = names | set(before.names)
+                ambiguous |= pair if parts is own or not pair <= marked else set()
     return ambiguous.union(*(names for names in after_cue.values() if len(names) > 1 and names & optional))
 
 

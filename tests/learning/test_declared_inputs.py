@@ -186,3 +186,78 @@ def test_a_period_and_a_time_are_marked_without_their_prepositions(teach, later)
     stored, _ = teach("review last week at 3:30 pm", echoing("{{ when.start }} {{ at }}"), when=when, at=at)
     assert stored.phrasings == ("review [last week](when) at [3:30 pm](at)",)
     assert later.do("review May 2024 at 9 am").outputs == {"answer": "2024-05-01 09:00"}
+
+
+def test_words_said_twice_are_told_apart_by_the_models_marks(teach, later):
+    stored, _ = teach(
+        "label the box 'red' and the lid 'red'",
+        echoing("{{ box }}/{{ lid }}"),
+        phrasings=["label the box '[red](box)' and the lid '[red](lid)'"],
+        box="red",
+        lid="red",
+    )
+    assert not any("default" in entry for entry in stored.inputs.values())
+    assert later.do("label the box 'tan' and the lid 'blue'").outputs == {"answer": "tan/blue"}
+
+
+def test_the_full_stop_after_a_date_stays_in_the_wording(teach, later):
+    day = {"type": "string", "format": "date", "value": "May 4"}
+    teach("We open on May 4. Can you announce it?", echoing("{{ day }}"), day=day)
+    assert later.do("We open on June 9. Can you announce it?").outputs["answer"].endswith("-06-09")
+
+
+def test_a_key_or_a_word_of_the_request_is_kept_though_a_preview_showed_it(teach):
+    work = compute("{'opening_hours': 1}['opening_hours']")
+    work["steps"] += [step("key", "echo", text="opening_hours"), step("label", "echo", text="On Hold")]
+    work["steps"] += [step("say", "echo", text="{{ shop }}")]
+    previewed = ("KeyError in line 2: row['opening_hours']", "On Hold")
+    stored, _ = teach("put Acme on hold", work, previewed, shop="Acme")
+    assert list(stored.inputs) == ["shop"]
+
+
+@pytest.mark.parametrize("number", [10, 60])
+def test_a_cut_or_a_unit_in_code_does_not_fix_an_input(teach, later, number):
+    work = compute("len('2020-01-01 12:00'[:10]) * 60 + extra", extra="{{ extra }}")
+    teach(f"pad the shift by {number}", work, extra=number)
+    assert later.do("pad the shift by 5").outputs == {"answer": 605}
+
+
+def test_a_description_keeps_the_choices_that_it_names(teach):
+    side = {"enum": ["left", "right"], "value": "left"}
+    stored, _ = teach("steer left", echoing("{{ side }}") | {"description": "Steer left or right"}, side=side)
+    assert stored.description == "Steer left or right"
+
+
+def test_many_typed_inputs_in_a_row_are_recalled(teach, later):
+    colours = {"enum": ["dark red", "pale sky blue"]}
+    inputs = {"a": colours | {"value": "dark red"}, "b": colours | {"value": "pale sky blue"}}
+    inputs |= {
+        name: {"format": "date", "value": f"May {day}"} for name, day in (("c", 4), ("d", 5), ("e", 6))
+    }
+    say = echoing("{{ a }}|{{ b }}|{{ c[5:] }}|{{ d[5:] }}|{{ e[5:] }}")
+    teach("fly dark red and pale sky blue and May 4 and May 5 and May 6", say, **inputs)
+    again = later.do("fly pale sky blue and dark red and June 1 and June 2 and June 3")
+    assert again.outputs == {"answer": "pale sky blue|dark red|06-01|06-02|06-03"}
+
+
+def test_a_terse_wording_does_not_cast_doubt_on_the_full_one(teach, later):
+    verbs = ["stock", "fill", "load", "pack", "stack", "heap", "cram", "supply"]
+    others = [
+        "[Ada](who) [archive](shelf) notes",
+        *(f"{verb} [archive](shelf) for [Ada](who)" for verb in verbs),
+    ]
+    teach(
+        "file notes by Ada in archive",
+        echoing("{{ who }}/{{ shelf }}"),
+        (),
+        others,
+        who="Ada",
+        shelf="archive",
+    )
+    assert later.do("file notes by Grace in attic").outputs == {"answer": "Grace/attic"}
+
+
+def test_a_fortnight_is_a_duration(teach, later):
+    span = {"type": "number", "format": "duration", "x-as": "days", "value": "fortnight"}
+    teach("look back over the past fortnight", compute("span", span="{{ span }}"), span=span)
+    assert later.do("look back over the past 3 days").outputs == {"answer": 3}

@@ -109,3 +109,10 @@ def test_no_call_is_made_when_nothing_stored_is_near_or_planning_is_off(agent, m
     assert agent.do("translate this poem into French").model["calls"] == 1
     off = agent.using(agent.executor.channel, planner="none")
     assert off.do("Grace needs the hall booked tomorrow, from 2pm").model["calls"] == 0
+
+
+def test_a_default_is_not_used_against_the_request(agent, model, booked, store):
+    store("book", BOOK.replace("enum: [r1, r2],", "enum: [r1, r2], default: r2,"))
+    model.script(match(who="Grace", start="2pm"), DECLINE)
+    assert agent.do("Grace needs the hall booked tomorrow, from 2pm").status == "declined"
+    assert booked == []

@@ -109,6 +109,8 @@ class _Types:
         if values := schema.get("enum"):
             return "|".join(as_text(value) for value in values if value is not None)
         stated = str(schema.get("format"))
+        if stated == "duration" and "x-as" in schema:
+            return str(schema["x-as"])
         if kind := _FORMATS.get(stated, stated if stated in _NAMED_FORMATS else ""):
             return f"str|{kind}" if {"string", "array"} <= types_of(schema) and kind != "str" else kind
         if (choices := schema.get("anyOf") or schema.get("oneOf")) and depth <= _DEEPEST:
