@@ -21,7 +21,7 @@ from command_agent.registry.search_text import without_values
 # to any request that means it, so the bar rises with each.
 NEAR, NEARER_BY_WORDING, MOST_WORDINGS = 0.4, 0.025, 8
 MARGIN = 0.15  # how far behind the best a command may be
-LIKELY = 0.34  # as NEAR, for the mean of the cosine and the two shares of common words
+LIKELY = 0.36  # as NEAR, for the mean of the cosine and the two shares of common words
 
 _TYPED = ("date", "time", "date-time", "duration", "period", "number")
 _CANDIDATES, _PHRASINGS = 8, 3
@@ -41,21 +41,22 @@ def likeliest(search: Search, registry: CommandRegistry, count: int) -> list[Def
     Meaning alone follows a request's names and titles, and is alike for all jobs on one subject. So the words
     that both have count too.
     """
-    scored = []
+    scored, kinds = [], registry.kinds()
+    typed = {name: list(kinds[name].candidates({}, search.request)) for name in _TYPED}
     for each, cosine in _cosines(search.request.task, registry):
-        if (values := _typed_values(each, search)) is not None:
+        if (values := _typed_values(each, search, typed)) is not None:
             score = (cosine + sum(_shared_words(each, search.request, values))) / 3
             scored += [(each, score)] if score >= _bar(each, LIKELY) else []
     return [each for each, _ in sorted(scored, key=lambda pair: -pair[1])[:count]]
 
 
-def _typed_values(definition: Definition, search: Search) -> list[Span] | None:
+def _typed_values(definition: Definition, search: Search, typed: dict[str, list[Span]]) -> list[Span] | None:
     """The request's dates, numbers and such that an input could take. None if a required one finds none."""
     request, values = search.request, []
     needed = set(definition.input_schema["required"]) - {*request.task.inputs, *request.task.described}
     for name, slot in search.slots(definition).items():
-        if slot.kind.name in _TYPED and not (slot.inferred or slot.many):
-            found = slot.kind.candidates(slot.schema, request)
+        if slot.kind.name in typed and not (slot.inferred or slot.many):
+            found = typed[slot.kind.name]
             if name in needed and not found:
                 return None
             values += found

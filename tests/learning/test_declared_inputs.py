@@ -210,6 +210,7 @@ def test_a_key_or_a_word_of_the_request_is_kept_though_a_preview_showed_it(teach
     work = compute("{'opening_hours': 1}['opening_hours']")
     work["steps"] += [step("key", "echo", text="opening_hours"), step("label", "echo", text="On Hold")]
     work["steps"] += [step("say", "echo", text="{{ shop }}")]
+    work["outputs"] |= {name: f"{{{{ {name} }}}}" for name in ("key", "label", "say")}
     previewed = ("KeyError in line 2: row['opening_hours']", "On Hold")
     stored, _ = teach("put Acme on hold", work, previewed, shop="Acme")
     assert list(stored.inputs) == ["shop"]
