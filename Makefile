@@ -25,8 +25,9 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python docs/generate.py
 
+# The newest pip resolves these dependencies much sooner than the one that comes with Python 3.11.
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --upgrade-deps .venv
 
 # Python compiles a module when it is first imported, and most of the libraries' modules never are.
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
