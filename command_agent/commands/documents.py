@@ -23,7 +23,15 @@ class Document(TypedDict):
     text: str
 
 
-@command(name="document.read", effect="read", pure=True, phrasings=["read [offer.pdf](path) as a document"])
+@command(
+    name="document.read",
+    effect="read",
+    pure=True,
+    phrasings=[
+        '{@order=0 @implicit @endings=".pdf .docx" @label="read $path"}',
+        "read [offer.pdf](path) as a document",
+    ],
+)
 def read(context: Context, path: ExistingFile) -> Document:
     """Read a PDF, Word (.docx), HTML, .eml or text file as Markdown text."""
     file = context.path(path)

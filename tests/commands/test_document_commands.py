@@ -77,6 +77,16 @@ def test_knowledge_reads_word_files_too(chain, folder):
     )
 
 
+def test_a_document_is_read_as_one_and_never_written_as_text(agent, folder):
+    write_pdf("a.pdf", "Invoice 17")
+    write_docx("b.docx", paragraph("Offer 18"))
+    before = (folder / "b.docx").read_bytes()
+    assert list(agent.do("read a.pdf").outputs.values()) == ["Invoice 17"]
+    assert list(agent.do("read b.docx").outputs.values()) == ["Offer 18"]
+    assert agent.do('replace "18" with "19" in b.docx').status == "declined"
+    assert (folder / "b.docx").read_bytes() == before
+
+
 def test_a_plain_request(agent):
     write_pdf("a.pdf", "Invoice 17")
     assert list(agent.do("read a.pdf as a document").outputs.values()) == ["Invoice 17"]

@@ -70,6 +70,7 @@ class Steps(list[Step]):
         form = "table" if whole or "table" in value.forms else "text"
         same_text = "text" in value.forms and suffix == ending(value.origin)
         fits = form == "table" or suffix not in TABLE_SUFFIXES or same_text
+        fits = fits and not self._readers_of(suffix)
         for command in self._having("@implicit", "write") if fits else ():
             takes = any(form in accepted_forms(name, schema) for name, schema in command.parameters.items())
             if takes and suffix in traits(command).get("@endings", suffix).split():
@@ -80,13 +81,19 @@ class Steps(list[Step]):
 
     def _implicit(self, trait: str, value: StepResult, forms: tuple[str, ...]) -> StepResult:
         refuse_if(not value.forms, "It names no file to work on.")
-        for command in self._having(trait, "read"):
+        own = self._readers_of(ending(value.origin)) if "file" in value.forms else []
+        for command in own or (c for c in self._having(trait, "read") if "@endings" not in traits(c)):
             for name in command.input_schema.get("required", ())[:1]:
                 usable = [f for f in accepted_forms(name, command.parameters[name])[:1] if f in value.forms]
                 if usable and output_forms(command).keys() & forms:
                     step_id = self.add(command, {name: value.forms[usable[0]]})
                     return result_of(PlannedCall(command, {}, {}), step_id, value)
         raise NoPlan("A step does not fit the file or result before it.")
+
+    def _readers_of(self, suffix: str) -> list[Command]:
+        """The readers made for this ending. Such a file is no plain text, to read or to write."""
+        readers = self._having("@implicit", "read")
+        return [c for c in readers if suffix in traits(c).get("@endings", "").split()]
 
     def _having(self, trait: str, effect: str) -> list[Command]:
         return [c for c in self._commands if trait in traits(c) and c.effect == effect]
