@@ -41,6 +41,15 @@ def test_files_as_banks_send_them(on_table, name, count, total):
     assert on_table(sample(name), SUM, name=name) == {"result": total}
 
 
+@pytest.mark.parametrize(
+    "rows", ["Ann,Paris\nBo,Rome\nCy,Paris\n", "a@x.org\nb@x.org\nc@y.org\n", "K-1,pen\nK-22,ink\nM-3,pad\n"]
+)
+def test_a_first_line_of_text_that_is_like_the_rows_is_asked_about(on_table, rows):
+    assert "which line names the columns" in on_table(rows)
+    assert on_table(rows, header_row=0)["count"] == 3
+    assert on_table("who,what\n" + rows)["count"] == 3
+
+
 def test_one_row_with_no_header(on_table):
     assert cells(on_table(sample("one-row-no-header.csv")), "column_2") == ["tea"]
 
@@ -76,6 +85,29 @@ def test_words_that_differ_in_case_are_one_and_short_codes_are_asked_about(on_ta
     assert "'a100' and 'A100', which differ only in case" in on_table(codes, step("table.group", by=["sku"]))
     assert on_table(codes, step("table.group", by=["sku"], assume={"sku": "ignore case"}))["count"] == 2
     assert on_table(codes, step("table.filter", column="sku", value="b7"))["count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "unmatched"),
+    [
+        (["-1,084.59", "-534.30", "2,000.00"], [-1084.59, -534.3, 2001], ["2,000.00"]),
+        (["1.084,59 €", "5,00 €"], ["1084.59", "6"], ["5,00 €"]),
+        (["04 Nov 2026", "05 Nov 2026"], ["2026-11-04", "2026-11-06"], ["05 Nov 2026"]),
+        (["13.11.2026", "01.02.2026"], ["11/13/2026", "01/02/2026"], ["01.02.2026"]),
+        (["01/02/2026", "03/04/2026"], ["01/02/2026"], ["03/04/2026"]),
+        (["007", "1,000.50"], ["7", "1,000.50"], ["007"]),
+    ],
+)
+def test_amounts_and_dates_match_however_each_table_spells_them(chain, ours, theirs, unmatched):
+    rows, other = ([{"k": cell} for cell in cells] for cells in (ours, theirs))
+    assert cells(chain(step("table.unmatched", rows=rows, other=other)), "k") == unmatched
+
+
+def test_a_key_with_two_readings_is_asked_about(chain):
+    tables = {"rows": [{"k": "2026-02-01"}], "other": [{"k": "01/02/2026"}]}
+    assert "could be 2026-02-01 or 2026-01-02" in chain(step("table.unmatched", **tables))
+    assert chain(step("table.unmatched", **tables, assume={"k": "day first"}))["count"] == 0
+    assert "different units" in chain(step("table.join", rows=[{"k": "$5"}], other=[{"k": "5 €"}]))
 
 
 def test_blank_keys_are_not_equal(on_table):

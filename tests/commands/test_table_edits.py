@@ -74,7 +74,7 @@ def test_a_file_with_no_header_gains_none(edit):
             step("table.compute", name="item", expression="'=a,b' if amount > 3 else item"),
             'date,"item",amount\n2025-03-01,"\'=a,b",4.50\n2025-03-02,+44 20 7946,2.00\nTotal,,6.50\n',
         ),
-        (step("table.take", count=1), 'date,"item",amount\n2025-03-01,"tea",4.50\nTotal,,6.50\n'),
+        (step("table.take", count=1), 'date,"item",amount\n2025-03-01,"tea",4.50\nTotal,,4.50\n'),
     ],
 )
 def test_other_cells_keep_their_spelling(edit, change, table):
@@ -84,7 +84,8 @@ def test_other_cells_keep_their_spelling(edit, change, table):
 
 def test_added_rows_go_above_the_total(edit):
     more = step("table.stack", other=[{"date": "2025-03-03", "item": "jam", "amount": 1}])
-    assert edit(ABOVE + TEA + BUS + BELOW, more) == ABOVE + TEA + BUS + "2025-03-03,jam,1\r\n" + BELOW
+    below = "2025-03-03,jam,1\r\n" + BELOW.replace("6.50", "7.50")
+    assert edit(ABOVE + TEA + BUS + BELOW, more) == ABOVE + TEA + BUS + below
 
 
 def test_a_new_number_has_the_files_decimal_comma(edit):
@@ -104,7 +105,7 @@ def test_what_cannot_be_kept_is_refused(edit):
     assert "line 4 is a total of the rows around it" in edit(sections, SORT)
     assert "another file" in edit(ABOVE + TEA + BUS + BELOW, step("table.select", columns=["amount"]))
     assert "one object" in edit('{"amount": 1}', step("table.take", count=0), name="t.json")
-    assert edit(sections, step("table.take", count=3, skip=1)) == sections.replace("b,20\n", "")
+    assert edit(sections, step("table.take", count=3, skip=1)) == "item,amount\na,10\nSubtotal,10\nc,5\n"
 
 
 def test_a_report_that_was_not_read_is_written_anew(on_table, folder):
@@ -275,12 +276,32 @@ def test_a_list_saved_as_json_lines_is_still_a_list(edit):
     assert edit('[{"amount": 2}, {"amount": 1}]', SORT, name="t.jsonl") == '[{"amount": 1}, {"amount": 2}]'
 
 
-def test_a_total_that_no_longer_adds_up_is_told(make_agent, folder):
+def test_a_total_that_no_longer_adds_up_is_added_up_again(make_agent, folder):
     (folder / "t.csv").write_text("item,amount\na,1\na,1\nb,5\nTotal,7\n")
     channel = ScriptedChannel(decisions=[Approve()])
     make_agent(channel=channel).do("remove duplicate rows from t.csv")
-    assert (folder / "t.csv").read_text() == "item,amount\na,1\nb,5\nTotal,7\n"
-    assert "the total in line 5 is not recalculated" in str(channel.events)
+    assert (folder / "t.csv").read_text() == "item,amount\na,1\nb,5\nTotal,6\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("k;n\na;1,25 €\nb;2.000,50 €\nTotal;2.001,75 €\n", "k;n\nb;2.000,50 €\nTotal;2.000,50 €\n"),
+        ("k,n\na,-9.5\nb,2.25\nTotal,-7.25\n", "k,n\nb,2.25\nTotal,2.25\n"),
+        (
+            "k,n\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\nGrand total,12\n",
+            "k,n\nb,2\nSubtotal,2\nc,4\nd,5\nSubtotal,9\nGrand total,11\n",
+        ),
+    ],
+)
+def test_a_new_total_covers_the_same_rows_in_the_same_spelling(edit, before, after):
+    assert edit(before, step("table.take", count=9, skip=1)) == after
+
+
+def test_an_average_that_would_be_untrue_stops_the_edit(edit):
+    table, options = "item,amount\na,4\nb,2\nAverage,3\n", {"leave_out": {"average": True}}
+    assert "line 4 cannot be worked out again" in edit(table, step("table.take", count=1), **options)
+    assert edit(table, SORT, **options) == "item,amount\nb,2\na,4\nAverage,3\n"
 
 
 def test_leave_to_replace_parts_of_cells_holds_for_that_text_alone(make_agent, agent, folder):

@@ -179,6 +179,16 @@ def test_an_excel_table_grows_with_its_rows_and_columns(chain):
     )
 
 
+def test_a_new_sheet_has_a_banks_amounts_and_days_as_values(chain):
+    rows = [
+        {"day": "04 Nov 2026", "amount": "-1,084.59", "unclear": "01/02/2026", "code": "01.50"},
+        {"day": "05 Nov 2026", "amount": "7.50", "unclear": "03/04/2026", "code": "02.50"},
+    ]
+    chain(step("table.write", rows=rows, path="b.xlsx", sheet="S"))
+    day, *others = values("b.xlsx", "S")[1]
+    assert (f"{day:%F}", *others) == ("2026-11-04", -1084.59, "01/02/2026", "01.50")
+
+
 def test_a_typed_total_stays_the_sum(chain):
     plain(S=[["item", "qty"], ["a", 1], ["a", 1], ["b", 5], ["Total", 7]])
     assert chain(READ, step("table.unique"), WRITE) == DONE

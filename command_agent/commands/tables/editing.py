@@ -13,6 +13,7 @@ from command_agent.commands.tables.lines import kind
 from command_agent.commands.tables.matching import arrange, is_unchanged, match_columns, match_rows
 from command_agent.commands.tables.records import Container, JsonText, cell_encoder
 from command_agent.commands.tables.sheet import Sheet
+from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json
 
@@ -24,11 +25,13 @@ class _Spelling:
     Attributes:
         join: Takes the written cells, and a record to imitate.
         encode: Takes a column and a row's index, or None for the header.
+        encode_total: Takes the cell.
     """
 
     split: Callable[[str], list[str]]
     join: Callable[[list[str], str], str]
     encode: Callable[[str, int | None], str]
+    encode_total: Callable[[Any], str]
     is_label: Callable[[str], bool]
     blank: str
 
@@ -51,7 +54,14 @@ def edit_delimited(saved: SavedText, source: Delimited, found: Found, new: Sheet
     def join(cells: list[str], like: str) -> str:
         return (source.delimiter.join(cells) or '""') + (like[len(like.rstrip("\r\n")) :] or line_end)
 
-    spelling = _Spelling(source.split, join, encode, lambda cell: kind(source.decode(cell)) == "text", "")
+    spelling = _Spelling(
+        source.split,
+        join,
+        encode,
+        lambda cell: " " * source.padded + source.encode(cell, quoted),
+        lambda cell: kind(source.decode(cell)) == "text",
+        "",
+    )
     text = source.declaration + "".join(_GridEdit(records, found, new, spelling).records())
     return re.sub(r"(\r\n|\r|\n)\Z", "", text) if saved.unfinished else text
 
@@ -65,6 +75,7 @@ def edit_json(source: JsonText, found: Found, new: Sheet) -> str:
             lambda column, n: (
                 json.dumps(column, ensure_ascii=False) if n is None else encode(column, new[n].get(column))
             ),
+            lambda cell: json.dumps(cell, ensure_ascii=False),
             lambda cell: kind(json.loads(cell)) == "text",
             "null",
         )
@@ -124,6 +135,10 @@ class _GridEdit:
         self._same_columns = found.sheet.columns == new.columns
         self._width = max(found.columns.values(), default=-1) + 1
         self._slots = _slots(found, new, self._sources, self._width)
+        self._sums: dict[int, dict[str, str]] = {}
+        for at, column, cell in changed_totals(found, new):
+            if cell is not None:
+                self._sums.setdefault(at, {})[column] = spelling.encode_total(cell)
 
     def records(self) -> list[str]:
         origins = match_rows(self._found.sheet, self._new)
@@ -150,16 +165,15 @@ class _GridEdit:
     def _kept(self, at: int) -> str:
         """A line that is no row. Only the header and the totals follow the columns."""
         record, header, spelling = self._records[at], self._found.header, self._spelling
-        if self._same_columns:
+        if self._same_columns and at not in self._sums:
             return record
         if header is not None and at >= header and record.rstrip() == self._records[header].rstrip():
             return self._header(record)
         if at not in self._found.totals:
             return record
-        total = self._rewritten(
-            record, {c: spelling.blank for c in self._new.columns if c not in self._sources}
-        )
-        if not any(map(spelling.is_label, spelling.split(total))):
+        added = {c: spelling.blank for c in self._new.columns if c not in self._sources}
+        total = self._rewritten(record, added | self._sums.get(at, {}))
+        if not self._same_columns and not any(map(spelling.is_label, spelling.split(total))):
             raise Failed(f"line {at + 1} is a total, which would lose its label")
         return total
 

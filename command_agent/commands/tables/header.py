@@ -40,7 +40,7 @@ def find_header(lines: list[Line], header_row: int | None, notes: list[str]) -> 
         return start, False
     rivals = [at for at in used if at > start and _may_be_header(lines, start, at)]
     may_be_row = not is_names(lines[start]) and _is_like_next(lines[start:])
-    if rivals or may_be_row:
+    if rivals or may_be_row or _is_like_its_column(_rows(lines[start:])):
         choices = {f"Line {at + 1}: {quote(lines[at])}": at + 1 for at in [start, *rivals][:_MOST_CHOICES]}
         raise Ambiguous(
             "It is not clear which line names the columns.",
@@ -151,6 +151,24 @@ def _is_like_next(table: list[Line]) -> bool:
     return all(one == other or "blank" in (one, other) for one, other in pairs) and (
         not is_names(first) or list(map(kind, first)) == list(map(kind, below[0] if below else []))
     )
+
+
+def _is_like_its_column(table: list[Line]) -> bool:
+    """Whether, in a table of text alone, a first cell comes again below or is a code like all of those."""
+    first, below = table[0], [line for line in table[1:] if line != table[0]]
+    if not all(map(is_labels, table)):
+        return False
+    for index, cell in enumerate(first):
+        column = cells_at(below, index)
+        is_code = bool(_code_marks(cell)) and {*map(_code_marks, column)} == {_code_marks(cell)}
+        if is_code or cell in column:
+            return True
+    return False
+
+
+def _code_marks(cell: object) -> str:
+    """What sets an address, a link or an id apart from words. Any digits count as one 0."""
+    return "".join(sorted({*re.findall(r"[0@]|://", re.sub(r"\d", "0", cell_text(cell)))}))
 
 
 def _kinds_named(table: list[Line]) -> set[str]:

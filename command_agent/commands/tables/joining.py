@@ -39,7 +39,7 @@ def join(
         full: Also add the rows of `other` that match none (a full outer join)
         once: Pair rows one to one, as in a reconciliation
     """
-    left, right = Sheet.of(rows, assume), Sheet.of(other)
+    left, right = Sheet.of(rows, assume), Sheet.of(other, assume)
     keys, partners = _match(left, right, on, other_on, once)
     taken = set(left.columns)
     added = {column: free_name(column, taken) for column in right.columns if column not in keys.values()}
@@ -79,7 +79,7 @@ def unmatched(
 ) -> CountedRows:
     """Keep the rows that have no match in another table. The arguments are those of table.join."""
     left = Sheet.of(rows, assume)
-    partners = _match(left, Sheet.of(other), on, other_on, once).partners
+    partners = _match(left, Sheet.of(other, assume), on, other_on, once).partners
     return left.having(row for row, found in zip(left, partners, strict=True) if not found).counted()
 
 

@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from command_agent.commands.tables.sheet import Sheet, cell_keys, cell_text
-from command_agent.core.errors import Ambiguous
+from command_agent.commands.tables.numbers import column_numbers, read_amount
+from command_agent.commands.tables.ordering import cell_dates, read_dates, utc_offset
+from command_agent.commands.tables.sheet import Sheet, cell_keys, cell_text, cell_texts
+from command_agent.core.errors import Ambiguous, Failed
 
 _ID_COLUMN = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d")
+_CODE = re.compile(r"0\d|\d+[eE]\d")  # 007 is not 7
 _FRACTION = re.compile(r"-?(0|[1-9]\d*)\.\d+")
 
 
@@ -25,6 +29,8 @@ def row_keys(sheet: Sheet, columns: Sequence[str]) -> list[tuple[str, ...]]:
 
 def join_keys(left: Sheet, column: str, right: Sheet, other: str) -> tuple[list[str], list[str]]:
     """Keys for a column of each table, by one rule. 12.50 in one is 12.5 in the other."""
+    if by_value := _value_keys((left, column), (right, other)):
+        return by_value[0], by_value[1]
     cells, count = left.cells(column) + right.cells(other), len(left)
     keys = cell_keys(cells)
     if case_matters(cells, keys, column, left.assumed.get(column)):
@@ -35,6 +41,31 @@ def join_keys(left: Sheet, column: str, right: Sheet, other: str) -> tuple[list[
     if plain and all(len({plain.get(key, key) for key in side}) == len(side) for side in sides):
         keys = [plain.get(key, key) for key in keys]
     return keys[:count], keys[count:]
+
+
+def _value_keys(*sides: tuple[Sheet, str]) -> list[list[str]] | None:
+    """Two columns of amounts or of dates, by value: 1,200.50 is 1200.5, and 5 Mar 2024 is 2024-03-05."""
+    texts = [{text.strip() for text in cell_texts(sheet.cells(column))} - {""} for sheet, column in sides]
+    every = texts[0] | texts[1]
+    if not all(texts) or all(map(_PLAIN.fullmatch, every)):
+        return None
+    try:
+        if all(read_amount(text).readings and not _CODE.match(text) for text in every):
+            units = [{read_amount(text).unit for text in side} - {""} for side in texts]
+            if len(units[0]) > 1 or len(units[1]) > 1:
+                return None
+            if all(units) and units[0] != units[1]:
+                raise Failed(f"The keys are in different units, {min(units[0])} and {min(units[1])}.")
+            numbers = (column_numbers(*side) for side in sides)
+            return [["" if n is None else f"{(n + 0).normalize():f}" for n in side] for side in numbers]
+        if all(cell_dates(text) and utc_offset(text) is None for text in every):
+            return [[str(day or "") for day in read_dates(*side) or ()] for side in sides]
+    except Ambiguous:
+        # Where both are spelled the same way, their texts can be compared with no question.
+        one, another = ({re.sub(r"\d+", "0", text) for text in side} for side in texts)
+        if not (one <= another or another <= one):
+            raise
+    return None
 
 
 def case_matters(cells: list[Any], keys: list[str], column: str, stated: str | None) -> bool:

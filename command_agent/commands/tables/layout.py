@@ -9,6 +9,7 @@ from command_agent.commands.tables.header import find_header
 from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, is_names, quote
 from command_agent.commands.tables.sheet import MAX_CELLS, Sheet, cell_text, check_size, free_name, is_blank
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.values import Json
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Found:
     """A table, and where it lies in its grid. Lines and columns are counted from 0.
 
     Attributes:
-        totals: The lines of totals and balances that were left out.
+        totals: The totals and balances that were left out, by their lines.
         side_notes: The rows' lines that have a note beside the table.
     """
 
@@ -42,7 +43,7 @@ class Found:
     header: int | None = None
     columns: dict[str, int] = field(default_factory=dict)
     rows: list[int] = field(default_factory=list)
-    totals: list[int] = field(default_factory=list)
+    totals: dict[int, Json] = field(default_factory=dict)
     side_notes: list[int] = field(default_factory=list)
 
 
@@ -143,7 +144,8 @@ def _leave_out_asides(found: Found, gaps: set[int], hints: Hints, notes: list[st
             )
         if hints.leave_out.get(label, aside.proven):
             left_out[aside.at] = (aside.kind, line)
-            found.totals += [at] * (aside.kind == "total")
+            if aside.kind == "total":
+                found.totals[at] = found.sheet[aside.at]
     for kind, words in (("total", "row of totals"), ("remark", "line below the table")):
         if lines := [line for other, line in left_out.values() if other == kind]:
             more = f", and {len(lines) - 1} more" if lines[1:] else ""

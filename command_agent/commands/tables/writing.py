@@ -15,6 +15,7 @@ from command_agent.commands.tables.reading import earlier_reads, parser_for
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet, cell_key
 from command_agent.commands.tables.stated import hints_of, with_stated_formats
+from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -63,7 +64,7 @@ def _render(sheet: Sheet, target: Path, old: SavedText) -> str:
 class _Change(NamedTuple):
     old: SavedText
     text: str
-    warning: str = ""
+    stale_line: int | None = None  # of a balance or an average, say, which the edit may make untrue
 
 
 def _text_change(table: Sheet, target: Path) -> _Change:
@@ -86,12 +87,10 @@ def _text_change(table: Sheet, target: Path) -> _Change:
     except Failed as error:
         cause = str(error).rstrip(".")
         raise Failed(f"{target.name} is left as it is: {cause}. Write the rows to another file.") from None
-    shared = [column for column in before.columns if column in table.columns]
-    if found.totals and any(sorted(before.texts(c)) != sorted(table.texts(c)) for c in shared):
-        return _Change(
-            old, text, f"{target.name}: the total in line {found.totals[-1] + 1} is not recalculated."
-        )
-    return _Change(old, text)
+    # Only a grid has its totals rewritten.
+    is_grid = isinstance(source, Delimited) or source.shape == "grid"
+    stale = (at for at, _, cell in changed_totals(found, table) if cell is None or not is_grid)
+    return _Change(old, text, next(stale, None))
 
 
 def _lost_blanks(table: Sheet, target: Path) -> Iterator[str]:
@@ -117,15 +116,17 @@ def _preview(arguments: Json) -> str:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     if edit := _workbook_edit(table, target, arguments.get("sheet")):
         return edit.preview()
-    old, text, warning = _text_change(table, target)
-    return "\n".join(filter(None, [warning, describe_write(target, old.text, text)]))
+    old, text, _ = _text_change(table, target)
+    return describe_write(target, old.text, text)
 
 
 def _cautions(arguments: Json) -> list[str]:
     table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
     edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
+    stale = None if edit or not earlier_reads(target) else _text_change(table, target).stale_line
     return [
         *(edit.cautions() if edit else []),
+        *([] if stale is None else [f"the figure in line {stale + 1} cannot be worked out again, and stays"]),
         *(_lost_blanks(table, target) if not edit or edit.in_place else []),
     ]
 
@@ -162,8 +163,6 @@ def write(
     if edit := _workbook_edit(table, target, sheet):
         edit.save(context)
     else:
-        old, text, warning = _text_change(table, target)
+        old, text, _ = _text_change(table, target)
         context.files.write(target, old.mark + old.encode(text))
-        if warning:
-            context.tell(warning, "warning")
     return {"path": path}

@@ -1,16 +1,23 @@
 """A sheet that is made from nothing: a bold, frozen header, fitted columns, and real numbers and dates."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
+from command_agent.commands.tables.numbers import column_numbers
+from command_agent.commands.tables.ordering import read_dates
 from command_agent.commands.tables.records import number_columns
-from command_agent.commands.tables.sheet import Sheet, cell_text
+from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.package import MAIN
 from command_agent.commands.tables.workbook.references import LAST_COLUMN, LAST_ROW, Area, letters
 from command_agent.core.errors import Failed
+from command_agent.core.values import as_json_number
 
 _NARROWEST, _WIDEST = 9, 60
+_MONEY = re.compile(r"-?(0|[1-9][\d.,]{0,12})[.,]\d\d")
+_DAY = re.compile(r"\w{1,9}[ ./-]\w{1,9},?[ ./-]\d{4}")
 _FROZEN = (
     '<sheetViews><sheetView workbookViewId="0">'
     '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
@@ -20,6 +27,7 @@ _FIT_TO_PAGE = '<sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>'
 
 def sheet_xml(cells: Cells, table: Sheet) -> str:
     check_fits(len(table) + 1, len(table.columns))
+    table = _with_values(table)
     numeric, columns, widths = number_columns(table), [], []
     for number, name in enumerate(table.columns, 1):
         values, letter, as_number = table.cells(name), letters(number), name in numeric
@@ -52,6 +60,24 @@ def check_fits(rows: int, columns: int) -> None:
             f"A worksheet holds {LAST_ROW:,} rows of {LAST_COLUMN:,} columns, and this would be "
             f"{rows:,} of {columns:,}. Write a .csv."
         )
+
+
+def _with_values(table: Sheet) -> Sheet:
+    """With each column of money (1,200.50) or of days (5 Mar 2024) as such, if it has only one reading."""
+    values: dict[str, list[Any]] = {}
+    places = dict(table.places)
+    for name in table.columns:
+        texts = [cell for cell in table.cells(name) if not is_blank(cell)]
+        if not texts or not all(type(text) is str for text in texts):
+            continue
+        with suppress(Failed):
+            if all(map(_MONEY.fullmatch, texts)):
+                values[name] = [n if n is None else as_json_number(n) for n in column_numbers(table, name)]
+                places[name] = 2
+            elif all(map(_DAY.fullmatch, texts)) and (days := read_dates(table, name)):
+                values[name] = [day and day.date().isoformat() for day in days]
+    rows = (row | {name: cells[n] for name, cells in values.items()} for n, row in enumerate(table))
+    return Sheet(rows, table.columns, table.decimal, places) if values else table
 
 
 def _are_numbers(values: list[Any]) -> bool:
