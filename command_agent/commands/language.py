@@ -9,6 +9,8 @@ from command_agent.core.kinds import Keywords
 from command_agent.core.pack import Pack
 from command_agent.core.values import Json
 
+_FIELD_FORMATS = "Give dates as YYYY-MM-DD, amounts as numbers, ids as text, and null for what it lacks."
+
 
 class Text(TypedDict):
     text: str
@@ -35,14 +37,28 @@ def summarize(context: Context, text: Any, instructions: str = "") -> Text:
 
 
 @command(name="language.extract", effect="read")
-def extract(context: Context, text: Any, schema: Json, instructions: str = "") -> Extracted:
+def extract(
+    context: Context,
+    text: Any,
+    fields: list[str] | None = None,
+    schema: Json | None = None,
+    instructions: str = "",
+) -> Extracted:
     """Extract structured data from a text with a language model.
 
     Args:
         text: What to read.
-        schema: The JSON Schema of the result; an array of objects gives rows.
+        fields: Names of the values to find, best given as an input. The result is one row of them.
+        schema: For any other result, its JSON Schema; an array of objects gives rows.
         instructions: What to look for, if the schema leaves it open.
     """
+    if fields and schema is None:
+        value = {"type": ["string", "number", "null"]}
+        names = list(dict.fromkeys(fields))
+        schema = {"type": "object", "properties": dict.fromkeys(names, value), "required": names}
+        instructions = f"{_FIELD_FORMATS} {instructions}"
+    elif fields or schema is None:
+        raise Invalid("Give either `fields` or `schema`.")
     _check_schema(schema)
     instruction = f"Extract from `text` what the schema describes, keeping to what it says. {instructions}"
     return {"result": context.model.generate(instruction.strip(), {"text": text}, schema)}

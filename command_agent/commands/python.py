@@ -26,6 +26,13 @@ _PRELUDE = """
 def next(items, *default, _next=next):
     return _next(iter(items), *default)
 
+def _with_fractions(timedelta, round=round, divmod=divmod):
+    def make(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hours=0, weeks=0):
+        seconds += (((weeks * 7 + days) * 24 + hours) * 60 + minutes) * 60
+        whole, rest = divmod(round((seconds * 1000 + milliseconds) * 1000 + microseconds), 1000000)
+        return timedelta(seconds=whole, microseconds=rest)
+    return make
+
 def _result(value, isinstance=isinstance, list=list, dict=dict, type=type, str=str):
     if isinstance(value, dict):
         return {key: _result(part) for key, part in value.items()}
@@ -87,6 +94,7 @@ def _adapted(code: str) -> str:
     """The code with its last expression passed to `_result`, and each line still at its number.
 
     Monty has no bound methods, so the common `key=counts.get` and `key=str.lower` also become lambdas.
+    Its `timedelta` takes only whole numbers, so that is wrapped too.
     """
     try:
         tree = ast.parse(code)
@@ -99,10 +107,17 @@ def _adapted(code: str) -> str:
     for key in (key for key in keys if isinstance(key, ast.Attribute)):
         of_class = ast.unparse(key.value) == "str"
         wraps.append((key, b"lambda str: ", b"()") if of_class else (key, b"lambda _key: ", b"(_key)"))
-    insertions = [(node.lineno, node.col_offset, before) for node, before, _ in wraps]
-    insertions += [(node.end_lineno or 0, node.end_col_offset or 0, after) for node, _, after in wraps]
+    called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    deltas = (name for name in called if ast.unparse(name) in ("timedelta", "datetime.timedelta"))
+    wraps += [(name, b"_with_fractions(", b")") for name in deltas]
+    # Where two wraps start at one place, the earlier is the outer.
+    insertions = [(node.lineno, node.col_offset, n, before) for n, (node, before, _) in enumerate(wraps)]
+    insertions += [
+        (node.end_lineno or 0, node.end_col_offset or 0, -n, after)
+        for n, (node, _, after) in enumerate(wraps)
+    ]
     lines = code.encode().splitlines()
-    for number, column, text in sorted(insertions, reverse=True):
+    for number, column, _, text in sorted(insertions, reverse=True):
         lines[number - 1] = lines[number - 1][:column] + text + lines[number - 1][column:]
     return b"\n".join(lines).decode()
 

@@ -60,3 +60,11 @@ def test_without_a_model_the_error_says_how_to_set_one(agent):
     result = agent.run("language.summarize", {"text": "x"})
     assert result.status == "failed"
     assert "COMMAND_AGENT_MODEL" in result.error
+
+
+def test_fields_give_one_row_with_a_cell_for_each(server, agent):
+    server.script({"invoice number": "007", "total": 12.5, "due date": None})
+    inputs = {"text": "Invoice 007: 12.50", "fields": ["invoice number", "total", "due date"]}
+    row = agent.run("language.extract", inputs).outputs["result"]
+    assert row == {"invoice number": "007", "total": 12.5, "due date": None}
+    assert "either `fields` or `schema`" in agent.run("language.extract", {"text": "x"}).error

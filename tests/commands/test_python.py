@@ -23,6 +23,11 @@ STEP = {"id": "text", "run": "python.compute", "with": {"code": CODE, "values": 
             "seen = {'é': 1, 'b': 2}\n[max(seen, key=seen.get), sorted('bA', key=str.lower)]",
             ["b", ["A", "b"]],
         ),
+        (
+            "from datetime import timedelta\ntimedelta(-1.5, hours=0.25).total_seconds()",
+            -128_700,
+        ),
+        ("import datetime\ndatetime.date(2025, 4, 1) - datetime.timedelta(days=90.0)", "2025-01-01"),
         ("print('noise')\n{'a': 1}.values()", [1]),
     ],
 )
