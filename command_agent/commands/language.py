@@ -42,7 +42,7 @@ def extract(
     text: Any,
     fields: list[str] | None = None,
     schema: Json | None = None,
-    instructions: str = "",
+    instructions: Annotated[str, Keywords({"x-hint": True})] = "",
 ) -> Extracted:
     """Extract structured data from a text with a language model.
 

@@ -55,7 +55,7 @@ def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, de
 
     It takes more evidence to overrule a model that `declared` the input.
     """
-    if _is_branch(variable, constant):
+    if _is_branch(variable, constant) or (declared and _is_advice_on_items(variable, constant)):
         return False
     written = all(use.refers_to == "file" and "x-exists" not in use.schema for use in variable.uses)
     if variable.uses and written and _is_about_content(constant, variable):
@@ -89,6 +89,13 @@ def _is_branch(variable: Variable, constant: Constant) -> bool:
     if variable.declared is None or not constant.step or variable.name not in variables_read(constant.step):
         return False
     return "enum" in variable.declared or (constant.form == "operand" and variable.equals(constant.value))
+
+
+def _is_advice_on_items(variable: Variable, constant: Constant) -> bool:
+    """A model that is given a list of fields may be told how to read "total", should that be among them."""
+    is_advice = constant.argument == "hint" or "x-hint" in constant.schema
+    is_advice = is_advice and isinstance(variable.value, list)
+    return is_advice and constant.step is not None and variable.name in variables_read(constant.step)
 
 
 def _literals(constant: Constant, declared: bool) -> list[Any]:

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from model_server import ModelServer
+from model_server import ModelServer, plan, step
 
 from command_agent import UnattendedChannel
 
@@ -68,3 +68,17 @@ def test_fields_give_one_row_with_a_cell_for_each(server, agent):
     row = agent.run("language.extract", inputs).outputs["result"]
     assert row == {"invoice number": "007", "total": 12.5, "due date": None}
     assert "either `fields` or `schema`" in agent.run("language.extract", {"text": "x"}).error
+
+
+def test_fields_stay_an_input_though_the_instructions_mention_one(server, make_agent):
+    find = step(
+        "find",
+        "language.extract",
+        text="Due 1 May: 5",
+        fields="{{ fields }}",
+        instructions="A total has tax.",
+    )
+    server.script(plan(find, inputs={"fields": ["date", "total"]}), {"date": "2025-05-01", "total": 5})
+    agent = make_agent(planner="model")
+    agent.do("pull out the date and total", save="it").check()
+    assert list(agent.registry.require("it").parameters) == ["fields"]

@@ -50,6 +50,13 @@ def test_a_first_line_of_text_that_is_like_the_rows_is_asked_about(on_table, row
     assert on_table("who,what\n" + rows)["count"] == 3
 
 
+def test_the_planner_knows_the_numbers_and_dates_that_the_commands_read(agent, folder):
+    (folder / "a.csv").write_bytes(sample("dr-cr.csv"))
+    (folder / "b.csv").write_text("date,n\n05.03.2025.,1\n01.03.2025.,4\n")
+    assert list(agent.do("total amount in a.csv").outputs.values()) == [370]
+    assert list(agent.do("total n in b.csv where date is after 2025-03-04").outputs.values()) == [1]
+
+
 def test_one_row_with_no_header(on_table):
     assert cells(on_table(sample("one-row-no-header.csv")), "column_2") == ["tea"]
 

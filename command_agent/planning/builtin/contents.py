@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from command_agent.commands.files.content import read_text
 from command_agent.commands.files.kinds import path_kind
+from command_agent.commands.tables.lines import kind
 from command_agent.core.errors import AgentError
 from command_agent.core.numbers import read_number
 from command_agent.core.task import Task
@@ -66,9 +67,11 @@ def column_types(table: Table) -> dict[str, str]:
     """Whether each column holds "numbers", "dates", "text", or "ids": numbers that only name a row."""
 
     def holds(cells: list[str]) -> str:
-        if sum(bool(_DATE.match(cell)) for cell in cells) > len(cells) / 2:
+        if sum(bool(_DATE.match(cell)) or kind(cell) == "date" for cell in cells) > len(cells) / 2:
             return "dates"
-        amounts = sum(read_number(cell) is not None or bool(_AMOUNT.fullmatch(cell)) for cell in cells)
+        amounts = sum(
+            kind(c) == "number" or read_number(c) is not None or bool(_AMOUNT.fullmatch(c)) for c in cells
+        )
         return "numbers" if amounts >= len(cells) / 2 else "text"
 
     held = {column: holds(_cells(table, column)) for column in table.columns}

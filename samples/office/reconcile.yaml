@@ -1,0 +1,118 @@
+format: 1
+name: reconcile
+description: Match a bank statement with a ledger one to one by reference and amount, into a workbook with the sheets matched, only in bank, only in ledger and summary.
+phrasings:
+  - 'Reconcile [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output) with four sheets: matched, only in bank, only in ledger, summary'
+  - Match [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) on reference and amount and write matched, only in bank, only in ledger and summary sheets to [reconciliation-2026-11.xlsx](output)
+  - bank rec [bank-2026-11.csv](bank_file) vs [ledger-2026-11.xlsx](ledger_file) by ref and amount -> [reconciliation-2026-11.xlsx](output) (matched, bank only, ledger only, summary)
+  - Create [reconciliation-2026-11.xlsx](output) reconciling [bank-2026-11.csv](bank_file) and [ledger-2026-11.xlsx](ledger_file) by reference and amount, with tabs for matched, only in bank, only in ledger and a summary
+  - Can you compare [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount, and put the matches, each side's leftovers and a summary on separate sheets of [reconciliation-2026-11.xlsx](output)?
+  - Reconcile the ledger [ledger-2026-11.xlsx](ledger_file) to the statement [bank-2026-11.csv](bank_file) on reference and amount; save matched, bank-only, ledger-only and summary sheets in [reconciliation-2026-11.xlsx](output)
+  - '[bank-2026-11.csv](bank_file) + [ledger-2026-11.xlsx](ledger_file), match on ref and amount, four-sheet reconciliation in [reconciliation-2026-11.xlsx](output)'
+  - Pair the lines of [bank-2026-11.csv](bank_file) and [ledger-2026-11.xlsx](ledger_file) by reference and amount and give me [reconciliation-2026-11.xlsx](output) with matched, only in bank, only in ledger and summary tabs
+  - Do the bank reconciliation of [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) using reference and amount, into [reconciliation-2026-11.xlsx](output) with matched, unmatched bank, unmatched ledger and summary sheets
+inputs:
+  bank_file:
+    type: string
+    format: path
+    x-exists: file
+    description: The bank statement
+  ledger_file:
+    type: string
+    format: path
+    x-exists: file
+    description: The ledger
+  output:
+    type: string
+    format: path
+    description: The workbook to write
+steps:
+  - id: bank
+    run: table.read
+    with:
+      path: '{{ bank_file }}'
+      decimal: .
+  - id: ledger
+    run: table.read
+    with:
+      path: '{{ ledger_file }}'
+  - id: matched
+    run: table.join
+    with:
+      rows: '{{ bank.rows }}'
+      other: '{{ ledger.rows }}'
+      on:
+        - Reference
+        - Amount
+      other_on:
+        - Ref
+        - Amount
+      keep_unmatched: false
+      once: true
+  - id: only_bank
+    run: table.unmatched
+    with:
+      rows: '{{ bank.rows }}'
+      other: '{{ ledger.rows }}'
+      on:
+        - Reference
+        - Amount
+      other_on:
+        - Ref
+        - Amount
+      once: true
+  - id: only_ledger
+    run: table.unmatched
+    with:
+      rows: '{{ ledger.rows }}'
+      other: '{{ bank.rows }}'
+      on:
+        - Ref
+        - Amount
+      other_on:
+        - Reference
+        - Amount
+      once: true
+  - id: summary
+    run: python.compute
+    with:
+      code: |-
+        def total(rows):
+            return round(sum(float(str(r['Amount'] or 0).replace(',', '')) for r in rows), 2)
+        groups = [('matched', matched['rows']), ('only in bank', only_bank['rows']), ('only in ledger', only_ledger['rows']), ('bank total', bank['rows']), ('ledger total', ledger['rows'])]
+        lines = [{'Category': label, 'Count': len(rows), 'Amount': total(rows)} for label, rows in groups]
+        lines.append({'Category': 'difference (bank - ledger)', 'Count': bank['count'] - ledger['count'], 'Amount': round(total(bank['rows']) - total(ledger['rows']), 2)})
+        lines
+      values:
+        bank: '{{ bank }}'
+        ledger: '{{ ledger }}'
+        matched: '{{ matched }}'
+        only_bank: '{{ only_bank }}'
+        only_ledger: '{{ only_ledger }}'
+  - id: save_matched
+    run: table.write
+    with:
+      rows: '{{ matched.rows }}'
+      path: '{{ output }}'
+      sheet: matched
+  - id: save_bank
+    run: table.write
+    with:
+      rows: '{{ only_bank.rows }}'
+      path: '{{ output }}'
+      sheet: only in bank
+  - id: save_ledger
+    run: table.write
+    with:
+      rows: '{{ only_ledger.rows }}'
+      path: '{{ output }}'
+      sheet: only in ledger
+  - id: save_summary
+    run: table.write
+    with:
+      rows: '{{ summary.result }}'
+      path: '{{ output }}'
+      sheet: summary
+outputs:
+  path: '{{ save_summary.path }}'
+  summary: '{{ summary.result }}'
