@@ -57,6 +57,11 @@ def test_the_planner_knows_the_numbers_and_dates_that_the_commands_read(agent, f
     assert list(agent.do("total n in b.csv where date is after 2025-03-04").outputs.values()) == [1]
 
 
+def test_a_column_that_the_planner_cannot_use_is_shown_with_a_cell(agent, folder):
+    (folder / "t.csv").write_bytes(sample("date-serial.csv"))
+    assert "date is '45718'" in agent.do("total amount in t.csv where date is after 2025-03-04").error
+
+
 def test_one_row_with_no_header(on_table):
     assert cells(on_table(sample("one-row-no-header.csv")), "column_2") == ["tea"]
 

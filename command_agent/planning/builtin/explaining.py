@@ -57,19 +57,25 @@ def declined(
         f"The built-in planner cannot plan this. {reason}".strip(),
         understood and f"Understood: {', '.join(understood)}",
         unplaced and "Could not place: " + ", ".join(f'"{words}"' for words in unplaced),
-        *(_columns(terms) if understood and (unplaced or reason) else ()),
+        *(_columns(terms, reason) if understood and (unplaced or reason) else ()),
         wordings and "\n  ".join(["Wordings that work, joined by commas or 'then':", *wordings]),
         MODEL_ADVICE,
     ]
     return Declined("\n".join(line for line in lines if isinstance(line, str)))
 
 
-def _columns(terms: Terms) -> list[str]:
-    """Those of each table that the request names, or else of a session's latest one."""
+def _columns(terms: Terms, reason: str) -> list[str]:
+    """Those of each table that the request names, or else of a session's latest one.
+
+    A column that the reason is about is shown with its first cell.
+    """
     named = {span.value for span in terms.request.spans if span.kind == "file"}
     tables = [pair for pair in terms.tables.items() if pair[0] in named]
     tables = tables or [("The table", table) for table in [*terms.tables.values()][-1:]]
-    return [f"{name} has the columns {', '.join(table.columns)[:300]}." for name, table in tables]
+    lines = [f"{name} has the columns {', '.join(table.columns)[:300]}." for name, table in tables]
+    cells = (cell for _, table in tables for row in table[:1] for cell in row.items())
+    blamed = (cell for cell in cells if reason.startswith(f"{cell[0]!r} does not hold"))
+    return [*lines, *(f"The first row's {column} is {str(cell)[:60]!r}." for column, cell in blamed)]
 
 
 def _label(step: Step, command: Command) -> str:
