@@ -8,9 +8,9 @@ from command_agent.core.definition import Definition
 from command_agent.core.request import QUOTES, Span, Token
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
-from command_agent.language.kinds import stated_kind
+from command_agent.language.kinds import Formatted, stated_kind
 from command_agent.language.marks import Mark, unmark
-from command_agent.language.tokens import fold
+from command_agent.language.tokens import POSSESSIVE, fold
 from command_agent.language.vocabulary import PREPOSITIONS
 from command_agent.registry.registry import CommandRegistry
 
@@ -51,11 +51,17 @@ class Mentions:
             text, marks = unmark(phrasing.strip(), plan.inputs)
             if text.casefold().rstrip(".?!") == self.text.strip().casefold().rstrip(".?!"):
                 moved = (Mark(mark.start + shift, mark.end + shift, mark.name) for mark in marks)
-                return [mark for mark in moved if self._bears_out(mark, plan.inputs[mark.name])]
+                return [own for mark in moved for own in self._verified(mark, plan.inputs[mark.name])]
         return []
 
-    def _bears_out(self, mark: Mark, entry: Json) -> bool:
-        return any(overlap(place, (mark.start, mark.end)) for place in self.of(entry.get("value"), entry))
+    def _verified(self, mark: Mark, entry: Json) -> list[Mark]:
+        value, kind = entry.get("value"), stated_kind(entry, self.kinds)
+        if places := [place for place in self.of(value, entry) if overlap(place, (mark.start, mark.end))]:
+            return [Mark(*place, mark.name) for place in places]
+        words = POSSESSIVE.sub("", self.text[mark.start : mark.end])  # last month's
+        if isinstance(kind, Formatted) and value in kind.readings(words, entry, self.request.task.now):
+            return [Mark(mark.start, mark.start + len(words), mark.name)]
+        return []
 
     def pointing_at(self, target: str) -> list[Span]:
         """The request's values whose kind has this `refers_to`."""

@@ -96,6 +96,12 @@ class _Builder:
         self.fixed: dict[Variable, str] = {}  # with the reason
         today = origins.task.now.date().isoformat()
         said = any(variable.equals(today) and variable.places for variable in variables)
+        # Said once more as a plain word, "photos in photos", a value may stand in the steps as that word.
+        self.also_words = [
+            v
+            for v in variables
+            if origins.complete and v.places and not v.needed and self._is_said(Constant(value=v.value))
+        ]
         self.clock = [] if said else [Variable(today, name="today", needed="clock")]
 
     @property
@@ -104,6 +110,7 @@ class _Builder:
 
     def pieces(self, constant: Constant) -> Pieces | None:
         moving = [variable for variable in self.active if variable.places or variable.needed]
+        moving = [variable for variable in moving if variable not in self.also_words]
         if self.origins.complete:  # A model that wrote 30 beside its input of 30 may mean two things.
             moving = [v for v in moving if v.needed or v.declared is None or as_decimal(v.value) is None]
         return follow(constant, [*moving, *self.clock], self._is_said(constant))
@@ -124,7 +131,7 @@ class _Builder:
                 variable: f"step {constant.step.id}" if constant.step else "an output or a default"
                 for constant, pieces in left[::-1]
                 for variable in self.active
-                if variable.places and not variable.needed
+                if variable.places and not variable.needed and variable not in self.also_words
                 if depends_on(variable, constant, pieces, self.origins.complete)
             }
             if not found:
@@ -207,7 +214,7 @@ def _terms(plan: Definition, registry: CommandRegistry) -> set[str]:
     commands = filter(None, (command_of(step, registry) for step in walk(plan.steps)))
     manuals = " ".join(f"{command.description} {command.parameters}" for command in commands)
     steps = " ".join(map(as_text, leaves([step.to_dict() for step in plan.steps])))
-    keys = re.findall(r"""(?:[\w\]]\[|\.get\()["'](\w+)["']""", steps)
+    keys = re.findall(r"""(?:[\w\])}]\[|\.get\()["'](\w+)["']""", steps)
     return {*keys, *re.findall(r"[^\W\d]\w*", manuals)}
 
 
@@ -235,7 +242,7 @@ def _definition(
     description = made.description
     for variable in sorted(variables, key=lambda variable: -len(as_text(variable.value))):
         # A model describes the whole family, as in "the first or last meeting".
-        is_example = variable.places and not (complete and "enum" in inputs[variable.name])
+        is_example = variable.places and not complete
         if (is_example or variable.needed) and variable.value not in (None, "", []):
             items = variable.value if isinstance(variable.value, list) else [variable.value]
             pattern = LIST_SEPARATOR.join(bounded(as_text(item)) for item in items)

@@ -196,9 +196,8 @@ class Origins:
     def _declared(self, name: str, entry: Json, fed: Json, marks: list[Mark]) -> Variable:
         value = entry.get("value")
         places = [] if name in self.task.described else self.mentions.of(value, fed | flatten(entry))
-        if any(mark.name == name for mark in marks):  # Words that are said twice may be two inputs.
-            others = [(mark.start, mark.end) for mark in marks if mark.name != name]
-            places = [place for place in places if not any(overlap(place, other) for other in others)]
+        # Words that are said twice may be two inputs, or only once a value.
+        places = [(mark.start, mark.end) for mark in marks if mark.name == name] or places
         variable = Variable(value, places, name, entry)
         if is_secret(name, entry) or self.secrets.found_in(value):
             variable.needed = "secret"

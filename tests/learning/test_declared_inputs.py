@@ -262,3 +262,11 @@ def test_a_fortnight_is_a_duration(teach, later):
     span = {"type": "number", "format": "duration", "x-as": "days", "value": "fortnight"}
     teach("look back over the past fortnight", compute("span", span="{{ span }}"), span=span)
     assert later.do("look back over the past 3 days").outputs == {"answer": 3}
+
+
+def test_only_the_words_that_the_model_marked_are_the_input(teach, later):
+    month = {"type": "object", "format": "period", "value": "last month"}
+    marked = ["pack [last month](month)'s photos from [photos](album)"]
+    say = echoing("photos-{{ month.start }} of {{ album }}")
+    teach("pack last month's photos from photos", say, (), marked, month=month, album="photos")
+    assert later.do("pack May 2021's photos from trips").outputs == {"answer": "photos-2021-05-01 of trips"}
