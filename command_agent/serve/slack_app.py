@@ -29,7 +29,7 @@ class SlackApp:
                 f"Anyone can leave a .env in a folder. Set {planted[0]} in the environment or the home."
             )
         if missing := [name for name in names if not settings.get(name)]:
-            raise Invalid(f"Slack needs {', '.join(missing)}. See docs/slack.md.")
+            raise Invalid(f"Slack needs {', '.join(missing)}. See docs/serve.md.")
         bot_token, self.app_token, self.channel, users = (settings.get(name) or "" for name in names)
         self.users = set(users.replace(",", " ").split())
         if not self.users or not all(re.fullmatch(r"[UW][A-Z0-9]+", user) for user in self.users):
