@@ -28,8 +28,8 @@ class Document(TypedDict):
     effect="read",
     pure=True,
     phrasings=[
-        '{@order=0 @implicit @endings=".pdf .docx" @label="read $path"}',
         "read [offer.pdf](path) as a document",
+        '{@order=0 @implicit @endings=".pdf .docx" @label="read $path"}',
     ],
 )
 def read(context: Context, path: ExistingFile) -> Document:
