@@ -119,8 +119,9 @@ def test_running_by_name_loads_nothing_heavy(cli, store):
     store("read", steps=[call("r", "math.round", number=1.5)])
     imports = cli("run", "read", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "jsonschema" in loaded
+    assert "command_agent.agent" in loaded
     assert not loaded & {"chromadb", "langchain_core", "onnxruntime", "numpy", "httpx", "rich"}
+    assert not loaded & {"jsonschema", "pydantic"}
 
 
 def test_doctor_names_a_command_that_no_longer_fits(cli, store):
