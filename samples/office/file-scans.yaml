@@ -1,23 +1,29 @@
 format: 2
 name: file-scans
-description: Prefix undated PDF <scans_folder> with their modified date, zip a period's <scans_folder> into an <archive_folder> folder, and delete zips there last modified over a given number of days ago.
+description: Prefix undated PDF scans with their modified date, zip a period's scans into an archive folder, and delete zips there last modified over a given number of days ago.
 phrasings:
-  - Rename the [scans](scans_folder) in [scans](scans_folder) by their date, zip last month's into the [archive](archive_folder) folder, and delete archives over [90 days](max_age) old
   - Rename the scans in [scans](scans_folder) by their date, zip [last month](period)'s into the [archive](archive_folder) folder, and delete archives over [90 days](max_age) old
-  - Name the scans in [scans](scans_folder) by date, zip those from [last month](period) into [archive](archive_folder), and remove archives older than [90 days](max_age)
-  - '[scans](scans_folder): rename by date, zip [last month](period) to [archive](archive_folder), purge zips over [90 days](max_age) old'
-  - Put dates on the scan names in [scans](scans_folder), bundle [last month](period)'s as a zip in [archive](archive_folder), then delete archives more than [90 days](max_age) old
-  - Can you rename the scans in [scans](scans_folder) by date, zip up [last month](period)'s in [archive](archive_folder) and clear out archives older than [90 days](max_age)?
-  - 'Tidy [scans](scans_folder): date the file names, zip the scans of [last month](period) into [archive](archive_folder), and drop archives past [90 days](max_age)'
-  - date-rename [scans](scans_folder), zip [last month](period) into [archive](archive_folder), prune archives older than [90 days](max_age)
-  - After renaming each scan in [scans](scans_folder) by its date, compress [last month](period)'s into [archive](archive_folder) and delete any archive over [90 days](max_age) old
-  - Give the scans in [scans](scans_folder) dated names, save a zip of [last month](period)'s to [archive](archive_folder), and get rid of archives there older than [90 days](max_age)
+  - Name the scans in [scans](scans_folder) by their date, zip [last month](period)'s into the [archive](archive_folder) folder, and remove archives over [90 days](max_age) old
+  - Rename the scans in [scans](scans_folder) by date, compress [last month](period)'s into the [archive](archive_folder) folder, and delete archives older than [90 days](max_age)
+  - Can you rename the scans in [scans](scans_folder) by their date, zip [last month](period)'s into the [archive](archive_folder) folder, and delete archives over [90 days](max_age) old?
+  - Please rename the scans in [scans](scans_folder) by date, zip [last month](period)'s scans into [archive](archive_folder), and delete archives more than [90 days](max_age) old
+  - In [scans](scans_folder), rename the scans by their date, then zip [last month](period)'s into the [archive](archive_folder) folder and delete archives over [90 days](max_age) old
+  - Delete archives over [90 days](max_age) old, rename the scans in [scans](scans_folder) by their date, and zip [last month](period)'s into the [archive](archive_folder) folder
+  - Could you rename the files in [scans](scans_folder) by date, zip those from [last month](period) into [archive](archive_folder), and remove archives older than [90 days](max_age)?
+  - I need the scans in [scans](scans_folder) renamed by their date, [last month](period)'s zipped into the [archive](archive_folder) folder, and archives over [90 days](max_age) old deleted
+  - Rename each scan in [scans](scans_folder) by its date, put [last month](period)'s in a zip in the [archive](archive_folder) folder, and clear out archives over [90 days](max_age) old
+  - Rename [scans](scans_folder) by date, zip [last month](period) into [archive](archive_folder), delete archives over [90 days](max_age)
+  - '[scans](scans_folder): rename by date, zip [last month](period) to [archive](archive_folder), purge archives older than [90 days](max_age)'
 inputs:
   scans_folder:
     type: string
     format: path
     x-exists: folder
     description: The folder of scans
+  period:
+    type: object
+    description: The period whose scans are zipped
+    format: period
   archive_folder:
     type: string
     format: path
@@ -28,10 +34,6 @@ inputs:
     description: Archives older than this are deleted
     format: duration
     x-as: days
-  period:
-    type: object
-    description: The period whose scans are zipped
-    format: period
 steps:
   - id: found
     run: file.list
@@ -43,10 +45,10 @@ steps:
     with:
       code: |-
         import re
-        taken = set(f['path'] for f in found['files'])
+        taken = set(found['paths'])
         moves = []
         to_zip = []
-        for f in sorted(found['files'], key=lambda f: f['path']):
+        for f in found['files']:
             folder, sep, name = f['path'].rpartition('/')
             target = f['path']
             if re.match(r'\d{4}-\d{2}-\d{2}', name):
@@ -76,30 +78,30 @@ steps:
     run: archive.create
     with:
       paths: '{{ naming.result.to_zip }}'
-      path: '{{ archive_folder }}/{{ scans_folder }}-{{ period.start }}-to-{{ period.end }}.zip'
+      path: '{{ archive_folder }}/scans-{{ period.start }}-to-{{ period.end }}.zip'
   - id: archives
     run: file.list
     with:
       folder: '{{ archive_folder }}'
       pattern: '*.zip'
-  - id: expired
+  - id: old
     run: python.compute
     with:
       code: |-
         import datetime
-        current = datetime.date.fromisoformat(today)
-        [f['path'] for f in archives['files'] if (current - datetime.date.fromisoformat(str(f['modified'])[:10])).days > max_age]
+        cutoff = (datetime.date.fromisoformat(today) - datetime.timedelta(days=int(max_age))).isoformat()
+        [f['path'] for f in archives['files'] if str(f['modified'])[:10] < cutoff]
       values:
         archives: '{{ archives }}'
         max_age: '{{ max_age }}'
         today: '{{ today }}'
-  - id: removed
+  - id: deleted
     run: file.delete
-    for_each: '{{ expired.result }}'
+    for_each: '{{ old.result }}'
     with:
       path: '{{ item }}'
 outputs:
   renamed: '{{ naming.result.moves }}'
   archive: '{{ zipped.path }}'
   zipped: '{{ zipped.count }}'
-  deleted: '{{ expired.result }}'
+  deleted: '{{ old.result }}'

@@ -3,14 +3,17 @@ name: invoice-fields
 description: Extract the named fields from every PDF and Word (.docx) file in a folder into a table file, one row per document.
 phrasings:
   - Get the [invoice number, date and total](fields) from every PDF and Word file in [invoices-2026-11](folder) into [invoices-2026-11.csv](output)
-  - Extract [invoice number, date and total](fields) from the PDFs and Word docs in [invoices-2026-11](folder) and save them to [invoices-2026-11.csv](output)
-  - '[invoices-2026-11](folder) PDF and Word files to [invoices-2026-11.csv](output): [invoice number, date and total](fields)'
-  - Make [invoices-2026-11.csv](output) with the [invoice number, date and total](fields) of each PDF or Word document in [invoices-2026-11](folder)
-  - Can you read the PDF and Word files in [invoices-2026-11](folder) and list their [invoice number, date and total](fields) in [invoices-2026-11.csv](output)?
-  - Pull the [invoice number, date and total](fields) out of all PDF and docx files in [invoices-2026-11](folder) into [invoices-2026-11.csv](output)
-  - For each PDF or Word file in [invoices-2026-11](folder), write its [invoice number, date and total](fields) to [invoices-2026-11.csv](output)
-  - '[invoice number, date and total](fields) from pdf and docx in [invoices-2026-11](folder) -> [invoices-2026-11.csv](output)'
-  - I need [invoices-2026-11.csv](output) to list the [invoice number, date and total](fields) for all the Word and PDF files in [invoices-2026-11](folder)
+  - Extract the [invoice number, date and total](fields) from every PDF and Word file in [invoices-2026-11](folder) into [invoices-2026-11.csv](output)
+  - Pull the [invoice number, date and total](fields) from all PDF and Word files in [invoices-2026-11](folder) into [invoices-2026-11.csv](output)
+  - Can you get the [invoice number, date and total](fields) from every PDF and Word file in [invoices-2026-11](folder) into [invoices-2026-11.csv](output)?
+  - Please extract the [invoice number, date and total](fields) from each PDF and Word file in [invoices-2026-11](folder) and save them to [invoices-2026-11.csv](output)
+  - From every PDF and Word file in [invoices-2026-11](folder), get the [invoice number, date and total](fields) into [invoices-2026-11.csv](output)
+  - For each PDF and Word file in [invoices-2026-11](folder), write the [invoice number, date and total](fields) to [invoices-2026-11.csv](output)
+  - Make [invoices-2026-11.csv](output) with the [invoice number, date and total](fields) from every PDF and Word file in [invoices-2026-11](folder)
+  - Could you read the PDF and Word files in [invoices-2026-11](folder) and put the [invoice number, date and total](fields) in [invoices-2026-11.csv](output)?
+  - I need the [invoice number, date and total](fields) from every PDF and Word file in [invoices-2026-11](folder) in [invoices-2026-11.csv](output)
+  - '[invoice number, date and total](fields) from [invoices-2026-11](folder) into [invoices-2026-11.csv](output)'
+  - Extract [invoice number, date and total](fields) from [invoices-2026-11](folder) to [invoices-2026-11.csv](output)
 inputs:
   fields:
     type: array
@@ -50,12 +53,12 @@ steps:
         run: document.read
         with:
           path: '{{ item }}'
-      - id: values
+      - id: details
         run: language.extract
         with:
           text: '{{ doc.text }}'
           fields: '{{ fields }}'
-          instructions: Give identifiers as printed, dates as YYYY-MM-DD, and amounts as plain numbers without currency or thousands separators. An unqualified date is the document's issue date; an unqualified total is the final amount including tax.
+          instructions: Give identifiers as printed, dates as YYYY-MM-DD, and amounts as plain numbers. An unqualified date is the document's issue date; an unqualified total is the final amount including tax.
   - id: records
     run: python.compute
     with:

@@ -3,14 +3,17 @@ name: mail-sales
 description: Total a database's sales by region for a period, chart them, and email the table and the chart.
 phrasings:
   - Query [shop.db](database) for sales by region in [November 2026](period), chart it, and mail the table and the chart to [team@example.com](recipient)
-  - Email [team@example.com](recipient) a table and chart of [November 2026](period) sales by region from [shop.db](database)
-  - '[shop.db](database): regional sales for [November 2026](period), table and chart to [team@example.com](recipient)'
-  - Total the sales per region in [shop.db](database) for [November 2026](period), plot them and send both the table and plot to [team@example.com](recipient)
-  - Can you send [team@example.com](recipient) the sales by region for [November 2026](period) from [shop.db](database), as a table and a chart?
-  - From [shop.db](database), break down [November 2026](period) sales by region, graph it, and email the table and graph to [team@example.com](recipient)
-  - mail [November 2026](period) sales by region from [shop.db](database) to [team@example.com](recipient), table + chart
-  - Chart each region's sales in [November 2026](period) using [shop.db](database) and mail it with the table to [team@example.com](recipient)
-  - I need [team@example.com](recipient) to get an email with a chart and table of regional sales in [shop.db](database) for [November 2026](period)
+  - Query [shop.db](database) for sales by region in [November 2026](period), plot it, and email the table and the chart to [team@example.com](recipient)
+  - Get sales by region in [November 2026](period) from [shop.db](database), chart it, and send the table and the chart to [team@example.com](recipient)
+  - Can you query [shop.db](database) for sales by region in [November 2026](period), chart it, and mail the table and the chart to [team@example.com](recipient)?
+  - Please pull sales by region for [November 2026](period) from [shop.db](database), make a chart, and email the table and chart to [team@example.com](recipient)
+  - Email [team@example.com](recipient) a table and a chart of sales by region in [November 2026](period) from [shop.db](database)
+  - From [shop.db](database), get sales by region for [November 2026](period), chart it, and mail both to [team@example.com](recipient)
+  - For [November 2026](period), query [shop.db](database) for sales by region, chart it, and send the table and chart to [team@example.com](recipient)
+  - Could you send [team@example.com](recipient) the table and chart of [November 2026](period) sales by region from [shop.db](database)?
+  - Chart sales by region in [November 2026](period) from [shop.db](database) and mail the table and the chart to [team@example.com](recipient)
+  - '[shop.db](database) sales by region [November 2026](period), table and chart to [team@example.com](recipient)'
+  - Mail [November 2026](period) sales by region from [shop.db](database) to [team@example.com](recipient) with chart
 inputs:
   database:
     type: string

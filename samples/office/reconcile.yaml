@@ -3,14 +3,17 @@ name: reconcile
 description: Match a bank statement with a ledger one to one by reference and amount, into a workbook with the sheets matched, only in bank, only in ledger and summary.
 phrasings:
   - 'Reconcile [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output) with four sheets: matched, only in bank, only in ledger, summary'
-  - Match [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) on reference and amount and write matched, only in bank, only in ledger and summary sheets to [reconciliation-2026-11.xlsx](output)
-  - bank rec [bank-2026-11.csv](bank_file) vs [ledger-2026-11.xlsx](ledger_file) by ref and amount -> [reconciliation-2026-11.xlsx](output) (matched, bank only, ledger only, summary)
-  - Create [reconciliation-2026-11.xlsx](output) reconciling [bank-2026-11.csv](bank_file) and [ledger-2026-11.xlsx](ledger_file) by reference and amount, with tabs for matched, only in bank, only in ledger and a summary
-  - Can you compare [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount, and put the matches, each side's leftovers and a summary on separate sheets of [reconciliation-2026-11.xlsx](output)?
-  - Reconcile the ledger [ledger-2026-11.xlsx](ledger_file) to the statement [bank-2026-11.csv](bank_file) on reference and amount; save matched, bank-only, ledger-only and summary sheets in [reconciliation-2026-11.xlsx](output)
-  - '[bank-2026-11.csv](bank_file) + [ledger-2026-11.xlsx](ledger_file), match on ref and amount, four-sheet reconciliation in [reconciliation-2026-11.xlsx](output)'
-  - Pair the lines of [bank-2026-11.csv](bank_file) and [ledger-2026-11.xlsx](ledger_file) by reference and amount and give me [reconciliation-2026-11.xlsx](output) with matched, only in bank, only in ledger and summary tabs
-  - Do the bank reconciliation of [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) using reference and amount, into [reconciliation-2026-11.xlsx](output) with matched, unmatched bank, unmatched ledger and summary sheets
+  - Reconcile [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output)
+  - 'Match [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output) with four sheets: matched, only in bank, only in ledger, summary'
+  - 'Can you reconcile [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output) with four sheets: matched, only in bank, only in ledger, summary?'
+  - Please reconcile [bank-2026-11.csv](bank_file) against [ledger-2026-11.xlsx](ledger_file) on reference and amount and save it as [reconciliation-2026-11.xlsx](output)
+  - Compare [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount and write [reconciliation-2026-11.xlsx](output) with the sheets matched, only in bank, only in ledger, summary
+  - 'Create [reconciliation-2026-11.xlsx](output) by reconciling [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount, with four sheets: matched, only in bank, only in ledger, summary'
+  - By reference and amount, reconcile [bank-2026-11.csv](bank_file) and [ledger-2026-11.xlsx](ledger_file) into [reconciliation-2026-11.xlsx](output) with sheets matched, only in bank, only in ledger, summary
+  - Could you match [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) by reference and amount into [reconciliation-2026-11.xlsx](output)?
+  - 'I need [bank-2026-11.csv](bank_file) reconciled with [ledger-2026-11.xlsx](ledger_file) by reference and amount in [reconciliation-2026-11.xlsx](output), with four sheets: matched, only in bank, only in ledger, summary'
+  - Reconcile [bank-2026-11.csv](bank_file) with [ledger-2026-11.xlsx](ledger_file) into [reconciliation-2026-11.xlsx](output)
+  - Bank rec [bank-2026-11.csv](bank_file) vs [ledger-2026-11.xlsx](ledger_file) to [reconciliation-2026-11.xlsx](output)
 inputs:
   bank_file:
     type: string
