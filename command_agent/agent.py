@@ -14,6 +14,7 @@ from command_agent.core.definition import Definition
 from command_agent.core.errors import Declined, Settle
 from command_agent.core.events import Listener, Message
 from command_agent.core.result import Result
+from command_agent.core.secrets import is_secret
 from command_agent.core.task import MAX_REQUEST_LENGTH, Match, Recollection, Task, Trace, named_outputs
 from command_agent.core.values import Json
 from command_agent.execution import history
@@ -160,10 +161,14 @@ class PlanningAgent:
         return self.executor.go_on(id, self._go_on, policy, settle=settle)
 
     def recall(self, request: str) -> Match | None:
-        """The stored command that the request surely means, with its inputs. Nothing is run."""
+        """The stored command that the request surely means, with all its inputs. Nothing is run."""
         task = new_task(request, outputs=named_outputs(request))
         match = self._recall(task).match if len(request) <= MAX_REQUEST_LENGTH else None
-        return match if match and match.sure else None
+        if match is None or not match.sure:
+            return None
+        command = self.registry.require(match.command)
+        lacking = set(command.input_schema["required"]) - {*match.inputs, *task.described}
+        return match if all(is_secret(name, command.parameters[name]) for name in lacking) else None
 
     def as_tool(self, name: str) -> Any:
         """A command as a LangChain tool. Its writes still ask this agent's channel."""

@@ -10,13 +10,13 @@ from command_agent.core.values import Json
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Candidate:
     """A stored command that a request may mean, and the request's words for each of its inputs.
 
     Attributes:
-        how: What the proposal rests on, as a clause.
-        rank: Lower fits better. Proposals of one matcher with equal rank fit equally.
-        doubts: The matcher's own. A proposal with any is at most offered.
+        how: What the candidate rests on, as a clause.
+        rank: Lower fits better. Candidates of one matcher with equal rank fit equally.
+        doubts: The matcher's own. A candidate with any is at most offered.
         values: Inputs that the matcher has already read, so that there are no words to read.
         lesson: What to keep if the run succeeds: the request as a `phrasing`, and new `words` for choices, as
             a value and its words by input. With `known`, the wording needs no keeping.
@@ -35,15 +35,15 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A proposal after its words were read and checked. It is sure if it has no doubts."""
+    """A candidate after its words were read and checked. It is sure if it has no doubts."""
 
-    proposal: Proposal
+    candidate: Candidate
     inputs: Json
     doubts: Sequence[Uncertain]
 
     @property
     def definition(self) -> Definition:
-        return self.proposal.definition
+        return self.candidate.definition
 
     @property
     def possible(self) -> bool:
@@ -58,7 +58,7 @@ class Search:
         shortlist: The stored commands that are worded most like the request.
         slots: Gives the inputs of any stored command, with their kinds and examples.
         rejected: Commands left off the shortlist because the user said this request does not mean them.
-        earlier: What came of earlier matchers' proposals. None of it settled the request.
+        earlier: What came of earlier matchers' candidates. None of it settled the request.
     """
 
     request: Request
@@ -71,5 +71,5 @@ class Search:
 class Matcher:
     """Only proposes. Recall reads the words through the inputs' kinds, checks them, and decides."""
 
-    def propose(self, search: Search) -> Iterable[Proposal]:
+    def propose(self, search: Search) -> Iterable[Candidate]:
         raise NotImplementedError

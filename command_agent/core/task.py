@@ -18,7 +18,7 @@ MARK = re.compile(r"\[([^\[\]]*)\]\(([A-Za-z_]\w*)\)")
 
 @dataclass(frozen=True)
 class Match:
-    """A stored command that a request means, or probably means. `lesson` is its proposal's."""
+    """A stored command that a request means, or probably means. `lesson` is its candidate's."""
 
     command: str
     inputs: Json

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from command_agent.core.kinds import Capture, Slot, Uncertain
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request, Span, Word
 from command_agent.language.marks import Gap, Part, cited, parse_phrasing
 from command_agent.language.vocabulary import DECISIVE, LIGHT, PREPOSITIONS
@@ -14,7 +14,7 @@ _TIMES = {"before", "after", "since"}
 
 
 class LikenessMatcher(Matcher):
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         for definition in () if search.earlier else search.shortlist:
             for text in definition.phrasings:
                 parts = parse_phrasing(text, frozenset(definition.inputs))
@@ -25,7 +25,7 @@ class LikenessMatcher(Matcher):
                     continue
                 if found := _resemble(search.request, parts, search.slots(definition)):
                     doubt = Uncertain(f"its words differ from {cited(text)}")
-                    yield Proposal(definition, found[1], rank=(-round(100 * found[0]),), doubts=[doubt])
+                    yield Candidate(definition, found[1], rank=(-round(100 * found[0]),), doubts=[doubt])
 
 
 def _resemble(

@@ -11,7 +11,7 @@ from command_agent.core.context import Model
 from command_agent.core.definition import Definition
 from command_agent.core.errors import ModelFailed
 from command_agent.core.kinds import Capture, Slot, Uncertain, Value
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
 from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import Formatted
@@ -49,7 +49,7 @@ class ModelMatcher(Matcher):
     registry: CommandRegistry
     model: Model
 
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         request = search.request
         near = likeliest(search, self.registry, SHOWN) if len(request.text) <= LONGEST_REQUEST else []
         if not near:
@@ -62,7 +62,7 @@ class ModelMatcher(Matcher):
             return  # The planner may have a better model, and says what is wrong if it has not.
         for definition in near:
             if definition.name == reply.get("command"):
-                yield _proposal(definition, search.slots(definition), reply, request)
+                yield _candidate(definition, search.slots(definition), reply, request)
 
 
 def _describe(definition: Definition, slots: Mapping[str, Slot], request: Request) -> Json:
@@ -83,7 +83,7 @@ def _describe(definition: Definition, slots: Mapping[str, Slot], request: Reques
     }
 
 
-def _proposal(definition: Definition, slots: Mapping[str, Slot], reply: Json, request: Request) -> Proposal:
+def _candidate(definition: Definition, slots: Mapping[str, Slot], reply: Json, request: Request) -> Candidate:
     """Whatever the model says that the request's own words do not bear out is a doubt."""
     doubts = [Uncertain(f"it also asks: {reply['more']}", fatal=True)] if reply.get("more") else []
     pointed = [each for each in reply.get("inputs", ()) if each["words"].strip()]
@@ -106,7 +106,7 @@ def _proposal(definition: Definition, slots: Mapping[str, Slot], reply: Json, re
     doubts += _contradicted_defaults(definition, slots, used, request)
     wording = write_phrasing(request.text, marks) if marks is not None else ""
     lesson = {"phrasing": wording, "words": words}
-    return Proposal(definition, captures, "a model found it", doubts=doubts, lesson=lesson)
+    return Candidate(definition, captures, "a model found it", doubts=doubts, lesson=lesson)
 
 
 def _places(name: str, words: str, text: str) -> list[Mark]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from command_agent.core.errors import Declined
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
 from command_agent.language.vocabulary import word_set
 from command_agent.recall.placing import is_light, place
@@ -22,7 +22,7 @@ class NameMatcher(Matcher):
 
     registry: CommandRegistry
 
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         request = search.request
         for name, said in self._names(request) if len(request.words) <= LONGEST_REQUEST else ():
             if (definition := self.registry.require(name).definition) is None:
@@ -31,7 +31,7 @@ class NameMatcher(Matcher):
             is_verbatim = said[0] == name and not name.isalpha()
             if not found.left and (is_verbatim or not self._is_a_job_of_its_own(request)):
                 rank, how = (-said.end(), said[0] != name), "the request names it"
-                yield Proposal(
+                yield Candidate(
                     definition, found.captures, how, rank, found.doubts, lesson={"known": True}, asks=True
                 )
 

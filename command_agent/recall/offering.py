@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from command_agent.core.definition import Definition
-from command_agent.core.matching import Proposal
+from command_agent.core.matching import Candidate
 from command_agent.core.task import Match, Task
 from command_agent.language.tokens import meaning
 from command_agent.language.vocabulary import DECISIVE
@@ -34,7 +34,7 @@ def offer(task: Task, definition: Definition, registry: CommandRegistry) -> Matc
         return None
     # A value that follows the month is asked for, so that the wording is learned without it.
     said = [capture for capture in found.captures if capture.text in request.text]
-    verdict = verify(Proposal(definition, said, doubts=found.doubts), slots, request, registry)
+    verdict = verify(Candidate(definition, said, doubts=found.doubts), slots, request, registry)
     return (
         Match(definition.name, verdict.inputs, sure=False) if verdict and may_offer(verdict, task) else None
     )

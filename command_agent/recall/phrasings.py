@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 
 from command_agent.core.definition import Definition
 from command_agent.core.kinds import Capture, Slot, Uncertain
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.core.request import Word
 from command_agent.core.values import as_text, leaves
@@ -25,7 +25,7 @@ _RELATIONS: dict[int, tuple[Callable[..., float], ...]] = {
 
 
 class PhrasingMatcher(Matcher):
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         aligner = Aligner(search.request)
         for definition in search.shortlist:
             phrasings = {
@@ -46,7 +46,7 @@ class PhrasingMatcher(Matcher):
                         found, text, definition
                     ):
                         continue
-                    yield Proposal(
+                    yield Candidate(
                         definition,
                         captures,
                         f"it fits the phrasing {cited(text)}",
@@ -58,15 +58,15 @@ class PhrasingMatcher(Matcher):
 class ShortPhrasingMatcher(PhrasingMatcher):
     """For a phrasing that leaves inputs out. It comes later, so that a reading with every input wins."""
 
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         lacking = {
             verdict.definition.name
             for verdict in search.earlier
             if set(verdict.definition.input_schema["required"]) - verdict.inputs.keys()
         }
         if shortlist := [definition for definition in search.shortlist if definition.name in lacking]:
-            for proposal in super().propose(replace(search, shortlist=shortlist)):
-                yield replace(proposal, asks=True)
+            for candidate in super().propose(replace(search, shortlist=shortlist)):
+                yield replace(candidate, asks=True)
 
 
 def _telling(parts: Sequence[Part]) -> list[Word]:

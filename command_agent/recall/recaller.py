@@ -23,7 +23,7 @@ from command_agent.registry.registry import CommandRegistry
 
 
 class Recaller:
-    """Asks each matcher in turn until one's proposal is sure: its own, the packs', then `matchers`."""
+    """Asks each matcher in turn until one's candidate is sure: its own, the packs', then `matchers`."""
 
     def __init__(self, registry: CommandRegistry, matchers: Iterable[Matcher] = ()) -> None:
         self.registry = registry
@@ -41,8 +41,8 @@ class Recaller:
                 best, rival = sure[0], self._rival(sure)
                 name = best.definition.name
                 if rival is None:
-                    match = Match(name, best.inputs, lesson=best.proposal.lesson)
-                    return Recollection(match, f"This is {name}: {best.proposal.how}.")
+                    match = Match(name, best.inputs, lesson=best.candidate.lesson)
+                    return Recollection(match, f"This is {name}: {best.candidate.how}.")
                 other = rival.definition.name
                 why = f"{name} and {other} fit equally." if other != name else f"{name} fits in two ways."
                 tie = tie or Recollection(Match(name, best.inputs, sure=False), why)
@@ -66,10 +66,10 @@ class Recaller:
         """The closest fit first."""
         task = search.request.task
         verdicts = (
-            verify(proposal, search.slots(proposal.definition), search.request, self.registry)
-            for proposal in sorted(matcher.propose(search), key=lambda proposal: proposal.rank)
-            if is_allowed(proposal.definition.name, task.allowed)
-            and not is_rejected(proposal.definition, task)
+            verify(candidate, search.slots(candidate.definition), search.request, self.registry)
+            for candidate in sorted(matcher.propose(search), key=lambda candidate: candidate.rank)
+            if is_allowed(candidate.definition.name, task.allowed)
+            and not is_rejected(candidate.definition, task)
         )
         return [self._checked(verdict, search) for verdict in verdicts if verdict]
 
@@ -88,7 +88,7 @@ class Recaller:
     def _rival(self, sure: Sequence[Verdict]) -> Verdict | None:
         """One that fits as well as the first and would do something else."""
         best = sure[0]
-        equals = [v for v in sure[1:] if v.proposal.rank == best.proposal.rank]
+        equals = [v for v in sure[1:] if v.candidate.rank == best.candidate.rank]
         equals = [v for v in equals if (v.definition.name, v.inputs) != (best.definition.name, best.inputs)]
         calls = procedure(best.definition, best.inputs, self.registry) if equals else None
         for other in equals:

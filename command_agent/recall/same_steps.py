@@ -8,7 +8,7 @@ from typing import Any
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import AgentError
 from command_agent.core.expressions import variables_in
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
 from command_agent.core.values import as_text, leaves
 from command_agent.plans.comparing import compare
@@ -20,7 +20,7 @@ from command_agent.registry.registry import CommandRegistry
 class SameStepsMatcher(Matcher):
     registry: CommandRegistry
 
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         registry, task = self.registry, search.request.task
         # A rewording may share no word with the command, so any stored file is reason enough to look.
         if not (search.shortlist or search.rejected or any((registry.home / "commands").glob("*.yaml"))):
@@ -38,7 +38,7 @@ class SameStepsMatcher(Matcher):
             for ordered in self._orders(plan):
                 found = compare(stored, ordered, said, task.now.date(), registry)
                 if found and not found.differences and task.inputs.items() <= found.inputs.items():
-                    yield Proposal(
+                    yield Candidate(
                         stored, how="it spells out the same steps", rank=(index,), values=found.inputs
                     )
                     break

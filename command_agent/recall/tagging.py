@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from command_agent.core.definition import Definition
 from command_agent.core.errors import AgentError
 from command_agent.core.kinds import Capture, Slot, Uncertain
-from command_agent.core.matching import Matcher, Proposal, Search
+from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
 from command_agent.core.secrets import secrets_in
 from command_agent.language.marks import Mark, unmark
@@ -41,7 +41,7 @@ _KEPT_TAGGERS, _KEPT_WORDS = 32, 50_000
 class TaggerMatcher(Matcher):
     registry: CommandRegistry
 
-    def propose(self, search: Search) -> Iterator[Proposal]:
+    def propose(self, search: Search) -> Iterator[Candidate]:
         if search.rejected or any(not verdict.doubts for verdict in search.earlier):
             return
         if any(secrets_in(search.request.text)):
@@ -58,7 +58,7 @@ class TaggerMatcher(Matcher):
             if not clear or any(v.possible and v.definition is not leader for v in search.earlier):
                 doubts.append(Uncertain("another command has much the same words"))
             how = f"all its words are known from the {len(leader.phrasings)} phrasings"
-            yield Proposal(leader, found[0], how, doubts=doubts)
+            yield Candidate(leader, found[0], how, doubts=doubts)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reading a proposal's words through the kinds of its inputs, and finding every reason to doubt it."""
+"""Reading a candidate's words through the kinds of its inputs, and finding every reason to doubt it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from command_agent.core.definition import walk
 from command_agent.core.errors import Invalid
 from command_agent.core.kinds import Capture, Commands, Facts, Reading, Slot, Uncertain
-from command_agent.core.matching import Proposal, Verdict
+from command_agent.core.matching import Candidate, Verdict
 from command_agent.core.request import Request
 from command_agent.core.schemas import conform
 from command_agent.core.task import MARK
@@ -20,14 +20,14 @@ _LIMITS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
 
 
 def verify(
-    proposal: Proposal, slots: Mapping[str, Slot], request: Request, registry: Commands
+    candidate: Candidate, slots: Mapping[str, Slot], request: Request, registry: Commands
 ) -> Verdict | None:
     """None when some words are not of their input's kind."""
-    definition, given = proposal.definition, request.task.inputs
-    facts = Facts(request, definition, slots, with_defaults(definition, proposal.values | given), registry)
-    if any(capture.name not in slots for capture in proposal.captures):
+    definition, given = candidate.definition, request.task.inputs
+    facts = Facts(request, definition, slots, with_defaults(definition, candidate.values | given), registry)
+    if any(capture.name not in slots for capture in candidate.captures):
         return None
-    captures = [capture for capture in proposal.captures if not capture.names_input]
+    captures = [capture for capture in candidate.captures if not capture.names_input]
     read = []
     for capture in sorted(captures, key=lambda capture: slots[capture.name].kind.order):
         slot = slots[capture.name]
@@ -36,7 +36,7 @@ def verify(
             return None
         read.append((slot, items))
         facts.values.update({} if slot.many else {slot.name: items[0][1].value})
-    inputs, doubts = dict(proposal.values), list(proposal.doubts)
+    inputs, doubts = dict(candidate.values), list(candidate.doubts)
     for slot, items in read:
         checked = [
             r if isinstance(r, Uncertain) else slot.kind.check(r.value, c, slot, facts) for c, r in items
@@ -46,10 +46,10 @@ def verify(
         if plain(inputs.setdefault(slot.name, given.get(slot.name, value))) != plain(value):
             doubts.append(Uncertain(f"it would need two different values for {slot.name}", fatal=True))
     inputs |= {name: value for name, value in given.items() if name in slots}
-    doubts += _wrong_names(inputs, facts, proposal.asks)
-    if len(doubts) == len(proposal.doubts) and (objection := next(_objections(inputs, facts), None)):
+    doubts += _wrong_names(inputs, facts, candidate.asks)
+    if len(doubts) == len(candidate.doubts) and (objection := next(_objections(inputs, facts), None)):
         doubts.append(objection)
-    return Verdict(proposal, inputs, doubts)
+    return Verdict(candidate, inputs, doubts)
 
 
 def _items(capture: Capture, slot: Slot) -> list[Capture]:
