@@ -146,9 +146,11 @@ def test_bad_calls_are_invalid(agent, name, arguments):
 @both_protocols
 def test_each_write_is_shown_and_made_once(agent, sent, mode):
     person = Person(YES, YES)
-    result = call(agent, "notify", {"people": ["ann", "bo"]}, mode=mode, elicitation_callback=person)
-    assert (result["outputs"], sent) == ({"count": 2}, ["ann", "bo"])
-    assert [message.splitlines()[-1] for message in person.messages] == ["Dear ann", "Dear bo"]
+    for people in (["cy"], ["ann", "bo"]):
+        result = call(agent, "notify", {"people": people}, mode=mode, elicitation_callback=person)
+    assert (result["outputs"], sent) == ({"count": 2}, ["cy", "ann", "bo"])
+    single, loop = (message.splitlines() for message in person.messages)
+    assert (single[-1], loop[-2:]) == ("Dear cy", ['1. send: to = "ann"', '2. send: to = "bo"'])
 
 
 @both_protocols
