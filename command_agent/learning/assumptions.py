@@ -14,10 +14,11 @@ from command_agent.execution.replies.judging import (
     LONGEST_REPORT,
     departure,
     first_clause,
+    own_words,
     tests_of,
     without_echoes,
 )
-from command_agent.execution.replies.lists import items_in, payload, stems
+from command_agent.execution.replies.lists import items_in, payload
 from command_agent.execution.replies.lookups import lookup_of
 from command_agent.language.vocabulary import word_set
 from command_agent.registry.registry import CommandRegistry
@@ -113,7 +114,12 @@ def _success(step: Step, calls: Sequence[Call], command: Command, known: list[An
         replies = [(payload(call.output), call) for call in calls]
         texts = [(reply.get(key) if isinstance(reply, dict) else reply, call) for reply, call in replies]
         said = [_fixed_words(str(text), call, contents) for text, call in texts]
-        if words := " ".join(word for word in said[0] if all(word in other for other in said)):
+        shared = [word for word in said[0] if all(word in other for other in said)]
+        if any(map(_is_outcome, shared)):  # The rest may be a name or a setting that the tool chose.
+            shared = [w for w in shared if _is_outcome(w) or w.lower() in own_words(command.name)]
+        elif key == "message":
+            shared = []
+        if words := " ".join(shared):
             text = f"When this was taught, success was reported as '{words}'."
             yield f"{path}{f'.{key}' if key else ''} | says('{words}')", text
     if value is True:
@@ -127,9 +133,9 @@ def _success(step: Step, calls: Sequence[Call], command: Command, known: list[An
 def _fixed_words(text: str, call: Call, contents: set[str]) -> list[str]:
     """The words that another success would have too: no id, name, quotation, count or echo."""
     tokens = first_clause(without_echoes(text[:LONGEST_REPORT], call.arguments)).replace(",", " ").split()
-    if len(tokens) == 1 and not (tokens[0].lower() in word_set("succeeding") or tokens[0].endswith("ed")):
+    if len(tokens) == 1 and not _is_outcome(tokens[0]):
         return []  # One word may be an id.
-    contents = contents | _words_in(call.arguments) - _own_words_of(call.command)
+    contents = contents | _words_in(call.arguments) - own_words(call.command)
     return [
         word
         for at, word in enumerate(tokens)
@@ -139,13 +145,12 @@ def _fixed_words(text: str, call: Call, contents: set[str]) -> list[str]:
     ][:MOST_WORDS]
 
 
+def _is_outcome(word: str) -> bool:
+    return word.lower() in word_set("succeeding") or word.endswith("ed")
+
+
 def _own_words(command: Command) -> set[str]:
-    return _own_words_of(f"{command.name} {command.description}")
-
-
-def _own_words_of(text: str) -> set[str]:
-    """The tool's own terms, with their past forms: "delete" and "deleted"."""
-    return {stem + ending for stem in stems(text) for ending in ("", "e", "s", "y", "ed", "ied")}
+    return own_words(f"{command.name} {command.description}")
 
 
 def _words_in(value: Any) -> set[str]:

@@ -1,7 +1,8 @@
 """Judging what one of the user's tools replied: many report a failure in words and raise nothing.
 
 A short reply in plain words is a report on the call. It reports a failure if its first clause opens as an
-error does, denies something, or demands something. A plan that tests for those very words keeps the reply.
+error does, denies something, or demands something. What a write says it acted on is not part of that
+("Deleted 2 failed jobs"). A plan that tests for those very words keeps the reply.
 """
 
 import re
@@ -24,6 +25,7 @@ _OPENS_AS_ERROR = re.compile(
     r"""\W* (?: (?:[\w.]*(?:error|exception)|fatal|failure|failed) (?:\ [\w-]*\d+)? \s*(?:[:!\]]|\.?$)
               | (?:error|failed|unable)\ (?:to|while|when|\w+ing)\b
               | an?\ (?:\w+\ )?error\ (?:has\ )?occurred | traceback\ \(
+              | (?:(?:permission|access)\ denied|rate\ limit\ exceeded) \s*(?::|\.?$)
               | http(?:/[\d.]+)?\ (?:error\ )?[45]\d\d\b )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -31,7 +33,17 @@ _STATUS_LINE = re.compile(r"([45]\d\d)\W+(.+)")
 # Quotations and brackets hold contents, or asides.
 ASIDE = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|“[^”]*”|`[^`]*`|\([^)]*\)|\[[^\]]*\]""")
 _CLAUSE_END = re.compile(r"[.;!:](?:\s|$)|\n| [-—] ")
-_NO_ERRORS = re.compile(r"\b(?:no|0|zero|without)\ (?:errors?|failures?|failed|problems?|warnings?)\b")
+_NO_ERRORS = re.compile(
+    r"""\b(?:no|0|zero|without)\ (?:errors?|failures?|failed|problems?|warnings?)\b
+      | (?<=,\ )(?:0\ [^,]*|no\ \w+\ (?:needed|required)$)""",
+    re.VERBOSE,
+)
+_NOTHING_TO_DO = re.compile(
+    r"(?i)(?:no changes?(?: were)?(?: \w+)?|nothing (?:to \w+|changed))(?:[^\w ]\s*|$)"
+)
+# What follows a verb: a count, or a new value. A verb at the end is the report's own: "sent to Ann failed".
+_WORD = r" (?!(?:but|and|failed|unable|is|was|are|were)\b)[\w…]+"
+_OBJECT = rf"(?: [1-9]\d*|(?:{_WORD}){{0,3}}? (?:as|to|about)) \w+(?:{_WORD}){{0,2}}(?=,|$)"
 _TESTS_TYPE = re.compile(r"\bis (?:not )?(?:string|mapping)\b|\b(?:isinstance|type)\(")
 _LITERAL = re.compile(r"'([^']{2,})'|\"([^\"]{2,})\"")
 
@@ -39,13 +51,13 @@ _LITERAL = re.compile(r"'([^']{2,})'|\"([^\"]{2,})\"")
 def reports_failure(call: Call, command: Command, step: Step, plans: Iterable[Definition]) -> bool:
     value = payload(call.output)
     if isinstance(value, dict):
-        said = [key for key in ("error", "errors") if value.get(key) and len(value) <= 3]
-        said += [key for key in ("ok", "success") if value.get(key) is False]
-        said += ["status"] if call.wrote and value.get("status") in ("error", "failed") else []
+        said = _failure_keys(value, call.wrote)
         return bool(said) and not any(key in test for test in tests_of(step, plans) for key in said)
     if not isinstance(value, str):
         return False
     text = without_echoes(value[:LONGEST_REPORT], call.arguments).strip()
+    if not call.wrote and stems(command.name) & stems("error exception failure"):
+        return False  # An error is what it was asked for.
     is_error = _opens_as_error(text) and (call.wrote or _is_one_report(value))
     if not is_error and not (len(value) <= LONGEST_REPORT and _denies(text, call, command)):
         return False
@@ -53,6 +65,19 @@ def reports_failure(call: Call, command: Command, step: Step, plans: Iterable[De
         _quotes(test, value) or (not is_error and not call.wrote and _TESTS_TYPE.search(test))
         for test in tests_of(step, plans)
     )
+
+
+def _failure_keys(reply: Json, wrote: bool) -> list[str]:
+    """A read's count of errors, or a larger record with such a field, is what it was asked for."""
+    errors = [key for key in ("error", "errors") if reply.get(key)]
+    flags = [key for key in ("ok", "success") if reply.get(key) is False]
+    if wrote:
+        status = reply.get("status")
+        is_bad = status in ("error", "failed") or (isinstance(status, int) and 400 <= status < 600)
+        return errors + flags + ["status"] * is_bad
+    if len(reply) > 3:
+        return errors + flags if flags and (errors or "message" in reply) else []
+    return [key for key in errors if type(reply[key]) is not int or key == "error"] + flags
 
 
 def tests_of(step: Step, plans: Iterable[Definition]) -> Iterator[str]:
@@ -70,8 +95,8 @@ def tests_of(step: Step, plans: Iterable[Definition]) -> Iterator[str]:
 def departure(step: Step, value: Any, command: Command) -> str | None:
     """The text of the first learned expectation that this reply does not meet."""
     learned = [each for each in step.expect if each.get("learned")]
-    text = payload(value) if learned and command.effect == "read" else None
-    if isinstance(text, str) and (not text.strip() or says_none_found(text, command)):
+    text = payload(value) if learned and command.effect == "read" else ...
+    if text is None or (isinstance(text, str) and (not text.strip() or says_none_found(text, command))):
         value = value | {key: [] for key in ("result", "data", "results")}
     for expectation in learned:
         try:
@@ -102,6 +127,11 @@ def without_echoes(text: str, arguments: Json) -> str:
     return text
 
 
+def own_words(text: str, endings: Iterable[str] = ("", "e", "s", "y", "ed", "ied")) -> set[str]:
+    """A tool's own terms, with their past forms: "delete" and "deleted"."""
+    return {stem + ending for stem in stems(text) for ending in endings}
+
+
 def first_clause(text: str) -> str:
     return _CLAUSE_END.split(ASIDE.sub("…", text).strip(), maxsplit=1)[0]
 
@@ -111,6 +141,8 @@ def _opens_as_error(text: str) -> bool:
 
     status = _STATUS_LINE.match(text)
     reason = responses.get(int(status[1])) if status else None
+    if text.rstrip(".").lower() in {responses[code].lower() for code in (401, 403, 429, 500, 502, 503, 504)}:
+        return True
     return bool(_OPENS_AS_ERROR.match(text) or (status and reason and reason.lower() in status[2].lower()))
 
 
@@ -120,7 +152,13 @@ def _is_one_report(text: str) -> bool:
 
 
 def _denies(text: str, call: Call, command: Command) -> bool:
+    if call.wrote and (idle := _NOTHING_TO_DO.match(text)):
+        text = text[idle.end() :]  # A reason may follow.
     clause = _NO_ERRORS.sub("", first_clause(text).lower().replace("’", "'"))
+    if call.wrote:
+        done = own_words(f"{command.name} {command.description}", ("ed", "ied")) | word_set("succeeding")
+        verbs = "|".join(map(re.escape, done - word_set("denying") | {"set"}))
+        clause = re.sub(rf"\b(?:{verbs}){_OBJECT}", "", clause, count=1)
     words = [
         word for word in (token.strip(",") for token in clause.split()) if re.fullmatch(r"[a-z']+", word)
     ]

@@ -135,6 +135,9 @@ def test_another_reply_stops_the_loop_and_only_a_person_repeats_it(
         ("Deleted 'Budget review' for Ann", "Deleted 'Lunch' for Bob Stone"),
         ("Removed budget review", "Removed lunch"),
         ("Deleted 1 event", "Deleted 2 events"),
+        ("Alice was removed", "3 guests were removed"),
+        ("Event deleted with priority high", "Event deleted with priority low"),
+        ({"id": 1, "message": "hello team"}, {"id": 2, "message": "bye all"}),
         ("00000301", "abcdef"),
         ("plots/a.png", "plots/b c.png"),
         ({"status": "ok", "id": 1}, {"status": "ok", "id": 2}),
@@ -208,3 +211,70 @@ def test_a_run_whose_writes_were_all_skipped_says_why(make_agent, office):
 
 def test_the_same_plan_taught_again_is_the_same_command(agent, taught):
     assert agent.do("drop every meeting with amir", plan=CANCEL, save="cancel").command == "cancel"
+
+
+def status_of(make_agent, name, effect, reply):
+    return make_agent(tool(name, effect, lambda arguments: reply, "id"), standard=False).run(name).status
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "reply"),
+    [
+        ("delete_jobs", "write", "Deleted 2 failed jobs"),
+        ("mark_mail", "write", "Marked mail 7 as not spam"),
+        ("update_task", "write", "Status set to Failed"),
+        ("remind", "write", "Reminder sent about missing invoice"),
+        ("import_rows", "write", "Imported 10 rows, 0 invalid"),
+        ("save", "write", "Saved, no restart required"),
+        ("sync", "write", "No changes needed"),
+        ("commit", "write", "nothing to commit, working tree clean"),
+        ("last_error", "read", "Error: disk full"),
+        ("lint", "read", {"errors": 3, "warnings": 1}),
+        ("get_build", "read", {"id": 7, "name": "nightly", "success": False, "minutes": 3}),
+    ],
+)
+def test_an_honest_reply_may_speak_of_failures(make_agent, name, effect, reply):
+    assert status_of(make_agent, name, effect, reply) == "done"
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "reply"),
+    [
+        ("delete_jobs", "write", "Deleted 3 jobs, 2 failed"),
+        ("delete_jobs", "write", "Deleted 3 but 2 failed"),
+        ("delete_jobs", "write", "Deleted jobs cannot be deleted"),
+        ("update_task", "write", "Status cannot be set to Done"),
+        ("update_task", "write", "No changes made: task not found"),
+        ("remind", "write", "Reminder sent to Ann failed"),
+        ("remind", "write", {"status": 404, "message": "Not Found"}),
+        ("remind", "write", {"error": "bounced", "code": 5, "id": 2, "to": "ann"}),
+        ("get_order", "read", "Unauthorized"),
+        ("get_order", "read", "Permission denied"),
+        ("get_order", "read", "Rate limit exceeded."),
+    ],
+)
+def test_a_failure_is_seen_beside_words_of_success(make_agent, name, effect, reply):
+    assert status_of(make_agent, name, effect, reply) == "failed"
+
+
+def test_a_search_that_gives_nothing_at_all_has_no_items(make_agent):
+    replies = [None, [{"id": "1"}]]
+    agent = make_agent(tool("search", "read", lambda arguments: replies.pop(), "query"))
+    agent.do("look around", plan={"steps": [call("found", "search")]}, save="look").check()
+    assert agent.run("look").status == "done"
+
+
+def test_after_an_unmet_expectation_resume_reads_again_what_followed_the_last_write(agent, office, store):
+    ready = {"that": "{{ size.result > 8 }}", "else": "The order is too small."}
+    steps = [
+        *ONE["steps"],
+        call("get", "get_order"),
+        call("size", "python.compute", code="len(text)", values={"text": "{{ get.result }}"})
+        | {"expect": [ready]},
+        call("last", "delete_event", id="2"),
+    ]
+    store("sized", format=2, steps=steps)
+    stopped = agent.run("sized")
+    assert [stopped.status, agent.resume(stopped.run).status] == ["failed", "failed"]
+    office.order = "300 chairs"
+    assert (agent.resume(stopped.run).status, office.deleted) == ("done", ["0138", "2"])
