@@ -51,12 +51,14 @@ def _setting(given: Json) -> "Edit":
 
 @command(
     name="sheet.append",
-    cautions=lambda given: _appending(given).cautions(),
+    only_reads=lambda given: given.get("rows") == [],
+    cautions=lambda given: _appending(given).cautions() if given["rows"] else [],
     preview=lambda given: _appending(given).preview(),
 )
 def append(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None = None) -> Written:
     """Add rows below those of an xlsx sheet, matching columns by name."""
-    _edit(path).append(Sheet.of(rows), sheet).save(context)
+    if rows:
+        _edit(path).append(Sheet.of(rows), sheet).save(context)
     return {"path": path}
 
 

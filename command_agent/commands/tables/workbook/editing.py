@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class Edit:
         self._path = path
         self._book: Xlsx | None = None
         self._tab: Tab | None = None
+        self._meant: str | None = None  # a sheet whose name is nearly that of the one to be added
         self.in_place = False  # whether the rows go back to a sheet that the run has read
         with self._explained():
             if path.suffix.lower() not in (".xlsx", ".xlsm"):
@@ -66,6 +68,8 @@ class Edit:
         with self._explained():
             tab = self._target(table, title, [])
             if tab is None:
+                names = [tab.name for tab in self._book.tabs] if self._book else []
+                self._meant = next((name for name in names if _is_slip_for(name, title or "")), None)
                 return self._add(table, title or "Sheet1")
             if (place := self._place(tab, {})) is None:
                 return self._replace(tab, table)
@@ -110,11 +114,13 @@ class Edit:
         return f"Changes the sheet {self._tab.name!r} of {self._path.name}.{kept}\n{change}"
 
     def cautions(self) -> list[str]:
+        slips = [f"it would add a sheet, though {self._meant!r} may be meant"] if self._meant else []
         if not (sheets := self._saved()[1]):
-            return []
+            return slips
         return [
+            *slips,
             f"the formulas on {', '.join(sheets)} cannot be calculated here, so they would show no results "
-            f"until {self._path.name} is opened in a spreadsheet (another file avoids that)"
+            f"until {self._path.name} is opened in a spreadsheet (another file avoids that)",
         ]
 
     def save(self, context: Context) -> None:
@@ -234,6 +240,15 @@ def _editable(book: Workbook) -> Xlsx:
     if any(part.startswith("_xmlsignatures/") for part in book.package.parts):
         raise Failed("It is signed, and any edit would void the signature. Name another file.")
     return book
+
+
+def _is_slip_for(name: str, typed: str) -> bool:
+    """Whether they differ in the spelling of one word. Another number or month is another sheet."""
+    words, others = (re.findall(r"[^\W\d_]+|\d+", text.casefold()) for text in (name, typed))
+    unlike = [(a, b) for a, b in zip(words, others, strict=False) if a != b]
+    if len(words) != len(others) or len(unlike) != 1 or unlike[0][0].isdigit():
+        return False
+    return SequenceMatcher(None, *unlike[0]).ratio() >= 0.8
 
 
 def _sums_rows_above(cells: Line, row: int) -> bool:
