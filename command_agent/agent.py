@@ -243,6 +243,8 @@ class PlanningAgent:
             run.tell(Message(f"Going on with run {earlier} first, which stopped halfway."))
             if (result := self.resume(earlier, allow=run.policy.allow)).status != "done":
                 raise EarlierRunStopped(result)
+            if not run.caller.root:
+                self._on_run(run)
 
     def _go_on(self, run: Run) -> Done:
         return self._solve(self._role(run), run.plan)

@@ -45,29 +45,30 @@ def cause_of(error: AgentError) -> str:
     return f"{cause} ({detail})" if detail else cause
 
 
-def send(journal: Journal, job: str, title: str, cause: str, remedy: str) -> None:
-    """Send an alert, unless this job's last one had the same cause and was sent within a day.
+def send(journal: Journal, job: str, title: str, cause: str, remedy: str, inputs: str = "") -> None:
+    """Send an alert, unless the job has had one with the same cause within a day.
 
     Only the home's settings count: a `.env` left in some folder must not redirect alerts.
     """
     if not (url := journal.settings.get(SETTING)):
         return
     sent = _sent(journal)
-    last = sent.get(job)
-    if last and last["cause"] == cause and time.time() - last["time"] < QUIET_HOURS * 3600:
+    since = time.time() - QUIET_HOURS * 3600
+    recent = [alert for alert in sent.get(job, ()) if alert["time"] > since]
+    if any(alert["cause"] == cause for alert in recent):
         return
-    sent[job] = {"cause": cause, "time": time.time()}
+    sent[job] = [*recent, {"cause": cause, "inputs": inputs, "time": time.time()}]
     if not _notifier(url).notify(
         title=f"command-agent: {title}", body=f"{cause}\n{remedy}", body_format="text"
     ):
-        del sent[job]
+        sent[job] = recent
         raise Failed(f"The alert could not be sent. Check {SETTING}.")
 
 
-def recovered(journal: Journal, job: str) -> None:
-    """After a success, the next stop is news again."""
-    if journal.settings.get(SETTING):
-        _sent(journal).pop(job, None)
+def recovered(journal: Journal, job: str, inputs: str) -> None:
+    """After a success with the inputs that had failed, the next stop is news again."""
+    if journal.settings.get(SETTING) and (earlier := _sent(journal).get(job)):
+        _sent(journal)[job] = [alert for alert in earlier if alert["inputs"] != inputs]
 
 
 def check(settings: Settings) -> bool:
@@ -76,7 +77,7 @@ def check(settings: Settings) -> bool:
 
 
 def _sent(journal: Journal) -> Storage:
-    return Storage(journal, "command-agent/alerts/1")
+    return Storage(journal, "command-agent/alerts/2")
 
 
 def _notifier(url: str) -> "Apprise":

@@ -179,7 +179,7 @@ class CommandExecutor:
             if check := what_to_check(self.journal, id):
                 raise Unsure(check)
             history.start_over(run)
-            for path in run.log.read_mended_files_anew() if earlier.status == "failed" else ():
+            for path in run.log.read_anew() if earlier.status == "failed" else ():
                 kept = (
                     f"{path} has changed, but the run read it before a write and goes on with what it read."
                 )

@@ -93,6 +93,8 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) ->
         kind = next(
             (kind for kind in (Unavailable, ModelFailed, Unexpected) if isinstance(error, kind)), Failed
         )
+        if kind is Unexpected:
+            run.log.note_unmet_expectation()
         named = kind(f"Step {address}{f' ({step.run})' if step.run else ''} failed: {error}")
         named.step = address
         raise named from error.__cause__
@@ -146,6 +148,8 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
         loop = Loop(step, address, len(items), scope_of, f"{address}[{index}]")
         return scope.inner({step.item: items[index]}).inner({}, origins=origins, loop=loop)
 
+    if scope.loop is None:
+        history.note_loop(scope.run, address, items)
     tally = scope.run.tally
     if tally.usual is not None and _always_writes(step, scope):
         with suppress(AgentError):  # The item whose condition is faulty will report it.

@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Failed, Waiting
@@ -99,7 +100,20 @@ def unhandled(run: Run, address: str, keys: list[str]) -> list[str]:
     place = job.steps.index(re.sub(r"\[\d+\]", "", address).rpartition("/")[2])
     hashed = {sha256(f"{place} {key}")[:32]: key for key in keys}
     new = history.pick(run.journal, job.key, None if run.policy.rehearse else run.id, hashed)
+    run.log.choose(address, run.log.choice(address) | {"new": [each for each in hashed if each in new]})
     return [key for digest, key in hashed.items() if digest in new]
+
+
+def note_loop(run: Run, address: str, items: list[Any]) -> None:
+    """Record which new item each round of a loop is for, so that `undo` knows those that it never reached."""
+    keys: dict[str, str] = {}
+    for call in [*run.calls.values()] if run.jobs else ():
+        new = run.log.choice(call.address).get("new", [])
+        for rows in call.output.values():
+            if new and isinstance(rows, list) and len(rows) == len(new):
+                keys |= zip(map(as_text, rows), new, strict=True)
+    if keys:
+        run.log.choose(address, run.log.choice(address) | {"keys": [keys.get(as_text(i)) for i in items]})
 
 
 def leave(run: Run, outputs: Json, prefix: str = "") -> None:

@@ -28,7 +28,7 @@ from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.task import Call, Task, Trace
-from command_agent.core.values import Json, sha256
+from command_agent.core.values import Json, abridge, as_text, sha256
 from command_agent.execution import alerts
 from command_agent.execution.events import EventDispatcher
 from command_agent.execution.tally import Tally, remember_writes
@@ -226,16 +226,22 @@ class Run:
             return
         what = self.plan.command or "a run"
         job = sha256(ascii([self.folder, self.secrets.mask(result.title)]))
+        inputs = sha256(as_text(abridge(result.inputs)))
         try:
             if result.status == "done":
-                alerts.recovered(self.journal, job)
+                alerts.recovered(self.journal, job, inputs)
             elif cause and result.status in ("failed", "waiting", "unsure") and is_unattended(self.channel):
                 step = next((step for step in result.steps if step["status"] == result.status), None)
                 place = f" at step {step['id']} ({step['run'] or 'a group'})" if step else ""
                 because = alerts.cause_of(Unsure() if result.status == "unsure" else cause)
                 remedy = runs.with_remedy(f"For the details: command-agent runs {self.id}", result)
                 alerts.send(
-                    self.journal, job, f"{what}: {result.status}", f"Stopped{place}: {because}.", remedy
+                    self.journal,
+                    job,
+                    f"{what}: {result.status}",
+                    f"Stopped{place}: {because}.",
+                    remedy,
+                    inputs,
                 )
         except AgentError as error:
             self.tell(Message(str(error), "warning"))

@@ -15,6 +15,9 @@ from command_agent.journal.journal import Journal, Statement
 # A finished call whose step a new plan replaced is kept under this prefix, so that it is not made again.
 _REPLACED = "replaced:"
 
+# The choice at this address, which no step can have, marks a run that stopped at an expectation.
+_UNMET = "unmet:"
+
 # A call keeps its row, so the rows stay in the order in which the calls were first made.
 _STORE = """INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
     ON CONFLICT DO UPDATE SET command = ?3, state = ?4, digest = ?5, note = ?6, sources = ?7, output = ?8"""
@@ -89,17 +92,29 @@ class CallLog:
             self._choices[address] = restore(json.loads(choice))
         self._recount_seen()
 
-    def read_mended_files_anew(self) -> list[str]:
-        """After a failure, a changed file was most likely mended, so let go of all since the last write.
+    def note_unmet_expectation(self) -> None:
+        self.choose(_UNMET, self.choice(_UNMET))
+
+    def read_anew(self) -> list[str]:
+        """After a failure, let go of all since the last write if it may have been mended.
+
+        That is so if a file has changed, or if a reply was not what the command expects.
 
         Returns the changed files that were read before it. Read again, they could lead to other writes.
         """
         stale = {path for path, was in self.seen.items() if stamp(Path(path)) != was}
-        if not stale:
+        if not stale and _UNMET not in self._choices:
             return []
         addresses, written = [*self.entries], self.written
         kept = addresses[: addresses.index(written[-1]) + 1] if written else []
         later = {*addresses, *self._choices} - {*kept}
+        # A loop that has written keeps its items, and with them what a person said of each.
+        begun = {address[: found.start()] for address in written for found in re.finditer(r"\[", address)}
+        said = {address for address in later if self.choice(address).keys() & {"left_out", "approved"}}
+        later -= begun
+        later -= {address for address in said if _loop_of(address) in begun and address not in self.entries}
+        reread = {_loop_of(address) for address in later if self.choice(address).get("left_out")}
+        reread |= {address for address in later if self.choice(address).get("had_left_out")}
         edited = {address: edits for address in later if (edits := self.choice(address)["edits"])}
         if later - edited.keys():
             self._journal.write_together(self._drop(later - edited.keys()))
@@ -108,6 +123,8 @@ class CallLog:
             self.choose(address, {"fills": {}, "edits": edits, "shifted": "[" in address})
             if address in self.entries:
                 self.forget(address)
+        for address in reread:
+            self.choose(address, self.choice(address) | {"had_left_out": True})
         copied = (entry.sources for entry in self.entries.values() if entry.state != "recomputable")
         return sorted(stale & {path for sources in copied for path in sources})
 
@@ -263,6 +280,10 @@ def digest_of(command: str, arguments: Json, secrets: Secrets) -> str:
     """A hash of the call. Secrets are masked first, since a hash of a short password could be guessed."""
     text = json.dumps([command, dict(sorted(arguments.items()))])
     return sha256(secrets.mask(text))
+
+
+def _loop_of(address: str) -> str:
+    return address.rpartition("[")[0]
 
 
 def top_step(address: str) -> str:

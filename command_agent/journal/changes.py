@@ -55,6 +55,12 @@ def irreversible(journal: Journal, run: str) -> list[tuple[str, str]]:
     ]
 
 
+def standing(journal: Journal, run: str) -> set[str]:
+    """The addresses of the writes that `undo` has not reversed."""
+    left = {address for address, undone in _by_address(journal, run) if not undone}
+    return left | {address for address, _ in irreversible(journal, run)}
+
+
 def are_reversed(journal: Journal, run: str) -> bool:
     """Whether every write was to files, and `undo` has put them all back."""
     changes = _by_address(journal, run)

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable
 
 from command_agent.core.values import Json
+from command_agent.journal import changes
 from command_agent.journal.journal import Journal
 
 
@@ -74,13 +75,36 @@ def rename(journal: Journal, job: str, new: str) -> None:
     )
 
 
-def undo(journal: Journal, run: str, *, reversed: bool) -> None:
-    """If all that the run wrote has been `reversed`, its items are new again. If not, they stay handled."""
+def undo(journal: Journal, run: str) -> None:
+    """If all that the run wrote has been reversed, its items are new again.
+
+    If not, they stay handled, but for those that a stopped run's loop has written nothing for.
+    """
     if not journal.read("SELECT 1 FROM jobs LIMIT 1"):
         return
+    reversed = changes.are_reversed(journal, run)
+    if not reversed and (touched := _touched(journal, run)):
+        untouched = "run = ? AND NOT done AND key NOT IN (SELECT value FROM json_each(?))"
+        journal.write(f"DELETE FROM handled WHERE {untouched}", run, json.dumps(touched), durable=True)
     statements = [
         "DELETE FROM handled WHERE run = ?" if reversed else "UPDATE handled SET done = 1 WHERE run = ?",
         "UPDATE jobs SET run = NULL WHERE run = ?",
         *(["UPDATE jobs SET last = before, finisher = NULL WHERE finisher = ?"] if reversed else []),
     ]
     journal.write_together([(statement, [run]) for statement in statements], durable=True)
+
+
+def _touched(journal: Journal, run: str) -> list[str] | None:
+    """The keys of the items that were written for or left out. None if a write may have been for any item."""
+    rows = journal.read("SELECT address, choice FROM choices WHERE run = ?", run)
+    choices = {address: json.loads(choice) for address, choice in rows}
+    keys = {
+        f"{address}[{index}]": key
+        for address, choice in choices.items()
+        for index, key in enumerate(choice.get("keys", ()))
+    }
+    addresses = changes.standing(journal, run) | {
+        a for a, choice in choices.items() if choice.get("left_out")
+    }
+    touched = [keys.get(address.partition("]")[0] + "]") for address in addresses]
+    return None if None in touched else list(filter(None, touched))

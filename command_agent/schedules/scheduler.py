@@ -124,6 +124,11 @@ def fire(id: str, open_agent: Callable[[], PlanningAgent]) -> Result:
     _update(home, id, fired=datetime.now().astimezone().isoformat())
     if late:
         _alert(journal, schedule, "missed a run", _missed(schedule, late), "It is running now.")
+    if schedule.run and runs.status_of(journal, schedule.run) == "running" and journal.is_alive(schedule.run):
+        # Waiting in line would pile runs up, and this one would not know if that one ended unsure.
+        cause = f"Run {schedule.run} is still going."
+        _alert(journal, schedule, "skipped a run", "Its last run is still going.", "See: command-agent runs")
+        return Result("waiting", error=f"{cause} Schedule {id} starts no other until it has ended.")
     if not Path(schedule.folder).is_dir():
         result = Result("invalid", error=f"The folder of schedule {id}, {schedule.folder}, is gone.")
     else:

@@ -139,3 +139,11 @@ def test_a_format_1_input_named_last_run_is_the_commands_own(agent, store):
     )
     assert agent.run("old").outputs == {"a": "x"}
     assert agent.registry.require("old").definition.to_dict()["format"] == 1
+
+
+def test_undoing_a_run_that_stopped_halfway_skips_no_item_and_repeats_none(agent, board):
+    board.ids, board.fault = [1, 2, 3], {2: Failed("Not now.")}
+    agent.executor.undo(agent.run("sync").run)
+    board.fault = {}
+    agent.run("sync").check()
+    assert board.sent == [1, 2, 3]

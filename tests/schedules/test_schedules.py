@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 import pytest
 from schedule_fixtures import alerts, crontab, fire  # noqa: F401
 
-from command_agent.core.errors import Invalid
+from command_agent import command
+from command_agent.core.errors import Failed, Invalid
+from command_agent.schedules import scheduler
 from command_agent.schedules.times import check_cron, cron_from_words
 
 pytestmark = pytest.mark.usefixtures("crontab")
@@ -172,3 +174,50 @@ def test_any_words_give_a_valid_expression_or_a_message():
             valid += 1
             assert check_cron(cron) == cron
     assert valid
+
+
+def test_neither_other_inputs_nor_changing_causes_flood(make_agent, store, request):
+    received, codes = request.getfixturevalue("alerts"), [502, 504] * 3
+
+    @command(effect="read")
+    def ping(host: str) -> None:
+        """Ask a host."""
+        if host == "down":
+            raise Failed(f"HTTP {codes.pop()}")
+
+    store("up", inputs={"host": {}}, steps=[{"id": "a", "run": "ping", "with": {"host": "{{ host }}"}}])
+    agent = make_agent(ping)
+    for host in ["down", "fine"] * 6:
+        agent.run("up", {"host": host})
+    assert (codes, len(received)) == ([], 2)
+
+
+def test_a_firing_is_skipped_while_the_last_one_is_going(make_agent):
+    overlapping = []
+
+    @command
+    def pay() -> None:
+        """Pay."""
+        overlapping.append(scheduler.fire(added.id, lambda: agent).status)
+
+    agent = make_agent(pay)
+    added = scheduler.add(agent, "pay", "* * * * *", {}, [])
+    assert [scheduler.fire(added.id, lambda: agent).status for _ in "12"] == ["done", "done"]
+    assert overlapping == ["waiting", "waiting"]
+
+
+def test_a_schedule_keeps_its_own_run_after_finishing_an_earlier_one(make_agent, store):
+    faults = [Failed("Not now.")]
+
+    @command
+    def send(id: int) -> None:
+        """Send one."""
+        if id == 2 and faults:
+            raise faults.pop()
+
+    each = {"id": "each", "for_each": "{{ new.rows }}", "run": "send", "with": {"id": "{{ item }}"}}
+    store("sync", steps=[{"id": "new", "run": "items.new", "with": {"rows": [1, 2]}}, each])
+    agent = make_agent(send)
+    added = scheduler.add(agent, "sync", "* * * * *", {}, [])
+    first, second = (scheduler.fire(added.id, lambda: agent) for _ in "12")
+    assert (first.status, scheduler.schedules(agent.registry)[0].run) == ("failed", second.check().run)

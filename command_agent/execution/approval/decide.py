@@ -49,6 +49,8 @@ def decide(
         f"{short_path(Path(path), run)} has changed since this run read it" for path in sorted(changed)
     )
     reasons += cautions(command, step, scope, bound)
+    if command.writes(bound.arguments):
+        reasons += loops.reread_cautions(scope)
     if run.log.choice(context.address).get("shifted"):
         reasons += ("your edit was made before the loop's items were read again",)
     insists = bool(reasons) or step.confirm or scope.confirm or again

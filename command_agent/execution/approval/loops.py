@@ -55,6 +55,12 @@ def is_in_left_out_item(scope: Scope) -> bool:
     return scope.loop is not None and is_left_out(scope.run, scope.loop.item_address)
 
 
+def reread_cautions(scope: Scope) -> tuple[str, ...]:
+    """Once a loop's items are read again, the place of one that was left out may be another's."""
+    had = scope.loop and scope.run.log.choice(scope.loop.address).get("had_left_out")
+    return ("you left items out before the loop's items were read again",) if had else ()
+
+
 def _was_shown(run: Run, address: str) -> bool:
     return "approved" in run.log.choice(address)
 
@@ -189,7 +195,7 @@ def _row(
 ) -> Foreseen:
     run = scope.run
     with CallContext(run, address).current():
-        reasons = tuple(run.secrets.mask(list(cautions(command, step, scope, bound))))
+        reasons = tuple(run.secrets.mask([*cautions(command, step, scope, bound), *reread_cautions(scope)]))
         digest, replaces = _digest(command, bound.arguments, run), any(_stamps(command, bound.arguments, run))
     call = LoopCall(
         id=sha256(as_text([run.id, address, digest, reasons]))[:32],

@@ -46,7 +46,7 @@ def undo_changes(journal: Journal, runs: Sequence[str]) -> Undone:
             undone.left.append(f"{change['path']}: {cause}")
     undone.restored = list(restored)
     for run in runs:
-        history.undo(journal, run, reversed=changes.are_reversed(journal, run))
+        history.undo(journal, run)
     undone.irreversible = [
         f"{command} (step {address}{f' of run {run}' * (len(runs) > 1)})"
         for run in runs

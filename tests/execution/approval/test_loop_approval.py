@@ -129,3 +129,18 @@ def test_a_file_that_appears_after_the_yes_is_asked_about(on, store, folder):
     write = call("each", "file.write", path="{{ item }}", content="x", overwrite=True)
     store("save", steps=[write | {"for_each": ["a.txt", "b.txt"]}])
     assert (on(Meddler()).run("save").status, (folder / "b.txt").read_text()) == ("waiting", "mine")
+
+
+@pytest.mark.parametrize(("fails", "status", "then"), [("b", "done", ["a", "b"]), ("a", "waiting", [])])
+def test_an_item_stays_left_out_when_its_file_is_mended(on, store, made, broken, folder, fails, status, then):
+    (folder / "e.csv").write_text("id\na\nb\nc\n")
+    store(
+        "tidy", steps=[call("found", "table.read", path="e.csv"), CANCEL | {"for_each": "{{ found.rows }}"}]
+    )
+    broken.add(fails)
+    stopped = on(Person("3")).run("tidy")
+    broken.clear()
+    (folder / "e.csv").write_text("id\na\nb\nc\nd\n")
+    assert (on(UnattendedChannel(approve=True)).resume(stopped.run).status, made) == (status, then)
+    if status == "waiting":
+        assert (on(Person("3")).resume(stopped.run).status, made) == ("done", ["a", "b", "d"])
