@@ -38,6 +38,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         bound = bind(command, step, scope, address)
         if stands_in(command, step, scope, bound, address):
             return Unknown()
+        listed = len(run.tally.listed)
         digest = partial(digest_of, command.name, bound.arguments, run.secrets)
         if entry := run.log.finished(address) or run.log.adopt(address, digest):
             output: Json | None = entry.output
@@ -46,6 +47,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
             with as_agent_error():
                 run.registry.start(command, context)
             bound, output = _call_until_clear(command, step, scope, bound, context)
+        if len(run.tally.listed) > listed and address in run.handing:
+            return Unknown()  # The other agent's answer depends on writes that were only rehearsed.
         if command.writes(bound.arguments):
             run.tally.count_write()
         else:

@@ -17,7 +17,12 @@ from command_agent.execution.approval.loops import LeftOut, is_left_out
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
 from command_agent.execution.context import CallContext
-from command_agent.execution.guards.assumptions import check_learned, check_one_match, check_reply
+from command_agent.execution.guards.assumptions import (
+    check_learned,
+    check_one_match,
+    check_reply,
+    check_whole,
+)
 from command_agent.execution.rehearsal import Unknown, holds_unknown, is_unknown, list_unknown
 from command_agent.execution.replies.lookahead import as_used, check_ahead
 from command_agent.execution.replies.paging import fetch_all
@@ -210,6 +215,8 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
                 check_reply(step, address, scope)
             if not run.policy.rehearse:
                 _shapes(scope).note(step.run, output, run.secrets.mask)
+        if not is_page:
+            check_whole(step, address, scope)
         return output
     bound = bind(command, step, scope, address)
     inputs, prefix = (
@@ -235,7 +242,10 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
         return is_item(record, _shapes(scope).get(step.run))
 
     command = scope.run.plan.commands[step.run]
-    return fetch_all(options, command, scope.render(step.arguments), call, is_known_item)
+    items = fetch_all(options, command, scope.render(step.arguments), call, is_known_item)
+    if not options.keys() & {"cursor", "page", "offset", "split"}:
+        check_whole(step, address, scope)
+    return items
 
 
 def _earlier_needs(steps: Sequence[Step], index: int) -> set[int]:

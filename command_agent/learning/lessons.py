@@ -138,6 +138,12 @@ def _learn(run: Run, learner: "Learner") -> str | None:
     plan, calls = run.plan, list(run.calls.values())
     assert plan.definition is not None
     name = run.policy.save if isinstance(run.policy.save, str) else None
+    if plan.command is None and run.tally.left_out:
+        why = "Nothing was learned, since a replay would include the items that you left out."
+        learner.channel.tell(
+            Message(f"{why} To teach it, say in the request which to leave out.", run=run.id)
+        )
+        return None
     if plan.command is None:
         return learner.learn(
             run.task,

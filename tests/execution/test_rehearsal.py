@@ -53,3 +53,17 @@ def test_the_command_line_rehearses_even_with_yes(cli, folder):
         ("file.write", "a.txt")
     ]
     assert (done.code, "Would call file.write" in done.err, list(folder.iterdir())) == (0, True, [])
+
+
+def test_a_hand_off_lists_the_other_agents_writes(make_agent, store, home, folder):
+    class Clerk:
+        def plan(self, task, registry, context):
+            return {"steps": [call("log", "file.append", path="log.txt", content="a")]}
+
+    ask = call("ask", "agent.ask", agent="clerk", request="log it")
+    store("job", steps=[ask, call("save", "file.write", path="where.txt", content="{{ ask.path }}")])
+    (home / "agents").mkdir()
+    (home / "agents" / "clerk.yaml").write_text("commands: [file.append]")
+    result = make_agent(planner=Clerk()).run("job", rehearse=True).check()
+    assert [write["with"]["content"] for write in result.writes] == ["a", "{{ ask.path }}"]
+    assert list(folder.iterdir()) == []

@@ -1,5 +1,6 @@
 """Stopping a run at a reply that it cannot go on from, before its next write."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -7,8 +8,9 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed, Unexpected
 from command_agent.core.values import abridge, as_text
 from command_agent.execution.rehearsal import Unknown
-from command_agent.execution.replies.judging import departure, quoted, reports_failure
-from command_agent.execution.replies.lookups import lookup_of
+from command_agent.execution.replies.judging import departure, quoted, reports_failure, tests_of
+from command_agent.execution.replies.lookups import is_lookup, lookup_of
+from command_agent.execution.replies.paging import more_remains, says_more
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
 
@@ -19,6 +21,22 @@ def check_reply(step: Step, address: str, scope: Scope) -> None:
     call, command = run.calls[address], run.plan.commands[step.run]
     if reports_failure(call, command, step, run.plan.definitions):
         _stop(_own_text(step, call.output, scope), call.output, address, run)
+
+
+def check_whole(step: Step, address: str, scope: Scope) -> None:
+    """Stop a job that says "all" at a reply which says that it is one page, unless the plan sees to that."""
+    run = scope.run
+    call, definition, command = run.calls.get(address), run.plan.definition, run.plan.commands[step.run]
+    if not (call and definition) or command.pure or command.writes(call.arguments):
+        return
+    if not (key := says_more(call.output)):
+        return
+    words = run.task.request or " ".join([definition.description, *definition.phrasings[:1]])
+    alike = [part for plan in run.plan.definitions for part in walk(plan.steps) if part.run == step.run]
+    pages_itself = "[" in address or (len(alike) > 1 and step.listing is None)
+    is_seen_to = pages_itself or any(key in test for test in tests_of(step, run.plan.definitions))
+    if re.search(r"(?i)\b(?:all|every)\b", words) and not is_seen_to and not is_lookup(step, definition):
+        raise Unexpected(more_remains(key))
 
 
 def check_learned(step: Step, value: Any, address: str, scope: Scope) -> None:

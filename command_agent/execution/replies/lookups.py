@@ -41,6 +41,12 @@ def lookup_of(step: Step, value: Any, plan: Definition, request: str) -> Lookup 
     return Lookup(".".join([step.id, *keys]), value, bool(others))
 
 
+def is_lookup(step: Step, plan: Definition) -> bool:
+    """Whether the plan takes nothing from the step but a first item."""
+    uses = [use for use in _uses(plan) if use.variable == step.id]
+    return bool(uses) and all(_list_keys(use) is not None for use in uses)
+
+
 def _list_keys(use: Reference) -> tuple[str, ...] | None:
     """The keys that lead to the list whose first item this takes."""
     at = next((at for at, key in enumerate(use.keys) if not isinstance(key, str)), None)

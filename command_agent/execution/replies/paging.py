@@ -10,7 +10,7 @@ from typing import Any
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed
 from command_agent.core.values import Json, as_decimal, leaves, placed
-from command_agent.execution.replies.lists import at_path, items_in
+from command_agent.execution.replies.lists import at_path, items_in, payload
 
 MAX_CALLS = 1000
 
@@ -18,6 +18,9 @@ MAX_CALLS = 1000
 _LEAST_LIMIT = 3
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+
+_MORE = re.compile(r"(?i)has_?more|has_?next(?:_?page)?|more|(?:is_?)?truncated")
+_NEXT = re.compile(r"(?i)next(?:_?(?:cursor|page|page_?token|token|offset|url|link))?")
 
 # Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
 Call = Callable[[Json, int], Any]
@@ -46,16 +49,45 @@ def fetch_all(
     if "cursor" in options:
         return _by_cursor(options, fetch)
     if "page" in options or "offset" in options:
-        return _by_number(options, arguments, fetch)
+        return _by_number(options, command, arguments, fetch)
     if "split" in options:
         return _by_range(options, arguments, fetch)
-    items = fetch({})[1]
+    reply, items = fetch({})
+    if (key := says_more(reply)) and not asks_for_as_many(arguments, reply):
+        raise Failed(more_remains(key))
     if _is_full(items, options):
         raise Failed(
             f"It gave {len(items)} items, the most that it gives at once, so there may be more. "
             "Narrow the search."
         )
     return items
+
+
+def says_more(reply: Any) -> str | None:
+    """The key by which a page of items says that another follows. A flag overrules a cursor."""
+    page = payload(reply)
+    if (
+        not isinstance(page, dict)
+        or "id" in page
+        or not any(isinstance(part, list) for part in page.values())
+    ):
+        return None
+    fields = [pair for part in (page, *page.values()) if isinstance(part, dict) for pair in part.items()]
+    flags = {key: value for key, value in fields if _MORE.fullmatch(key) and isinstance(value, bool)}
+    cursors = {key: value for key, value in fields if _NEXT.fullmatch(key) and isinstance(value, str | int)}
+    return next((key for key, value in (flags or cursors).items() if value), None)
+
+
+def asks_for_as_many(arguments: Json, reply: Any) -> bool:
+    """Whether the call names the size of the page that it got, as in "the latest 5"."""
+    sizes = {len(part) for part in payload(reply).values() if isinstance(part, list)}
+    return any(as_decimal(value) in sizes for value in leaves(arguments))
+
+
+def more_remains(key: str) -> str:
+    return (
+        f"Its reply's {key!r} says that there are more items. Fetch them with `cursor` or `page` in `list`."
+    )
 
 
 _Fetch = Callable[[Json], tuple[Any, list[Any]]]
@@ -73,6 +105,8 @@ def _by_cursor(options: Json, fetch: _Fetch) -> list[Any]:
         used.append(cursor)
         reply, page = fetch({options["cursor"]: cursor})
         items += page
+    if (key := says_more(reply)) and _MORE.fullmatch(key):
+        raise Failed(f"Its reply's {key!r} says that there are more items, but {options['next']!r} is empty.")
     return items
 
 
@@ -83,11 +117,13 @@ def _has_cursor(reply: Any) -> bool:
     )
 
 
-def _by_number(options: Json, arguments: Json, fetch: _Fetch) -> list[Any]:
+def _by_number(options: Json, command: Command, arguments: Json, fetch: _Fetch) -> list[Any]:
     """Until a page is empty. A short one proves nothing, as a service may give fewer than was asked."""
     name, by_page = options.get("page") or options["offset"], "page" in options
     given = as_decimal(at_path(arguments, name))
-    position = int(by_page) if given is None else int(given)
+    schema = command.parameters.get(name, {})
+    starts_at_zero = not by_page or schema.get("default", schema.get("minimum")) == 0
+    position = int(not starts_at_zero) if given is None else int(given)
     items: list[Any] = []
     previous = None
     while page := fetch({name: position})[1]:

@@ -144,3 +144,10 @@ def test_an_item_stays_left_out_when_its_file_is_mended(on, store, made, broken,
     assert (on(UnattendedChannel(approve=True)).resume(stopped.run).status, made) == (status, then)
     if status == "waiting":
         assert (on(Person("3")).resume(stopped.run).status, made) == ("done", ["a", "b", "d"])
+
+
+def test_a_plan_with_items_left_out_is_not_learned_and_says_why(on):
+    said, person = [], Person("2")
+    person.tell = lambda event: said.append(getattr(event, "content", ""))
+    result = on(person).do("cancel the reviews", plan={"steps": [FIND, CANCEL]}, save="tidy").check()
+    assert result.command is None and "include the items that you left out" in "".join(said)

@@ -278,3 +278,39 @@ def test_after_an_unmet_expectation_resume_reads_again_what_followed_the_last_wr
     assert [stopped.status, agent.resume(stopped.run).status] == ["failed", "failed"]
     office.order = "300 chairs"
     assert (agent.resume(stopped.run).status, office.deleted) == ("done", ["0138", "2"])
+
+
+@pytest.mark.parametrize(
+    ("request_", "listing", "rest", "status"),
+    [
+        ("cancel all events", None, {"has_more": True}, "failed"),
+        ("cancel all events", None, {"meta": {"next_cursor": "x"}}, "failed"),
+        ("cancel all events", None, {"has_more": False, "next_cursor": "x"}, "done"),
+        ("cancel some events", None, {"has_more": True}, "done"),
+        ("cancel the events", {"from": "events"}, {"nextPageToken": "x"}, "failed"),
+        (
+            "cancel the events",
+            {"cursor": "query", "next": "next"},
+            {"next": None, "has_more": True},
+            "failed",
+        ),
+    ],
+)
+def test_one_page_does_not_pass_for_all(make_agent, office, request_, listing, rest, status):
+    search = tool("search", "read", lambda arguments: {"events": office.events} | rest, "query")
+    steps = [
+        call("found", "search") | ({"list": {"from": "events"} | listing} if listing else {}),
+        CANCEL["steps"][2] | {"for_each": "{{ found }}" if listing else "{{ found.events }}"},
+    ]
+    result = make_agent(search, *office.commands).do(request_, plan={"steps": steps}, save=False)
+    assert (result.status, bool(office.deleted)) == (status, status == "done")
+    assert status == "done" or "more items" in result.error
+
+
+def test_pages_start_where_the_tool_says(make_agent):
+    schema = {"type": "object", "properties": {"page": {"type": "integer", "default": 0}}}
+    search = Command(
+        name="search", effect="read", call=lambda a: [[1], [2], []][a["page"]], input_schema=schema
+    )
+    plan = {"steps": [call("found", "search") | {"list": {"page": "page"}}]}
+    assert make_agent(search).do("list them", plan=plan, save=False).outputs == {"result": [1, 2]}
