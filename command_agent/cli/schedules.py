@@ -46,10 +46,11 @@ def schedule(
         return report(result, as_json=as_json) if as_json or result.status != "done" else 0
     agent = open_agent(yes=yes, no_input=no_input, quiet=True)
     if action == "remove":
+        was = next((each.summary() for each in scheduler.schedules(agent.registry) if each.id == name), {})
         scheduler.remove(agent.registry, name)
         say(f"Removed schedule {name}.")
         if as_json:
-            print_json({"status": "done", "id": name})
+            print_json(was | {"status": "done", "id": name})
         return 0
     if bool(when) == bool(cron):
         raise Invalid(f"Say when, either with --cron or in words such as {EXAMPLES}.")

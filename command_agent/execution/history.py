@@ -7,6 +7,7 @@ import json
 import re
 from dataclasses import replace
 from datetime import datetime
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.run import JobState, Run
 from command_agent.journal import changes, history, runs
 from command_agent.journal.record import Plan
+
+MOST_ADDED_INPUTS = 3
 
 
 def job_key(name: str, folder: Path, inputs: Json, secrets: Secrets) -> str:
@@ -128,7 +131,25 @@ def leave(run: Run, outputs: Json, prefix: str = "") -> None:
 
 
 def _key(run: Run, name: str | None, inputs: Json) -> str:
-    return job_key(name, run.folder, inputs, run.secrets) if name else unsaved_job_key(run.id)
+    """A job stays the same one when an edit gives its command a further input, and that has its default."""
+    if not name:
+        return unsaved_job_key(run.id)
+    job, stored = job_key(name, run.folder, inputs, run.secrets), run.registry.resolve(name)
+    if not stored or history.exists(run.journal, job):
+        return job
+    usual = [
+        key for key, schema in stored.parameters.items() if schema.get("default", ...) == inputs.get(key)
+    ]
+    for added in (
+        keys for size in range(1, MOST_ADDED_INPUTS + 1) for keys in combinations(usual[:20], size)
+    ):
+        former = job_key(name, run.folder, inputs | dict.fromkeys(added), run.secrets)
+        if history.exists(run.journal, former):
+            if run.policy.rehearse:
+                return former
+            history.rename(run.journal, former, job)
+            break
+    return job
 
 
 def _has_written(run: Run, id: str) -> bool:

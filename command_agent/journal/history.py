@@ -17,6 +17,10 @@ def last_run(journal: Journal, job: str, *, before: bool = False) -> Json | None
     return json.loads(rows[0][0] or "null") if rows else None
 
 
+def exists(journal: Journal, job: str) -> bool:
+    return bool(journal.read("SELECT 1 FROM jobs WHERE job = ?", job))
+
+
 def holder(journal: Journal, job: str) -> str | None:
     """The run that last started the job, unless it has finished."""
     return next((run for (run,) in journal.read("SELECT run FROM jobs WHERE job = ?", job)), None)

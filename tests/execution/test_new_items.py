@@ -147,3 +147,13 @@ def test_undoing_a_run_that_stopped_halfway_skips_no_item_and_repeats_none(agent
     board.fault = {}
     agent.run("sync").check()
     assert board.sent == [1, 2, 3]
+
+
+def test_an_input_that_an_edit_adds_does_not_make_old_items_new(agent, board, store):
+    agent.run("sync").check()
+    inputs = {"board": {"type": "string", "default": "a"}, "kind": {"type": "string", "default": "spam"}}
+    store("sync", inputs=inputs, steps=STEPS)
+    board.ids.append(3)
+    assert len(agent.run("sync", rehearse=True).writes) == 1
+    agent.run("sync").check()
+    assert board.sent == [1, 2, 3]

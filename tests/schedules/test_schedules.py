@@ -42,7 +42,8 @@ def test_a_schedule_fires_with_its_values_as_text_and_leaves_other_entries(cli, 
     assert (folder / "log.txt").read_text() == f"{text}\n"
     [listed] = cli("schedule", "list", "--json").json
     assert (listed["command"], listed["cron"]) == ("log", "0 7 * * 1")
-    assert cli("schedule", "remove", listed["id"]).code == 0
+    removed = cli("schedule", "remove", listed["id"], "--json")
+    assert (removed.code, removed.json) == (0, listed | {"status": "done"})
     assert (table.read_bytes(), cli("schedule", "--json").json) == (others, [])
 
 

@@ -68,8 +68,8 @@ class Edit:
         with self._explained():
             tab = self._target(table, title, [])
             if tab is None:
-                names = [tab.name for tab in self._book.tabs] if self._book else []
-                self._meant = next((name for name in names if _is_slip_for(name, title or "")), None)
+                titles = [tab.name for tab in self._book.tabs] if self._book else []
+                self._meant = next((name for name in titles if _is_slip_for(name, title or "")), None)
                 return self._add(table, title or "Sheet1")
             if (place := self._place(tab, {})) is None:
                 return self._replace(tab, table)
