@@ -77,6 +77,7 @@ def test_standard_output_holds_only_the_outputs(cli, store):
         (["do", "x", "--plan", "missing.yaml"], "invalid", 2, "Cannot read"),
         (["do", "x", "--planner", "clever"], "invalid", 2, "builtin"),
         (["do", "water the ferns"], "declined", 3, "COMMAND_AGENT_MODEL"),
+        (["do", "water the ferns"], "declined", 3, "command-agent setup"),
         (["forget", "double"], "waiting", 4, "--yes"),
         (["resume", "abc"], "invalid", 2, "no run"),
     ],

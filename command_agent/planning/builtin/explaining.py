@@ -19,8 +19,8 @@ from command_agent.planning.builtin.terms import Terms
 SUGGESTIONS = 4
 _ASKING = word_set("unnamed") | word_set("light")
 MODEL_ADVICE = (
-    "For goals and open questions, use a language model: set COMMAND_AGENT_MODEL (as provider:name) "
-    "and its key, such as OPENAI_API_KEY."
+    "For goals and open questions, connect a language model: run `command-agent setup`, "
+    "or set COMMAND_AGENT_MODEL and its key."
 )
 
 
