@@ -147,6 +147,8 @@ class _Builder:
         for constant in constants if self.origins.complete else ():
             if (
                 constant.form != "part"
+                and constant.refers_to != "field"  # Columns and sheets are the job's layout, not its values.
+                and constant.schema.get("format") != "sheet"
                 and self._is_said(constant)
                 and self.origins.is_value(constant, constants)
             ):

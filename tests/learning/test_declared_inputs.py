@@ -8,6 +8,7 @@ import pytest
 from conftest import ScriptedChannel
 from small_plans import echo, echoing, minus, plan, step
 
+from command_agent.core.channel import Approve
 from command_agent.core.definition import Definition
 from command_agent.core.task import Draft
 
@@ -25,10 +26,10 @@ class Declaring:
 def teach(make_agent):
     """Gives the stored command, or None, and all that the user was told."""
 
-    def run(request, document, previewed=(), phrasings=(), **inputs):
+    def run(request, document, previewed=(), phrasings=(), decisions=(), **inputs):
         entries = {name: v if isinstance(v, dict) else {"value": v} for name, v in inputs.items()}
         planner = Declaring(document | {"inputs": entries, "phrasings": list(phrasings)}, previewed)
-        channel = ScriptedChannel()
+        channel = ScriptedChannel(decisions)
         agent = make_agent(echo, minus, channel=channel, planner=planner)
         agent.do(request, save="it").check()
         stored = agent.registry.resolve("it")
@@ -62,6 +63,27 @@ def test_no_input_is_invented_and_what_stayed_fixed_is_said(teach, later):
     assert 'Inputs: word.\n"3" stays fixed, since the plan has no input for it.' in told
     assert later.do("chant ah 3 times").outputs == {"answer": "ahahah"}
     assert later.recall("chant ah 4 times") is None
+
+
+def test_columns_and_sheets_are_not_named_as_fixed_values(teach, folder):
+    (folder / "dues.csv").write_text("voice,amount\nalto,40\nbass,5\n")
+    steps = [
+        {"id": "read", "run": "table.read", "with": {"path": "{{ source }}"}},
+        {
+            "id": "large",
+            "run": "table.filter",
+            "with": {"rows": "{{ read.rows }}", "column": "amount", "op": ">", "value": 30},
+        },
+        {
+            "id": "save",
+            "run": "table.write",
+            "with": {"rows": "{{ large.rows }}", "path": "{{ target }}", "sheet": "Owing"},
+        },
+    ]
+    request = "put the rows of dues.csv with amount over 30 in the sheet named Owing of choir.xlsx"
+    _, told = teach(request, {"steps": steps}, decisions=[Approve()], source="dues.csv", target="choir.xlsx")
+    assert '"30" stays fixed' in told
+    assert '"amount" stays' not in told and '"Owing" stays' not in told
 
 
 def test_an_input_that_a_fixed_part_depends_on_is_no_input(teach, later):
