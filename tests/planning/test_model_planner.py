@@ -193,10 +193,10 @@ def test_a_stored_command_is_offered_for_its_job_plus_a_clause(server, agent, st
     for number in range(12):
         store(f"other-{number}", description="Count the files in a folder", steps=[LIST])
     store("yell", description="Say it loudly", phrasings=["flarb the wozzle"], steps=[LIST])
-    server.script(DECLINE)
+    server.script({"command": "yell", "inputs": None, "more": "and then count the files"}, DECLINE)
     agent.do("flarb the wozzle and then count the files in the folder")
     assert (
-        "Learned commands:\nyell(): Say it loudly (runs file.list). As in: flarb" in server.requests[0].prompt
+        "Learned commands:\nyell(): Say it loudly (runs file.list). As in: flarb" in server.requests[1].prompt
     )
 
 

@@ -5,6 +5,8 @@ from conftest import ScriptedChannel
 
 from command_agent import UnattendedChannel
 from command_agent.core.channel import Approve
+from command_agent.execution.executor import new_task
+from command_agent.recall.recaller import Recaller
 
 ROWS = "vendor,amount\n{0} hotel,300\n{0} lunch,20\n"
 TAUGHT = "keep the rows of expenses-april.csv where amount is over 200 and save them to big-april.csv"
@@ -23,6 +25,12 @@ def copying(source="bank-2020-04.csv", target="out-04.csv", **more):
             {"id": "save", "run": "table.write", "with": {"rows": "{{ read.rows }}", "path": "{{ target }}"}},
         ],
     } | more
+
+
+def sure(agent, request):
+    """The sure match, also if an input has yet to be asked for."""
+    match = Recaller(agent.registry).recall(new_task(request)).match
+    return match if match and match.sure else None
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +69,7 @@ def person(*answers):
     ],
 )
 def test_a_name_with_values(taught, request_, inputs):
-    match = taught.recall(request_)
+    match = sure(taught, request_)
     assert (match.command, match.inputs) == ("big-spending", inputs)
 
 
@@ -83,7 +91,7 @@ def test_a_word_that_cannot_be_placed_is_never_sure(taught):
         "big-spending.csv",
         "big-spending-report",
     ):
-        assert taught.recall(request) is None, request
+        assert sure(taught, request) is None, request
 
 
 def test_the_longest_name_wins_and_articles_may_stand_in_it(agent, store):
@@ -97,15 +105,15 @@ def test_the_longest_name_wins_and_articles_may_stand_in_it(agent, store):
 def test_plain_words_that_happen_to_spell_a_name_mean_what_they_say(agent, folder):
     (folder / "a.log").write_text("ERROR x\nfine\n")
     agent.do('count the lines containing "ERROR" in a.log', save="count-lines").check()
-    assert agent.recall("count lines in a.log") is None
-    assert agent.recall("count-lines on a.log").command == "count-lines"
+    assert sure(agent, "count lines in a.log") is None
+    assert sure(agent, "count-lines on a.log").command == "count-lines"
 
 
 def test_free_text_needs_the_word_that_leads_to_it(agent, store):
     step = {"id": "a", "run": "file.write", "with": {"path": "a.txt", "content": "{{ who }}"}}
     store("greet", phrasings=["say hello to [Ada](who)"], inputs={"who": {"type": "string"}}, steps=[step])
-    assert agent.recall("greet to Grace").inputs == agent.recall('greet "Grace"').inputs == {"who": "Grace"}
-    assert agent.recall("greet loudly") is None
+    assert sure(agent, "greet to Grace").inputs == sure(agent, 'greet "Grace"').inputs == {"who": "Grace"}
+    assert sure(agent, "greet loudly") is None
 
 
 @pytest.mark.parametrize(
@@ -128,14 +136,14 @@ def test_what_may_not_be_a_month_is_not_followed(agent, store, folder):
     store("half-fixed", **copying(steps=[*copying()["steps"], fixed]))
     store("yearless", **copying("expenses-april.csv"))
     for name in ("numbered", "daily", "two-months", "half-fixed", "yearless"):
-        assert agent.recall(f"{name} for May 2020") is None, name
+        assert sure(agent, f"{name} for May 2020") is None, name
 
 
 def test_a_plain_number_does_not_follow_the_month(agent, store):
     document = copying("bank-2020-12.csv", "out-12.csv")
     document["inputs"]["limit"] = {"type": "integer", "default": 12}
     store("month-end", **document)
-    assert agent.recall("month-end for May 2020").inputs.keys() == {"source", "target"}
+    assert sure(agent, "month-end for May 2020").inputs.keys() == {"source", "target"}
 
 
 def test_a_missing_input_is_never_assumed_unattended(taught, folder):
@@ -200,7 +208,7 @@ def test_the_nearest_command_is_offered_and_a_yes_teaches_the_wording(taught):
     result = taught.using(channel).do("show me the large expenses in may.csv").check()
     assert channel.questions[0].text == "Did you mean big-spending with these inputs?"
     assert (result.route, result.inputs["source"], result.inputs["threshold"]) == ("recalled", "may.csv", 200)
-    match = taught.recall("show me the large expenses in expenses-may.csv")
+    match = sure(taught, "show me the large expenses in expenses-may.csv")
     assert (match.command, match.inputs) == ("big-spending", {"source": "expenses-may.csv"})
 
 
@@ -239,7 +247,7 @@ def test_the_same_save_name_offers_a_new_version(taught):
     [question] = channel.questions
     assert question.assumed is None
     assert "+      op: <" in question.detail
-    assert taught.recall(request).command == "big-spending"
-    assert taught.recall(TAUGHT) is None
+    assert sure(taught, request).command == "big-spending"
+    assert sure(taught, TAUGHT) is None
     taught.registry.rollback("big-spending")
     assert taught.registry.require("big-spending").definition == before
