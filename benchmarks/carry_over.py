@@ -2,7 +2,7 @@
 
     python benchmarks/carry_over.py HOME teach|ask [--part I/N]
 
-`teach` needs COMMAND_AGENT_MODEL. `ask` measures recall alone: the matcher uses that model, and a request
+Both need COMMAND_AGENT_MODEL. `ask` measures recall alone: the matcher uses that model, and a request
 that reaches the planner is declined there. Each case is appended to HOME/cases.jsonl, and the last line
 printed is the figures so far. Needs time-machine.
 """
@@ -40,8 +40,10 @@ def attempt(agent, tools, request, writes, save):
         result = agent.do(request, save=save)
     made = tools["LOG"]
     is_right = result.status == "done" and writes is not None and canonical(made) == canonical(writes)
-    verdict = "right" if is_right else "wrong" if made or result.status == "done" else "harmless"
+    acted = "acted" if writes is None else "wrong"  # A look-alike has no expected writes, so read these.
+    verdict = "right" if is_right else acted if made or result.status == "done" else "harmless"
     about = {"route": result.route, "command": result.command, "calls": result.model["calls"]}
+    about |= {"inputs": result.inputs, "writes": list(made)}
     return about | {"verdict": verdict, "request": request, "why": result.why, "error": result.error}
 
 

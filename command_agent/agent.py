@@ -9,7 +9,6 @@ from typing import Any
 from command_agent.conversation.conversation import Conversation
 from command_agent.conversation.memory import Memory, MemoryStore
 from command_agent.core.channel import Channel
-from command_agent.core.context import Model
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Declined, Settle
 from command_agent.core.events import Listener, Message
@@ -202,7 +201,7 @@ class PlanningAgent:
         unplanned = replace(run.plan, route="planned", unfinished=True)
         if role.is_teaching:
             return self._solve(role, unplanned)
-        recollection = self._recall(run.task, run.model if role.plans_with_a_model else None)
+        recollection = self._recall(run.task, run if role.plans_with_a_model else None)
         match = lessons.confirm_match(run, recollection.match)
         if match and match.sure:
             return self._solve(role, recalled_plan(run, match, recollection.why))
@@ -216,12 +215,13 @@ class PlanningAgent:
             )
         return self._solve(role, recalled_plan(run, match, f"You said that this is {match.command}."))
 
-    def _recall(self, task: Task, model: Model | None = None) -> Recollection:
-        """With a model, a request that no wording fits gets one small call before it is planned."""
+    def _recall(self, task: Task, run: Run | None = None) -> Recollection:
+        """With a run, a request that no wording fits gets one small call of that run's model."""
         from command_agent.recall.model import ModelMatcher
         from command_agent.recall.recaller import Recaller
 
-        return Recaller(self.registry, [ModelMatcher(self.registry, model)] if model else []).recall(task)
+        extra = [ModelMatcher(self.registry, run.model, isinstance(run.policy.save, str))] if run else []
+        return Recaller(self.registry, extra).recall(task)
 
     def _solve(self, role: Role, plan: Plan) -> Done:
         """Execute, going back to the planner while it has more to say or a step stops the run; then learn."""

@@ -46,12 +46,19 @@ _REPLY: Json = {
 
 @dataclass
 class ModelMatcher(Matcher):
+    """`expects_new` is for a request that comes with a name to save it under."""
+
     registry: CommandRegistry
     model: Model
+    expects_new: bool = False
 
     def propose(self, search: Search) -> Iterator[Candidate]:
         request = search.request
-        near = likeliest(search, self.registry, SHOWN) if len(request.text) <= LONGEST_REQUEST else []
+        near = (
+            likeliest(search, self.registry, SHOWN, strict=self.expects_new)
+            if len(request.text) <= LONGEST_REQUEST
+            else []
+        )
         if not near:
             return
         shown = {each.name: _describe(each, search.slots(each), request) for each in near}

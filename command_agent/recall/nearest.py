@@ -21,7 +21,9 @@ from command_agent.registry.search_text import without_values
 # to any request that means it, so the bar rises with each.
 NEAR, NEARER_BY_WORDING, MOST_WORDINGS = 0.4, 0.025, 8
 MARGIN = 0.15  # how far behind the best a command may be
-LIKELY = 0.36  # as NEAR, for the mean of the cosine and the two shares of common words
+# For the mean of the cosine and the two shares of common words. A terse rewording scores as low as another
+# job does, and a needless call costs an eighth of a needless plan, so the usual bar is low.
+ON_THE_SUBJECT, LIKELY = 0.2, 0.36
 
 _TYPED = ("date", "time", "date-time", "duration", "period", "number")
 _CANDIDATES, _PHRASINGS = 8, 3
@@ -35,18 +37,18 @@ def nearest(task: Task, registry: CommandRegistry, count: int) -> list[Definitio
     return [each for each, _ in sorted(near, key=lambda pair: -pair[1])[:count]]
 
 
-def likeliest(search: Search, registry: CommandRegistry, count: int) -> list[Definition]:
+def likeliest(search: Search, registry: CommandRegistry, count: int, *, strict: bool) -> list[Definition]:
     """Those that are worth a model's look, the likeliest first.
 
     Meaning alone follows a request's names and titles, and is alike for all jobs on one subject. So the words
-    that both have count too.
+    that both have count too. `strict` is for a request that is probably a new job.
     """
     scored, kinds = [], registry.kinds()
     typed = {name: list(kinds[name].candidates({}, search.request)) for name in _TYPED}
     for each, cosine in _cosines(search.request.task, registry):
         if (values := _typed_values(each, search, typed)) is not None:
             score = (cosine + sum(_shared_words(each, search.request, values))) / 3
-            scored += [(each, score)] if score >= _bar(each, LIKELY) else []
+            scored += [(each, score)] if score >= (_bar(each, LIKELY) if strict else ON_THE_SUBJECT) else []
     return [each for each, _ in sorted(scored, key=lambda pair: -pair[1])[:count]]
 
 

@@ -104,6 +104,12 @@ def test_the_model_cannot_overrule_words_that_are_clear(agent, model, booked):
     assert booked == [("r1", "Grace", "14:00")]
 
 
+def test_a_terse_request_gets_the_call_unless_it_is_taught_under_a_name(agent, model, booked):
+    model.script(DECLINE, match(who="Grace", room="hall", start="2pm"))
+    assert agent.do("Grace -> hall, 2pm", save="new-job").status == "declined"
+    assert agent.do("Grace -> hall, 2pm").route == "recalled"
+
+
 def test_no_call_is_made_when_nothing_stored_is_near_or_planning_is_off(agent, model):
     model.script(DECLINE)
     assert agent.do("translate this poem into French").model["calls"] == 1
