@@ -30,6 +30,8 @@ $(BIN)/pip:
 	$(PYTHON) -m venv --upgrade-deps .venv
 
 # Python compiles a module when it is first imported, and most of the libraries' modules never are.
+# It must then be allowed to keep the result, or every start would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
