@@ -171,3 +171,12 @@ def test_a_sheet_and_its_columns_are_checked_against_the_workbook(store, recall,
 def test_a_choice_may_be_part_of_a_set_phrase(teach, recall):
     teach("warn if it is [lower](side) than [5](n)", side={"enum": ["lower", "higher"]}, n={"type": "number"})
     assert recall("warn if it is higher than 7").inputs == {"side": "higher", "n": 7}
+
+
+def test_a_file_name_is_not_taken_for_a_folder_that_the_steps_add_a_slash_to(make_agent, store, folder):
+    steps = [step("moved", "file.move", source="{{ source }}", target="{{ place }}/")]
+    inputs = {"source": {"type": "string", "format": "path"}, "place": {"type": "string"}}
+    store("shelve", phrasings=["move [a.txt](source) into [old](place)"], inputs=inputs, steps=steps)
+    (folder / "b.txt").touch()
+    assert make_agent().recall("move b.txt into done").inputs["place"] == "done"
+    assert make_agent().recall("move b.txt into done/b.txt") is None

@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path, PurePath
 from typing import Any
 
+from command_agent.core.definition import walk
 from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Use, Value
 from command_agent.core.request import Request, Span
 from command_agent.core.values import Json, as_text
@@ -84,7 +85,7 @@ class PathKind(Kind):
             folders = {path.parent for path in paths}
             if PurePath() in folders and len(folders) > 1 and "rename" in facts.request.text.lower().split():
                 return Uncertain("renaming it would also move it to another folder")
-        return None
+        return _file_for_folder(facts)
 
     def span_kinds(self, schema: Json) -> tuple[str, ...]:
         return _EXISTING.get(str(schema.get("x-exists")), ("new_path", "file", "folder"))
@@ -119,6 +120,20 @@ KINDS = (
 
 def suffix_of(path: str) -> str:
     return PurePath(path).suffix.lower()
+
+
+def _file_for_folder(facts: Facts) -> Uncertain | None:
+    """An input that a path has before a slash is a folder, whatever its schema says."""
+    for step in walk(facts.definition.steps):
+        command = command_of(step, facts.commands)
+        for argument, template in step.arguments.items() if command else ():
+            is_path = command and flatten(command.parameters.get(argument, {})).get("format") == "path"
+            for name in re.findall(r"\{\{ *(\w+) *\}\}/", as_text(template)) if is_path else ():
+                text = as_text(facts.values.get(name) or "")
+                kind = path_kind(text, facts.request.task.folder)
+                if kind == "file" or (kind == "new_path" and suffix_of(text) and not text.endswith("/")):
+                    return Uncertain(f"{text!r} is not a folder")
+    return None
 
 
 def _unlike_examples(text: str, kind: str | None, slot: Slot, facts: Facts) -> str | None:
