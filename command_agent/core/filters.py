@@ -135,6 +135,12 @@ def _number(value: Any) -> int | float:
     return as_json_number(_decimal(value))
 
 
+def _or_default(convert: Callable[[Any], Any], value: Any, default: Any = ...) -> Any:
+    """The default is only for a value with no digit, so that `1,200` is never counted as 0 in silence."""
+    is_missing = value is None or (isinstance(value, str) and not re.search(r"\d", value))
+    return default if is_missing and default is not ... else convert(value)
+
+
 def _round(value: Any, precision: int = 0, method: str = "common") -> int | float:
     rounding = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}[method]
     return as_json_number(_decimal(value).quantize(Decimal(1).scaleb(-precision), rounding))
@@ -209,11 +215,11 @@ def _compare(holds: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "abs": lambda value: abs(_number(value)),
-    "float": _number,
+    "float": partial(_or_default, _number),
     "form": form_of,
     "format": _format,
     "indent": lambda text, width=4: replace(text, "\n", "\n" + " " * min(width, 100)),
-    "int": lambda value: int(_decimal(value)),
+    "int": partial(_or_default, lambda value: int(_decimal(value))),
     "join": join,
     "mapping_method": _mapping_method,
     "max": partial(_ordered, max),

@@ -26,6 +26,7 @@ def evaluate(agent):
     ("template", "value"),
     [
         ("{{ code }}", "007"),
+        ("{{ [code | int(-1), 'none' | int(-1), 'none' | float(default=0)] }}", [7, -1, 0]),
         ("{{ order.items }}", 3),
         ("{{ order.items + 1 }}", 4),
         ("{{ order.0 }}", "zero"),

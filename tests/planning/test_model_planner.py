@@ -278,3 +278,12 @@ def test_a_databases_tables_and_a_workbooks_sheets_are_shown_without_rows(server
     prompt = server.requests[0].prompt
     assert "orders(id INTEGER, who TEXT)" in prompt and '["North","South"]' in prompt and "Zed" not in prompt
     assert "\nsql.query(" in prompt
+
+
+@pytest.mark.parametrize(("words", "number"), [("$7.50", 7.5), ("10,000", 10_000), ("thirty-five", 35)])
+def test_a_number_may_be_declared_in_the_requests_own_words(server, agent, words, number):
+    reply = plan(step("a", "math.round", number="{{ amount }}"), outputs={"answer": "{{ amount }}"})
+    server.script(
+        reply | {"inputs": [{"name": "amount", "description": "", "kind": "number", "value": words}]}
+    )
+    assert agent.do(f"frobnicate {words}", save=False).outputs == {"answer": number}

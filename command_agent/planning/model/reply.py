@@ -9,6 +9,7 @@ from typing import Any
 from command_agent.core.definition import Definition, file_schema
 from command_agent.core.documents import check_document, check_size
 from command_agent.core.errors import Invalid
+from command_agent.core.numbers import read_number
 from command_agent.core.schemas import convert
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_text
@@ -139,6 +140,8 @@ def _as_input(entry: Json) -> Json:
         words = {as_text(choice["value"]): choice["words"] for choice in choices if choice.get("words")}
         kind = {"type": "string", "enum": [as_text(choice["value"]) for choice in choices], "x-words": words}
         value = value if isinstance(value, list) else as_text(value)
+    elif entry.get("kind") == "number" and isinstance(value, str):
+        value = value if (number := read_number(value)) is None else number  # $7, 10,000, thirty-five
     if kind and isinstance(value, list):
         kind = {"type": "array", "items": kind}
     return {key: part for key, part in (described | kind).items() if part} | {"value": value}
