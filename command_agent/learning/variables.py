@@ -259,6 +259,11 @@ class Origins:
         in_path = constant.refers_to == "file"
         values = [s.value for s in mentions.spans if s not in fields and (in_path or s.kind != "folder")]
         values += [token.text for token in mentions.request.tokens if re.fullmatch(r"\.\w+", token.text)]
+        # The request was read before the run, so it does not know a folder that the run has made.
+        words = (token.text for token in mentions.request.tokens if in_path and f"{token.text}/" in text)
+        values += [
+            word for word in words if word.isalnum() and (mentions.request.task.folder / word).is_dir()
+        ]
         for value in dict.fromkeys(v.rstrip("/") if isinstance(v, str) else v for v in values):
             if value != "" and re.search(bounded(as_text(value)), text):
                 is_folder = in_path and f"{value}/" in text

@@ -173,8 +173,6 @@ def test_a_taught_chore_runs_on_a_schedule_breaks_and_is_resumed(
     press(page, "Approve")
     expect_status(page, "done")
     page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".prompt dd").first).to_contain_text("Nothing.")
-    press(page, "Approve")
     expect(page.locator(".head .badge")).to_have_text(["done", "done"])
     assert fire(crontab).returncode == 0
     assert (ids(), len(alerts)) == ([1, 2, 3, 4, 5, 6, 7], 1)

@@ -494,3 +494,12 @@ def test_a_count_that_was_planned_as_text_is_learned_as_a_number(agent):
     document = {"inputs": {"n": {"type": "string", "value": "2"}}, "steps": steps}
     agent.do("give me 2 rows of march.csv", plan=document, save="some").check()
     assert agent.run("some", {"source": "april.csv", "n": "abc"}).status == "invalid"
+
+
+def test_a_folder_that_the_run_makes_is_an_input(make_agent, folder):
+    (folder / "logs").mkdir()
+    (folder / "logs" / "a.log").touch()
+    agent = make_agent(standard=True)
+    agent.do("copy every .log file in logs into a new folder called kept", save="keep").check()
+    assert agent.do("copy every .log file in logs into a new folder called spare").check().route == "recalled"
+    assert (folder / "spare" / "a.log").exists()
