@@ -500,6 +500,6 @@ def test_a_folder_that_the_run_makes_is_an_input(make_agent, folder):
     (folder / "logs").mkdir()
     (folder / "logs" / "a.log").touch()
     agent = make_agent(standard=True)
-    agent.do("copy every .log file in logs into a new folder called kept", save="keep").check()
+    agent.do("copy every .log file in logs into a new folder called audit", save="keep").check()
     assert agent.do("copy every .log file in logs into a new folder called spare").check().route == "recalled"
     assert (folder / "spare" / "a.log").exists()
