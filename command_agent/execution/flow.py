@@ -10,7 +10,7 @@ from typing import Any
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, Unavailable, Unexpected
 from command_agent.core.events import Progress
-from command_agent.core.expressions import literal, sole_expression
+from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution import history
 from command_agent.execution.approval.loops import LeftOut, is_left_out
@@ -42,7 +42,11 @@ def run_definition(definition: Definition, scope: Scope) -> Json:
 
 def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
     needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
-    tasks = [partial(_run_step, step, scope, steps[at + 1 :], outputs) for at, step in enumerate(steps)]
+    read = set(variables_in(outputs)).union(*map(variables_read, steps))
+    tasks = [
+        partial(_run_step, step, scope, steps[at + 1 :], outputs, is_read=step.id in read)
+        for at, step in enumerate(steps)
+    ]
     values = scope.run.pool.together(tasks, parallel, needs)
     if scope.prefix and is_unknown(outputs, scope):
         return Unknown()
@@ -63,8 +67,8 @@ def _output(template: Any, scope: Scope) -> Any:
     return scope.render(template)
 
 
-def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) -> Any:
-    """`later` and `outputs` are what follows the step in its group."""
+def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json, *, is_read: bool) -> Any:
+    """`later` and `outputs` follow the step in its group, and `is_read` says whether its value is used."""
     run, address = scope.run, scope.prefix + step.id
     if not scope.prefix and later and not run.policy.rehearse and _may_write(step, scope):
         _check_before_write(step, scope, later)
@@ -83,12 +87,12 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json) ->
         else:
             value = _once(step, scope, address, step.parallel)
             is_reply = value is not None and not isinstance(value, Unknown)
-            if step.listing is None and _is_tool(step.run, scope) and is_reply:
+            if is_read and step.listing is None and _is_tool(step.run, scope) and is_reply:
                 seen = _shapes(scope).get(step.run)
                 value = as_used(value, step.as_written, later, outputs, run.plan.commands, seen)
                 run.calls[address] = replace(run.calls[address], output=value)
             check_learned(step, value, address, scope)
-            if _is_tool(step.run, scope):
+            if is_read and _is_tool(step.run, scope):
                 check_one_match(step, value, run)
         if value is not _LEFT_OUT:
             _check_expectations(step, scope.inner({step.id: value}))
