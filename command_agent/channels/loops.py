@@ -1,13 +1,13 @@
 """A loop's calls as lines of text, and the numbers of the items that a person leaves out."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from command_agent.core.channel import ApproveLoop, LoopCall
 from command_agent.core.errors import Invalid
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import abridge, as_text
 
-_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+_RANGE = lazy_compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
 
 def title(calls: Sequence[LoopCall]) -> str:

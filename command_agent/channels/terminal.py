@@ -1,18 +1,18 @@
 """Writing to standard error, where a user's text is only ever text."""
 
 import os
-import re
 import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, abridge, as_decimal, as_text
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 # Control characters but tab and newline, and the marks that reorder text.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = lazy_compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Part = str | tuple[str, str]
 

@@ -1,6 +1,5 @@
 """Sending mail through the user's own SMTP server."""
 
-import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, TypedDict
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -11,6 +10,7 @@ from command_agent.core.errors import Failed, Unavailable, Unsure
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, Keywords
 from command_agent.core.pack import Pack
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ SENDER = "COMMAND_AGENT_MAIL_FROM"
 MAX_RECIPIENTS, MAX_ATTACHED_BYTES, TIMEOUT = 100, 25_000_000, 120
 
 _LOCAL = ("localhost", "127.0.0.1", "::1")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
+_CONTROL = lazy_compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 
 Recipients = Annotated[str | list[str], Keywords({"format": "email"})]
 

@@ -9,6 +9,7 @@ from typing import Any
 from command_agent.conversation.turns import Turn
 from command_agent.core.errors import Declined
 from command_agent.core.kinds import Capture, Slot, Value
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
@@ -19,13 +20,13 @@ from command_agent.plans.comparing import plain
 from command_agent.plans.slots import slots_of
 from command_agent.registry.registry import CommandRegistry
 
-_OPENING = re.compile(
+_OPENING = lazy_compile(
     r"(?i)\s*(?:(?:ok|okay|now|and|then|please)\b[, ]+)*"
     r"(?:(?:do )?(?:the )?same(?: thing| again)?|(?:do (?:it|that|this) )?again|repeat (?:that|it))"
     r"(?![\w.-]*\w)"
 )
 _SAVING = word_set("again_saving")
-_INSTEAD_OF = re.compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
+_INSTEAD_OF = lazy_compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import BUILT_IN_VARIABLES, as_template, sole_expression
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import MARK, Call, Task, Trace
 from command_agent.core.values import Json, as_text, is_bulky, placed
@@ -19,7 +20,7 @@ from command_agent.plans.walking import replace_variables
 
 MOST_TURNS = 20
 
-_LEAD_IN = re.compile(r"(?i)^(?:(?:ok(?:ay)?|and|now|then|next|finally)\b[, ]+)+")
+_LEAD_IN = lazy_compile(r"(?i)^(?:(?:ok(?:ay)?|and|now|then|next|finally)\b[, ]+)+")
 
 
 @dataclass(frozen=True, eq=False)

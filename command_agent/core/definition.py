@@ -1,7 +1,6 @@
 """The one format of stored commands and plans."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -12,6 +11,7 @@ from typing import Any
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import Program, Verbatim, sole_expression, variables_in
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, leaves
 
 # The newest format. A document is written in the oldest one that has all its keys: see `format_needed`.
@@ -20,7 +20,7 @@ FORMAT = 2
 # Arguments that hold source code, whose braces are its own and not expressions.
 _SOURCE_ARGUMENTS = {"text.template": ("template", Verbatim), "python.compute": ("code", Program)}
 
-_ONE_EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
+_ONE_EXPRESSION = lazy_compile(r"\{\{[^{}]*\}\}")
 _OWN_INPUT_KEYS = ("required", "secret", "value")
 _PAGING = {"cursor", "page", "offset", "split"}
 _STEP_KEYS = {

@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 from command_agent.core.errors import Failed, Invalid, suggest
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.references import Reference, describe_missing
 from command_agent.core.values import as_text, leaves, map_leaves
 
 BUILT_IN_VARIABLES = ("now", "today", "secrets", "last_run")
 
-_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]""", re.DOTALL)
-_REFERENCE = re.compile(r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|null)\b)[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
+_TOKEN = lazy_compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]""", re.DOTALL)
+_REFERENCE = lazy_compile(r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|null)\b)[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 
 
 class Verbatim(str):

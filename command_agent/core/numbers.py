@@ -2,6 +2,7 @@
 
 import re
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_decimal, as_json_number
 
 _SMALL = (
@@ -20,10 +21,10 @@ _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1_000, "million": 1_000_000}
 _ONES = "|".join(_SMALL.split()[1:10])
 _UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?: (?:{_ONES}))?|{_SMALL.replace(' ', '|')})"
 _UNDER_1000 = rf"(?:(?:a|{_UNDER_100}) hundred(?:(?: and)? {_UNDER_100})?|{_UNDER_100})"
-_IN_WORDS = re.compile(
+_IN_WORDS = lazy_compile(
     rf"(?:a|{_UNDER_1000}) (?:dozen|million|thousand(?:(?: and)? {_UNDER_1000})?)|{_UNDER_1000}"
 )
-_IN_DIGITS = re.compile(r"([-+]?)[$€£¥]?(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(k?)", re.ASCII)
+_IN_DIGITS = lazy_compile(r"([-+]?)[$€£¥]?(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(k?)", re.ASCII)
 
 
 def read_number(text: str) -> int | float | None:

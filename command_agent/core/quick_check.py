@@ -6,6 +6,7 @@ It only ever says "surely valid". Every other case, and every error message, is 
 import re
 from typing import Any
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -20,7 +21,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _ANNOTATIONS = {"title", "description", "default", "examples", "format", "writeOnly", "$defs", "$comment"}
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # Patterns that cannot take long, whatever the text: the names in a command file.
-_SAFE_PATTERN = re.compile(r"\^(?:x-|\[[\w-]+\]\[[\w-]+\](?:\*|\{0,\d+\})\$)")
+_SAFE_PATTERN = lazy_compile(r"\^(?:x-|\[[\w-]+\]\[[\w-]+\](?:\*|\{0,\d+\})\$)")
 _MAX_DEPTH = 40
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import Task
 from command_agent.core.values import Table
 
 QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "`": "`", "«": "»"}
 SEARCHED_CHARACTERS = 2_000_000
-PLAIN_WORD = re.compile(r"[^\W_]+")
+PLAIN_WORD = lazy_compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)

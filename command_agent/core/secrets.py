@@ -7,28 +7,29 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.settings import PREFIX, Settings
 from command_agent.core.values import Json, abridge, is_bulky, leaves, map_leaves
 
 SECRET_PREFIX = f"{PREFIX}SECRET_"
-PLACEHOLDER = re.compile(r"‹secret:(\w+)›")
+PLACEHOLDER = lazy_compile(r"‹secret:(\w+)›")
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_compile(
     r"(password|passwd|passphrase|(?<!^old)_pwd|(^|_)(secret|authorization|(api|access|private|secret)_?key"
     r"|(?<!page_)(?<!next_)(?<!pagination_)(?<!continuation_)token))$"
 )
 # Among environment variables these are credentials too. As an argument, `sort_key` is not.
-_CREDENTIAL_VARIABLE = re.compile(rf"(?i)^{SECRET_PREFIX}|_(key|pass|pat|auth)$|bearer")
-_URL_PASSWORD = re.compile(r"://[^\s/:@]*+:(?P<value>[^\s/]+)@")
-_BEARER = re.compile(r"(?i)\bBearer ++(?P<value>[\w.~+/=-]++)")
-_NAME = re.compile(r"(?i)(?:(?:api|access|private|secret) )?[\w-]++")
-_VALUE_AFTER_NAME = re.compile(
+_CREDENTIAL_VARIABLE = lazy_compile(rf"(?i)^{SECRET_PREFIX}|_(key|pass|pat|auth)$|bearer")
+_URL_PASSWORD = lazy_compile(r"://[^\s/:@]*+:(?P<value>[^\s/]+)@")
+_BEARER = lazy_compile(r"(?i)\bBearer ++(?P<value>[\w.~+/=-]++)")
+_NAME = lazy_compile(r"(?i)(?:(?:api|access|private|secret) )?[\w-]++")
+_VALUE_AFTER_NAME = lazy_compile(
     r"""(?:(?P<assigned>=|["']:\ ?(?=["']))|\ ?[:=]\ ?|\ (?:is\ |to\ )?)
     (?:["'“‘](?P<quoted>[^"'”’\n]++)["'”’]|(?P<bare>(?:(?![;&]\w++=)[^\s"'”’])++))""",
     re.VERBOSE,
 )
 # What stands in for a secret: a variable, a template, a blank to fill in, a mask or a path.
-_STAND_IN = re.compile(
+_STAND_IN = lazy_compile(
     r"[$%]\{?[A-Z_][A-Z_\d]*[}%]?$|\{\{|<.*>$|‹|\*+$|[~.]*/[\w.-]+/|(?i:none|null|true|false)$"
 )
 _LONGEST_TYPED_INPUT = 1_000

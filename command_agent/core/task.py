@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.core.definition import Definition, Step
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 MAX_REQUEST_LENGTH = 20_000
 
 # `[words](name)`. The name is an identifier, so an ordinary Markdown link stays text.
-MARK = re.compile(r"\[([^\[\]]*)\]\(([A-Za-z_]\w*)\)")
+MARK = lazy_compile(r"\[([^\[\]]*)\]\(([A-Za-z_]\w*)\)")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta
 
 from command_agent.core.dates import day_readings
 from command_agent.core.numbers import read_number
+from command_agent.core.patterns import lazy_compile
 
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 
@@ -17,10 +18,10 @@ _UNITS = {
 }
 _UNITS |= {"sec": 1, "secs": 1, "min": 60, "mins": 60, "hr": 3600, "hrs": 3600, "fortnight": 1_209_600}
 _FRACTIONS = {"a": 1, "an": 1, "half": 0.5, "quarter": 0.25, "three quarters": 0.75}
-_AMOUNT = re.compile(rf"(?:, ?| and | )?(.*?) ?(?<![a-z])({'|'.join(_UNITS)})(?![a-z])( and a half$)?")
-_ISO_DURATION = re.compile(r"p(?:(\d+)w)?(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?)?")
+_AMOUNT = lazy_compile(rf"(?:, ?| and | )?(.*?) ?(?<![a-z])({'|'.join(_UNITS)})(?![a-z])( and a half$)?")
+_ISO_DURATION = lazy_compile(r"p(?:(\d+)w)?(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?)?")
 
-_CLOCK = re.compile(
+_CLOCK = lazy_compile(
     r"""(?:(?P<by>half|(?:a\ )?quarter|\w+)\ (?P<side>past|to)\ )?
     (?P<hour>\d\d?|[a-z]+)(?:(?P<mark>[:.])(?P<minute>\d\d)(?::(?P<second>\d\d))?)?(?:\ o['’]?clock)?
     (?:\ ?(?P<am>a\.?m\.?|in\ the\ morning)|\ ?(?P<pm>p\.?m\.?|in\ the\ (?:afternoon|evening)))?""",

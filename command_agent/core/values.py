@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from command_agent.core.patterns import lazy_compile
+
 Json = dict[str, Any]
 
-_PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d{1,300}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?\s*", re.ASCII)
+_PLAIN_NUMBER = lazy_compile(r"\s*[-+]?(\d{1,300}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?\s*", re.ASCII)
 
 
 class Table(list[Json]):

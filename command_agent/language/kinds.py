@@ -10,14 +10,15 @@ from command_agent.core.dates import lacks_year, parse_date
 from command_agent.core.formats import choices_named, is_converted, readings
 from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Value
 from command_agent.core.numbers import read_number
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
 from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, as_text
 from command_agent.language.text import TEXT
 from command_agent.language.vocabulary import PREPOSITIONS
 
-_DIGITS = re.compile(r"-?[\d.]+")
-_DATE_HINT = re.compile(r"\d|day|morrow|week|month|year|night", re.IGNORECASE)
+_DIGITS = lazy_compile(r"-?[\d.]+")
+_DATE_HINT = lazy_compile(r"\d|day|morrow|week|month|year|night", re.IGNORECASE)
 _STANDARD_FORMS = {
     "date": ("%Y-%m-%d",),
     "time": ("%H:%M", "%H:%M:%S"),

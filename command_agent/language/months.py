@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 
 from command_agent.core.dates import period_readings
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
 
 _NAMES = [
@@ -12,7 +13,7 @@ _NAMES = [
     *("july", "august", "september", "october", "november", "december"),
 ]
 _YEAR, _NUMBER = r"(?:19|20)\d\d", r"0[1-9]|1[0-2]"
-_MONTH = re.compile(
+_MONTH = lazy_compile(
     rf"""(?<![a-z])(?P<name>{"|".join(_NAMES)}|sept|{"|".join(name[:3] for name in _NAMES)})(?![a-z])
     | (?<![a-z\d])(?P<before>{_YEAR})(?P<joint>[-_./]?)(?P<dated>{_NUMBER})(?!\d)
     | (?:(?<=[-_/])|(?<![^/])(?=\d\d[-_/.][a-z\d]*[a-z]|\d\d[-_]{_YEAR}))(?P<number>{_NUMBER})(?!\d)
@@ -20,7 +21,7 @@ _MONTH = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # A day does not follow the month: there is no 30 February.
-_DAY = re.compile(rf"\d{{8}}|\d[-_./]\d\d?[-_./]\d|(?<!\d)\d\d? (?:{'|'.join(_NAMES)})", re.IGNORECASE)
+_DAY = lazy_compile(rf"\d{{8}}|\d[-_./]\d\d?[-_./]\d|(?<!\d)\d\d? (?:{'|'.join(_NAMES)})", re.IGNORECASE)
 
 
 def month_of(texts: Iterable[str], *, clear: bool = False) -> int | None:

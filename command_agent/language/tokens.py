@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import QUOTES, Token, Word
 from command_agent.language.vocabulary import (
     ARTICLES,
@@ -20,7 +21,7 @@ _NO_APOSTROPHE = r"(?!(?<=\w\s)'\s(?:s|t|re|ll|ve)\b)"
 _QUOTED = "|".join(
     rf"(?<!\w){_NO_APOSTROPHE}{start}[^\n]{{0,2000}}?{end}(?!\w)" for start, end in QUOTES.items()
 )
-_TOKEN = re.compile(
+_TOKEN = lazy_compile(
     rf"""{_QUOTED}
     | \[[^\[\]]{{0,500}}\]\([A-Za-z_]\w*\)                    # a marked input or output
     | https?://[^\s<>"]*[^\s<>".,;:!?)']
@@ -31,7 +32,7 @@ _TOKEN = re.compile(
     | [<>!=]= | [-=]> | <> | >> | && | \S""",
     re.VERBOSE,
 )
-POSSESSIVE = re.compile(r"(?:['’]s|(?<=s)['’])$")
+POSSESSIVE = lazy_compile(r"(?:['’]s|(?<=s)['’])$")
 _PHRASES = {*SYNONYMS, *VERB_SYNONYMS, *POLITE, *OPENERS, *LINKS, *NAMING}
 _PHRASE_STARTS = {phrase.split()[0] for phrase in _PHRASES if " " in phrase}
 _LONGEST_PHRASE = max(len(phrase.split()) for phrase in _PHRASES)

@@ -10,6 +10,7 @@ from typing import Any
 
 from command_agent.core.expressions import Expression
 from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import PLAIN_WORD
 from command_agent.core.values import as_decimal, as_text
 from command_agent.language.tokens import fold, split_list
@@ -20,8 +21,8 @@ from command_agent.learning.variables import Variable
 from command_agent.plans.walking import variables_read
 
 # Text with these in it is probably code, in which another value could mean something else altogether.
-_CODE = re.compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
-_FILE_NAME = re.compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
+_CODE = lazy_compile(r"""[\\^$|]|\.[*+]|[=(]\s*["']""")
+_FILE_NAME = lazy_compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
 
 
 def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pieces | None:

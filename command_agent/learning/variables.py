@@ -7,6 +7,7 @@ from typing import Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.kinds import Kind
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
@@ -18,7 +19,7 @@ from command_agent.learning.mentions import Mentions, Place, bounded, contains, 
 from command_agent.plans.comparing import plain
 from command_agent.plans.walking import flatten
 
-_ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:-[01]\d(?:-[0-3]\d(?:T[\d:.+Z-]+)?)?)?(?!\d)")
+_ISO_DATE = lazy_compile(r"(?<!\d)(?:19|20)\d\d(?:-[01]\d(?:-[0-3]\d(?:T[\d:.+Z-]+)?)?)?(?!\d)")
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.models.providers import MAX_TOKENS, REPLY_MODE, TIMEOUT, Connection
@@ -11,7 +12,7 @@ BROKEN_OFF = "the stream ended with no finish reason"
 
 _COMPLETE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete")
 # Tokenizers do not join words, numbers of three digits, or the punctuation between them.
-_AT_LEAST_ONE_TOKEN = re.compile(r"[\u3040-\ud7af]{1,3}|[^\W\d_]{1,24}|\d{1,3}|[^\w\s]+(?!\w)")
+_AT_LEAST_ONE_TOKEN = lazy_compile(r"[\u3040-\ud7af]{1,3}|[^\W\d_]{1,24}|\d{1,3}|[^\w\s]+(?!\w)")
 _SMALLEST_CUT = 1000
 _LONGEST_QUOTE = 240
 _CUT_OFF = f"stopped before its reply was complete. Raise {MAX_TOKENS} or the server's context size."

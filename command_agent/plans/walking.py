@@ -20,10 +20,11 @@ from command_agent.core.expressions import (
     variables_in,
 )
 from command_agent.core.kinds import Commands
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, as_text, leaves, map_leaves
 
 # One part of an expression. A name is a variable unless it is a key, a filter or a keyword argument.
-EXPRESSION_PART = re.compile(
+EXPRESSION_PART = lazy_compile(
     r"""(?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")
     | (?P<key>[.|]\s*[A-Za-z_]\w*|[A-Za-z_]\w*(?=\s*=(?!=))) | (?P<variable>[A-Za-z_]\w*)
     | (?P<number>\d+(?:\.\d+)?) | \S""",

@@ -1,11 +1,11 @@
 """Giving a request's values to a command's inputs, where no phrasing says which is which."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from command_agent.core.definition import Definition
 from command_agent.core.kinds import Capture, Slot, Uncertain
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span, Word
 from command_agent.core.schemas import types_of
 from command_agent.core.values import as_text, leaves
@@ -16,7 +16,7 @@ from command_agent.language.tokens import fold
 from command_agent.language.vocabulary import DECISIVE, LINKS, PREPOSITIONS, word_set
 from command_agent.plans.slots import taught_values
 
-_ASSIGNMENT = re.compile(r"""(?<!\S)(\w+)=("[^"]*"|'[^']*'|\S+)""")
+_ASSIGNMENT = lazy_compile(r"""(?<!\S)(\w+)=("[^"]*"|'[^']*'|\S+)""")
 _COMPARING = DECISIVE | {"before", "after", "since"}
 
 

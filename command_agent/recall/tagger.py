@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from command_agent.core.numbers import read_number
+from command_agent.core.patterns import lazy_compile
 from command_agent.language.marks import Mark
 from command_agent.recall.crf import Matrix, train
 
-_PIECE = re.compile(r"\w+|[^\w\s]")
+_PIECE = lazy_compile(r"\w+|[^\w\s]")
 _CUE_WEIGHT, _WORD_WEIGHT = 0.5, 2.0
 
 

@@ -1,7 +1,6 @@
 """Reading one command file, and writing it again with the user's comments and layout kept."""
 
 import json
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import Any
 from command_agent.core.definition import Definition
 from command_agent.core.documents import MAX_CHARACTERS, dump_document, parse_document, yaml
 from command_agent.core.errors import Invalid
+from command_agent.core.patterns import lazy_compile
 
 SUFFIX = ".yaml"
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+_NAME = lazy_compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 
 
 def is_name(name: str) -> bool:

@@ -6,14 +6,15 @@ from functools import cached_property
 from hashlib import sha256
 
 from command_agent.core.command import Command
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import MARK, MAX_REQUEST_LENGTH
 
 MAX_PHRASINGS = 12
 
 _NAME_WEIGHT, _PHRASING_WEIGHT = 0.5, 0.35  # the description weighs 1
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_NOTATION = re.compile(r"\{[^{}]*\}|[^\w']")
-_FILE_NAME = re.compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf|docx?|png|jpe?g)\b", re.I)
+_WORD_BREAK = lazy_compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NOTATION = lazy_compile(r"\{[^{}]*\}|[^\w']")
+_FILE_NAME = lazy_compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf|docx?|png|jpe?g)\b", re.I)
 
 
 @dataclass(frozen=True)

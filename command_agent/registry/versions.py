@@ -1,18 +1,18 @@
 """The earlier texts of one command file."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.registry.disk import write_file, writing
 
 MAX_VERSIONS = 50
 
-_KEPT = re.compile(r"(\d+)(\.wording)?\.yaml")
+_KEPT = lazy_compile(r"(\d+)(\.wording)?\.yaml")
 
 
 @dataclass(frozen=True)

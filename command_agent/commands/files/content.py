@@ -2,7 +2,6 @@
 
 import codecs
 import difflib
-import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 
 from command_agent.core.errors import Failed, suggest
 from command_agent.core.kinds import Keywords
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.system import cause_of
 from command_agent.core.values import as_text
 
@@ -24,7 +24,7 @@ _SAVE_AGAIN = (
     'If it is text, give its encoding, such as cp1252, or save it again as UTF-8 (in Excel: "CSV UTF-8").'
 )
 _READERS = {".docx": "document.read", ".pdf": "document.read", ".xlsx": "table.read"}
-_LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE_END = lazy_compile(r"\r\n|\r|\n")
 
 
 class NotUnicode(Failed):

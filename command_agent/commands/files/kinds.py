@@ -9,6 +9,7 @@ from typing import Any
 
 from command_agent.core.definition import walk
 from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Use, Value
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
 from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import Pattern
@@ -20,8 +21,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm"
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".log", ".rst", ".bak", ".old", ".lst", ".list", ".out")
 _SPOKEN_FORMATS = {"markdown": ".md", "excel": ".xlsx"}
 _EXISTING = {"file": ("file",), "folder": ("folder",), "any": ("file", "folder")}
-_PATH = re.compile(r"(?!(?:e\.g|i\.e|a\.m|p\.m|w/o?)$)(?:[^@\n]*[^\s@]\.[A-Za-z][A-Za-z0-9]{0,7}|[^@\n]+/)")
-_NESTED_PATH = re.compile(r"(?!and/or$)\S*[^\W\d]\S*/\S+|[~.]*/\S+")
+_PATH = lazy_compile(r"(?!(?:e\.g|i\.e|a\.m|p\.m|w/o?)$)(?:[^@\n]*[^\s@]\.[A-Za-z][A-Za-z0-9]{0,7}|[^@\n]+/)")
+_NESTED_PATH = lazy_compile(r"(?!and/or$)\S*[^\W\d]\S*/\S+|[~.]*/\S+")
 
 
 def path_kind(text: str, folder: Path) -> str | None:

@@ -1,6 +1,5 @@
 """Plain values as Notion's property values and query conditions."""
 
-import re
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any
@@ -11,11 +10,12 @@ from command_agent.commands.notion.columns import WRITABLE
 from command_agent.commands.notion.databases import Database, folded, options, same_name
 from command_agent.commands.notion.text import rich
 from command_agent.core.errors import Failed, Invalid
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.schemas import conform
 from command_agent.core.values import Json, as_text
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
-_RANGE = re.compile(r"(\d{4}-[^/]+)/(\d{4}-[^/]+)")
+_TIME = lazy_compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
+_RANGE = lazy_compile(r"(\d{4}-[^/]+)/(\d{4}-[^/]+)")
 _CLEARED: Json = {"title": [], "rich_text": [], "checkbox": False, "verification": {"state": "unverified"}}
 _TIMESTAMPS = ("created_time", "last_edited_time")
 

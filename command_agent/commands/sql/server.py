@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from command_agent.core.errors import Failed, Unavailable, Unsure, missing_extra
+from command_agent.core.patterns import lazy_compile
 
 try:
     import sqlalchemy
@@ -15,7 +16,7 @@ except ImportError:
 
 _WITH_READ_ONLY_TRANSACTIONS = ("postgresql", "mysql", "mariadb", "oracle")
 _PSYCOPG = ("postgresql", "postgresql+psycopg")
-_QUERY = re.compile(r"(?:\s|\(|--[^\r\n]*+)*+(select|with|values|table|show)\b", re.IGNORECASE)
+_QUERY = lazy_compile(r"(?:\s|\(|--[^\r\n]*+)*+(select|with|values|table|show)\b", re.IGNORECASE)
 
 
 class Server:

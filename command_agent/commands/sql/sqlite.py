@@ -10,15 +10,16 @@ from typing import Any
 
 from command_agent.commands.files.content import require_file
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_text
 
 _LARGEST_REHEARSED = 100_000_000
-_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL)
+_QUOTED = lazy_compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL)
 _TYPED_COLUMNS = """
     SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND t.sql LIKE 'CREATE TABLE%' AND t.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
 """
-_NUMBER_TYPE = re.compile(r"(?i)(tiny|small|medium|big)?int|real|float|double|decimal|numeric")
+_NUMBER_TYPE = lazy_compile(r"(?i)(tiny|small|medium|big)?int|real|float|double|decimal|numeric")
 _COLUMNS = """
     SELECT t.name, trim(c.name || ' ' || c.type) FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type IN ('table', 'view') AND t.name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY t.name, c.cid

@@ -12,10 +12,11 @@ from command_agent.core.errors import AgentError, Ambiguous, Failed
 from command_agent.core.expressions import Expression
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Rows
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_EXPECTS_POINTS = re.compile(r"/\s*100\b|(?<![\d.])0?\.01\b|\b100\s*[-+]|[-+]\s*100\b|[<>~]|[=!]=")
+_EXPECTS_POINTS = lazy_compile(r"/\s*100\b|(?<![\d.])0?\.01\b|\b100\s*[-+]|[-+]\s*100\b|[<>~]|[=!]=")
 
 
 @command(name="table.select", effect="read", pure=True)

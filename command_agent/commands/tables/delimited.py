@@ -16,12 +16,13 @@ from command_agent.commands.tables.lines import SAMPLE_LINES
 from command_agent.commands.tables.numbers import read_amount
 from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 
 _SAMPLE_CHARACTERS = 65_536
-_DECLARATION = re.compile(r'"?sep=([,;\t|])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)  # Excel's first line
-_DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d\d?")
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
-_ESCAPE = re.compile(r"'\s*[=+\-@]")
+_DECLARATION = lazy_compile(r'"?sep=([,;\t|])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)  # Excel's first line
+_DECIMAL_COMMA = lazy_compile(r"-?[\d.]+,\d\d?")
+_FORMULA = lazy_compile(r"'*\s*[=+\-@]")
+_ESCAPE = lazy_compile(r"'\s*[=+\-@]")
 
 
 class Delimited:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from command_agent.commands.files.content import NotUnicode, SavedText, read_bytes, read_text
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 
 _OFFERED = {
     "cp1252": "Western European",
@@ -21,7 +22,7 @@ _OFFERED = {
     "cp950": "Traditional Chinese",
     "cp949": "Korean",
 }
-_WORD = re.compile(r"[^\s,;|\"]*[^\x00-\x7f][^\s,;|\"]*")
+_WORD = lazy_compile(r"[^\s,;|\"]*[^\x00-\x7f][^\s,;|\"]*")
 _SAMPLE_BYTES = 20_000
 
 

@@ -1,7 +1,6 @@
 """Keeping the rows whose cell passes a test."""
 
 import operator
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -27,6 +26,7 @@ from command_agent.core.dates import date_readings, parse_period
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Keywords, Rows
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, as_decimal
 
 Operator = Literal[
@@ -61,7 +61,7 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "starts with": str.startswith,
     "ends with": str.endswith,
 }
-_CODE = re.compile(r"\s*0\d")
+_CODE = lazy_compile(r"\s*0\d")
 
 
 @command(name="table.filter", effect="read", pure=True)

@@ -12,17 +12,18 @@ from typing import Any, Literal, NamedTuple
 from command_agent.commands.tables.lines import SAMPLE_LINES, Line, cells_at, filled, kind, words
 from command_agent.commands.tables.numbers import read_amount
 from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 _LONGEST_FOOTER = 10
 _MOST_ROWS_SUMMED = 2_000  # to test a last line that looks like any other
 _TOTAL = r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt)"
 _BALANCE = r"(opening|closing|starting|beginning|ending) balance|balance (as|brought|carried) .*|\w*saldo"
-_SUMMARY_WORD = re.compile(r"tota|sum|gesamt|balance|saldo")
-_HAS_TOTAL = re.compile(rf"\b{_TOTAL}\b")
-_IS_TOTAL = re.compile(rf"{_TOTAL}( amount| due| \(.*\))? ?:?")
-_IS_STATISTIC = re.compile(r"(average|mean|median|count) ?:?")
-_IS_BALANCE = re.compile(rf"({_BALANCE})( as (of|at) .*| \(.*\))? ?:?")
+_SUMMARY_WORD = lazy_compile(r"tota|sum|gesamt|balance|saldo")
+_HAS_TOTAL = lazy_compile(rf"\b{_TOTAL}\b")
+_IS_TOTAL = lazy_compile(rf"{_TOTAL}( amount| due| \(.*\))? ?:?")
+_IS_STATISTIC = lazy_compile(r"(average|mean|median|count) ?:?")
+_IS_BALANCE = lazy_compile(rf"({_BALANCE})( as (of|at) .*| \(.*\))? ?:?")
 
 
 class Aside(NamedTuple):

@@ -19,8 +19,9 @@ from command_agent.commands.tables.lines import (
 from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
 from command_agent.core.dates import parse_period
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 
-_COMMENT = re.compile(r"```\w*|#.*: .*")
+_COMMENT = lazy_compile(r"```\w*|#.*: .*")
 _MOST_CHOICES = 6
 
 

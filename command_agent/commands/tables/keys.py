@@ -9,11 +9,12 @@ from command_agent.commands.tables.numbers import column_numbers, read_amount
 from command_agent.commands.tables.ordering import cell_dates, read_dates, utc_offset
 from command_agent.commands.tables.sheet import Sheet, cell_keys, cell_text, cell_texts
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 
-_ID_COLUMN = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
-_PLAIN = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d")
-_CODE = re.compile(r"0\d|\d+[eE]\d")  # 007 is not 7
-_FRACTION = re.compile(r"-?(0|[1-9]\d*)\.\d+")
+_ID_COLUMN = lazy_compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
+_PLAIN = lazy_compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d")
+_CODE = lazy_compile(r"0\d|\d+[eE]\d")  # 007 is not 7
+_FRACTION = lazy_compile(r"-?(0|[1-9]\d*)\.\d+")
 
 
 def column_keys(sheet: Sheet, column: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from command_agent.commands.tables.currencies import CURRENCIES
 from command_agent.commands.tables.sheet import Sheet, cell_texts, name_cell
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_decimal, as_json_number
 
 Statistic = Literal["sum", "average", "median", "min", "max"]
@@ -23,13 +24,13 @@ _WELL_FORMED = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"),
 }
 _OTHER_MARK = {".": ",", ",": "."}
-_ONLY_DIGITS = re.compile(r"[-0-9.\n]*")
-_LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_CLEAN = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_AMOUNT = re.compile(r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<after>\D*)", re.ASCII)
+_ONLY_DIGITS = lazy_compile(r"[-0-9.\n]*")
+_LOOKS_GROUPED = lazy_compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_CLEAN = lazy_compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_AMOUNT = lazy_compile(r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<after>\D*)", re.ASCII)
 _SIGNS = str.maketrans("−–’", "--'")
 _SHAPE = str.maketrans("23456789", "11111111")
-_SIDE = re.compile(r"(.*[\d\s])(DR|CR)\.?", re.IGNORECASE)  # debit or credit
+_SIDE = lazy_compile(r"(.*[\d\s])(DR|CR)\.?", re.IGNORECASE)  # debit or credit
 
 
 class NotNumbers(Failed):

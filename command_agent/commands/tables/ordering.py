@@ -10,13 +10,14 @@ from command_agent.commands.tables.numbers import NotNumbers, column_numbers, re
 from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts, name_cell
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 
 Readings = dict[str, dict[DateOrder, datetime]]
 
-_YEAR_FIRST = re.compile(r"\s*(\d{4})\s*[.年년]\s*(\d\d?)\s*[.月월]\s*(\d\d?)[.日일]?")
-_CLOSING_DOT = re.compile(r"(?<=\d{4})\.(?=\s|$)")
-_COMPACT = re.compile(r"\s*((?:19|20)\d\d)(\d\d)(\d\d)\s*")
-_OFFSET = re.compile(r":\d\d(?:\.\d+)?(?: ?[ap]m)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d))\s*$", re.IGNORECASE)
+_YEAR_FIRST = lazy_compile(r"\s*(\d{4})\s*[.年년]\s*(\d\d?)\s*[.月월]\s*(\d\d?)[.日일]?")
+_CLOSING_DOT = lazy_compile(r"(?<=\d{4})\.(?=\s|$)")
+_COMPACT = lazy_compile(r"\s*((?:19|20)\d\d)(\d\d)(\d\d)\s*")
+_OFFSET = lazy_compile(r":\d\d(?:\.\d+)?(?: ?[ap]m)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d))\s*$", re.IGNORECASE)
 
 
 def cell_dates(text: str) -> dict[DateOrder, datetime]:

@@ -11,12 +11,13 @@ from command_agent.commands.tables.layout import Found, Hints, find_table
 from command_agent.commands.tables.numbers import is_clean_number
 from command_agent.commands.tables.sheet import Sheet, check_size, is_blank
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Digits
 
 JSON_ENDINGS = {".json": False, ".jsonl": True, ".ndjson": True}  # whether it has one value a line
 
-_SPACE = re.compile(r"\s*")
-_BETWEEN = re.compile(r"\s*[,:]?\s*")
+_SPACE = lazy_compile(r"\s*")
+_BETWEEN = lazy_compile(r"\s*[,:]?\s*")
 
 
 class Member(NamedTuple):

@@ -11,10 +11,11 @@ from command_agent.commands.lines import check_growth
 from command_agent.commands.tables.delimited import Delimited
 from command_agent.commands.tables.records import JSON_ENDINGS, JsonText
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import abridge
 
-_JSON_CELL = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++')
-_JSON_BARE = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|true|false|null")
+_JSON_CELL = lazy_compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++')
+_JSON_BARE = lazy_compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|true|false|null")
 
 Change = Callable[[str], str | None]
 

@@ -1,7 +1,5 @@
 """Commands that reorder, drop and stack whole rows."""
 
-import re
-
 from command_agent.commands.lines import Count, portion
 from command_agent.commands.tables.keys import row_keys
 from command_agent.commands.tables.ordering import column_order, sorted_positions
@@ -9,10 +7,11 @@ from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Guard, Rows
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 # Columns in which 1 is usually the best.
-_PLACES = re.compile(r"(^|[\W_])(rank|ranking|position|place|priority)$")
+_PLACES = lazy_compile(r"(^|[\W_])(rank|ranking|position|place|priority)$")
 
 
 @command(name="table.sort", effect="read", pure=True)

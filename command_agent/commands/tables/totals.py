@@ -11,9 +11,10 @@ from command_agent.commands.tables.lines import kind
 from command_agent.commands.tables.matching import arrange, match_columns, match_rows
 from command_agent.commands.tables.numbers import read_amount
 from command_agent.commands.tables.sheet import Sheet, cell_text
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_decimal, as_json_number
 
-_DIGITS = re.compile(r"\d(?:[\d.,'\s]*\d)?")
+_DIGITS = lazy_compile(r"\d(?:[\d.,'\s]*\d)?")
 
 
 def changed_totals(found: Found, new: Sheet) -> Iterator[tuple[int, str, Any]]:

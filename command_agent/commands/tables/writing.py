@@ -1,6 +1,5 @@
 """Writing a table in the format that its file name asks for."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,13 +19,14 @@ from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import FilePath, Rows, SheetName
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
     from command_agent.commands.tables.workbook.editing import Edit
 
 # What would end a cell, or turn its text into HTML, a link or an image.
-_MARKUP = re.compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
+_MARKUP = lazy_compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
 
 
 def _markdown(sheet: Sheet) -> str:

@@ -1,16 +1,16 @@
 """What `--allow` approves: `COMMAND`, `COMMAND:PROGRAM`, or a stored command's `NAME:fixed`."""
 
-import re
 import shlex
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.expressions import variables_in
+from command_agent.core.patterns import lazy_compile
 from command_agent.execution.binding import Bound
 from command_agent.execution.scope import Scope
 
 # With one of these set, the program's name may stand for other code.
-_REDIRECTING = re.compile(r"PATH|(?:DY)?LD_.*")
+_REDIRECTING = lazy_compile(r"PATH|(?:DY)?LD_.*")
 
 
 def is_allowed(command: Command, step: Step, scope: Scope, bound: Bound) -> bool:

@@ -12,6 +12,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.expressions import render, variables_in
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.schemas import with_format
 from command_agent.core.values import Json, as_text, is_bulky, leaves
 from command_agent.execution.faults import as_agent_error
@@ -19,7 +20,7 @@ from command_agent.execution.faults import as_agent_error
 Locate = Callable[[str], Path]
 
 _FORMATS = ("path", "file-path", "directory-path")
-_LEADING_INPUT = re.compile(r"\{\{\s*(\w+)\s*\}\}(?:/|$)")
+_LEADING_INPUT = lazy_compile(r"\{\{\s*(\w+)\s*\}\}(?:/|$)")
 
 
 def paths_of(command: Command, arguments: Json) -> list[str]:

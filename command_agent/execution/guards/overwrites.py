@@ -8,6 +8,7 @@ from pathlib import Path
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import AgentError
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 from command_agent.execution.binding import Bound
 from command_agent.execution.faults import as_agent_error
@@ -21,9 +22,9 @@ from command_agent.journal.storage import Storage
 
 _OUTPUTS = "executor.outputs"
 _FROM_NOTHING = "executor.from_nothing"  # the outputs that were made from empty sources
-_WORD = re.compile(r"(?<![\w/.-])\w+(?![\w/-]|\.\w)")  # Not a part of a file's name.
-_MARKED = re.compile(r"\[[^\]]*\]\(\w+\)")
-_QUOTED = re.compile(r"""(?<!\w)(".*?"|'.*?'|“.*?”|‘.*?’|`.*?`)(?!\w)""", re.DOTALL)
+_WORD = lazy_compile(r"(?<![\w/.-])\w+(?![\w/-]|\.\w)")  # Not a part of a file's name.
+_MARKED = lazy_compile(r"\[[^\]]*\]\(\w+\)")
+_QUOTED = lazy_compile(r"""(?<!\w)(".*?"|'.*?'|“.*?”|‘.*?’|`.*?`)(?!\w)""", re.DOTALL)
 
 
 def changed_since_read(command: Command, arguments: Json, run: Run) -> Stamps:

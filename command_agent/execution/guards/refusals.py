@@ -1,17 +1,17 @@
 """Values that would change what a step means, and which no flag or answer lets through."""
 
 import os
-import re
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_text
 from command_agent.execution.binding import Bound
 from command_agent.execution.files.paths import paths_of
 from command_agent.execution.scope import Scope
 
-_OPTION = re.compile(r"-(?![\d.]*$)")
+_OPTION = lazy_compile(r"-(?![\d.]*$)")
 
 
 def refuse_empty_path(command: Command, step: Step, bound: Bound) -> None:

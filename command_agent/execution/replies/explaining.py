@@ -1,6 +1,5 @@
 """What an argument's value stands for: the record that an id came from, or a date's weekday."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -8,15 +7,16 @@ from typing import Any
 
 from command_agent.core.definition import Step, walk
 from command_agent.core.expressions import expressions_in, variables_in
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution.scope import Scope
 
 MOST_FIELDS = 6
 MOST_SEARCHED = 5_000
 
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d[\d:.+Z-]*)?")
-_ID = re.compile(r"\S{1,100}")
-_ID_NAME = re.compile(r"(?i:(?:^|[_ -])(?:u?u?id|key|number|ref)s?)$|[a-z]I[dD]s?$")
+_DATE = lazy_compile(r"(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d[\d:.+Z-]*)?")
+_ID = lazy_compile(r"\S{1,100}")
+_ID_NAME = lazy_compile(r"(?i:(?:^|[_ -])(?:u?u?id|key|number|ref)s?)$|[a-z]I[dD]s?$")
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 

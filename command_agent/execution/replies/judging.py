@@ -14,6 +14,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import Failed
 from command_agent.core.expressions import expressions_in, render, variables_in
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import Call
 from command_agent.core.values import Json, abridge, as_text, is_bulky, leaves
 from command_agent.execution.replies.lists import payload, says_none_found, stems
@@ -21,7 +22,7 @@ from command_agent.language.vocabulary import word_set
 
 LONGEST_REPORT = 600
 
-_OPENS_AS_ERROR = re.compile(
+_OPENS_AS_ERROR = lazy_compile(
     r"""\W* (?: (?:[\w.]*(?:error|exception)|fatal|failure|failed) (?:\ [\w-]*\d+)? \s*(?:[:!\]]|\.?$)
               | (?:error|failed|unable)\ (?:to|while|when|\w+ing)\b
               | an?\ (?:\w+\ )?error\ (?:has\ )?occurred | traceback\ \(
@@ -29,23 +30,23 @@ _OPENS_AS_ERROR = re.compile(
               | http(?:/[\d.]+)?\ (?:error\ )?[45]\d\d\b )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_STATUS_LINE = re.compile(r"([45]\d\d)\W+(.+)")
+_STATUS_LINE = lazy_compile(r"([45]\d\d)\W+(.+)")
 # Quotations and brackets hold contents, or asides.
-ASIDE = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|“[^”]*”|`[^`]*`|\([^)]*\)|\[[^\]]*\]""")
-_CLAUSE_END = re.compile(r"[.;!:](?:\s|$)|\n| [-—] ")
-_NO_ERRORS = re.compile(
+ASIDE = lazy_compile(r"""(?<!\w)'[^']*'|"[^"]*"|“[^”]*”|`[^`]*`|\([^)]*\)|\[[^\]]*\]""")
+_CLAUSE_END = lazy_compile(r"[.;!:](?:\s|$)|\n| [-—] ")
+_NO_ERRORS = lazy_compile(
     r"""\b(?:no|0|zero|without)\ (?:errors?|failures?|failed|problems?|warnings?)\b
       | (?<=,\ )(?:0\ [^,]*|no\ \w+\ (?:needed|required)$)""",
     re.VERBOSE,
 )
-_NOTHING_TO_DO = re.compile(
+_NOTHING_TO_DO = lazy_compile(
     r"(?i)(?:no changes?(?: were)?(?: \w+)?|nothing (?:to \w+|changed))(?:[^\w ]\s*|$)"
 )
 # What follows a verb: a count, or a new value. A verb at the end is the report's own: "sent to Ann failed".
 _WORD = r" (?!(?:but|and|failed|unable|is|was|are|were)\b)[\w…]+"
 _OBJECT = rf"(?: [1-9]\d*|(?:{_WORD}){{0,3}}? (?:as|to|about)) \w+(?:{_WORD}){{0,2}}(?=,|$)"
-_TESTS_TYPE = re.compile(r"\bis (?:not )?(?:string|mapping)\b|\b(?:isinstance|type)\(")
-_LITERAL = re.compile(r"'([^']{2,})'|\"([^\"]{2,})\"")
+_TESTS_TYPE = lazy_compile(r"\bis (?:not )?(?:string|mapping)\b|\b(?:isinstance|type)\(")
+_LITERAL = lazy_compile(r"'([^']{2,})'|\"([^\"]{2,})\"")
 
 
 def reports_failure(call: Call, command: Command, step: Step, plans: Iterable[Definition]) -> bool:

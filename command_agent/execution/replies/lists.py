@@ -6,11 +6,12 @@ from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import name_words
 from command_agent.core.values import Json, abridge, as_text
 
 # "No events found." The noun must name what the command looks for, which "No API key found." does not.
-_NONE_FOUND = re.compile(
+_NONE_FOUND = lazy_compile(
     r"""(?: (?:found|there\ (?:are|were))\ (?:no|0)\ (?:[\w-]+\ ){0,2}?(?P<first>\w+)
           | (?:no|0)\ (?:[\w-]+\ ){0,2}?(?P<second>\w+)\ (?:(?:was|were)\ )?(?:found|match\w*|exists?)
           | (?:no|0)\ (?:matching\ )?(?P<third>\w+)
@@ -21,8 +22,8 @@ _NONE_FOUND = re.compile(
 _ANY_ITEMS = "results matches items records rows entries hits data"
 _LONGEST_SENTENCE = 300
 # An address, id, path or URL. A plain word or a sentence may as well be an error.
-_BARE_VALUE = re.compile(r"(?=\S*(?:[\d@/]|\w\.\w))\S*[^\s:]")
-_ERROR_START = re.compile(r"(?i)err(or)?[\W_\d]|[45]\d\d\Z")
+_BARE_VALUE = lazy_compile(r"(?=\S*(?:[\d@/]|\w\.\w))\S*[^\s:]")
+_ERROR_START = lazy_compile(r"(?i)err(or)?[\W_\d]|[45]\d\d\Z")
 
 
 def items_in(reply: Any, options: Json, command: Command, is_item: Callable[[Json], bool]) -> list[Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Failed
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, as_decimal, leaves, placed
 from command_agent.execution.replies.lists import at_path, items_in, payload
 
@@ -17,10 +18,10 @@ MAX_CALLS = 1000
 # No search gives fewer than this at a time, so a shorter reply is whole.
 _LEAST_LIMIT = 3
 
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+_MOMENT = lazy_compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
-_MORE = re.compile(r"(?i)has_?more|has_?next(?:_?page)?|more|(?:is_?)?truncated")
-_NEXT = re.compile(r"(?i)next(?:_?(?:cursor|page|page_?token|token|offset|url|link))?")
+_MORE = lazy_compile(r"(?i)has_?more|has_?next(?:_?page)?|more|(?:is_?)?truncated")
+_NEXT = lazy_compile(r"(?i)next(?:_?(?:cursor|page|page_?token|token|offset|url|link))?")
 
 # Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
 Call = Callable[[Json, int], Any]

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from command_agent.core.context import Context
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, as_decimal
 
 FORMAT = 1
@@ -18,9 +19,9 @@ OWNER = "command-agent/reply-shapes"
 _SAMPLE = 50
 _MOST_KEYS = 60
 _DEEPEST = 5
-_FIELD = re.compile(r"[^\W\d][\w /-]{0,39}|[@$]\w{1,39}")
-_CODE_NAME = re.compile(r"[a-z_][A-Za-z_]*\d?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d[\d:.+Z-]*)?")
+_FIELD = lazy_compile(r"[^\W\d][\w /-]{0,39}|[@$]\w{1,39}")
+_CODE_NAME = lazy_compile(r"[a-z_][A-Za-z_]*\d?")
+_DATE = lazy_compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d[\d:.+Z-]*)?")
 
 Shape = Json
 

@@ -14,6 +14,7 @@ from command_agent.commands.files.kinds import path_kind
 from command_agent.commands.tables.lines import kind
 from command_agent.core.errors import AgentError
 from command_agent.core.numbers import read_number
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import Task
 from command_agent.core.values import Table, as_text, leaves
 from command_agent.planning.builtin.phrasing import WORDS
@@ -23,9 +24,11 @@ SEARCHED_FILES = 20
 SEARCHED_VALUES = 20_000
 SAMPLE = 50
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|(\d\d? \w{3,9}|[^\W\d]{3,9} \d\d?),? \d{4}")
-_KEY = re.compile(r"(.+?)[ _]?(id|no|number|ref)", re.IGNORECASE)
-_AMOUNT = re.compile(r"\W*\d[\d., ]*\W*")
+_DATE = lazy_compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[/.-]\d\d?[/.-]\d{2,4}$|(\d\d? \w{3,9}|[^\W\d]{3,9} \d\d?),? \d{4}"
+)
+_KEY = lazy_compile(r"(.+?)[ _]?(id|no|number|ref)", re.IGNORECASE)
+_AMOUNT = lazy_compile(r"\W*\d[\d., ]*\W*")
 
 
 class Contents:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
 from command_agent.language.tokens import tokenize
@@ -21,9 +22,9 @@ OPTIONS: dict[str, str] = _PLANNER["options"]
 OPPOSITES: dict[str, str] = _PLANNER["opposites"] | {b: a for a, b in _PLANNER["opposites"].items()}
 ROLES: list[tuple[str, str]] = [(role, text) for role, texts in _PLANNER["roles"].items() for text in texts]
 
-_PIECE = re.compile(rf"{MARK.pattern}|<([a-z-]+)>|([(|)])|([^\s(|)\[]+|\[)")
-_BRACES = re.compile(r"(?:(?:^|\s+)\{[@\w][^{}]*\})+$")
-_SETTING = re.compile(r'(@?[\w.]+)(?:=("[^"]*"|\S+))?')
+_PIECE = lazy_compile(rf"{MARK.pattern}|<([a-z-]+)>|([(|)])|([^\s(|)\[]+|\[)")
+_BRACES = lazy_compile(r"(?:(?:^|\s+)\{[@\w][^{}]*\})+$")
+_SETTING = lazy_compile(r'(@?[\w.]+)(?:=("[^"]*"|\S+))?')
 
 
 class Placeholder(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from command_agent.commands.files.kinds import path_kind
 from command_agent.core.dates import parse_period
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Span
 from command_agent.core.task import MARK, Task
 from command_agent.core.values import as_text
@@ -53,10 +54,10 @@ _ACCEPTS = {
     "known": ("cell",),
     "day": ("date",),
 }
-_BARE_TEXT = re.compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
-_CODE = re.compile(r"[A-Z]+-?\d\d+[A-Z]*")
-_FLAG = re.compile(r"(?<=\s)-[A-Za-z]\b")
-_ENDING = re.compile(rf"\.([a-z0-9]{{1,5}})|({'|'.join(WORDS['endings'])})")
+_BARE_TEXT = lazy_compile(r"[\w$€£](?:[\w\s:@/'’$€£-]|\.(?=\w))*(?<=\w)")
+_CODE = lazy_compile(r"[A-Z]+-?\d\d+[A-Z]*")
+_FLAG = lazy_compile(r"(?<=\s)-[A-Za-z]\b")
+_ENDING = lazy_compile(rf"\.([a-z0-9]{{1,5}})|({'|'.join(WORDS['endings'])})")
 
 
 class Term(NamedTuple):
