@@ -14,6 +14,7 @@ from uuid import uuid4
 from command_agent.batch.job import FORMAT, RowStatus
 from command_agent.commands.tables.sheet import cell_key
 from command_agent.core.errors import Invalid, Unavailable
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json
 from command_agent.journal.journal import KEEP_DAYS, Journal
 
@@ -184,7 +185,7 @@ def open_state(
 ) -> Iterator[BatchState]:
     """Open a batch's state, locked against other processes until this one ends or dies."""
     settings = journal.settings
-    source = BatchKey(command, str(Path.cwd().resolve()), str(Path(table).expanduser().resolve()), writes)
+    source = BatchKey(command, str(Path.cwd().resolve()), str(expand_home(table).resolve()), writes)
     if (claim := journal.claim(source.file_stem, patience=0.5)) is None:
         raise Invalid("This batch is already running in another process. Wait for it, or stop it first.")
     try:

@@ -1,6 +1,5 @@
 """Finding the rows that would save their results in one file, where only the last would be left."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from command_agent.batch.table import Row
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import Invalid
+from command_agent.core.system import expand_home
 from command_agent.execution.files.paths import footprint_of
 
 
@@ -20,7 +20,7 @@ def shared_targets(rows: list[Row], name: str, commands: Mapping[str, Command]) 
     first: dict[tuple[Path, str], Row] = {}
 
     def locate(text: str) -> Path:
-        return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on ~$lock.txt)
+        return folder / expand_home(text)
 
     for row in rows:
         step = Step(id="row", run=name, arguments={key: f"{{{{ row[{key!r}] }}}}" for key in row.inputs})

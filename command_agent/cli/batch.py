@@ -14,6 +14,7 @@ from command_agent.cli.options import open_agent, read_inputs
 from command_agent.cli.output import print_json, print_rows
 from command_agent.cli.running import report_undone
 from command_agent.core.errors import Invalid
+from command_agent.core.system import expand_home
 
 if TYPE_CHECKING:
     from command_agent.batch.report import BatchReport
@@ -77,7 +78,7 @@ def batch(
     if model and engine == "temporal":
         raise Invalid("Workers use their own model. Set COMMAND_AGENT_MODEL there, and leave out --model.")
     if output is not None:
-        _check_output(Path(output).expanduser(), Path(table).expanduser())
+        _check_output(expand_home(output), expand_home(table))
     chosen = BatchOptions(
         common=read_inputs(inputs, files),
         sheet=sheet,

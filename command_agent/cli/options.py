@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from command_agent.cli.completion import complete_name
 from command_agent.core.errors import Invalid
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def read_inputs(pairs: list[str] | None, files: list[str] | None) -> Json:
 
 def read_text(path: str) -> str:
     """A file's text with its line ends as they are; `-` is standard input."""
-    source = sys.stdin.fileno() if path == "-" else Path(path).expanduser()
+    source = sys.stdin.fileno() if path == "-" else expand_home(path)
     try:
         with open(source, encoding="utf-8-sig", newline="", closefd=path != "-") as file:
             text = file.read(MAX_INPUT_CHARACTERS + 1)

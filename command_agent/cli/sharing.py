@@ -11,6 +11,7 @@ from command_agent.cli.library import describe, require_yes
 from command_agent.cli.options import open_agent
 from command_agent.cli.output import print_json, print_rows, print_text
 from command_agent.core.errors import Invalid
+from command_agent.core.system import expand_home
 
 if TYPE_CHECKING:
     from command_agent.core.definition import Definition
@@ -42,9 +43,9 @@ def export(
 
     definitions = _to_export(open_agent().registry, name, blank=blank)
     text = write_export(definitions)
-    contents = {Path(output).expanduser(): text} if output else {}
+    contents = {expand_home(output): text} if output else {}
     if skill:
-        folder, main = Path(skill).expanduser() / skill_name(name), definitions[0]
+        folder, main = expand_home(skill) / skill_name(name), definitions[0]
         contents[folder / f"{name}.yaml"] = text
         contents[folder / "SKILL.md"] = skill_text(main, describe(Command.stored(main)))
     _write_files(contents, overwrite=overwrite)
@@ -100,7 +101,7 @@ def trust(
     """Use the commands in a project's .command-agent/commands when working there."""
     from command_agent.sharing.importing import project_commands
 
-    agent, folder = open_agent(yes=yes), Path(place).expanduser().resolve()
+    agent, folder = open_agent(yes=yes), expand_home(place).resolve()
     registry, can = agent.registry, None
     if show_all:
         print_rows(

@@ -1,8 +1,14 @@
-"""What differs between Windows and other systems, in command lines and in errors."""
+"""What differs between Windows and other systems, in paths, command lines and errors."""
 
 import os
+from pathlib import Path
 
 WINDOWS = os.name == "nt"
+
+
+def expand_home(path: str | Path) -> Path:
+    """The path with a leading `~` expanded. `Path.expanduser` raises on a name such as `~$report.xlsx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def split_command(line: str) -> list[str]:

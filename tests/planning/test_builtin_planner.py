@@ -56,6 +56,12 @@ def do(make_agent):
     return run
 
 
+def test_a_file_whose_name_starts_with_a_tilde_is_nobodys_home(do, cli, folder):
+    (folder / "~old.csv").write_text("item,amount\nlamp,1\ndesk,2\n")
+    assert do('total the amount in "~old.csv"').outputs == {"answer": 3}
+    assert cli("run", "text.count", "--file", "content=~old.csv").out == "3\n"
+
+
 def changes(folder):
     now = {p.relative_to(folder).as_posix(): p.read_text() for p in folder.rglob("*") if p.is_file()}
     return {name: now.get(name) for name in now | FILES if now.get(name) != FILES.get(name)}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
@@ -14,6 +13,7 @@ from command_agent.cli.session.state import Session
 from command_agent.core.command import Command
 from command_agent.core.errors import AgentError
 from command_agent.core.schemas import types_of
+from command_agent.core.system import expand_home
 from command_agent.core.values import as_text
 from command_agent.models.providers import PROVIDERS
 from command_agent.plans.walking import flatten
@@ -96,7 +96,7 @@ class SessionCompleter(Completer):
 
 def _paths(start: str) -> list[_Offer]:
     folder, slash, stem = start.rpartition("/")
-    if not (parent := Path(folder + slash).expanduser()).is_dir():
+    if not (parent := expand_home(folder + slash)).is_dir():
         return []
     found = (path for path in parent.iterdir() if path.name.startswith(stem))
     shown = sorted(path for path in found if stem or not path.name.startswith("."))[:MOST_OFFERED]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.kinds import TABLE_SUFFIXES, path_kind, suffix_of
@@ -13,6 +12,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
 from command_agent.core.kinds import Capture, Facts, Kind, Reading, Slot, Uncertain, Value
 from command_agent.core.request import Request, Span
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json, Table, as_decimal, as_text
 from command_agent.language.text import Text, doubt_text
 from command_agent.language.tokens import fold
@@ -43,7 +43,7 @@ class ColumnKind(Kind):
         names = [name for name in dict.fromkeys(files) if suffix_of(name) in TABLE_SUFFIXES]
         for name in names[:PEEKED_TABLES]:
             try:
-                tables[name] = peek(task.folder / Path(name).expanduser(), PEEKED_ROWS)
+                tables[name] = peek(task.folder / expand_home(name), PEEKED_ROWS)
             except AgentError as error:
                 unreadable.append(str(error))
         for step in task.done:
@@ -144,7 +144,7 @@ class SheetKind(Text):
 
         for name in (name for use in slot.uses for name in _files_read(use.step, facts)):
             with suppress(AgentError):
-                if sheets := sheet_names(facts.request.task.folder / Path(name).expanduser()):
+                if sheets := sheet_names(facts.request.task.folder / expand_home(name)):
                     found = _spelled(value, self.name, sheets, facts)
                     return Value(found) if found else Uncertain(f"{name} has no sheet {value!r}", value, True)
         return super().check(value, capture, slot, facts)
@@ -216,7 +216,7 @@ def _sources(step: Step, facts: Facts, limit: int = PEEKED_ROWS) -> Iterator[tup
         sheet = substitute(next(sheets, None), facts.values)
         for name in _files_read(source, facts):
             table = facts.request.tables.get(name) if limit == PEEKED_ROWS and not sheet else None
-            path = facts.request.task.folder / Path(name).expanduser()
+            path = facts.request.task.folder / expand_home(name)
             with suppress(AgentError):  # The step that reads it will say what is wrong.
                 yield name, table or peek(path, limit, sheet and as_text(sheet))
 

@@ -15,6 +15,7 @@ from command_agent.commands.tables.lines import kind
 from command_agent.core.errors import AgentError
 from command_agent.core.numbers import read_number
 from command_agent.core.patterns import lazy_compile
+from command_agent.core.system import expand_home
 from command_agent.core.task import Task
 from command_agent.core.values import Table, as_text, leaves
 from command_agent.planning.builtin.phrasing import WORDS
@@ -37,7 +38,7 @@ class Contents:
     def __init__(self, task: Task, names: Iterable[str], folders: Iterable[str]) -> None:
         here = task.folder
         texts = [v for v in islice(leaves(task.variables), SEARCHED_VALUES) if isinstance(v, str)]
-        files = [here / Path(name).expanduser() for name in names]
+        files = [here / expand_home(name) for name in names]
         files += [here / v for v in task.inputs.values() if path_kind(as_text(v), here) == "file"]
         for folder in folders:
             files += islice((here / folder).glob("*"), SEARCHED_FILES)

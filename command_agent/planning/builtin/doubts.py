@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import combinations, pairwise
-from pathlib import Path
 
 from command_agent.core.dates import date_readings, lacks_year
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json, Table, leaves
 from command_agent.language.tokens import fold
 from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if, since
@@ -109,7 +109,7 @@ def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
     said = f" {' '.join(map(fold, terms.words))} "
     placed = {fold(str(call.values["sheet"].value)) for call in calls if "sheet" in call.values}
     for name in terms.tables if calls else ():
-        for sheet in later_sheets(terms.task.folder / Path(name).expanduser()):
+        for sheet in later_sheets(terms.task.folder / expand_home(name)):
             calls[0].object_if(
                 f" {fold(sheet)} " in said and fold(sheet) not in placed,
                 f"It reads only a workbook's first sheet, and {sheet!r} is another sheet of {name}.",

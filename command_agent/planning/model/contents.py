@@ -14,6 +14,7 @@ from command_agent.core.expressions import Expression
 from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.settings import Settings
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json, Table, abridge, as_text, leaves
 from command_agent.planning.model.shapes import column_names, quoted
 from command_agent.planning.model.signatures import clip
@@ -132,7 +133,7 @@ def without_guarded_files(request: Request, settings: Settings) -> Request:
 
 
 def _needs_approval(name: str, folder: Path, settings: Settings) -> bool:
-    path, folder = (folder / Path(name).expanduser()).resolve(), folder.resolve()
+    path, folder = (folder / expand_home(name)).resolve(), folder.resolve()
     hidden = not path.is_relative_to(folder) or any(p.startswith(".") for p in path.relative_to(folder).parts)
     return hidden or path.is_relative_to(settings.home.resolve())
 
@@ -143,7 +144,7 @@ def _file_start(name: str, request: Request, settings: Settings) -> str | Table:
         raise Invalid(
             f"{name!r} is no variable, nor a file that the request names. Read it in a partial plan"
         )
-    path = task.folder / Path(name).expanduser()
+    path = task.folder / expand_home(name)
     if _needs_approval(name, task.folder, settings) or not path.is_file():
         raise Invalid(f"{name!r} may need the user's approval. Read it in a partial plan")
     if name in request.tables:

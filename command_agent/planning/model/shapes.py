@@ -15,6 +15,7 @@ from command_agent.commands.sql import outline
 from command_agent.core.errors import AgentError
 from command_agent.core.request import Request
 from command_agent.core.secrets import is_secret
+from command_agent.core.system import expand_home
 from command_agent.core.values import Json, Table, as_decimal, as_text
 
 _MOST_KEYS = 40
@@ -86,10 +87,10 @@ def _variable_shape(name: str, value: Any, request: Request) -> str:
 
 def _path_shape(path: str, kind: str | None, request: Request) -> str:
     if kind == "folder":
-        suffixes = Counter(_entry_kinds(request.task.folder / Path(path).expanduser()))
+        suffixes = Counter(_entry_kinds(request.task.folder / expand_home(path)))
         held = ", ".join(f"{count} {suffix}" for suffix, count in sorted(suffixes.items())[:10])
         return f"a folder with {held or 'nothing in it'}"
-    file = request.task.folder / Path(path).expanduser()
+    file = request.task.folder / expand_home(path)
     if (table := request.tables.get(path)) is not None:
         return f"a table of {_row_shape(table, 1)}{_sheets(file)}"
     if kind == "file" and (tables := outline(file)) is not None:
