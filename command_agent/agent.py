@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from command_agent.conversation.conversation import Conversation
 from command_agent.conversation.memory import Memory, MemoryStore
 from command_agent.core.channel import Channel
 from command_agent.core.definition import Definition
@@ -26,6 +25,9 @@ from command_agent.learning import lessons
 from command_agent.planning.planner import Planner, check_choice
 from command_agent.profiles.role import Role
 from command_agent.registry.registry import CommandRegistry
+
+if TYPE_CHECKING:
+    from command_agent.conversation.conversation import Conversation
 
 
 class PlanningAgent:
@@ -62,7 +64,7 @@ class PlanningAgent:
     def using(
         self,
         channel: Channel,
-        conversation: Conversation | None = None,
+        conversation: "Conversation | None" = None,
         *,
         planner: str | Planner | None = None,
         model: Any = None,

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from command_agent.core.command import Command
 from command_agent.core.context import Context
-from command_agent.core.kinds import Kind
-from command_agent.core.matching import Matcher
+
+if TYPE_CHECKING:
+    from command_agent.core.kinds import Kind
+    from command_agent.core.matching import Matcher
 
 
 @dataclass(kw_only=True, eq=False)
@@ -20,7 +23,7 @@ class Pack:
         start: Called once, before the first call of any of its commands.
         close: Called when the registry closes, if the pack was started.
         shortcuts: `@name` commands for the interactive session. Each gets the rest of the line.
-        kinds: Kinds of value that it adds.
+        kinds: Kinds of value that it adds, or a function that gives them. A run by name needs none.
         matchers: Ways that it adds to recognise a stored command in a request.
     """
 
@@ -32,5 +35,5 @@ class Pack:
     start: Callable[[Context], None] | None = None
     close: Callable[[], None] | None = None
     shortcuts: Mapping[str, Callable[[str, Context], None]] = field(default_factory=dict)
-    kinds: Sequence[Kind] = ()
-    matchers: Sequence[Matcher] = ()
+    kinds: "Sequence[Kind] | Callable[[], Sequence[Kind]]" = ()
+    matchers: "Sequence[Matcher]" = ()

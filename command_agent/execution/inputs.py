@@ -12,7 +12,6 @@ from command_agent.core.values import Json, as_text
 from command_agent.execution.run import Run
 from command_agent.journal.stats import last_inputs
 from command_agent.language.months import month_asked, month_of, moved, year_of
-from command_agent.plans.slots import taught_values
 
 LONGEST_OFFER = 300
 
@@ -38,14 +37,20 @@ def ask_for_inputs(run: Run, missing: dict[str, Json], earlier: "LastValues | No
 
 def ask_for_stored_inputs(run: Run, definition: Definition, missing: dict[str, Json], given: Json) -> Json:
     """Also asks for a default that names the month the command was taught for, if this run's differs."""
-    taught = LastValues(run, taught_values(definition), given)
-    stale = {
+    dated = {
         name: entry
         for name, entry in definition.inputs.items()
         if name not in given
-        and isinstance(default := entry.get("default"), str)
-        and month_of([default], clear=True)
-        and taught.offer(name, {}) not in ("", default)
+        and isinstance(entry.get("default"), str)
+        and month_of([entry["default"]], clear=True)
+    }
+    if not (missing or dated):
+        return {}
+    from command_agent.plans.slots import taught_values
+
+    taught = LastValues(run, taught_values(definition), given)
+    stale = {
+        name: entry for name, entry in dated.items() if taught.offer(name, {}) not in ("", entry["default"])
     }
     if not (missing or stale):
         return {}

@@ -127,10 +127,9 @@ def _has_lesson(run: Run) -> bool:
     plan, policy = run.plan, run.policy
     if policy.save is False or plan.earlier or plan.definition is None:
         return False
-    if plan.route == "named":
-        return bool(plan.command) and (
-            plan.revised or plan.hinted or any(c.edits for c in run.calls.values())
-        )
+    is_changed = plan.revised or plan.hinted or any(call.edits for call in run.calls.values())
+    if plan.route == "named" or (plan.lesson.get("known") and not isinstance(policy.save, str)):
+        return bool(plan.command) and is_changed
     return bool(plan.command or policy.save or policy.offer_save)
 
 

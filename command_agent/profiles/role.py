@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from command_agent.channels.console import ConsoleChannel
 from command_agent.conversation import first_run
-from command_agent.conversation.conversation import Conversation
 from command_agent.conversation.memory import Address, Memory, outline, transcript
-from command_agent.conversation.turns import Turns
 from command_agent.core.errors import Declined
 from command_agent.core.task import Trace
 from command_agent.core.values import Json, as_text
@@ -15,10 +14,12 @@ from command_agent.execution.run import Done, Run
 from command_agent.journal.record import Record
 from command_agent.learning import lessons
 from command_agent.planning.planner import Planner, choose_planner
-from command_agent.planning.rounds import Earlier, Rounds
-from command_agent.profiles.answering import AnsweringPlanner
 from command_agent.profiles.briefing import briefed_task, checked_outputs
 from command_agent.profiles.profile import Profile, load_profile
+
+if TYPE_CHECKING:
+    from command_agent.conversation.conversation import Conversation
+    from command_agent.planning.rounds import Rounds
 
 
 class Role:
@@ -29,7 +30,7 @@ class Role:
         run: Run,
         planner: str | Planner,
         memory: Memory,
-        conversation: Conversation | None,
+        conversation: "Conversation | None",
         after: Trace | None,
     ) -> None:
         self.run, self._memory, self._after, caller = run, memory, after, run.caller
@@ -44,9 +45,11 @@ class Role:
         self.plans_with_a_model = self._choice == "model" and not self.profile.only_answers
         self.is_teaching: bool = getattr(self._choice, "is_person", False)
         if caller.thread and (conversation is None or conversation.name != caller.thread):
+            from command_agent.conversation.conversation import Conversation
+
             conversation = Conversation(run.journal, caller.thread)
         self._conversation = None if caller.root else conversation
-        self._turns = self._conversation.enter(run) if self._conversation else Turns()
+        self._turns = self._conversation.enter(run) if self._conversation else None
 
     def limited(self) -> Record:
         """The run's record, held to what the profile allows."""
@@ -62,7 +65,7 @@ class Role:
 
     def repeated_job(self) -> tuple[Record, Json] | None:
         """For "same for april.csv": the record of the last job with the new values, and its plan."""
-        if self._conversation is None or self.is_teaching:
+        if self._conversation is None or self._turns is None or self.is_teaching:
             return None
         return self._conversation.repeat(self.run, self._turns, has_model=self._has_model)
 
@@ -89,11 +92,14 @@ class Role:
         return replace(run.record, task=task, caller=caller, plan=plan)
 
     @cached_property
-    def rounds(self) -> Rounds:
+    def rounds(self) -> "Rounds":
         """With no model to judge every earlier result, "that" must not reach past the current job."""
-        seen = self._turns.all if self._has_model or self.is_teaching else self._turns.chain()
-        earlier = Earlier(self._after) if self._after else None
-        return Rounds(self.run, self._planner, earlier or self._turns.as_earlier(seen))
+        from command_agent.planning.rounds import Earlier, Rounds
+
+        earlier, turns = Earlier(self._after) if self._after else None, self._turns
+        if earlier is None and turns is not None:
+            earlier = turns.as_earlier(turns.all if self._has_model or self.is_teaching else turns.chain())
+        return Rounds(self.run, self._planner, earlier)
 
     def finish(self, done: Done) -> Done:
         """The outcome with its outputs as the profile shapes them, remembered in the conversation."""
@@ -124,6 +130,8 @@ class Role:
 
     def _planner(self) -> Planner:
         if self.profile.only_answers:
+            from command_agent.profiles.answering import AnsweringPlanner
+
             return AnsweringPlanner(self.profile)
         if self._choice == "none":
             why = self.run.plan.why or ""

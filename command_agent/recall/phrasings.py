@@ -52,6 +52,7 @@ class PhrasingMatcher(Matcher):
                         f"it fits the phrasing {cited(text)}",
                         _rank(phrasings[text], captures, slots, aligner.words),
                         [Uncertain(f"the words for {name} could be another input's")] if name else [],
+                        lesson={"known": _has_wording(phrasings[text], aligner.words)},
                     )
 
 
@@ -71,6 +72,12 @@ class ShortPhrasingMatcher(PhrasingMatcher):
 
 def _telling(parts: Sequence[Part]) -> list[Word]:
     return [part for part in parts if isinstance(part, Word) and not part.filler]
+
+
+def _has_wording(parts: Sequence[Part], words: Sequence[Word]) -> bool:
+    """Whether the request has the phrasing's very words in their order, and so can teach no new wording."""
+    said = (word.said for word in words)
+    return all(part.said in said for part in parts if isinstance(part, Word) and not part.pause)
 
 
 def _rank(

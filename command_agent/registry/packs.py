@@ -53,11 +53,14 @@ class Packs:
         self._started: list[Pack] = []
         self._start_lock = threading.RLock()
 
-    def find(self, name: str) -> Command | None:
+    def find(self, name: str, *, phrased: bool = False) -> Command | None:
         with self._lock:
             source = self.owner(name)
             pack = self._load(source) if source and self._is_enabled(source) else None
-            return next((c for c in pack.commands if c.name == name), None) if pack else None
+            found = next((c for c in pack.commands if c.name == name), None) if pack else None
+            return (
+                self._with_phrasings(source, pack, found) if phrased and source and pack and found else found
+            )
 
     def owner(self, name: str) -> Source | None:
         """The source that holds the name. A reserved pack keeps its names while it is switched off."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,6 @@ from command_agent.core.context import Context
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.kinds import Kind, Value
-from command_agent.core.matching import Matcher
-from command_agent.core.request import Request
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
 from command_agent.core.task import Task
@@ -30,6 +29,8 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from langchain_core.vectorstores import VectorStore
 
+    from command_agent.core.matching import Matcher
+    from command_agent.core.request import Request
     from command_agent.registry.embedder import Embedder, Vectors
     from command_agent.registry.search import SearchIndex
 
@@ -105,6 +106,10 @@ class CommandRegistry:
         """All but the stored commands, with their packs' phrasings."""
         return [*self._given.values(), *(c for c, _ in self._packs.phrased() if c.name not in self._given)]
 
+    def phrased(self, name: str) -> Command | None:
+        """Like `resolve`, and with the phrasings that its pack keeps in a file."""
+        return self._given.get(name) or self._packs.find(name, phrased=True) or self.resolve(name)
+
     def stored_names(self) -> list[str]:
         return [name for name, entry in self._store.entries().items() if not entry.problem]
 
@@ -119,7 +124,10 @@ class CommandRegistry:
 
         if not self._kinds:
             kinds: dict[str, Kind] = {}
-            for kind in (*GENERAL_KINDS, *(k for pack in self._packs.extensions() for k in pack.kinds)):
+            added = (
+                pack.kinds() if callable(pack.kinds) else pack.kinds for pack in self._packs.extensions()
+            )
+            for kind in chain(GENERAL_KINDS, *added):
                 kinds.setdefault(kind.name, kind)
             self._kinds = kinds
         return self._kinds
@@ -134,11 +142,11 @@ class CommandRegistry:
             f"{text!r} is not a clear {schema['format']}{f': {reading.reason}' if reading else ''}."
         )
 
-    def matchers(self) -> list[Matcher]:
+    def matchers(self) -> "list[Matcher]":
         """Those that packs add to recall."""
         return [matcher for pack in self._packs.extensions() for matcher in pack.matchers]
 
-    def read(self, task: Task) -> Request:
+    def read(self, task: Task) -> "Request":
         """The task's request, with the values that the kinds find in it."""
         from command_agent.language.request import read_request
 

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Invalid
-from command_agent.core.kinds import Kind
-from command_agent.core.matching import Matcher
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -141,6 +139,9 @@ def _plugin_files(folder: Path) -> list[Source]:
 def _run_plugin(path: Path) -> tuple[Pack, str]:
     """The file's `Pack` if it has one, else one made of its commands, kinds and matchers."""
     from types import ModuleType
+
+    from command_agent.core.kinds import Kind
+    from command_agent.core.matching import Matcher
 
     module = ModuleType(f"command_agent_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TypedDict
 
@@ -21,7 +22,6 @@ from command_agent.commands.files.content import (
     split_lines,
     text_to_append,
 )
-from command_agent.commands.files.kinds import KINDS
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -291,5 +291,5 @@ pack = Pack(
     description="Read, write, list, copy, move and delete files",
     commands=[read, write, append, list_files, copy, move, delete],
     phrasings=Path(__file__).parent.with_name("phrasings") / "file.yaml",
-    kinds=KINDS,
+    kinds=lambda: import_module(f"{__name__}.kinds").KINDS,
 )

@@ -1,9 +1,9 @@
 """The `table.*` commands."""
 
+from importlib import import_module
 from pathlib import Path
 
 from command_agent.commands.tables import columns, filtering, joining, reading, rows, summaries, writing
-from command_agent.commands.tables.kinds import KINDS
 from command_agent.core.pack import Pack
 
 pack = Pack(
@@ -29,5 +29,5 @@ pack = Pack(
         summaries.pivot,
     ],
     phrasings=Path(__file__).parent.with_name("phrasings") / "table.yaml",
-    kinds=KINDS,
+    kinds=lambda: import_module(f"{__name__}.kinds").KINDS,
 )

@@ -61,10 +61,13 @@ class BuiltinPlanner:
             raise Declined(
                 f"The built-in planner cannot change a plan. Ask again in other words.\n{MODEL_ADVICE}"
             )
-        if (outcome := _outcome(task, registry)) is None:
+        if (
+            outcome := _read(task, registry, [*registry.native(), *registry.worded_like(task.request)])
+        ) is None:
             raise Declined(
                 f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}"
             )
+        _decide(outcome)
         if outcome.plan is None:
             raise declined(outcome.reason, outcome.terms, outcome.fragments, outcome.commands)
         return Draft(replace(outcome.plan, description=describe(outcome.plan.steps, outcome.commands)))
@@ -74,35 +77,34 @@ def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str 
     """Why the planner would not run these steps for this request, though they fit its words.
 
     Recall asks, so that learning a wording does not switch off the checks on its values and files.
+    The request is read with these steps' commands alone, so no other pack is loaded.
     An objection to a column is dropped if the command was taught in these words with that column.
     """
     runs = [step.run for step in stored.steps]
-    outcome, said = _outcome(task, registry), {*meaning(task.request)}
+    used = filter(None, map(registry.phrased, dict.fromkeys(filter(None, runs))))
+    if (outcome := _read(task, registry, [command for command in used if not command.learned])) is None:
+        return None
+    _best_plans(outcome.fragments, outcome)
+    said = {*meaning(task.request)}
     taught = [text for text in stored.phrasings if {*meaning(MARK.sub("", text))} <= said]
     values = [[example for text in taught for example, _ in MARK.findall(text)]]
     values += [[*step.arguments.values()] for step in stored.steps if taught]
     examples = fold(" ".join(map(as_text, leaves(values))))
-    for plan, objections in outcome.objected if outcome else ():
+    for plan, objections in outcome.objected:
         for reason, column in objections if [step.run for step in plan.steps] == runs else ():
             if not (column and re.search(rf"\b{re.escape(fold(column))}s?\b", examples)):
                 return reason
     return None
 
 
-def _outcome(task: Task, registry: CommandRegistry) -> _Outcome | None:
-    """None if the request is too long. Recall and planning both ask, and the work is done once."""
+def _read(task: Task, registry: CommandRegistry, known: Sequence[Command]) -> _Outcome | None:
+    """The request's terms, and the fragments that these commands match. None if the request is too long."""
     if len(registry.read(task).tokens) > MAX_WORDS:
         return None
-    key = repr(("plan", task.request, task.inputs.keys(), task.outputs, task.allowed, len(task.done)))
-    outcome: _Outcome | None = task.cache.get(key)
-    if outcome is None or outcome.terms.request.spans is not registry.read(task).spans:
-        known = (*registry.native(), *registry.worded_like(task.request))
-        commands = [c for c in known if c.phrasings and is_allowed(c.name, task.allowed)]
-        terms = Terms(task, registry)
-        resolve_senses(terms)
-        outcome = task.cache[key] = _Outcome(terms, find_fragments(terms, commands), commands)
-        _decide(outcome)
-    return outcome
+    commands = [c for c in known if c.phrasings and is_allowed(c.name, task.allowed)]
+    terms = Terms(task, registry)
+    resolve_senses(terms)
+    return _Outcome(terms, find_fragments(terms, commands), commands)
 
 
 def _decide(outcome: _Outcome) -> None:
