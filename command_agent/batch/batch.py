@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import count
 from typing import Literal
@@ -22,6 +22,7 @@ from command_agent.core.channel import confirm
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
 from command_agent.core.events import Level, Message, Progress, RunFinished
+from command_agent.core.frozen import frozen
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, abridge
 from command_agent.execution.check import reachable
@@ -33,7 +34,7 @@ Engine = Callable[[Job, Attempt, SaveStatus], RowStatus]
 DEFAULT_JOBS = {"threads": 4, "temporal": 16}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BatchOptions:
     """The options of `batch`. `common` are the inputs of every row, and `settle` goes by row number."""
 

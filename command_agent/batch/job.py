@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition
 from command_agent.core.errors import Settle, Status
+from command_agent.core.frozen import frozen
 from command_agent.core.result import Usage, no_usage
 from command_agent.core.values import Json, abridge
 
@@ -16,7 +17,7 @@ FORMAT = 1
 MAX_KEPT_CHARACTERS = 200_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Job:
     """What all rows of a batch share.
 
@@ -35,7 +36,7 @@ class Job:
     only_reads: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RowStatus:
     """How far a row has come. Secrets in it are masked.
 
@@ -69,7 +70,7 @@ class RowStatus:
         return vars(self) | {"outputs": fitting}
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """One attempt at one row. `settle` is what a person decided about a write whose outcome is unknown."""
 

@@ -14,6 +14,7 @@ from uuid import uuid4
 from command_agent.batch.job import FORMAT, RowStatus
 from command_agent.commands.tables.sheet import cell_key
 from command_agent.core.errors import Invalid, Unavailable
+from command_agent.core.frozen import frozen
 from command_agent.core.system import expand_home
 from command_agent.core.values import Json
 from command_agent.journal.journal import KEEP_DAYS, Journal
@@ -30,7 +31,7 @@ PRAGMA journal_mode = WAL;
 _SOURCE = "CREATE TABLE IF NOT EXISTS source (command TEXT, folder TEXT, path TEXT, writes INTEGER);"
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchKey:
     """Which batch a file belongs to. `folder` and `path`, the table's, are absolute."""
 
@@ -75,7 +76,7 @@ class SavedRow:
         return self.last.status == "done" or self.is_half_done
 
 
-@dataclass(frozen=True)
+@frozen
 class Alias:
     """The rows of a batch that may be this one under another name, why, and what to do if it is."""
 

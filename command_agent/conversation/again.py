@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from command_agent.conversation.turns import Turn
 from command_agent.core.errors import Declined
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Capture, Slot, Value
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
@@ -29,7 +30,7 @@ _SAVING = word_set("again_saving")
 _INSTEAD_OF = lazy_compile(r"(?i)\s*(?:instead of|in place of|rather than|,? ?not)\s+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Repeat:
     request: str
     plan: Json

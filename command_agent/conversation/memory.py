@@ -3,10 +3,10 @@
 import json
 import time
 from collections.abc import Callable, MutableMapping
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from command_agent.core.errors import Invalid
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 from command_agent.execution.faults import as_agent_error
 from command_agent.journal.journal import Journal
@@ -20,7 +20,7 @@ LONGEST_SHAPE = 200
 MemoryStore = MutableMapping[str, Any] | Callable[[str], Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Address:
     user: str
     conversation: str

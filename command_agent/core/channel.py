@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from command_agent.core.events import Event
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json, sha256
 
 Origin = Literal["you", "an earlier step", "a model", "the plan", "the command"]
@@ -13,7 +13,7 @@ Origin = Literal["you", "an earlier step", "a model", "the plan", "the command"]
 CHANGED_MEANWHILE = "What this would replace has changed since it was shown. Look again."
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LoopCall:
     """One row of a loop's table. Secrets in it are masked.
 
@@ -35,7 +35,7 @@ class LoopCall:
     preview: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Proposal:
     """A call that waits for approval. Secrets in it are masked.
 
@@ -66,14 +66,14 @@ class Proposal:
     approved: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Approve:
     """A yes to this one call."""
 
     always: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ApproveLoop:
     """A yes to some of a loop's calls, by id. The `left_out` ones' items are skipped. Others ask later."""
 
@@ -81,14 +81,14 @@ class ApproveLoop:
     left_out: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """New values for some arguments. They are validated, and the call is proposed again."""
 
     changes: Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Reject:
     feedback: str | None = None
 
@@ -96,7 +96,7 @@ class Reject:
 Decision = Approve | ApproveLoop | Edit | Reject
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     """`assumed` is the answer that `--yes` gives. Without one, only a person can answer.
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from command_agent.core.documents import check_document, check_format, check_size
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import Program, Verbatim, sole_expression, variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json, leaves
 
@@ -41,7 +42,7 @@ _STEP_KEYS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Step:
     """A call (`run`) or a group (`steps`).
 
@@ -108,7 +109,7 @@ class Step:
         return document | ({"steps": _write_steps(self.steps)} if self.steps else {})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Definition:
     """A stored command, or a plan, which needs only steps and whose inputs carry a `value`.
 

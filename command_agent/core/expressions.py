@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from command_agent.core.errors import Failed, Invalid, suggest
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.references import Reference, describe_missing
 from command_agent.core.values import as_text, leaves, map_leaves
@@ -25,7 +25,7 @@ class Program(Verbatim):
     """Python source."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Expression:
     source: str
 

@@ -1,11 +1,11 @@
 """Kinds of value: the `Kind` protocol, and the argument types that give an argument a kind."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
+from command_agent.core.frozen import frozen
 from command_agent.core.request import Request, Span, unquote
 from command_agent.core.task import MARK
 from command_agent.core.values import Json
@@ -40,14 +40,14 @@ Rows = Annotated[list[Any], Keywords({"format": "table"})]
 Lines = Annotated[list[Any], Keywords({"format": "lines"})]
 
 
-@dataclass(frozen=True)
+@frozen
 class Value:
     """Words that have one clear meaning."""
 
     value: Any
 
 
-@dataclass(frozen=True)
+@frozen
 class Uncertain:
     """Words that may be a value, but must not be used unasked.
 
@@ -65,7 +65,7 @@ class Uncertain:
 Reading = Value | Uncertain | None  # None: the words are not of this kind at all.
 
 
-@dataclass(frozen=True)
+@frozen
 class Capture:
     """The words that a request has for the input `name`.
 
@@ -97,7 +97,7 @@ class Capture:
         return found is not None and found[2] == self.name and not self.quoted
 
 
-@dataclass(frozen=True)
+@frozen
 class Use:
     """An argument of a step that is exactly one input."""
 
@@ -106,7 +106,7 @@ class Use:
     schema: Json
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Slot:
     """An input of a stored command, with its kind. For a list (`many`), `kind` and `schema` are its items'.
 
@@ -137,7 +137,7 @@ class Commands(Protocol):
     def kinds(self) -> Mapping[str, "Kind"]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     """What a value is checked against: a stored command, and the values known for its inputs so far."""
 

@@ -1,15 +1,16 @@
 """The `Matcher` protocol: one way to recognise a stored command in a request."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from command_agent.core.definition import Definition
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Capture, Slot, Uncertain
 from command_agent.core.request import Request
 from command_agent.core.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     """A stored command that a request may mean, and the request's words for each of its inputs.
 
@@ -33,7 +34,7 @@ class Candidate:
     asks: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     """A candidate after its words were read and checked. It is sure if it has no doubts."""
 
@@ -50,7 +51,7 @@ class Verdict:
         return not any(doubt.fatal for doubt in self.doubts)
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     """What a matcher is given.
 

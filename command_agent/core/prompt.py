@@ -1,9 +1,10 @@
 """An approval or a question as plain data, for a person who answers later."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from command_agent.core.channel import LoopCall, Proposal, Question
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json, abridge, sha256
 
 MAX_PREVIEW_CHARACTERS = 200_000
@@ -12,7 +13,7 @@ MAX_ARGUMENT_ITEMS = 100
 MAX_LOOP_CHARACTERS = 2_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Prompt:
     """An approval or a question that is open. `abridged` names the arguments that are shown only in part.
 

@@ -1,11 +1,12 @@
 """What an expression reads of a variable, and the message when that is not there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from command_agent.core.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Reference:
     """One place where an expression reads a variable, as in `found.result[0].id | upper`.
 

@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import Task
 from command_agent.core.values import Table
@@ -15,7 +16,7 @@ SEARCHED_CHARACTERS = 2_000_000
 PLAIN_WORD = lazy_compile(r"[^\W_]+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Token:
     text: str
     start: int
@@ -32,7 +33,7 @@ class Token:
         return self.text[1:-1] if len(self.text) > 1 and QUOTES.get(self.text[0]) == self.text[-1] else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Word:
     """A token or a set phrase. Words that mean the same have the same `key`.
 
@@ -56,7 +57,7 @@ class Word:
         return self.key.replace(".", "", 1).isdecimal()
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     """One meaning of `request[start:end]`.
 
@@ -75,7 +76,7 @@ class Span:
     table: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """Get one from `registry.read(task)`, which reads the words, and the files they name, only once.
 

@@ -1,13 +1,14 @@
 """A request, with all that recall, a planner and the learner know about it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from command_agent.core.definition import Definition, Step
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
@@ -17,7 +18,7 @@ MAX_REQUEST_LENGTH = 20_000
 MARK = lazy_compile(r"\[([^\[\]]*)\]\(([A-Za-z_]\w*)\)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Match:
     """A stored command that a request means, or probably means. `lesson` is its candidate's."""
 
@@ -27,13 +28,13 @@ class Match:
     lesson: Json = field(default_factory=dict, compare=False, repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Recollection:
     match: Match | None
     why: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Task:
     """One request on its way to a result.
 
@@ -72,7 +73,7 @@ class Task:
         return {name: description for description, name in MARK.findall(self.request)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     """A planner's answer.
 
@@ -88,7 +89,7 @@ class Draft:
     declared: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Call:
     """A finished call of a command that is not a stored one, as the learner sees it.
 
@@ -108,7 +109,7 @@ class Call:
     answers: Json = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     """What a finished run leaves for a later request to build on.
 

@@ -1,6 +1,6 @@
 """From a step's `with` and `fill`, and a person's edits, to a call's arguments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from command_agent.core.channel import Origin
@@ -8,6 +8,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Invalid
 from command_agent.core.expressions import as_template, literal
+from command_agent.core.frozen import frozen
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret
 from command_agent.core.values import Digits, Json, Table, abridge, placed
@@ -16,7 +17,7 @@ from command_agent.execution.faults import as_agent_error
 from command_agent.execution.scope import Scope
 
 
-@dataclass(frozen=True)
+@frozen
 class Bound:
     arguments: Json
     origins: dict[str, Origin]

@@ -23,6 +23,7 @@ from command_agent.core.errors import (
     Waiting,
 )
 from command_agent.core.events import Event, Listener, Message, RunFinished
+from command_agent.core.frozen import frozen
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
@@ -41,7 +42,7 @@ from command_agent.models.access import ModelAccess
 from command_agent.registry.registry import CommandRegistry
 
 
-@dataclass(frozen=True)
+@frozen
 class Done:
     """Every step has run. `command` is the stored command that was used or, later, saved."""
 
@@ -50,14 +51,14 @@ class Done:
     command: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class NeedsPlan:
     """The steps so far have run, and the planner has more to say."""
 
     trace: Trace
 
 
-@dataclass(frozen=True)
+@frozen
 class Stopped:
     """A step failed or was refused. Another plan may go on from there."""
 

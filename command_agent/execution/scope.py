@@ -2,13 +2,14 @@
 
 from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from command_agent.core.channel import Origin
 from command_agent.core.definition import Definition, Step
 from command_agent.core.expressions import expressions_in, render, variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.schemas import conform
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.values import Json, is_bulky
@@ -16,7 +17,7 @@ from command_agent.execution.run import Run
 from command_agent.registry.registry import CommandRegistry
 
 
-@dataclass(frozen=True)
+@frozen
 class Loop:
     """A `for_each` step that is under way. `item_address` is that of the item which a scope belongs to."""
 
@@ -27,7 +28,7 @@ class Loop:
     item_address: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """Attributes:
     prefix: The address of the loop, group or stored command around these steps.

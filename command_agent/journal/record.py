@@ -1,13 +1,14 @@
 """What a run writes down about itself, so that another process can go on with it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
+from command_agent.core.frozen import frozen
 from command_agent.core.result import Route
 from command_agent.core.task import Match, Task
 from command_agent.core.values import Json
@@ -18,7 +19,7 @@ NOTHING_TYPED: Json = {"request": "", "inputs": {}}
 _UNSTORED = {"stored": False}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Caller:
     """Who asked for a run, and as part of what.
 
@@ -46,7 +47,7 @@ class Caller:
     remote: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Policy:
     """What a run may do.
 
@@ -75,7 +76,7 @@ class Policy:
     for_batch: bool = field(default=False, metadata=_UNSTORED)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Plan:
     """The steps that a run is to take, with their inputs and where they came from.
 
@@ -145,7 +146,7 @@ class Plan:
         return self.route == "planned" or self.command is not None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Record:
     """A run's state, apart from its calls. It is stored as one flat object."""
 

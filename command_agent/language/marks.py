@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 
+from command_agent.core.frozen import frozen
 from command_agent.core.request import Word
 from command_agent.core.task import MARK
 from command_agent.language.tokens import POSSESSIVE, read_words
@@ -14,7 +14,7 @@ NO_EXAMPLE = "…"
 _WIDEN, _NARROW = str.maketrans("[]", "［］"), str.maketrans("［］", "[]")
 
 
-@dataclass(frozen=True)
+@frozen
 class Mark:
     """Where an input's value stands in a text."""
 
@@ -23,7 +23,7 @@ class Mark:
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Gap:
     """A word of a phrasing that is made of values. `shape` picks them out of one like `[report](name).md`."""
 

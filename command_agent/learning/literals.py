@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Expression, Program, Verbatim, literal, render, split, variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Kind
 from command_agent.core.values import Json
 from command_agent.plans.walking import EXPRESSION_PART, command_of, flatten
@@ -16,7 +17,7 @@ from command_agent.registry.registry import CommandRegistry
 Pieces = Sequence[str | Expression]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Constant:
     """A value that is written into a plan.
 

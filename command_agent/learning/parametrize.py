@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import sole_expression, variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.numbers import EVERYDAY_NUMBERS
 from command_agent.core.schemas import types_of
 from command_agent.core.secrets import Secrets
@@ -40,7 +41,7 @@ _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _INHERITED = ("format", "x-exists", "x-as", "enum", "x-words", *_LIMITS)
 
 
-@dataclass(frozen=True)
+@frozen
 class Lesson:
     """A command made from one run.
 

@@ -1,13 +1,14 @@
 """Replacing a stored command with a new version, once its diff and all that it loses have been shown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from command_agent.core.channel import Channel, Question
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import Invalid
 from command_agent.core.events import Message
+from command_agent.core.frozen import frozen
 from command_agent.execution.check import reachable
 from command_agent.learning.literals import map_steps
 from command_agent.learning.revisions import diff
@@ -15,7 +16,7 @@ from command_agent.planning.rounds import keep_confirms
 from command_agent.registry.registry import CommandRegistry
 
 
-@dataclass(frozen=True)
+@frozen
 class Replacement:
     """A new version that could run. `cautions` say why `--yes` must not agree to it."""
 

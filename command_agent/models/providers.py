@@ -4,12 +4,12 @@ import atexit
 import gc
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 from command_agent.core.errors import ModelFailed, suggest
+from command_agent.core.frozen import frozen
 from command_agent.core.settings import PREFIX, Settings
 from command_agent.core.values import Json
 
@@ -29,7 +29,7 @@ _ACCOUNT_HEADERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Provider:
     """A service that speaks OpenAI's Chat Completions protocol."""
 
@@ -59,7 +59,7 @@ PROVIDERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Connection:
     """A LangChain model, with what is needed to ask it for JSON and to explain its failures."""
 

@@ -7,9 +7,9 @@ such as an object with free keys, is asked for as JSON inside a string.
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 # The tightest limits that a provider documents: Azure's on levels and properties, OpenAI's on enums.
@@ -27,7 +27,7 @@ _STRUCTURAL = ("type", "properties", "required", "additionalProperties", "items"
 _COMBINING = ("allOf", "anyOf", "oneOf", "$ref", "patternProperties", "prefixItems")
 
 
-@dataclass(frozen=True)
+@frozen
 class Strict:
     schema: Json
     restore: Callable[[Any], Any] = lambda value: value

@@ -1,7 +1,7 @@
 """Asking a planner for a run's steps, and asking again when the run stops short."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from command_agent.core.channel import confirm
 from command_agent.core.definition import Definition, Step, walk
@@ -16,6 +16,7 @@ from command_agent.core.errors import (
     Unexpected,
 )
 from command_agent.core.expressions import variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.task import Draft, Task, Trace
 from command_agent.core.values import Json, as_text
 from command_agent.execution.context import CallContext
@@ -29,7 +30,7 @@ from command_agent.plans.walking import variables_read
 MAX_ROUNDS = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Earlier:
     """Earlier runs whose results a plan may read.
 
@@ -41,7 +42,7 @@ class Earlier:
     previewed: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Rounds:
     """Each method returns the run's next plan, checked. `planner` is called only once one is needed."""
 

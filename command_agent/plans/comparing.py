@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from itertools import islice, product
 from typing import Any
@@ -18,6 +17,7 @@ from command_agent.core.expressions import (
     sole_expression,
     variables_in,
 )
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Commands
 from command_agent.core.schemas import conform
 from command_agent.core.values import Json, as_decimal, as_json_number, map_leaves
@@ -36,14 +36,14 @@ MOST_GUESSES = 100
 Path = tuple[str | int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     path: Path
     stored: Any
     new: Any
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """With these inputs the stored command makes the plan's calls, but for the `differences`."""
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step
 from command_agent.core.expressions import expressions_in
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 _SHAPES = {"input": '(["{}"])', "step": '["{}"]', "output": '[/"{}"/]'}
@@ -15,7 +16,7 @@ _SHAPES = {"input": '(["{}"])', "step": '["{}"]', "output": '[/"{}"/]'}
 _Branch = tuple[str, list["_Branch"]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     """`detail` is a step's command and how it repeats. `group` is the id of the step that it is inside."""
 
@@ -26,7 +27,7 @@ class Node:
     group: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Edge:
     """`label` is the argument or key of `target` that reads `reference`, which is a part of `source`."""
 

@@ -1,7 +1,7 @@
 """`agents/NAME.yaml`: who an agent is, and what it may do."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from command_agent.core.definition import Definition, file_schema
 from command_agent.core.documents import check_document, check_format, read_document
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.expressions import variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 FORMAT = 1
@@ -19,7 +20,7 @@ _LIMIT: Json = {"type": "number", "exclusiveMinimum": 0}
 _BRIEF = ("introduction", "target", "instruction")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Profile:
     """Attributes:
     commands: Patterns for the commands it may use. With none, and no `agents`, it only answers.

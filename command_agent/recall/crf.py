@@ -1,10 +1,11 @@
 """A linear-chain conditional random field, small enough to train while a request waits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from command_agent.core.frozen import frozen
 
 Matrix = NDArray[np.float32]
 
@@ -14,7 +15,7 @@ PENALTY = 0.05
 FORBIDDEN = -30.0
 
 
-@dataclass(frozen=True)
+@frozen
 class Crf:
     """`weights` score each label from a token's features, and `moves` each label after another."""
 

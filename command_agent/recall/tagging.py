@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from command_agent.core.definition import Definition
 from command_agent.core.errors import AgentError
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Capture, Slot, Uncertain
 from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
@@ -61,7 +62,7 @@ class TaggerMatcher(Matcher):
             yield Candidate(leader, found[0], how, doubts=doubts)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Usage:
     """What a command's phrasings say outside their values: all the words, and the gist of each.
 

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from command_agent.core.errors import AgentError, ModelFailed, Unavailable
+from command_agent.core.frozen import frozen
 from command_agent.core.settings import Settings
 from command_agent.models.embeddings import configured_embeddings
 
@@ -29,7 +30,7 @@ _loading = threading.Lock()
 Vectors = NDArray[np.float32]
 
 
-@dataclass(frozen=True)
+@frozen
 class Embedder:
     """Embeds texts. `name` identifies the model: an index that another one built is rebuilt."""
 

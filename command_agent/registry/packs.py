@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.documents import check_document, read_document
 from command_agent.core.errors import AgentError, Failed, Invalid, suggest
+from command_agent.core.frozen import frozen
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -27,7 +27,7 @@ _PHRASINGS = {"type": "object", "additionalProperties": {"type": "array", "items
 _redirecting = threading.RLock()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class PackStatus:
     """`pack` is None for one that is switched off, and for a broken one, which has a `problem`."""
 

@@ -1,11 +1,11 @@
 """The texts that search compares: those of a command, and that of a request."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
 from command_agent.core.command import Command
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import MARK, MAX_REQUEST_LENGTH
 
@@ -17,7 +17,7 @@ _NOTATION = lazy_compile(r"\{[^{}]*\}|[^\w']")
 _FILE_NAME = lazy_compile(r"(?<!\S)\S+\.(csv|tsv|xlsx?|jsonl?|ya?ml|txt|md|log|pdf|docx?|png|jpe?g)\b", re.I)
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchText:
     """One command. Its vector is the weighted sum of those of its `parts`; `text` is searched by word."""
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from command_agent.core.command import Command
 from command_agent.core.errors import Invalid
+from command_agent.core.frozen import frozen
 from command_agent.core.pack import Pack
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
@@ -23,7 +24,7 @@ _RESERVED = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Source:
     """A pack that has not been loaded yet.
 

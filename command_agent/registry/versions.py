@@ -2,11 +2,11 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from command_agent.core.errors import Failed
+from command_agent.core.frozen import frozen
 from command_agent.core.patterns import lazy_compile
 from command_agent.registry.disk import write_file, writing
 
@@ -15,7 +15,7 @@ MAX_VERSIONS = 50
 _KEPT = lazy_compile(r"(\d+)(\.wording)?\.yaml")
 
 
-@dataclass(frozen=True)
+@frozen
 class Version:
     """`saved` is the local time, as ISO text."""
 

@@ -2,12 +2,13 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
 from command_agent.core.errors import Invalid
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 from command_agent.registry.disk import write_file
 from command_agent.schedules.times import times_after
@@ -17,7 +18,7 @@ FORMAT = 1
 GRACE = timedelta(minutes=2)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Schedule:
     """A command with its inputs, and when to run it.
 

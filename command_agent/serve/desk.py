@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from command_agent.conversation.conversation import LOST, Conversation
 from command_agent.core import events
 from command_agent.core.channel import CHANGED_MEANWHILE, ApproveLoop, Decision, Question, secret_question
 from command_agent.core.errors import Conflict, Invalid, Settle, Unavailable
+from command_agent.core.frozen import frozen
 from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX, Secrets
@@ -39,7 +40,7 @@ _GONE = "That was answered already, or the run has moved on."
 _GO_ON = Prompt.of(Question("This run is waiting. Go on with it?", ("go on",)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     """How a run stopped, what it asks, and what it had to say on the way."""
 
@@ -52,7 +53,7 @@ class Report:
         return self.result.to_dict() | asked
 
 
-@dataclass(frozen=True)
+@frozen
 class _Open:
     """A prompt, and the work that its answer goes to.
 

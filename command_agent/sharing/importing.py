@@ -1,13 +1,14 @@
 """Checks and adds other people's commands: those of an imported file, and those of a project's folder."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.documents import dump_document
 from command_agent.core.errors import Invalid, suggest
+from command_agent.core.frozen import frozen
 from command_agent.execution.check import check_plan
 from command_agent.language.marks import outline
 from command_agent.registry import files
@@ -17,7 +18,7 @@ from command_agent.registry.store import PROJECT_COMMANDS
 from command_agent.sharing.exporting import callees
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportItem:
     """A command of the file, and what importing it would do. `replaces` is the file it would overwrite."""
 

@@ -2,12 +2,12 @@
 
 import codecs
 import difflib
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from command_agent.core.errors import Failed, suggest
+from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Keywords
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.system import cause_of
@@ -31,7 +31,7 @@ class NotUnicode(Failed):
     """A file's bytes are not text in the encoding that was named, by default UTF-8."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SavedText:
     """A file's text without its byte-order mark, and how it was encoded."""
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from command_agent.core.documents import check_document
 from command_agent.core.errors import Invalid
+from command_agent.core.frozen import frozen
 from command_agent.core.secrets import SECRET_PREFIX, Secrets, is_secret
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json, as_text
@@ -53,7 +54,7 @@ _TABLE = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ServerConfig:
     """A server's table as written. `resolved` fills in its references, `credentials` and `home`."""
 

@@ -1,15 +1,15 @@
 """Finding a database or a page. What people call a database is a data source in Notion's API."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from command_agent.commands.notion.api import Notion, id_in
 from command_agent.commands.notion.text import plain
 from command_agent.core.errors import Failed, Unavailable, suggest
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Database:
     id: str
     title: str

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from command_agent.commands.files.content import SavedText
@@ -15,10 +14,11 @@ from command_agent.commands.tables.records import Container, JsonText, cell_enco
 from command_agent.commands.tables.sheet import Sheet
 from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.errors import Failed
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class _Spelling:
     """How a format writes one line of a grid.
 

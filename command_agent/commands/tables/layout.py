@@ -9,10 +9,11 @@ from command_agent.commands.tables.header import find_header
 from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, is_names, quote
 from command_agent.commands.tables.sheet import MAX_CELLS, Sheet, cell_text, check_size, free_name, is_blank
 from command_agent.core.errors import Ambiguous, Failed
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Hints:
     """What the person has said about a file's layout.
 

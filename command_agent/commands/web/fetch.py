@@ -5,7 +5,6 @@ import gzip
 import re
 import socket
 import zlib
-from dataclasses import dataclass
 from io import BytesIO
 from ipaddress import ip_address
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import httpx
 
 from command_agent.core.errors import AgentError, Failed, Unavailable, Unsure
+from command_agent.core.frozen import frozen
 from command_agent.core.functions import wait_for
 from command_agent.core.values import Json, abridge, as_text
 
@@ -24,7 +24,7 @@ _HEADERS = {"User-Agent": "command-agent", "Accept-Encoding": "gzip"}
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     url: str
     status: int

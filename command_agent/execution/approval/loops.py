@@ -6,7 +6,7 @@ the call that was shown, and a call that turns out differently asks for itself.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from command_agent.core.channel import ApproveLoop, LoopCall
@@ -15,6 +15,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
 from command_agent.core.events import Message
 from command_agent.core.expressions import variables_in
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.approval.allowing import is_allowed
 from command_agent.execution.approval.cautions import cautions
@@ -40,7 +41,7 @@ class LeftOut(Exception):
     """The person left the loop's current item out."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Foreseen:
     call: LoopCall
     item_address: str

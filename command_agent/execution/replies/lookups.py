@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import expressions_in, sole_expression
+from command_agent.core.frozen import frozen
 from command_agent.core.references import Reference
 from command_agent.language.vocabulary import word_set
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookup:
     """Attributes:
     path: The list, as an expression: `found.result`.

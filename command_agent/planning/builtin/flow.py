@@ -1,9 +1,10 @@
 """What one step hands to the next, and which columns it has."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import PurePath
 from typing import Any
 
+from command_agent.core.frozen import frozen
 from command_agent.core.values import Table
 from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
 from command_agent.planning.builtin.contents import column_types
@@ -15,7 +16,7 @@ _COMPARED_WITH = {"number": "numbers", "date": "dates", "period": "dates"}
 _YEARS = range(1900, 2100)
 
 
-@dataclass(frozen=True)
+@frozen
 class StepResult:
     """A result.
 

@@ -5,7 +5,6 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -15,6 +14,7 @@ from lxml import etree
 
 from command_agent.commands.files.content import MAX_BYTES
 from command_agent.core.errors import AgentError, Failed
+from command_agent.core.frozen import frozen
 
 Element = Any  # lxml has no type annotations
 
@@ -40,7 +40,7 @@ class CannotKeep(Failed):
     """An edit would damage something else in the workbook. The message names it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Tab:
     """One worksheet: its name, and the part that holds it."""
 

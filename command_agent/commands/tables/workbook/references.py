@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property
 
 from command_agent.commands.tables.workbook.package import CannotKeep
+from command_agent.core.frozen import frozen
 
 LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
 
@@ -30,7 +31,7 @@ def column_number(name: str) -> int:
     return column_number(name[:-1]) * 26 + ord(name[-1].upper()) - 64 if name else 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Area:
     """A cell or a range, counted from 1. Whole columns have 0 for their rows, and whole rows the reverse.
 
@@ -87,7 +88,7 @@ def copied(formula: str, down: int, across: int = 0) -> str:
     return rewrite(formula, change)
 
 
-@dataclass(frozen=True)
+@frozen
 class Moves:
     """What an edit does to the table whose rows are `first` to `last`.
 

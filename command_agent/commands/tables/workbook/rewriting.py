@@ -1,7 +1,6 @@
 """Putting rows in place of the table on a sheet, so that what is around it and what they had stays."""
 
 from collections import defaultdict, deque
-from dataclasses import dataclass
 from typing import Any
 
 from command_agent.commands.tables.lines import Line, filled
@@ -13,10 +12,11 @@ from command_agent.commands.tables.workbook.fresh import check_fits, fitted_widt
 from command_agent.commands.tables.workbook.package import CannotKeep, Element, child
 from command_agent.commands.tables.workbook.references import Moves, copied, letters
 from command_agent.commands.tables.workbook.worksheet import Worksheet, formula_of, is_filled, style_of
+from command_agent.core.frozen import frozen
 from command_agent.core.values import as_decimal, as_json_number
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where the table lies among a sheet's lines. Rows and columns count from 1, as in a spreadsheet."""
 
