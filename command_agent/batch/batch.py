@@ -18,9 +18,9 @@ from command_agent.batch.runs import close_run, refreshed
 from command_agent.batch.state import Alias, BatchState, SavedRow, open_state
 from command_agent.batch.table import Row, read_rows, read_sheet
 from command_agent.batch.targets import shared_targets
-from command_agent.core.channel import confirm
+from command_agent.core.channel import confirm, require_yes
 from command_agent.core.definition import walk
-from command_agent.core.errors import AgentError, Invalid, Refused, Settle, Waiting
+from command_agent.core.errors import AgentError, Invalid, Settle
 from command_agent.core.events import Level, Message, Progress, RunFinished
 from command_agent.core.frozen import frozen
 from command_agent.core.secrets import Secrets
@@ -50,6 +50,8 @@ class BatchOptions:
 
 
 class Batch:
+    """One start of a batch. It reads the table, matches it to the saved rows, and runs those left."""
+
     def __init__(self, executor: CommandExecutor, name: str, table: str, options: BatchOptions) -> None:
         self._executor, self._table, self._options = executor, table, options
         self._remote = options.engine == "temporal"
@@ -125,7 +127,10 @@ class Batch:
     def _match(
         self, saved_rows: list[SavedRow], aliases: Iterable[Alias], dates_before: Json
     ) -> tuple[list[SavedRow], set[int]]:
-        """An unfinished batch keeps its dates, unless none of its rows is left in the table."""
+        """Match the rows to the saved ones, as `match_rows` does.
+
+        An unfinished batch keeps its relative dates, unless none of its rows is left in the table.
+        """
         defaults, moved = default_digests(self._command, self._paths), self._dates.unlike(dates_before)
         if moved and any(saved.is_latest and saved.last.status != "done" for saved in saved_rows):
             aliases, kept = list(aliases), Dates(self._command, dates_before)
@@ -143,7 +148,10 @@ class Batch:
         return match_rows(self._rows, saved_rows, aliases, defaults, self._options.settle)
 
     def _refuse_grown_table(self, saved_rows: list[SavedRow], defaults: dict[str, str], dates: Json) -> None:
-        """Where rows were added under old ones, the `today` in an old row's cell may mean the day it ran."""
+        """Refuse a table that has grown, if an old row's relative date now stands for another day.
+
+        The `today` in such a row may mean the day it ran, and running it again would repeat its writes.
+        """
         done = {key_of(saved.digests, defaults) for saved in saved_rows if saved.is_latest and saved.has_run}
         pairs = zip(self._rows, self._read_rows(Dates(self._command, dates), lambda _: None), strict=True)
         old = [(row, then) for row, then in pairs if key_of(then.digests, defaults) in done]
@@ -158,7 +166,7 @@ class Batch:
             )
 
     def _superseded(self, gone: list[SavedRow]) -> list[str]:
-        """The runs to close. That of a half-done row stays open, because the row may come back."""
+        """The runs of rows that are gone, to be closed. A half-done row's stays open, as it may come back."""
         afresh = self._options.afresh
         if runs := [saved.last.run or "unknown" for saved in gone if saved.is_half_done]:
             fate = "Forgotten by --afresh" if afresh else "No longer in the table"
@@ -213,10 +221,9 @@ class Batch:
             return False
         what = f"{self._command.name} on {count_rows(len(rows))}, with calls of {', '.join(names)}"
         answer = confirm(self._executor.channel, f"Run {what}?", detail=sample, assumed=True)
-        if answer is None:
-            raise Waiting(f"Running {what} needs approval. Answer at a terminal, or pass --yes.")
-        if not answer:
-            raise Refused("You said no, and nothing ran.")
+        require_yes(
+            answer, waiting=f"Running {what} needs approval.", refused="You said no, and nothing ran."
+        )
         return True
 
     def _job(self, *, approved: bool) -> Job:

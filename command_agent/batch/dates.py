@@ -15,7 +15,7 @@ _LONG_AGO = timedelta(days=400)
 
 
 class Dates:
-    """`kept` and `used` map a wording, such as `day=today`, to its date.
+    """Turns relative dates into days. `kept` and `used` map a wording, such as `day=today`, to its date.
 
     Attributes:
         defaults: The command's defaults that are relative dates.

@@ -46,11 +46,12 @@ def default_digests(command: Command, paths: set[str]) -> dict[str, str]:
 
 
 def key_of(digests: dict[str, str], defaults: dict[str, str]) -> Key:
-    """What equal rows share. To give an input its default is to leave it out."""
+    """The key by which equal rows are found. An input at its default counts as left out."""
     return frozenset(digests.items() - defaults.items())
 
 
 def differences(one: dict[str, str], other: dict[str, str]) -> frozenset[str]:
+    """The names of the inputs whose digests differ."""
     return frozenset(name for name, _ in one.items() ^ other.items())
 
 

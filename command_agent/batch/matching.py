@@ -1,4 +1,4 @@
-"""Matches a table's rows to the saved ones after it was reordered, cut or corrected. In doubt, it stops."""
+"""Matching a table's rows to the saved ones after it was reordered, cut or corrected. In doubt, it stops."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -55,6 +55,7 @@ def without(saved_rows: list[SavedRow], taken: Iterable[SavedRow]) -> list[Saved
 
 
 def _equal(rows: list[Row], saved_rows: list[SavedRow], defaults: dict[str, str]) -> dict[int, SavedRow]:
+    """By row number, the saved row that has the same inputs."""
     alike: dict[Key, list[Row]] = defaultdict(list)
     stored: dict[Key, list[SavedRow]] = defaultdict(list)
     for row in rows:
@@ -69,7 +70,7 @@ def _equal(rows: list[Row], saved_rows: list[SavedRow], defaults: dict[str, str]
 
 
 def _furthest(duplicates: list[SavedRow], count: int) -> list[SavedRow]:
-    """When duplicates were removed, those that got furthest stand for the ones that stay."""
+    """The `count` duplicates that got furthest. When some were removed, these stand for the rest."""
     ranked = sorted(
         duplicates, key=lambda duplicate: (duplicate.last.status != "done", not duplicate.last.wrote)
     )
@@ -99,6 +100,7 @@ def _nearest(row: Row, missed: list[SavedRow]) -> SavedRow | None:
 
 
 def _corrected(saved: SavedRow, row: Row) -> SavedRow:
+    """The saved row, noting which of its inputs this row has changed."""
     corrected = sorted({*saved.last.corrected, *differences(saved.digests, row.digests)})
     last = replace(saved.last, corrected=corrected)
     return replace(saved, last=last, former=[*saved.former, saved.digests])

@@ -8,6 +8,8 @@ from command_agent.core.errors import Interrupted
 
 
 class RowPool:
+    """Runs jobs on daemon threads. A `ThreadPoolExecutor` would block the exit after a second Ctrl-C."""
+
     def __init__(self, size: int, rate: float | None) -> None:
         self._size, self._gap = size, 1 / rate if rate else 0
         self._next_start = 0.0
@@ -16,7 +18,7 @@ class RowPool:
         self._faults: list[BaseException] = []
 
     def run(self, jobs: Sequence[Callable[[], None]], on_interrupt: Callable[[], None]) -> None:
-        """After Ctrl-C or a job's exception no more start. A second Ctrl-C leaves those under way."""
+        """Run every job. After Ctrl-C or an exception no more start; a second Ctrl-C stops the waiting."""
         waiting = list(reversed(jobs))
         ends: list[threading.Event] = []
         try:

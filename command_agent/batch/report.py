@@ -15,6 +15,7 @@ from command_agent.core.errors import AgentError, Status
 from command_agent.core.expressions import render, variables_in
 from command_agent.core.result import Result, no_usage
 from command_agent.core.values import Json, Table, abridge
+from command_agent.plans.walking import with_defaults
 
 _WORST_FIRST: tuple[Status, ...] = ("unsure", "failed", "waiting", "refused", "interrupted")
 
@@ -23,7 +24,7 @@ SAMPLE_ROWS = 3
 
 @dataclass
 class BatchReport:
-    """`earlier` are the numbers of the rows that were done before this start."""
+    """A batch's result and each row's. `earlier` has the numbers of the rows done before this start."""
 
     result: Result
     rows: list[Json]
@@ -55,7 +56,7 @@ class BatchReport:
         return f"{count_rows(len(self.rows))}: {', '.join(parts) or 'nothing to do'}{before}."
 
     def table(self) -> Table:
-        """A column for each input and each output."""
+        """The rows as a table, with a column for each input and each output."""
         taken = {"row", "status", "error", "run"}
         inputs, outputs = (
             {name: free_name(name, taken) for name in {n: 0 for row in self.rows for n in row[part]}}
@@ -122,7 +123,7 @@ def describe_sample(command: Command, rows: list[Row]) -> str:
 def _calls(command: Command, inputs: Json) -> list[str]:
     if command.definition is None:
         return [_call(command.name, inputs)]
-    known = {name: own["default"] for name, own in command.parameters.items() if "default" in own} | inputs
+    known = with_defaults(command.definition, inputs)
     return [
         _call(
             step.run,
@@ -141,7 +142,7 @@ def _call(name: str, arguments: Json) -> str:
 
 
 def _filled_in(template: Any, known: Json) -> Any:
-    """What depends on an earlier step stays a template."""
+    """The template with the inputs put in. One that depends on an earlier step stays as it is."""
     try:
         return render(template, known) if set(variables_in(template)) <= set(known) else template
     except AgentError:

@@ -36,7 +36,7 @@ class RowRunner:
         self._journal = executor.journal
 
     def attempt(self, job: Job, attempt: Attempt, save: SaveStatus) -> RowStatus:
-        """`save` is told the row's run before that run can write, so that a crash loses no trace of it."""
+        """Start or resume the row's run. `save` gets its id before it can write, in case of a crash."""
         before, run_id = attempt.before, attempt.before.run
         if not has_run(self._journal, run_id):
             if before.wrote and not before.carried and attempt.settle != "redo":
@@ -119,7 +119,7 @@ def _unaffected(old: Plan, new: Plan) -> list[str]:
 
 
 class _RowChannel(UnattendedChannel):
-    """A row asks nobody. Its warnings are passed on, and its secrets come from the table again."""
+    """A row's channel, which asks nobody. It passes warnings on, and takes secrets from the table."""
 
     def __init__(self, approve: bool, inputs: Json, outer: Channel) -> None:
         super().__init__(approve)

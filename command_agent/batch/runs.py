@@ -10,7 +10,7 @@ from command_agent.journal import changes, runs
 from command_agent.journal.calls import top_step
 from command_agent.journal.journal import Journal
 from command_agent.journal.record import Record
-from command_agent.plans.walking import variables_read
+from command_agent.plans.walking import variables_used
 
 
 def has_run(journal: Journal, run: str | None) -> bool:
@@ -18,6 +18,7 @@ def has_run(journal: Journal, run: str | None) -> bool:
 
 
 def status_after(journal: Journal, result: Result, before: RowStatus) -> RowStatus:
+    """A row's status once its run has stopped with this result."""
     run = result.run or before.run
     if result.status == "done":
         return RowStatus(status="done", run=run, outputs=result.outputs, model=result.model)
@@ -85,8 +86,7 @@ class RunWrites:
         if self.handed:
             ends += handing or [len(plan)]  # A plugin can hand off too, at any step.
         self.steps = plan[: max(ends, default=0)]
-        read = {name for step in self.steps for name in variables_read(step)}
-        self.inputs = sorted(read & record.inputs.keys()) if record.command else []
+        self.inputs = sorted(variables_used(self.steps) & record.inputs.keys()) if record.command else []
 
 
 def _hands_off(step: Step, called: dict[str, Definition]) -> bool:

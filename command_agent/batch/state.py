@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, dataclass, field
-from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
@@ -16,7 +15,7 @@ from command_agent.commands.tables.sheet import cell_key
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.frozen import frozen
 from command_agent.core.system import expand_home
-from command_agent.core.values import Json
+from command_agent.core.values import Json, sha256
 from command_agent.journal.journal import KEEP_DAYS, Journal
 
 _TABLES = f"""
@@ -42,7 +41,7 @@ class BatchKey:
 
     @property
     def file_stem(self) -> str:
-        return "batch-" + sha256(json.dumps([self.command, self.folder, self.path]).encode()).hexdigest()[:24]
+        return "batch-" + sha256(json.dumps([self.command, self.folder, self.path]))[:24]
 
     @property
     def is_gone(self) -> bool:
@@ -221,7 +220,7 @@ def _prune(journal: Journal, folder: Path, oldest: float) -> None:
 
 
 def _reading(path: Path) -> "closing[sqlite3.Connection]":
-    """`rw`, so that a file which was just pruned is not made again."""
+    """Open an existing state file. With `rw`, one that was just pruned is not made again."""
     return closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True))
 
 

@@ -83,7 +83,7 @@ def read_rows(
     known: Secrets,
     warn: Callable[[str], None],
 ) -> list[Row]:
-    """A fault in the table as a whole is raised, and a fault in a row is set on that row."""
+    """The table's rows as inputs. A fault of the whole table is raised; that of a row is set on it."""
     check_names(set(common), command.input_schema | {"required": []})
     if not sheet:
         return []
@@ -126,7 +126,7 @@ def _match_columns(
 
 
 def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
-    """Numbers are read by the column, as the table commands read them: 1.234,50 is one too."""
+    """A column's cells for an input. Numbers are read as the table commands do, so 1.234,50 is one."""
     cells, types = sheet.cells(column), types_of(schema)
     if "string" in types or not types & {"number", "integer"}:
         return cells

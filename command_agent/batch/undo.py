@@ -3,8 +3,8 @@
 from command_agent.batch.report import count_rows
 from command_agent.batch.runs import has_run
 from command_agent.batch.state import open_state
-from command_agent.core.channel import confirm
-from command_agent.core.errors import Invalid, Refused, Waiting
+from command_agent.core.channel import confirm, require_yes
+from command_agent.core.errors import Invalid
 from command_agent.core.events import Message
 from command_agent.execution.executor import CommandExecutor
 from command_agent.execution.files.undo import Undone
@@ -26,10 +26,11 @@ def undo_batch(
             executor.channel.tell(Message(f"Dry run: {what} would be reversed."))
             return Undone()
         answer = confirm(executor.channel, f"Reverse {what}?", assumed=True)
-        if answer is None:
-            raise Waiting(f"Reversing {what} needs approval. Answer at a terminal, or pass --yes.")
-        if not answer:
-            raise Refused("You said no, and nothing was reversed.")
+        require_yes(
+            answer,
+            waiting=f"Reversing {what} needs approval.",
+            refused="You said no, and nothing was reversed.",
+        )
         undone = executor.undo_together(runs)
     if missing := len(rows) - len(runs):
         undone.left.append(f"{count_rows(missing)}: their runs were on a worker, or have been pruned")

@@ -43,7 +43,7 @@ class ConsoleChannel:
         self._display.show(event)
 
     def approve(self, proposal: Proposal) -> Decision | None:
-        if (decision := self._assumed.approve(proposal)) or not self._someone_is_there():
+        if (decision := self._assumed.approve(proposal)) or self.unattended:
             return decision
         self._display.pause()
         calls = () if (proposal.run, proposal.step) in self._one_by_one else proposal.loop()
@@ -62,7 +62,7 @@ class ConsoleChannel:
         return decision
 
     def ask(self, question: Question) -> str | None:
-        if (answer := self._assumed.ask(question)) is not None or not self._someone_is_there():
+        if (answer := self._assumed.ask(question)) is not None or self.unattended:
             return answer
         self._display.pause()
         if question.detail:
@@ -71,14 +71,11 @@ class ConsoleChannel:
 
     @property
     def unattended(self) -> bool:
-        return not self._someone_is_there()
-
-    def _someone_is_there(self) -> bool:
-        return self._interactive and bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+        return not (self._interactive and bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def _read(prompt: str, *, secret: bool = False) -> str | None:
-    """None at the end of input."""
+    """A typed line, or None at the end of input."""
     say((prompt, "bold"), end="")
     try:
         line = getpass("", sys.stderr) + "\n" if secret else sys.stdin.readline()
@@ -91,7 +88,7 @@ def _read(prompt: str, *, secret: bool = False) -> str | None:
 
 
 def _drop_type_ahead() -> None:
-    """A "y" typed while an earlier step ran must not approve a call that nobody has seen."""
+    """Discard what was typed while an earlier step ran, so that no "y" approves an unseen call."""
     if sys.platform != "win32":
         import termios
 
@@ -116,7 +113,7 @@ def _show(proposal: Proposal) -> None:
 
 
 def _approve_loop(proposal: Proposal, calls: Sequence[LoopCall]) -> Decision | None:
-    """None when the person wants to see the calls one by one."""
+    """Ask once for a loop's calls. None when the person wants to see them one by one."""
     _drop_type_ahead()
     _show_loop(calls)
     while True:
@@ -150,7 +147,7 @@ def _approve_loop(proposal: Proposal, calls: Sequence[LoopCall]) -> Decision | N
 
 
 def _show_loop(calls: Sequence[LoopCall]) -> None:
-    """The arguments that all calls share stand once, above the table.
+    """Show a loop's calls as a table, with the arguments that all share above it.
 
     Blanks after a column's name keep an argument apart from a record's field of the same name.
     """
@@ -193,7 +190,7 @@ def _show_whole(arguments: Json, preview: str) -> None:
 
 
 def _understand(answer: str | None, proposal: Proposal) -> Decision | None:
-    """None when the question must be put again."""
+    """The decision that an answer stands for. None when the question must be put again."""
     word = (answer or "").lower().rstrip(".!")
     if word in _YES:
         return Approve()
@@ -240,7 +237,7 @@ def _fill_in(question: Question) -> str | None:
 
 
 def _choose(question: Question) -> str | None:
-    """Where "no" is a choice, Enter means it."""
+    """Ask for one of the choices. Where "no" is among them, Enter means it."""
     choices = question.choices
     by_answer = {choice.lower(): choice for choice in choices}
     if "no" in choices:

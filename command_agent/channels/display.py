@@ -17,14 +17,14 @@ _streamed: list[str] = []
 
 
 def take_streamed() -> str:
-    """The text that is on the screen already, so that a result need not repeat it."""
+    """Return and forget the text that was streamed, so that a result need not print it again."""
     text = "".join(_streamed)
     _streamed.clear()
     return text
 
 
 class Display:
-    """`quiet` leaves only warnings and errors. Bars and spinners appear only on a terminal."""
+    """Prints events. `quiet` leaves only warnings and errors. Bars and spinners need a terminal."""
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
@@ -93,7 +93,7 @@ class Display:
                 self.pause()
 
     def _show_plan(self, run: str, plan: Json) -> None:
-        """When a planner goes on with a run, only the steps that it added are news."""
+        """Print a plan. When a planner goes on with a run, only the steps that it added are printed."""
         shown, steps = self._planned.get(run, []), plan["steps"]
         self._planned[run] = steps
         kept = next((n for n, step in enumerate(steps) if step not in shown[n : n + 1]), len(steps))
@@ -172,7 +172,7 @@ def _show_steps(steps: list[Json], indent: str = "  ", first: int = 1) -> None:
 
 
 def _as_typed(name: str, value: object) -> str:
-    """Signs and blanks go in quotes, or `op=>` and `separator= ` could not be read."""
+    """An argument as `name=value`. Signs and blanks are quoted, or `op=>` could not be read."""
     text = one_line(value, 60)
     return (
         f"{name}={text}" if not isinstance(value, str) or any(map(str.isalnum, text)) else f'{name}="{text}"'

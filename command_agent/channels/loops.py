@@ -15,7 +15,10 @@ def title(calls: Sequence[LoopCall]) -> str:
 
 
 def line(call: LoopCall, length: int) -> str:
-    """Cautions come first, so that no cut hides them. Values are JSON, so none can pass for another line."""
+    """A call on one line. Cautions come first, so that no cut hides them.
+
+    Values are written as JSON, so that none can pass for another line.
+    """
     values = (
         f"{name} = {abridge(as_text([abridge(value, length, 20)])[1:-1], 2 * length)}"
         + (f" ({call.notes[name]})" if name in call.notes else "")

@@ -1,4 +1,4 @@
-"""Writing to standard error, where a user's text is only ever text."""
+"""Writing to standard error, with the control characters in a user's text shown and not obeyed."""
 
 import os
 import sys
@@ -30,7 +30,7 @@ def one_line(value: Any, length: int = 100) -> str:
 
 
 def columns_of(rows: list[Any]) -> list[str]:
-    """Empty unless the list is a table."""
+    """The columns of a list of records. Empty for any other list."""
     if stated := getattr(rows, "columns", None):
         return list(stated)
     sample = rows[:250]
@@ -51,7 +51,7 @@ def console() -> "Console":
 
 
 def say(*parts: Part, end: str = "\n") -> None:
-    """Each part is text, or text and a style. A pipe gets plain text, and is spared importing rich."""
+    """Print parts that are text, or text and a style. A pipe gets plain text, without importing rich."""
     styled = [(printable(p), "") if isinstance(p, str) else (printable(p[0]), p[1]) for p in parts]
     if is_styled():
         from rich.text import Text
@@ -80,13 +80,11 @@ def show_table(rows: list[Json], limit: int = 20, on: "Console | None" = None, l
     (on or console()).print(table, soft_wrap=False)
 
 
-def show_text(text: str, limit: int | None = None) -> bool:
-    """Indented, with a diff in colour. Returns whether anything was left out."""
+def show_text(text: str, limit: int | None = None) -> None:
+    """Print a text behind a bar, with a diff in colour, and at most `limit` lines."""
     lines = text.splitlines() if limit is None else text[:50_000].splitlines()[:limit]
     is_diff = any(line.startswith("@@ ") for line in lines)
-    shown = lines if limit is None else [abridge(line) for line in lines]
-    for line in shown:
+    for line in lines if limit is None else map(abridge, lines):
         say(("  │ ", "dim"), (line, {"+": "green", "-": "red"}.get(line[:1], "") if is_diff else ""))
     if (rest := len(text.splitlines()) - len(lines)) > 0:
         say((f"  │ … {rest:,} more lines", "dim"))
-    return rest > 0 or shown != lines

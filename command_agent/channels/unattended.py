@@ -1,4 +1,4 @@
-"""A channel with nobody behind it."""
+"""The channel of a run that nobody attends."""
 
 from command_agent.core.channel import Approve, Decision, Proposal, Question
 from command_agent.core.events import Event

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -104,7 +103,8 @@ def batch(
     elif ran:
         _show(report)
     if ran and not quiet:
-        _summarize(report)
+        nothing_new = len(report.earlier) == len(report.rows)
+        say((report.summary + " To run them all again, pass --afresh." * nothing_new, "dim"))
     if report.result.error:
         say((f"{report.result.status.capitalize()}: ", "bold yellow"), report.result.error)
     return EXIT_CODES[report.result.status]
@@ -138,8 +138,7 @@ def _save(executor: "CommandExecutor", report: "BatchReport", path: str) -> None
     """As a run of its own, so that `undo` brings back a file that it replaced."""
     from command_agent.channels.unattended import UnattendedChannel
 
-    writer = copy(executor)
-    writer.channel = UnattendedChannel(approve=True)
+    writer = executor.using(UnattendedChannel(approve=True))
     if error := writer.run("table.write", {"rows": report.table(), "path": path}).error:
         result = report.result
         result.status = "failed" if result.status == "done" else result.status
@@ -154,8 +153,3 @@ def _show(report: "BatchReport") -> None:
         order = {"pending": 1, "done": 2}
         rows = sorted(rows, key=lambda row: order.get(row["status"], 0))[:SHOWN_ROWS]
     print_rows(rows, as_json=False, empty="")
-
-
-def _summarize(report: "BatchReport") -> None:
-    nothing_new = len(report.earlier) == len(report.rows)
-    say((report.summary + " To run them all again, pass --afresh." * nothing_new, "dim"))

@@ -9,6 +9,7 @@ from command_agent.channels.terminal import say
 from command_agent.cli import options
 from command_agent.cli.options import open_agent
 from command_agent.cli.output import print_json, print_rows, print_text
+from command_agent.core.channel import confirm, require_yes
 from command_agent.core.errors import Failed, Invalid, Refused, Waiting
 from command_agent.core.values import Json
 
@@ -104,7 +105,7 @@ def forget(name: options.Name, yes: options.Yes = False, as_json: options.AsJson
     agent.registry.path(name)
     dependants = agent.registry.dependants(name)
     names = ", ".join(dependants)
-    require_yes(agent, f"Forget {name}?", warning=names and f"These commands depend on {name}: {names}.")
+    confirm_change(agent, f"Forget {name}?", warning=names and f"These commands depend on {name}: {names}.")
     agent.registry.forget(name)
     say(f"Forgot {name}.")
     if dependants:
@@ -140,15 +141,10 @@ def rollback(
         print_json({"status": "done", "command": name, "version": restored.number})
 
 
-def require_yes(agent: "PlanningAgent", question: str, detail: str = "", *, warning: str = "") -> None:
-    """`warning` comes before the question, and is also given when there is nobody to ask."""
-    from command_agent.core.channel import confirm
-
-    answer = confirm(agent.executor.channel, f"{warning} {question}".lstrip(), detail=detail, assumed=True)
-    if answer is None:
-        raise Waiting(f"{warning} Nothing was changed. Answer at a terminal, or pass --yes.".lstrip())
-    if not answer:
-        raise Refused("Nothing was changed.")
+def confirm_change(agent: "PlanningAgent", question: str, *, warning: str = "") -> None:
+    """Stop unless the user agrees. `warning` is shown also when there is nobody to ask."""
+    answer = confirm(agent.executor.channel, f"{warning} {question}".lstrip(), assumed=True)
+    require_yes(answer, waiting=f"{warning} Nothing was changed.".lstrip(), refused="Nothing was changed.")
 
 
 def describe(command: "Command") -> str:
@@ -221,7 +217,6 @@ def _edit_file(agent: "PlanningAgent", name: str) -> None:
 
 def _edit_until_valid(agent: "PlanningAgent", name: str, draft: Path, before: str) -> bool:
     """A draft that cannot be saved is left where it is, so that no typing is lost."""
-    from command_agent.core.channel import confirm
     from command_agent.execution.check import save_checked
 
     while True:

@@ -9,7 +9,8 @@ import typer
 from command_agent.channels.terminal import say, show_text
 from command_agent.cli.options import AsJson, Model, Yes, open_agent, read_text
 from command_agent.cli.output import print_json, print_rows
-from command_agent.core.errors import AgentError, Invalid, Refused, Waiting, suggest
+from command_agent.core.channel import require_yes
+from command_agent.core.errors import AgentError, Invalid, suggest
 from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 
@@ -54,10 +55,7 @@ def import_servers(
         say((note, "yellow"))
     if found.tables:
         answer = ask_to_add(found, ConsoleChannel(yes))
-        if answer is None:
-            raise Waiting("Nothing was added. Answer at a terminal, or pass --yes.")
-        if not answer:
-            raise Refused("Nothing was added.")
+        require_yes(answer, waiting="Nothing was added.", refused="Nothing was added.")
         add_servers(found)
     say(f"Added {', '.join(found.tables) or 'nothing'}.")
     if as_json:

@@ -7,7 +7,7 @@ import typer
 
 from command_agent.channels.terminal import one_line, say
 from command_agent.cli import options
-from command_agent.cli.library import describe, require_yes
+from command_agent.cli.library import confirm_change, describe
 from command_agent.cli.options import open_agent
 from command_agent.cli.output import print_json, print_rows, print_text
 from command_agent.core.errors import Invalid
@@ -83,7 +83,7 @@ def import_file(
     can = _review(definitions, agent.registry, notes + importing.wording_clashes(definitions, agent.registry))
     new = [] if dry_run else [a.definition.name for a in items if not a.exists]
     if new:
-        require_yes(agent, f"Import {', '.join(new)}?")
+        confirm_change(agent, f"Import {', '.join(new)}?")
         importing.install(items, agent.registry, text)
         say(f"Imported {', '.join(new)}. Nothing was run, and nothing is approved.")
     if as_json:
@@ -115,7 +115,9 @@ def trust(
         raise Invalid(f"{folder} is not trusted. `command-agent trust --list` shows the folders that are.")
     if not dry_run:
         if not revoke:
-            require_yes(agent, f"Trust {folder}, also with commands that are added or changed there later?")
+            confirm_change(
+                agent, f"Trust {folder}, also with commands that are added or changed there later?"
+            )
         registry.trust(folder, not revoke)
         say(f"{folder} is {'no longer trusted' if revoke else 'trusted. Its writes still ask'}.")
     if as_json:

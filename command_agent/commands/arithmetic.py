@@ -56,7 +56,7 @@ def aggregate(numbers: list[Any], function: Statistic = "sum") -> float:
     result = statistic(function, [number for number in read_numbers(numbers) if number is not None])
     if result is None:
         raise Failed(f"There are no numbers to take the {function} of.")
-    return result
+    return as_json_number(result)
 
 
 pack = Pack(

@@ -42,7 +42,7 @@ def asks_again(line: str) -> bool:
 
 
 def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
-    """Raises `Declined` unless every word is accounted for and each new value has one place."""
+    """The job with the line's new values. Raises `Declined` for a stray word or a value with no one place."""
     lesson = parametrize(job.task, job.trace.plan, registry, job.known_secrets())
     changes = _changes(_OPENING.sub("", line, count=1), job, lesson, registry)
     definition = with_edits(lesson.definition, job.trace.calls)
@@ -63,6 +63,7 @@ def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
 
 
 def _changes(words: str, job: Turn, lesson: Lesson, registry: CommandRegistry) -> Json:
+    """The new value of each input that the words change."""
     # As inputs, the job's own files lend their columns and cells to the reading.
     request = registry.read(
         replace(job.task, request=words, inputs=lesson.values, now=datetime.now().astimezone())
@@ -137,7 +138,7 @@ def _place(
 
 
 def _suits(span: Span, slot: Slot, lesson: Lesson) -> bool:
-    """A pattern replaces only a pattern, and a cell only a value that is compared with its column."""
+    """Whether a value can replace an input's. A pattern needs a pattern, and a cell its own column."""
     if span.kind == "pattern" or ("*" in as_text(lesson.values[slot.name]) and not span.table):
         return "*" in span.text and "*" in as_text(lesson.values[slot.name])
     if span.kind not in slot.kind.span_kinds(slot.schema):

@@ -22,7 +22,7 @@ LOST = "An earlier result was too large or secret to keep. If you meant it, name
 
 
 class Conversation:
-    """A result that is very large, or holds a secret, lasts only as long as this object."""
+    """The turns under one name. A result that is very large, or holds a secret, is kept only in memory."""
 
     def __init__(self, journal: Journal, name: str) -> None:
         self.name, self._journal = name, journal
@@ -30,7 +30,7 @@ class Conversation:
         self._lock = threading.RLock()
 
     def turns(self, until: datetime | None = None) -> Turns:
-        """Those that had finished by then, so that "it" keeps its meaning while other requests finish."""
+        """The turns finished by `until`, so that "it" keeps its meaning while other requests finish."""
         turns = Turns()
         with self._lock:
             runs = stored.runs_of(self._journal, self.name, until)
@@ -46,13 +46,14 @@ class Conversation:
         return Turns(is_lost=True) if turns.is_lost else turns
 
     def enter(self, run: Run) -> Turns:
-        """The turns that a run can build on. Their results may hold secrets, which the run must mask too."""
+        """The turns that a run can build on. Their secrets are added to those that the run masks."""
         turns = self.turns(until=run.now)
         for turn in turns.all:
             turn.known_secrets(run.secrets)
         return turns
 
     def add(self, run: Run, trace: Trace) -> None:
+        """Keep a finished run as the newest turn."""
         from command_agent.conversation.edits import as_corrected
 
         with self._lock:

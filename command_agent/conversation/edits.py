@@ -9,7 +9,7 @@ from command_agent.core.definition import Step, walk
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
 from command_agent.core.values import Json, as_text, leaves
-from command_agent.plans.walking import variables_read
+from command_agent.plans.walking import variables_used
 
 
 def as_corrected(turn: Turn) -> Turn:
@@ -20,7 +20,10 @@ def as_corrected(turn: Turn) -> Turn:
 
 
 def _edits(step: Step, turn: Turn) -> Json:
-    """An edit of what a step or a model worked out, or of one round of a loop, was for that call alone."""
+    """The edits of a step that hold for later runs too.
+
+    An edit of what a step or a model worked out, or of one round of a loop, was for that call alone.
+    """
     own = [
         call
         for call in turn.trace.calls
@@ -37,6 +40,8 @@ def _edits(step: Step, turn: Turn) -> Json:
 
 
 def _corrected(turn: Turn, step: Step, argument: str, new: Any) -> Turn:
+    """The turn with one argument's new value in its plan and in its request."""
+
     def pin(each: Step) -> Step:
         change = {argument: literal(new)} if (each.id, each.run) == (step.id, step.run) else {}
         return replace(each, arguments=each.arguments | change, steps=tuple(map(pin, each.steps)))
@@ -45,7 +50,7 @@ def _corrected(turn: Turn, step: Step, argument: str, new: Any) -> Turn:
     name = sole.source if (sole := sole_expression(written)) else ""
     old = plan.values.get(name, written)
     pinned = replace(plan, steps=tuple(map(pin, plan.steps)))
-    read = set[str]().union(*map(variables_read, pinned.steps))
+    read = variables_used(pinned.steps)
     if name in plan.inputs and name not in read:
         plan = plan.with_values({name: new})
         task = replace(task, inputs=task.inputs | ({name: new} if name in task.inputs else {}))
@@ -60,7 +65,10 @@ def _corrected(turn: Turn, step: Step, argument: str, new: Any) -> Turn:
 
 
 def _reworded(request: str, old: Any, new: Any, *, is_kept: bool) -> str:
-    """A value that another argument keeps loses only its last mention: what is written is said last."""
+    """The request with `new` for `old`.
+
+    If another argument keeps the old value, only its last mention changes: a request names its target last.
+    """
     mentions = list(re.finditer(rf"(?<![\w./~\\-]){re.escape(as_text(old))}(?![\w\\-]|[./]\w)", request))
     for mention in reversed(mentions[1:][-1:] if is_kept else mentions):
         before, text = request[: mention.start()], as_text(new)

@@ -32,7 +32,10 @@ def carry_over(
     name: str,
     secrets: Secrets,
 ) -> None:
-    """The learner may have renamed or added inputs, so recall says which values the run stands for."""
+    """Move the items that a run handled to the job of the command that it taught.
+
+    The learner may have renamed or added inputs, so recall says which values the run stands for.
+    """
     if not history.finisher(journal, unsaved_job_key(run)):
         return
     from command_agent.recall.recaller import Recaller

@@ -38,7 +38,10 @@ class _Store(Protocol):
 
 
 class Memory:
-    """`store` is a dict or a function from a key to a LangChain chat history; by default, the journal."""
+    """Conversations' messages. `store` is a dict, or a function from a key to a LangChain chat history.
+
+    By default they are kept in the journal.
+    """
 
     def __init__(self, journal: Journal, store: MemoryStore | None = None) -> None:
         self._store: _Store = Storage(journal, "command-agent/conversations")
@@ -50,7 +53,7 @@ class Memory:
             self._store = _ChatHistories(store)
 
     def messages(self, address: Address, limits: Json | None = None) -> list[Json]:
-        """Each is `{role, text, time, shape}`, oldest first. Only an answer's shape says anything."""
+        """A conversation, oldest first, as `{role, text, time, shape}`. Only answers have a shape."""
         with as_agent_error():
             stored = self._store.get(address.key) or {"format": FORMAT, "messages": []}
         if stored["format"] > FORMAT:

@@ -75,7 +75,7 @@ class Turn:
         )
 
     def encode(self, secrets: Secrets) -> str | None:
-        """For the journal. None if the turn is too large to copy, or holds a secret."""
+        """The turn as JSON for the journal. None if it is too large to copy, or holds a secret."""
         trace = self.trace
         if is_bulky(trace.variables) or any(is_bulky(call.output) for call in trace.calls):
             return None
@@ -103,6 +103,7 @@ class Turn:
         return any(call.wrote for call in self.trace.calls)
 
     def known_secrets(self, into: Secrets | None = None) -> Secrets:
+        """Its secrets, added to `into` if that is given."""
         secrets = into or Secrets()
         for label, value in self.secrets.items():
             secrets.add(label, value)
@@ -111,7 +112,7 @@ class Turn:
 
 @dataclass
 class Turns:
-    """Oldest first. No two of them share the name of a step or an input.
+    """A conversation's turns, oldest first. No two of them share the name of a step or an input.
 
     Attributes:
         is_lost: The newest result was not kept, so there is nothing to build on.
@@ -121,7 +122,7 @@ class Turns:
     is_lost: bool = False
 
     def add(self, turn: Turn, read: Json) -> Turn | None:
-        """The turn as it was added, with names of its own. `read` are the earlier results that it used."""
+        """Add a turn, renaming what clashes, and return it. `read` has the earlier results that it used."""
         known = {name: value for turn in self.all for name, value in turn.trace.variables.items()}
         if any(name not in known or known[name] != value for name, value in read.items()):
             # A resumed run read results that are not here, so it can be neither joined nor repeated.
@@ -135,7 +136,7 @@ class Turns:
         return self.all[-1]
 
     def apply_edits(self) -> None:
-        """A result that was edited at an approval is, from then on, what the person made of it."""
+        """Replace each result that was edited at an approval with the edited one."""
         for turn in self.all[:]:
             steps = {step.id: step for step in turn.trace.plan.steps}
             for call in (call for call in turn.trace.calls if call.address in steps):
@@ -205,7 +206,7 @@ def join(turns: Sequence[Turn]) -> Turn:
 
 
 def as_job(turns: Sequence[Turn]) -> Turn:
-    """Joined, and without the numbers that only kept its names apart from those of other turns."""
+    """The turns joined, without the numbers that only kept their names apart from other turns'."""
     job = join(turns)
     suffixed = [name for name in job.names if _stem(name) != name and name not in job.task.outputs]
     return _renamed(job, _fresh(suffixed, _every_name(job).difference(suffixed)))
@@ -240,7 +241,7 @@ def _fresh(names: Iterable[str], taken: set[str]) -> dict[str, str]:
 
 
 def _renamed(turn: Turn, names: dict[str, str]) -> Turn:
-    """A name changes wherever it stands, inside groups too, so what shadowed it still does."""
+    """The turn with these names changed, also inside groups, so that what shadowed one still does."""
 
     def keys(values: Json) -> Json:
         return {names.get(name, name): value for name, value in values.items()}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Literal, Protocol
 
+from command_agent.core.errors import Refused, Waiting
 from command_agent.core.events import Event
 from command_agent.core.frozen import frozen
 from command_agent.core.values import Json, sha256
@@ -143,3 +144,11 @@ def confirm(channel: Channel, text: str, *, detail: str = "", assumed: bool = Fa
     """A yes-or-no question; `assumed` is what `--yes` answers. None when there is nobody to ask."""
     answer = channel.ask(Question(text, ("yes", "no"), "yes" if assumed else "no", detail=detail))
     return None if answer is None else answer == "yes"
+
+
+def require_yes(answer: bool | None, *, waiting: str, refused: str) -> None:
+    """Stop unless `confirm` gave a yes. `waiting` is for nobody to ask, and is followed by the remedy."""
+    if answer is None:
+        raise Waiting(f"{waiting} Answer at a terminal, or pass --yes.")
+    if not answer:
+        raise Refused(refused)

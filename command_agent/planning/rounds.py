@@ -15,7 +15,6 @@ from command_agent.core.errors import (
     Unavailable,
     Unexpected,
 )
-from command_agent.core.expressions import variables_in
 from command_agent.core.frozen import frozen
 from command_agent.core.task import Draft, Task, Trace
 from command_agent.core.values import Json, as_text
@@ -25,7 +24,7 @@ from command_agent.execution.preparation import checked
 from command_agent.execution.run import Run
 from command_agent.journal.record import NOTHING_TYPED, Plan
 from command_agent.planning.planner import Planner
-from command_agent.plans.walking import variables_read
+from command_agent.plans.walking import variables_used
 
 MAX_ROUNDS = 6
 
@@ -137,7 +136,7 @@ class Rounds:
                 f"The plan does not give the output{'s' * (len(missing) > 1)} {', '.join(missing)}."
             )
         if self.earlier:
-            read = variables_in(definition.outputs).union(*map(variables_read, definition.steps))
+            read = variables_used(definition.steps, definition.outputs)
             read -= {*definition.inputs, *(step.id for step in definition.steps)}
             known = self.earlier.trace.variables | plan.earlier
             plan = replace(
@@ -154,7 +153,7 @@ def _is_person(planner: Planner) -> bool:
 
 def _reopened(plan: Plan, earlier: Definition, new: Definition, done: tuple[Step, ...], task: Task) -> Plan:
     """The planner's latest wording counts, as does its latest form of an input that no step has used yet."""
-    changed = new.values.keys() - set(task.inputs).union(*map(variables_read, done))
+    changed = new.values.keys() - task.inputs.keys() - variables_used(done)
     definition = replace(
         earlier,
         name=new.name or earlier.name,

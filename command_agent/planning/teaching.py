@@ -1,6 +1,5 @@
 """A planner that is a person: they pick each step, see it run, and say when the job is done."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,12 @@ from command_agent.core.command import Command
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import AgentError, Invalid, Refused
-from command_agent.core.expressions import BUILT_IN_VARIABLES, Expression, literal, sole_expression
+from command_agent.core.expressions import (
+    Expression,
+    as_template,
+    literal,
+    sole_expression,
+)
 from command_agent.core.kinds import Kind
 from command_agent.core.schemas import convert, split_lists, types_of
 from command_agent.core.secrets import is_secret
@@ -18,7 +22,7 @@ from command_agent.core.task import Draft, Task, is_allowed
 from command_agent.core.values import Json, as_text
 from command_agent.execution.check import check_plan
 from command_agent.language.kinds import stated_kind
-from command_agent.plans.walking import flatten
+from command_agent.plans.walking import flatten, new_step_id
 from command_agent.registry.registry import CommandRegistry
 
 SEARCHED, OFFERED, SHOWN_ROWS = 60, 8, 5
@@ -90,9 +94,10 @@ class _Round:
     def next_step(self) -> Step | None:
         while command := self._pick_command():
             self.context.tell(f"{command.name}: {command.description}")
-            step = Step(id=self._new_id(command), run=command.name, arguments=self._arguments(command))
+            known = [*self.task.inputs, *self.task.variables]
+            arguments = self._arguments(command)
+            step = Step(id=new_step_id(command.name, known), run=command.name, arguments=arguments)
             try:
-                known = [*self.task.inputs, *self.task.variables]
                 check_plan(Definition(steps=(step,)), self.registry, known, self.task.allowed)
             except Invalid as error:
                 self.context.tell(str(error), "warning")
@@ -106,7 +111,7 @@ class _Round:
             return {name: self._value(f"Output {name}", {}, {}, required=True) for name in self.task.outputs}
         results = self._results(self.done[-1])
         keys = {name: name.rpartition(".")[2] for name in results}
-        return {"answer" if key == "result" else key: _reference(name) for name, key in keys.items()}
+        return {"answer" if key == "result" else key: as_template(name) for name, key in keys.items()}
 
     def _results(self, step: Step) -> Json:
         return {name: value for name, value in self.variables.items() if name.partition(".")[0] == step.id}
@@ -198,7 +203,7 @@ class _Round:
         if not text or "{{" in text:
             return text or None
         if "." in text and text in self.variables:
-            return _reference(text)
+            return as_template(text)
         if len(text) > 1 and text[0] == text[-1] == '"':
             return text[1:-1]
         value = split_lists({"": text}, {"properties": {"": schema}})[""]
@@ -227,7 +232,7 @@ class _Round:
         fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted, kind)][
             :OFFERED
         ]
-        earlier = [(f"{name}  {one_line(self.variables[name], 60)}", _reference(name)) for name in fitting]
+        earlier = [(f"{name}  {one_line(self.variables[name], 60)}", as_template(name)) for name in fitting]
         return earlier + options if wanted == "text" else options + earlier
 
     def _kind(self, schema: Json) -> Kind | None:
@@ -240,12 +245,6 @@ class _Round:
         is_operation, kind = "enum" in schema and schema.get("default") is not None, self._kind(schema)
         return not is_operation and not (kind and kind.refers_to in ("field", "content"))
 
-    def _new_id(self, command: Command) -> str:
-        stem = re.sub(r"\W+|^(?=\d)", "_", command.name.rpartition(".")[2], flags=re.ASCII)
-        taken = {*BUILT_IN_VARIABLES, *self.task.variables, *self.task.inputs}
-        names = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 3))
-        return next(name for name in names if name not in taken and Expression(name).path)
-
 
 def _variables(task: Task) -> Iterator[tuple[str, Any]]:
     """Each part of each step's output, the latest first, and then the inputs."""
@@ -256,10 +255,6 @@ def _variables(task: Task) -> Iterator[tuple[str, Any]]:
         else:
             yield step.id, output
     yield from task.inputs.items()
-
-
-def _reference(name: str) -> str:
-    return f"{{{{ {name} }}}}"
 
 
 def _format(schema: Json) -> str:

@@ -23,11 +23,12 @@ from command_agent.core.schemas import conform
 from command_agent.core.values import Json, as_decimal, as_json_number, map_leaves
 from command_agent.plans.walking import (
     EXPRESSION_PART,
+    command_named,
     command_of,
     flatten,
     replace_variables,
     substitute,
-    variables_read,
+    variables_used,
     with_defaults,
 )
 
@@ -71,8 +72,8 @@ def skeleton(definition: Definition, registry: Commands) -> Json:
         own = replace_variables(rest | {"with": stated, "fill": {}}, names)
         return {**own, "fill": fill, "steps": [describe(inner) for inner in step.steps]}
 
-    steps_and_outputs = [describe(step) for step in definition.steps], definition.outputs
-    return {"steps": steps_and_outputs[0], "outputs": replace_variables(steps_and_outputs[1], names)}
+    outputs = replace_variables(definition.outputs, names)
+    return {"steps": [describe(step) for step in definition.steps], "outputs": outputs}
 
 
 def procedure(definition: Definition, values: Json, registry: Commands) -> Json:
@@ -104,7 +105,7 @@ def _normalise_steps(steps: list[Json], values: Json, registry: Commands) -> Non
         step.update(substitute({key: step[key] for key in step.keys() - {"steps", "fill"}}, values))
         for entry in step["fill"].values():
             entry["from"] = [literal([values[name]]) if name in values else name for name in entry["from"]]
-        command = command_of(Step(id="", run=step.get("run", "")), registry)
+        command = command_named(step["run"], registry) if "run" in step else None
         for name, schema in command.parameters.items() if command else ():
             value = step["with"].get(name)
             if value == schema.get("default"):
@@ -147,13 +148,11 @@ def compare(
 
 def _guesses(stored: Definition, bound: Json, said: Iterable[Any]) -> Iterator[Json]:
     """An input that is only part of an argument cannot be read off it, so the request's values are tried."""
-    read = variables_in(stored.outputs).union(*map(variables_read, stored.steps))
+    read = variables_used(stored.steps, stored.outputs)
     unbound = [name for name in stored.inputs if name in read and name not in bound]
     values = sorted(said, key=lambda value: value in bound.values())
-    choices = [
-        [*values, *([e["default"]] if "default" in e else [])]
-        for e in map(stored.inputs.__getitem__, unbound)
-    ]
+    defaults = with_defaults(stored, {})
+    choices = [[*values, defaults[name]] if name in defaults else values for name in unbound]
     return (bound | dict(zip(unbound, guess, strict=True)) for guess in product(*choices))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from command_agent.core.definition import Definition, Step
-from command_agent.core.expressions import expressions_in
+from command_agent.core.expressions import as_template, expressions_in
 from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
 
@@ -130,8 +130,7 @@ def _reads(step: Step) -> Iterator[tuple[str, Any]]:
     yield "if", step.condition
     yield from step.arguments.items()
     for path, fill in step.fill.items():
-        sources = [name if "{{" in name else f"{{{{ {name} }}}}" for name in fill.get("from", ())]
-        yield f"{path} (filled by a model)", [sources, fill.get("hint")]
+        yield f"{path} (filled by a model)", [*map(as_template, fill.get("from", ())), fill.get("hint")]
     yield "until", step.repeat.get("until")
     yield "expect", step.expect
 

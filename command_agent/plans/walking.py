@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.expressions import (
+    BUILT_IN_VARIABLES,
     Expression,
     as_template,
     expressions_in,
@@ -32,12 +34,17 @@ EXPRESSION_PART = lazy_compile(
 )
 
 
-def command_of(step: Step, registry: Commands) -> Command | None:
-    """None for a group, and for a command that is gone or broken, which the executor will report."""
+def command_named(name: str, registry: Commands) -> Command | None:
+    """The command, or None if it is missing or its file is broken."""
     try:
-        return registry.resolve(step.run) if step.run else None
+        return registry.resolve(name)
     except Invalid:
         return None
+
+
+def command_of(step: Step, registry: Commands) -> Command | None:
+    """The command that a step runs. None for a group, or for a command that the executor will report."""
+    return command_named(step.run, registry) if step.run else None
 
 
 def flatten(schema: Any) -> Json:
@@ -69,7 +76,19 @@ def arguments_of(step: Step, registry: Commands) -> Iterator[tuple[tuple[str | i
 def variables_read(step: Step) -> set[str]:
     """The variables that a step reads, with those that the steps inside it read."""
     templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs, step.expect]
-    return variables_in([*templates, fill_templates(step)]).union(*map(variables_read, step.steps))
+    return variables_in([*templates, fill_templates(step)]) | variables_used(step.steps)
+
+
+def variables_used(steps: Iterable[Step], outputs: Json | None = None) -> set[str]:
+    """The variables that any of these steps or outputs reads."""
+    return variables_in(outputs).union(*map(variables_read, steps))
+
+
+def new_step_id(command: str, taken: Container[str]) -> str:
+    """An unused id for a step, from its command's name: `read`, then `read_2`."""
+    stem = re.sub(r"\W+|^(?=\d)", "_", command.rpartition(".")[2], flags=re.ASCII) or "step"
+    ids = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+    return next(id for id in ids if id not in taken and id not in BUILT_IN_VARIABLES and Expression(id).path)
 
 
 def fill_templates(step: Step) -> list[Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from command_agent.core.context import Context
 from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import Declined
-from command_agent.core.expressions import literal
+from command_agent.core.expressions import as_template, literal
 from command_agent.core.task import Draft, Task
 from command_agent.core.values import Json
 from command_agent.profiles.profile import Profile
@@ -39,9 +39,9 @@ class AnsweringPlanner:
         ]
         passages = " + ".join(f"{search.id}.rows" for search in searches)
         if not context.model.configured:
-            return Draft(Definition(steps=tuple(searches), outputs={"passages": f"{{{{ {passages} }}}}"}))
-        text: Json = {name: f"{{{{ {name} }}}}" for name in task.inputs}
-        text |= {"passages": f"{{{{ {passages} }}}}"} if searches else {}
+            return Draft(Definition(steps=tuple(searches), outputs={"passages": as_template(passages)}))
+        text: Json = {name: as_template(name) for name in task.inputs}
+        text |= {"passages": as_template(passages)} if searches else {}
         # An input, since it holds earlier answers and a session shows a later planner these steps.
         inputs = {"agent_brief": {"value": task.instructions}} if task.instructions else {}
         instructions = [

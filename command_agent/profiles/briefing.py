@@ -1,4 +1,4 @@
-"""What a profile does to a run: before it is planned, and after it has finished."""
+"""Applying a profile to a run: to its task before it is planned, and to its outputs afterwards."""
 
 import json
 from dataclasses import replace

@@ -53,11 +53,12 @@ class Profile:
 
     @property
     def brief(self) -> str:
-        """A template over the inputs."""
+        """The introduction, target and instruction, as one template over the inputs."""
         return "\n".join(text.strip() for key in _BRIEF if (text := getattr(self, key)))
 
     @property
     def allowed(self) -> list[str]:
+        """Patterns for the commands that it may run: those it lists, and those its other keys need."""
         implied = {
             "agent.ask": self.agents,
             "knowledge.search": self.knowledge,

@@ -1,4 +1,4 @@
-"""The part that an agent plays in one run: its profile, its planner and its conversation."""
+"""What one run takes from its agent: the profile, the planner and the conversation."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 
 class Role:
-    """Without a profile, an agent may do anything and is told nothing. A role never changes its run."""
+    """Applies an agent's profile and conversation to a run. It returns changes, and makes none itself.
+
+    Without a profile, an agent may run any command and gets no instructions.
+    """
 
     def __init__(
         self,
@@ -93,7 +96,7 @@ class Role:
 
     @cached_property
     def rounds(self) -> "Rounds":
-        """With no model to judge every earlier result, "that" must not reach past the current job."""
+        """The run's planning rounds. With no model, "that" reaches only the results of the current job."""
         from command_agent.planning.rounds import Earlier, Rounds
 
         earlier, turns = Earlier(self._after) if self._after else None, self._turns

@@ -11,9 +11,9 @@ from typing import Any
 
 from command_agent.agent import PlanningAgent
 from command_agent.channels.unattended import UnattendedChannel
-from command_agent.core.channel import confirm
+from command_agent.core.channel import confirm, require_yes
 from command_agent.core.command import Command
-from command_agent.core.errors import AgentError, Invalid, Refused, Waiting
+from command_agent.core.errors import AgentError, Invalid
 from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.settings import PREFIX, Settings
@@ -56,10 +56,7 @@ def add(agent: PlanningAgent, name: str, cron: str, inputs: Json, allow: list[st
         raise Invalid(f"Schedule {same.id} does this already.")
     detail = _describe(schedule, commands, left_out, registry)
     answer = confirm(agent.executor.channel, f"Schedule {name}?", detail=detail, assumed=True)
-    if answer is None:
-        raise Waiting(f"{detail}\nNothing was scheduled. Answer at a terminal, or pass --yes.")
-    if not answer:
-        raise Refused("Nothing was scheduled.")
+    require_yes(answer, waiting=f"{detail}\nNothing was scheduled.", refused="Nothing was scheduled.")
     with locked(registry.home, "schedules"):
         files.save(registry.home, replace(schedule, fired=datetime.now().astimezone().isoformat()))
         try:

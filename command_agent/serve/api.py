@@ -35,7 +35,7 @@ SECONDS_PER_REVISION = 30
 
 
 def document(content: Any, status: int = 200) -> Response:
-    """In ASCII, since a file's name can hold what UTF-8 cannot."""
+    """A JSON response. It is in ASCII, since a file's name can hold what UTF-8 cannot."""
     return Response(json.dumps(content, default=str), status, media_type="application/json")
 
 

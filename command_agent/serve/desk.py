@@ -1,4 +1,7 @@
-"""Starting runs and answering them from afar. No thread waits for a person: an answer resumes the run."""
+"""The run service behind the HTTP API and Slack: it starts runs, and passes answers to waiting ones.
+
+No thread waits for a person. A run that asks stops, and its answer resumes it.
+"""
 
 import hashlib
 import os
@@ -72,10 +75,11 @@ class _Open:
 
 
 class Desk:
-    """Serves every run of the agent's home, whoever started it. The agent's own channel is never asked.
+    """Starts, answers, resumes and undoes the runs of the agent's home, whoever started them.
 
-    What a waiting run asks is in the journal. Only the answers given so far, and the questions that no run
-    waits for (a missing input, whether to save), are lost with the process.
+    The agent's own channel is never asked. What a waiting run asks is in the journal. Only the answers given
+    so far, and the questions that no run waits for (a missing input, whether to save), are lost with the
+    process.
 
     Attributes:
         finished: How many requests it has served.
@@ -157,6 +161,7 @@ class Desk:
         )
 
     def _opened(self, name: str, prompt: Prompt, work: Work, conversation: str | None) -> _Open:
+        """A prompt as it is shown: with an id that is unique among all runs, and its run's title."""
         shown, result = (
             replace(prompt, id=hashlib.sha256(f"{name}{prompt.id}".encode()).hexdigest()[:32]),
             None,
@@ -168,7 +173,7 @@ class Desk:
         return _Open(name, prompt.id, shown, work, conversation, result)
 
     def _secret_prompt(self, id: str, record: Json) -> Prompt | None:
-        """The journal holds no secret, so one that a run needs is asked for before its own question."""
+        """The question for a secret that the run needs. It comes first, as the journal holds none."""
         settings = Settings(self.agent.registry.home, Path(record["folder"]))
         for label in sorted(Secrets(settings).missing_from(record)):
             question = secret_question(label)
@@ -235,6 +240,7 @@ class Desk:
 
     @contextmanager
     def _holding(self, name: str) -> Iterator[None]:
+        """Reserve a run for one request, so that two answers cannot both resume it."""
         with self._lock:
             if name in self._busy:
                 raise Conflict("That was answered already, and the run is going on.")
@@ -250,7 +256,7 @@ class Desk:
 
 
 def _following(result: Result, started: list[Run], work: Work) -> Work:
-    """What an answer goes to. A request that was never journaled did nothing, so it starts again."""
+    """The work that an answer goes to. A request that was never journaled did nothing, so it restarts."""
     id = result.run
     if id is None or not started:
         return work
@@ -266,7 +272,7 @@ def _following(result: Result, started: list[Run], work: Work) -> Work:
 
 
 def _missing_files(run: Run) -> list[str]:
-    """Those that the plan reads, and that neither exist nor are written by it."""
+    """The files that the plan reads, and that neither exist nor are written by it."""
     if (plan := run.plan).definition is None:
         return []
     files = footprint_of(plan.definition, plan.earlier | plan.inputs, plan.commands, run.path)

@@ -11,7 +11,7 @@ KEPT_EVENTS = 2_000
 
 
 class Feed:
-    """A reader that falls behind misses events, and never holds up a run."""
+    """A ring buffer of events. A reader that falls behind misses some, and never holds up a run."""
 
     def __init__(self) -> None:
         self.latest = 0

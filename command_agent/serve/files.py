@@ -1,4 +1,4 @@
-"""The files that the page may list, give out and take in: the working folder's, less the hidden ones."""
+"""The files that the page may list, download and upload: the working folder's, less the hidden ones."""
 
 import os
 from collections.abc import Iterator
@@ -29,11 +29,11 @@ class WorkingFolder:
         return None if any(part.startswith(".") for p in paths for part in p.parts) else paths[0].as_posix()
 
     def names(self) -> list[str]:
-        """Those nearest to the top come first."""
+        """The files' paths, those nearest to the top first."""
         return list(islice(self._walk(), MAX_LISTED))
 
     def size(self, name: str) -> int | None:
-        """None unless it is a plain file."""
+        """The size in bytes. None unless it is a plain file."""
         path = self._root / name
         return path.stat().st_size if os.path.isfile(path) else None  # noqa: PTH113 (Path's can raise)
 

@@ -26,6 +26,8 @@ _HEADERS = {
 
 
 class Guard:
+    """ASGI middleware that refuses other requests, and adds the security headers to every response."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token.encode()
 

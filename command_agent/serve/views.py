@@ -12,7 +12,7 @@ from command_agent.journal import changes, prompts, runs
 from command_agent.journal.calls import CallLog
 from command_agent.journal.journal import Journal
 from command_agent.plans.dataflow import flow_of
-from command_agent.plans.walking import variables_read
+from command_agent.plans.walking import variables_used
 from command_agent.profiles.profile import load_profile, profile_names
 from command_agent.registry.registry import CommandRegistry
 from command_agent.registry.versions import Version
@@ -37,7 +37,7 @@ def command_list(registry: CommandRegistry, query: str) -> list[Json]:
 
 
 def command_view(registry: CommandRegistry, name: str) -> Json:
-    """A broken file still has a view, with its `problem`, so that it can be mended."""
+    """A command as the API shows it. A broken file has a view too, with its `problem`, for editing."""
     versions = [{"version": v.number, "saved": v.saved, "text": v.text} for v in versions_of(registry, name)]
     users = {
         "dependants": registry.dependants(name) if versions else [],
@@ -89,7 +89,7 @@ def profiles(registry: CommandRegistry) -> list[Json]:
 
 
 def run_details(journal: Journal, folder: WorkingFolder, run: str) -> Json:
-    """The journal's values are masked already. It keeps no copy of a very large read."""
+    """A run's calls, edits and files. The journal has masked them, and keeps no very large read."""
     log = CallLog(journal, run, Secrets())
     log.load(lambda value: value)
     calls = [
@@ -122,12 +122,11 @@ def _edited_away(plan: Json | None, edits: dict[str, Json]) -> list[str]:
         replace(step, arguments={k: v for k, v in step.arguments.items() if k not in edits.get(step.id, ())})
         for step in steps
     ]
-    before, after = (set[str]().union(*map(variables_read, each)) for each in (steps, left))
-    return sorted((before - after) & plan.get("inputs", {}).keys())
+    return sorted((variables_used(steps) - variables_used(left)) & plan.get("inputs", {}).keys())
 
 
 def _files_written(journal: Journal, folder: WorkingFolder, run: str) -> list[Json]:
-    """Those that the page may give out, and that are still there."""
+    """The files that the run wrote, if they are still there and the page may give them out."""
     paths = dict.fromkeys(change["path"] for _, _, change in reversed(changes.to_undo(journal, [run])))
     names = filter(None, map(folder.name_of, paths))
     files = ({"path": name, "size": size} for name in names if (size := folder.size(name)) is not None)

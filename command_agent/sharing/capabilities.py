@@ -20,6 +20,7 @@ from command_agent.core.schemas import with_format
 from command_agent.core.secrets import SECRET_PREFIX, is_secret
 from command_agent.core.values import Json, as_text, map_leaves
 from command_agent.execution.check import MAX_NESTING
+from command_agent.plans.walking import command_named, with_defaults
 from command_agent.profiles.profile import profile_names
 from command_agent.registry.registry import CommandRegistry
 
@@ -62,7 +63,7 @@ class _Finder:
         self._steps = 0
 
     def definition(self, definition: Definition, arguments: Json, depth: int) -> None:
-        """Values are followed into nested commands, so that a host or a path shows where it is used."""
+        """Note what a definition can do. Values are followed into the commands that it calls."""
         if (visit := (definition.name, as_text(arguments))) in self._seen or depth > MAX_NESTING:
             return
         self._seen.add(visit)
@@ -127,10 +128,7 @@ class _Finder:
 
     def _command(self, name: str) -> Command | None:
         if name not in self._commands:
-            try:
-                self._commands[name] = self._registry.resolve(name)
-            except Invalid:
-                self._commands[name] = None
+            self._commands[name] = command_named(name, self._registry)
         return self._commands[name]
 
     def _add(self, heading: str, line: str) -> None:
@@ -143,12 +141,11 @@ def _templates(step: Step) -> Json:
 
 
 def _known_inputs(definition: Definition, steps: list[Step], arguments: Json) -> Json:
-    """A name that a step or a loop also uses may mean something else there."""
+    """The inputs whose values are known. One that shares a name with a step or loop item is not."""
     reused = {name for step in steps for name in (step.id, step.item)}
-    defaults = {name: entry["default"] for name, entry in definition.inputs.items() if "default" in entry}
     return {
         name: value
-        for name, value in (defaults | arguments).items()
+        for name, value in with_defaults(definition, arguments).items()
         if name in definition.inputs and name not in reused and len(as_text(value)) <= _LONGEST_VALUE
     }
 
@@ -168,6 +165,7 @@ def _substitute(arguments: Json, known: Json) -> Json:
 
 
 def _host(url: str) -> str:
+    """The host of an address, unless an expression may still change it."""
     fixed, braces, _ = url.partition("{{")
     try:
         parts = urlsplit(fixed if "://" in fixed else f"//{fixed}")

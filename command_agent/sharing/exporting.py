@@ -10,6 +10,7 @@ from command_agent.core.errors import Invalid
 from command_agent.core.secrets import PLACEHOLDER, Secrets, is_secret, secrets_in
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text, leaves
+from command_agent.language.marks import NO_EXAMPLE
 from command_agent.registry.registry import CommandRegistry
 
 FORMAT = 1
@@ -22,8 +23,6 @@ _SCHEMA = {
     "required": ["format"],
     "properties": {"format": {"const": FORMAT}, "commands": {"type": "array", "minItems": 1}},
 }
-
-BLANK = "…"
 
 
 def with_callees(registry: CommandRegistry, name: str) -> list[Definition]:
@@ -45,7 +44,7 @@ def callees(definition: Definition) -> list[str]:
 
 
 def write_export(definitions: list[Definition]) -> str:
-    """Raises `Invalid` rather than write what `import` would refuse, such as a file past its limits."""
+    """The export's text. Raises `Invalid` for what `import` would refuse, such as a file past its limits."""
     text = _HEADING + dump_document({"format": FORMAT, "commands": [d.to_dict() for d in definitions]})
     parse_document(text, "The export", _from_export)
     return text
@@ -96,11 +95,11 @@ def without_secrets(definition: Definition, secrets: Secrets) -> Definition:
         name: _without(entry, "default", "value", "examples") if is_secret(name, entry) else entry
         for name, entry in definition.inputs.items()
     }
-    hidden = {name: BLANK for name, entry in inputs.items() if is_secret(name, entry)}
+    hidden = {name: NO_EXAMPLE for name, entry in inputs.items() if is_secret(name, entry)}
     cleaned = replace(definition, inputs=inputs, phrasings=_blank_marks(definition, hidden))
-    for name in _secrets_held(cleaned, secrets):
+    if held := _secrets_held(cleaned, secrets):
         raise Invalid(
-            f"{definition.name} holds the value of the secret {name}, so it was not exported. "
+            f"{definition.name} holds the value of the secret {held[0]}, so it was not exported. "
             f"Put {{{{ secrets.NAME }}}} in its place: command-agent edit {definition.name}"
         )
     return cleaned
@@ -150,7 +149,11 @@ def _blank_marks(definition: Definition, blanks: dict[str, str]) -> tuple[str, .
 
 
 def _is_example(definition: Definition, words: str, name: str) -> bool:
-    return name in definition.inputs and words not in ("", BLANK, definition.inputs[name].get("description"))
+    return name in definition.inputs and words not in (
+        "",
+        NO_EXAMPLE,
+        definition.inputs[name].get("description"),
+    )
 
 
 def _without(entry: Json, *keys: str) -> Json:

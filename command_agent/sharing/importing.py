@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from command_agent.core.command import Command
@@ -11,6 +12,7 @@ from command_agent.core.errors import Invalid, suggest
 from command_agent.core.frozen import frozen
 from command_agent.execution.check import check_plan
 from command_agent.language.marks import outline
+from command_agent.plans.walking import command_named
 from command_agent.registry import files
 from command_agent.registry.disk import locked, write_file, writing
 from command_agent.registry.registry import CommandRegistry
@@ -34,8 +36,8 @@ def renamed(definitions: list[Definition], names: dict[str, str]) -> list[Defini
         return replace(step, run=names.get(step.run, step.run), steps=tuple(map(follow, step.steps)))
 
     old = [definition.name for definition in definitions]
-    for name in names.keys() - set(old):
-        raise Invalid(f"The file has no command named {name!r}.{suggest(name, old)}")
+    if unknown := [name for name in names if name not in old]:
+        raise Invalid(f"The file has no command named {unknown[0]!r}.{suggest(unknown[0], old)}")
     if len({names.get(name, name) for name in old}) < len(old):
         raise Invalid("Two of the file's commands would have the same name. Choose another.")
     return [
@@ -87,14 +89,12 @@ def install(approved: list[ImportItem], registry: CommandRegistry, original: str
         # The first command comes last, so that it never stands without those that it runs.
         for item in (item for item in reversed(approved) if not item.exists):
             name, text = item.definition.name, _text_of(item.definition, original)
+            undo = partial(registry.forget, name)
             if path := item.replaces:
                 with writing(path):
-                    before = path.read_bytes()
-                registry.save_text(name, text)
-                rollback.callback(write_file, path, before)
-            else:
-                registry.save_text(name, text)
-                rollback.callback(registry.forget, name)
+                    undo = partial(write_file, path, path.read_bytes())
+            registry.save_text(name, text)
+            rollback.callback(undo)
         rollback.pop_all()
 
 
@@ -102,15 +102,12 @@ def _plan_item(definition: Definition, registry: CommandRegistry, overwrite: boo
     name = definition.name
     rename = f"Import it under another name with --rename {name}=NEW"
     files.check_name(name)
-    try:
-        own = registry.resolve(name)
-    except Invalid:
-        own = None  # a broken file, which still holds the name
+    own = command_named(name, registry)
     if own and not own.definition:
         raise Invalid(f"A plugin has a command named {name!r}. {rename}.")
     if own and own.definition and _procedure(own.definition) == _procedure(definition):
         return ImportItem(definition, exists=True)
-    if path := _stored_path(name, registry):
+    if path := _stored_path(name, registry):  # also that of a broken file
         if not overwrite:
             raise Invalid(f"Another command is named {name!r}. {rename}, or overwrite yours with --replace.")
         return ImportItem(definition, replaces=path)
@@ -142,11 +139,7 @@ def _text_of(definition: Definition, original: str) -> str:
 
 def _signature_only(name: str, registry: CommandRegistry) -> Command:
     """The command's arguments and outputs without its steps; for a missing one, any at all."""
-    try:
-        command = registry.resolve(name)
-    except Invalid:
-        command = None
-    if command is None:
+    if (command := command_named(name, registry)) is None:
         return Command(name=name, call=dict)
     return replace(command, definition=None, call=dict) if command.definition else command
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import compress
 from typing import Annotated, Any, Literal
 
+from command_agent.commands.tables.dates import cell_dates, in_utc, not_a_date, read_dates, utc_offset
 from command_agent.commands.tables.keys import are_distinct_ids, case_matters
 from command_agent.commands.tables.numbers import NotNumbers, column_numbers, read_amount
-from command_agent.commands.tables.ordering import cell_dates, in_utc, not_a_date, read_dates, utc_offset
 from command_agent.commands.tables.sheet import (
     Assume,
     CountedRows,

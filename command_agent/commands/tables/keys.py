@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from command_agent.commands.tables.dates import cell_dates, read_dates, utc_offset
 from command_agent.commands.tables.numbers import column_numbers, read_amount
-from command_agent.commands.tables.ordering import cell_dates, read_dates, utc_offset
 from command_agent.commands.tables.sheet import Sheet, cell_keys, cell_text, cell_texts
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile

@@ -27,8 +27,10 @@ class Hints:
     leave_out: Mapping[str, bool] = field(default_factory=dict)
     ask: bool = True
 
-
-NO_HINTS = Hints()
+    @classmethod
+    def of_read(cls, arguments: Json) -> "Hints":
+        """The hints with which to find the same table again as a call of `table.read` did."""
+        return cls(arguments.get("header_row"), arguments.get("leave_out") or {}, ask=False)
 
 
 @dataclass
@@ -48,15 +50,7 @@ class Found:
     side_notes: list[int] = field(default_factory=list)
 
 
-def tabulate(
-    grid: Iterable[Line], notes: list[str], limit: int | None = None, hints: Hints = NO_HINTS
-) -> Sheet:
-    return find_table(grid, notes, limit, hints).sheet
-
-
-def find_table(
-    grid: Iterable[Line], notes: list[str], limit: int | None = None, hints: Hints = NO_HINTS
-) -> Found:
+def find_table(grid: Iterable[Line], notes: list[str], limit: int | None, hints: Hints) -> Found:
     """The table in a grid. Whatever is left out, but for blank rows, is described in `notes`."""
     lines = iter(grid)
     start = _sample(lines, SAMPLE_LINES + (hints.header_row or 0))

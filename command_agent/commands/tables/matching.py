@@ -21,25 +21,37 @@ def match_columns(old: Sheet, new: Sheet) -> dict[str, str]:
 
 
 def match_rows(old: Sheet, new: Sheet) -> list[int | None]:
-    """The old index of each new row: of an equal row, or of one that is equal in the unchanged columns."""
-    pairs = [(cell_texts(old.cells(was)), new.texts(name)) for name, was in match_columns(old, new).items()]
-    unchanged = [(before, after) for before, after in pairs if set(after) <= set(before)]
-    origins: list[int | None] = [None] * len(new)
-    for columns in (pairs, unchanged):
-        if not columns or None not in origins:
+    """The old index of each new row: by content, or else by position if no row was added or removed."""
+    columns = [(cell_texts(old.cells(was)), new.texts(name)) for name, was in match_columns(old, new).items()]
+    origins = match_by_content(columns, len(new))
+    return match_by_position(origins, len(old)) if len(old) == len(new) else origins
+
+
+def match_by_content(columns: list[tuple[list[str], list[str]]], count: int) -> list[int | None]:
+    """The old index of each of `count` new rows: of an equal row, else of one equal in the unchanged columns.
+
+    `columns` has the old and the new texts of each column that both tables have.
+    """
+    unchanged = [(before, after) for before, after in columns if set(after) <= set(before)]
+    origins: list[int | None] = [None] * count
+    for compared in (columns, unchanged):
+        if not compared or None not in origins:
             continue
         taken = set(origins)
         free: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
-        for index, key in enumerate(zip(*(before for before, _ in columns), strict=True)):
+        for index, key in enumerate(zip(*(before for before, _ in compared), strict=True)):
             if index not in taken:
                 free[key].append(index)
-        for index, key in enumerate(zip(*(after for _, after in columns), strict=True)):
+        for index, key in enumerate(zip(*(after for _, after in compared), strict=True)):
             if origins[index] is None and free.get(key):
                 origins[index] = free[key].popleft()
-    if len(old) == len(new):
-        taken = set(origins)
-        return [n if origin is None and n not in taken else origin for n, origin in enumerate(origins)]
     return origins
+
+
+def match_by_position(origins: list[int | None], old_count: int) -> list[int | None]:
+    """The origins, with each unmatched row matched to the old one in its place, if that is free."""
+    free = set(range(old_count)).difference(origins)
+    return [at if origin is None and at in free else origin for at, origin in enumerate(origins)]
 
 
 def arrange(found: Found, length: int, origins: Sequence[int | None]) -> Iterator[tuple[int, bool]]:

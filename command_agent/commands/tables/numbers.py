@@ -103,12 +103,7 @@ def is_clean_number(text: str) -> bool:
     return bool(_CLEAN.fullmatch(text.strip())) and sum(map(str.isdigit, text)) <= 15
 
 
-def statistic(function: Statistic, numbers: list[Decimal]) -> int | float | None:
-    exact = exact_statistic(function, numbers)
-    return None if exact is None else as_json_number(exact)
-
-
-def exact_statistic(function: Statistic, numbers: list[Decimal]) -> Decimal | None:
+def statistic(function: Statistic, numbers: list[Decimal]) -> Decimal | None:
     if function == "sum":
         return sum(numbers, Decimal())
     if not numbers:

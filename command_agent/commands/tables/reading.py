@@ -7,7 +7,7 @@ from command_agent.commands.files.content import read_bytes
 from command_agent.commands.lines import Count
 from command_agent.commands.tables.delimited import Delimited
 from command_agent.commands.tables.encodings import read_or_ask
-from command_agent.commands.tables.layout import Hints, tabulate
+from command_agent.commands.tables.layout import Hints, find_table
 from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
 from command_agent.commands.tables.sheet import ANSWER, ASKED, CountedRows, Sheet
 from command_agent.commands.tables.stated import with_stated_formats
@@ -96,7 +96,7 @@ def _load(
         if isinstance(content, bytes):
             from command_agent.commands.tables.workbook.reading import Workbook
 
-            return keep_text(tabulate(Workbook.of(content).read(title, notes), notes, limit, hints))
+            return keep_text(find_table(Workbook.of(content).read(title, notes), notes, limit, hints).sheet)
         return parser_for(ending, content, limit).find_table(notes, limit, hints).sheet
     except Failed as error:
         error.args = (f"{path.name}: {error}",)

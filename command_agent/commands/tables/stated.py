@@ -2,17 +2,11 @@
 
 from typing import Any
 
-from command_agent.commands.tables.layout import Hints
 from command_agent.commands.tables.numbers import UnclearMark, read_numbers
 from command_agent.commands.tables.sheet import Sheet, cell_texts
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Failed
-from command_agent.core.values import Json, as_json_number
-
-
-def hints_of(arguments: Json) -> Hints:
-    """For finding the same table again as a call of table.read did."""
-    return Hints(arguments.get("header_row"), arguments.get("leave_out") or {}, ask=False)
+from command_agent.core.values import as_json_number
 
 
 def with_stated_formats(table: Sheet, decimal: str | None, date_order: DateOrder | None) -> Sheet:

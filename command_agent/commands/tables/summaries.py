@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
+from command_agent.commands.tables.dates import in_utc, read_dates
 from command_agent.commands.tables.keys import column_keys, row_keys
 from command_agent.commands.tables.numbers import (
     NotNumbers,
     column_numbers,
-    exact_statistic,
     number_or_digits,
+    statistic,
 )
-from command_agent.commands.tables.ordering import in_utc, read_dates
 from command_agent.commands.tables.sheet import (
     Assume,
     CountedRows,
@@ -145,7 +145,7 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
         raise Failed(
             f"{most} rows match, so there is no one {column!r}. Ask for their total, or narrow them."
         )
-    if function == "first" or function == "last" or function == "only":
+    if function in ("first", "last", "only"):
         at = -1 if function == "last" else 0
         return Summary([cells[positions[at]] if positions else None for positions in groups])
     try:
@@ -159,7 +159,7 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
         return Summary([cells[pick(days)[1]] if days else None for days in dated])
     present = ([n for i in positions if (n := numbers[i]) is not None] for positions in groups)
     places = max(_places(numbers), sheet.places.get(column, 0))
-    return Summary([_cell(exact_statistic(function, group)) for group in present], places)
+    return Summary([_cell(statistic(function, group)) for group in present], places)
 
 
 def _cell(number: Decimal | None) -> int | float | str | None:

@@ -10,10 +10,11 @@ from command_agent.commands.tables.delimited import Delimited, find_delimiter, w
 from command_agent.commands.tables.editing import edit_delimited, edit_json
 from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.filtering import blanks_dropped, count_blanks, filter_rows
+from command_agent.commands.tables.layout import Hints
 from command_agent.commands.tables.reading import earlier_reads, parser_for
 from command_agent.commands.tables.records import write_json, write_json_lines
 from command_agent.commands.tables.sheet import Sheet, cell_key
-from command_agent.commands.tables.stated import hints_of, with_stated_formats
+from command_agent.commands.tables.stated import with_stated_formats
 from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
@@ -75,7 +76,7 @@ def _text_change(table: Sheet, target: Path) -> _Change:
         return _Change(old, _render(table, target, old))
     try:
         source = parser_for(target.suffix.lower(), old.text)
-        found = source.find_table([], None, hints_of(read))
+        found = source.find_table([], None, Hints.of_read(read))
         before = with_stated_formats(found.sheet, read.get("decimal"), read.get("date_order"))
         table = table if table.columns else before.having([])
         if isinstance(source, Delimited) and not before.columns:

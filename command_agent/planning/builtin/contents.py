@@ -1,13 +1,11 @@
 """What a request's files hold: their text, what each column holds, and what people call columns and rows."""
 
-import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
 
 from command_agent.commands.files.content import read_text
 from command_agent.commands.files.kinds import path_kind
@@ -58,13 +56,13 @@ class Contents:
         return words if words in found else found.pop() if len(found) == 1 else None
 
 
-def later_sheets(workbook: Path) -> list[str]:
+def later_sheets(file: Path) -> list[str]:
     """The names of a workbook's sheets after the first, which is the only one that the planner reads."""
-    with suppress(OSError, BadZipFile, KeyError), ZipFile(workbook) as book:
-        with book.open("xl/workbook.xml") as part:
-            listing = part.read(SEARCHED_BYTES).decode(errors="replace")
-        return [html.unescape(name) for name in re.findall(r'\bsheet\b[^<>]*?\bname="([^"]*)"', listing)[1:]]
-    return []
+    if file.suffix.lower() not in (".xlsx", ".xlsm"):
+        return []
+    from command_agent.commands.tables.workbook.reading import sheet_names
+
+    return sheet_names(file)[1:]
 
 
 def column_types(table: Table) -> dict[str, str]:

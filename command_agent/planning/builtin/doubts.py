@@ -73,7 +73,7 @@ def check_pairs(calls: Sequence[PlannedCall]) -> None:
 
 def check_dates(calls: Sequence[PlannedCall]) -> None:
     days = [term.value for call in calls for term in call.values.values() if term.kind == "date"]
-    for day in filter(lacks_year, days):
+    if day := next(filter(lacks_year, days), None):
         raise NoPlan(f"It is not clear which year is meant by {day}.")
 
 

@@ -1,9 +1,9 @@
 """What one step hands to the next, and which columns it has."""
 
 from dataclasses import field, replace
-from pathlib import PurePath
 from typing import Any
 
+from command_agent.commands.files.kinds import suffix_of
 from command_agent.core.frozen import frozen
 from command_agent.core.values import Table
 from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
@@ -42,7 +42,7 @@ def reference(*keys: str) -> str:
 
 
 def ending(path: Term | None) -> str:
-    return PurePath(path.value).suffix.lower() if path else ""
+    return suffix_of(path.value) if path else ""
 
 
 def earlier_value(step_id: str, output: Any, tables: dict[str, Table]) -> StepResult:

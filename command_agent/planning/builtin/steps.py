@@ -1,20 +1,18 @@
 """A plan's steps as they are added, with the readers, converters and writers that nobody spells out."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 from command_agent.commands.files.kinds import TABLE_SUFFIXES
 from command_agent.core.command import Command
 from command_agent.core.definition import Step
-from command_agent.core.expressions import BUILT_IN_VARIABLES
 from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
 from command_agent.planning.builtin.flow import StepResult, ending, reference, result_of
 from command_agent.planning.builtin.schemas import accepted_forms, arguments_of, output_forms, traits
 from command_agent.planning.builtin.terms import Term
+from command_agent.plans.walking import new_step_id
 
 EACH_FILE = StepResult({"file": reference("path")}, origin=Term("file", ""))
 
@@ -22,7 +20,7 @@ EACH_FILE = StepResult({"file": reference("path")}, origin=Term("file", ""))
 class Steps(list[Step]):
     def __init__(self, task: Task, commands: Sequence[Command]) -> None:
         self._commands = commands
-        self._taken = {*BUILT_IN_VARIABLES, *task.variables, *task.inputs, *(step.id for step in task.done)}
+        self._taken = {*task.variables, *task.inputs, *(step.id for step in task.done)}
 
     def add(self, command: Command, arguments: Json, for_each: str | None = None) -> str:
         """Add a step and return its id. However it was worded, its arguments come out the same."""
@@ -31,10 +29,7 @@ class Steps(list[Step]):
         unset = {name for name, s in schemas.items() if s.get("default") is False is arguments.get(name)}
         given = options | arguments
         ordered = {name: given[name] for name in (*schemas, *given) if name in given and name not in unset}
-        stem = re.sub(r"\W+|^(?=\d)", "_", command.name.rpartition(".")[2], flags=re.ASCII)
-        step_id = next(
-            name for n in count(1) if (name := f"{stem}_{n}" if n > 1 else stem) not in self._taken
-        )
+        step_id = new_step_id(command.name, self._taken)
         self._taken.add(step_id)
         step = Step(id=step_id, run=command.name, arguments=ordered)
         self.append(replace(step, for_each=for_each, item="path") if for_each else step)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from command_agent.core.context import ChatMessage
 from command_agent.core.definition import Step
+from command_agent.core.expressions import as_template
 from command_agent.core.request import Request
 from command_agent.core.secrets import SECRET_PREFIX
 from command_agent.core.settings import Settings
@@ -58,7 +59,7 @@ def opening(
 
 def _by_reference(inputs: Json, task: Task) -> Json:
     """Values that were given beside the request are not for the model to see."""
-    return {name: f"{{{{ {name} }}}}" if name in task.inputs else value for name, value in inputs.items()}
+    return {name: as_template(name) if name in task.inputs else value for name, value in inputs.items()}
 
 
 def _listed(steps: Iterable[Step]) -> str:

@@ -25,7 +25,7 @@ from command_agent.planning.model.prompts import prompt
 from command_agent.planning.model.reply import SCHEMA, read_reply
 from command_agent.planning.model.shapes import quoted
 from command_agent.planning.model.signatures import clip
-from command_agent.plans.walking import variables_read
+from command_agent.plans.walking import variables_used
 from command_agent.registry.registry import CommandRegistry
 
 # A model that has sent this many unusable replies in a row will not send a better one.
@@ -134,7 +134,7 @@ class _Conversation:
             return new
 
         # An input that it declared itself, and that no step has used, may be declared anew.
-        unused = set(self.memory.declared).difference(*map(variables_read, self.task.done))
+        unused = self.memory.declared.keys() - variables_used(self.task.done)
         anew = unused.intersection(entry["name"] for entry in reply["inputs"])
         variables = {name: value for name, value in self.task.variables.items() if name not in anew}
         plan = checked_plan(reply, replace(self.task, variables=variables), self.registry, new_doubts)

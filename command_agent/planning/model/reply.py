@@ -9,6 +9,7 @@ from typing import Any
 from command_agent.core.definition import Definition, file_schema
 from command_agent.core.documents import check_document, check_size
 from command_agent.core.errors import Invalid
+from command_agent.core.expressions import as_template
 from command_agent.core.numbers import read_number
 from command_agent.core.schemas import convert
 from command_agent.core.task import Task
@@ -183,7 +184,7 @@ def _code_arguments(code: str, values: Any, variables: set[str]) -> Json:
     names = (node for node in nodes if isinstance(node, ast.Name) and node not in called)
     read = sorted({name.id for name in names if isinstance(name.ctx, ast.Load)} & variables)
     if isinstance(values, dict):
-        values = {name: f"{{{{ {name} }}}}" for name in read} | values
+        values = {name: as_template(name) for name in read} | values
     return {"code": code} | ({"values": values} if values else {})
 
 

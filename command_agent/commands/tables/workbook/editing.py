@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.content import describe_write, read_bytes
-from command_agent.commands.tables.layout import find_table
+from command_agent.commands.tables.layout import Hints, find_table
 from command_agent.commands.tables.lines import Line, filled
 from command_agent.commands.tables.numbers import is_clean_number
 from command_agent.commands.tables.sheet import Sheet, cell_text
-from command_agent.commands.tables.stated import hints_of, with_stated_formats
+from command_agent.commands.tables.stated import with_stated_formats
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.fresh import sheet_xml
 from command_agent.commands.tables.workbook.package import MAIN, CannotKeep, Package, Tab, parse, readable
@@ -184,7 +184,7 @@ class Edit:
     def _place(self, tab: Tab, read: Json) -> Place | None:
         """The table on a sheet, with the values that `table.read` gives for those arguments."""
         assert self._book
-        found = find_table(lines := list(self._book.lines(tab)), [], None, hints_of(read))
+        found = find_table(lines := list(self._book.lines(tab)), [], None, Hints.of_read(read))
         if not found.columns:
             return None
         if read.get("decimal") or read.get("date_order"):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from command_agent.commands.tables.dates import read_dates
 from command_agent.commands.tables.numbers import column_numbers
-from command_agent.commands.tables.ordering import read_dates
 from command_agent.commands.tables.records import number_columns
 from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.commands.tables.workbook.cells import Cells

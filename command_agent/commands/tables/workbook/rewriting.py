@@ -1,11 +1,11 @@
 """Putting rows in place of the table on a sheet, so that what is around it and what they had stays."""
 
-from collections import defaultdict, deque
 from typing import Any
 
 from command_agent.commands.tables.lines import Line, filled
+from command_agent.commands.tables.matching import match_by_content, match_by_position
 from command_agent.commands.tables.records import number_columns
-from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
+from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts, is_blank
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.dependents import follow, resize
 from command_agent.commands.tables.workbook.fresh import check_fits, fitted_width
@@ -46,38 +46,21 @@ def column_origins(place: Place, table: Sheet) -> dict[str, int]:
 
 
 def row_origins(place: Place, table: Sheet) -> list[int | None]:
-    """The row that each was: an equal one, else one equal in the unchanged columns, else by position."""
-    columns = column_origins(place, table)
-    origins: list[int | None] = [None] * len(table)
-    old = {name: {row: cell_text(place.value(row, at)) for row in place.rows} for name, at in columns.items()}
-    new = {name: list(map(cell_text, table.cells(name))) for name in columns}
-    unchanged = [name for name in columns if set(new[name]) <= set(old[name].values())]
-    free = dict.fromkeys(place.rows)
-    for names in filter(None, (list(columns), unchanged)):
-        by_content: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
-        for row in free:
-            by_content[tuple(old[name][row] for name in names)].append(row)
-        for index in (index for index, origin in enumerate(origins) if origin is None):
-            if alike := by_content.get(tuple(new[name][index] for name in names)):
-                origins[index] = row = alike.popleft()
-                del free[row]
-    for index, row in enumerate(place.rows[: len(table)]):
-        if origins[index] is None and row in free:
-            origins[index] = row
-    return origins
+    """The sheet's row that each new row was: by content, or else by position."""
+    columns = [
+        ([cell_text(place.value(row, at)) for row in place.rows], cell_texts(table.cells(name)))
+        for name, at in column_origins(place, table).items()
+    ]
+    origins = match_by_position(match_by_content(columns, len(table)), len(place.rows))
+    return [None if index is None else place.rows[index] for index in origins]
 
 
 class Rewrite:
     """A cell whose value stays is carried over whole, with its formula and its format."""
 
     def __init__(self, cells: Cells, sheet: Worksheet, place: Place, table: Sheet, origins: list[int | None]):
-        self._cells, self._sheet, self._place, self._table, self._origins = (
-            cells,
-            sheet,
-            place,
-            table,
-            origins,
-        )
+        self._cells, self._sheet, self._place = cells, sheet, place
+        self._table, self._origins = table, origins
         self._from = column_origins(place, table)
         self._to = dict(
             zip(table.columns, _extended(list(place.columns.values()), len(table.columns)), strict=True)
