@@ -135,7 +135,7 @@ def _check_output(output: Path, table: Path) -> None:
 
 
 def _save(executor: "CommandExecutor", report: "BatchReport", path: str) -> None:
-    """As a run of its own, so that `undo` brings back a file that it replaced."""
+    """Write the result table, as a run of its own so that `undo` brings back a file that it replaced."""
     from command_agent.channels.unattended import UnattendedChannel
 
     writer = executor.using(UnattendedChannel(approve=True))
@@ -146,7 +146,7 @@ def _save(executor: "CommandExecutor", report: "BatchReport", path: str) -> None
 
 
 def _show(report: "BatchReport") -> None:
-    """A terminal gets a long table cut down to the first rows that need attention."""
+    """Print the result table. On a terminal a long one is cut down, with unfinished rows first."""
     rows = list(report.table())
     if sys.stdout.isatty() and len(rows) > SHOWN_ROWS:
         say((f"Showing {SHOWN_ROWS} rows, unfinished ones first. --output FILE saves them all.", "dim"))

@@ -216,7 +216,7 @@ def _edit_file(agent: "PlanningAgent", name: str) -> None:
 
 
 def _edit_until_valid(agent: "PlanningAgent", name: str, draft: Path, before: str) -> bool:
-    """A draft that cannot be saved is left where it is, so that no typing is lost."""
+    """Whether an edit was saved. A draft that cannot be is left where it is, so no typing is lost."""
     from command_agent.execution.check import save_checked
 
     while True:

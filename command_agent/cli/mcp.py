@@ -131,7 +131,7 @@ def ask_to_add(found: "Import", channel: "Channel") -> bool | None:
 
 
 def add_servers(found: "Import") -> None:
-    """Both files become private, since a token in an unusual place is not recognised as one."""
+    """Save the servers and their secrets. Both files become private, as a token may be in either."""
     from command_agent.registry.disk import locked, make_private, save_env, write_file, writing
 
     home = found.settings.home

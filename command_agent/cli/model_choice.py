@@ -53,7 +53,7 @@ def choose_model(settings: Settings, channel: ConsoleChannel, wanted: str | None
 
 
 def _ask(settings: Settings, channel: ConsoleChannel, model: str | None, *, retry: bool) -> Values:
-    """The model and whatever it lacks. Empty if the person wants none."""
+    """Ask for the model and for the settings that it lacks. Empty if the person wants none."""
     if not (prefix := split_name(model)[0] if model else _ask_provider(settings, channel)):
         return {}
     values = _ask_access(settings, channel, prefix, retry=retry) if prefix in HOSTED else {}
@@ -89,7 +89,7 @@ def _ask_access(settings: Settings, channel: ConsoleChannel, prefix: str, *, ret
 
 
 def _ask_name(settings: Settings, channel: ConsoleChannel, prefix: str, *, retry: bool) -> str:
-    """`--yes` takes a local server's first model. Hosted ones differ in price, so none is guessed."""
+    """Choose a model. `--yes` takes a local server's first; hosted ones differ in price, so it asks."""
     names = list_models(prefix, settings)
     provider, suggested = split_name(SUGGESTED)
     if not retry and prefix == provider and (suggested in names or not names):

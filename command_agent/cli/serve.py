@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The subcommand that serves the page and the HTTP API."""
 
 from typing import Annotated
 

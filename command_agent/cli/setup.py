@@ -29,7 +29,7 @@ class Report:
         return "waiting" if self.waiting else "done"
 
     def changed(self, text: str) -> None:
-        """Said at once, so that it is known even if the next question is interrupted."""
+        """Note a change and print it at once, in case the next question is interrupted."""
         self.changes.append(text)
         say((text, "green"))
 

@@ -162,7 +162,7 @@ def _write_files(contents: dict[Path, str], *, overwrite: bool) -> None:
 
 
 def _review(definitions: list["Definition"], registry: "CommandRegistry", notes: list[str]) -> "Capabilities":
-    """It is shown with --yes too, so that a log says what came in."""
+    """Show what the commands can do. It is shown with --yes too, so that a log says what came in."""
     from command_agent.sharing.capabilities import capabilities, describe_capabilities
 
     can = capabilities(definitions, registry)

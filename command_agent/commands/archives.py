@@ -75,13 +75,13 @@ def _files_under(source: Path) -> Iterator[Path]:
 
 
 def _sensitive_sources(arguments: Json) -> list[str]:
-    """What a named folder may hide. The executor asks about these as if they had been named."""
+    """The links and likely keys inside named folders. The executor asks about them as if named."""
     files = _sources(arguments)
     return [str(file) for name, file in files.items() if file.is_symlink() or _may_hold_keys(name, file)]
 
 
 def _may_hold_keys(name: str, file: Path) -> bool:
-    """Programs keep keys in .env files, and in hidden ones that only their owner can read, as in .ssh."""
+    """Whether it is a .env file, or a hidden one that only its owner can read, as in .ssh."""
     is_hidden = any(part.startswith(".") for part in PurePosixPath(name).parts)
     return file.name.startswith(".env") or (is_hidden and _is_private(file))
 

@@ -67,7 +67,7 @@ def _chart(arguments: Json) -> _Chart:
 
 
 def _numbers(table: Sheet, column: str) -> list[float]:
-    """A blank cell is a gap, and not a zero."""
+    """A column's values to plot. A blank cell is a gap, and not a zero."""
     return [nan if n is None else float(n) for n in read_numbers(table.cells(column), column, table.decimal)]
 
 
@@ -96,7 +96,7 @@ def _preview(arguments: Json) -> str:
 
 
 def _cautions(arguments: Json) -> list[str]:
-    """There are none, but a chart that cannot be drawn is refused here, before the approval."""
+    """Refuse a chart that cannot be drawn, before the approval. There are never any cautions."""
     _chart(arguments)
     return []
 

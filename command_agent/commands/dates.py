@@ -35,7 +35,7 @@ def add(
 
 
 def _is_backwards(arguments: Json) -> str | None:
-    """From a request's words, a count below zero is more often a slip than a wish."""
+    """The objection to a start after the end, which in a request is more often a slip than a wish."""
     today = datetime.date.today()
     start, end = (parse_date(str(arguments.get(name)), today) for name in ("start", "end"))
     return f"{start} is after {end}. Give the earlier date first." if start and end and start > end else None

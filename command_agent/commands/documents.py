@@ -102,7 +102,7 @@ def _html(data: bytes, charset: str | None = None) -> str:
 
 
 def _word(data: bytes) -> str:
-    """With the page headers and footers, which mammoth leaves out and where an invoice's number often is."""
+    """A Word file's text, with the headers and footers that mammoth omits and invoice numbers sit in."""
     import zipfile
 
     import mammoth

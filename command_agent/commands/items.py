@@ -36,7 +36,7 @@ def new(context: Context, rows: Rows, key: str | list[str] | None = None) -> New
 
 
 def _part(row: Any, field: str, number: int) -> str:
-    """As text, so that 7 from an API and "7" from a table are one key."""
+    """One field of an item's key, as text so that 7 from an API and "7" from a table are one key."""
     value = row.get(field) if isinstance(row, dict) else None
     if value is None or not as_text(value).strip():
         has = f" It has: {', '.join(row)}." if isinstance(row, dict) else ""

@@ -16,7 +16,7 @@ def is_tool(candidate: object) -> bool:
 
 
 def from_tool(tool: Any, settings: Settings) -> Command:
-    """A write, unless `reads` under `[langchain]` in `config.toml` matches its name."""
+    """The tool as a command: a write, unless `reads` under `[langchain]` in `config.toml` names it."""
     if tool.handle_tool_error or tool.handle_validation_error:
         # These turn a failure into an ordinary result, which the next step would take for data.
         tool = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})

@@ -33,7 +33,7 @@ class Sent(TypedDict):
 
 
 def _one_line(what: str, text: str) -> str:
-    """A line break would start a header of its own, also from inside an encoded word such as =?…?=."""
+    """The text, unless it has a line break, which would start a header. One can hide in =?…?= too."""
     from email.policy import default
 
     if _CONTROL.search(text) or _CONTROL.search(str(default.header_factory("subject", text))):
@@ -103,7 +103,7 @@ def _preview(arguments: Json) -> str:
 
 
 def _cautions(arguments: Json) -> list[str]:
-    """There are none, but a mail that cannot be sent is refused here, before the approval."""
+    """Refuse a mail that cannot be sent, before the approval. There are never any cautions."""
     _message(arguments)
     return []
 
@@ -183,7 +183,7 @@ def _connect() -> "SMTP":
 
 
 def _name_recipients(client: "SMTP", message: "EmailMessage") -> None:
-    """One refused address stops the mail for all, so that sending it again reaches nobody twice."""
+    """Send MAIL and RCPT. One refused address stops the mail for all, so a retry reaches nobody twice."""
     recipients = (a.addr_spec for name in ("To", "Cc") if message[name] for a in message[name].addresses)
     sender = message["From"].addresses[0].addr_spec
     try:

@@ -123,7 +123,7 @@ def _adapted(code: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Without our own subclasses of list and str, which Monty does not take."""
+    """The value without our own subclasses of list and str, which Monty does not take."""
     if isinstance(value, dict):
         return {str(key): _plain(part) for key, part in value.items()}
     if isinstance(value, list):

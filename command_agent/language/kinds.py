@@ -49,7 +49,7 @@ class Number(Kind):
         )
 
     def check(self, value: Any, capture: Capture, slot: Slot, facts: Facts) -> Value | Uncertain:
-        """Steps that took "at 11" as a plain number would take "at 3" for the early morning."""
+        """Doubt an hour such as "at 3": steps that take a plain number would read it as early morning."""
         words, days = facts.request.words, {span.start for span in facts.request.spans if span.kind == "date"}
         names = f"{slot.name} {slot.schema.get('description', '')} {[use.argument for use in slot.uses]}"
         is_hour = days or re.search(r"(?i)hour|time|clock", names)
@@ -88,7 +88,7 @@ class Formatted(Kind):
         return sorted(spans, key=lambda span: (span.start, -span.end))
 
     def read(self, capture: Capture, slot: Slot, request: Request) -> Reading:
-        """Plain text gets the words themselves, unless its examples all have one standard form."""
+        """The value. An input of plain text gets the words, unless its examples share a standard form."""
         if not slot.inferred:
             return self.parse(capture.text, slot.schema, request.task.now)
         if capture.quoted:

@@ -59,6 +59,7 @@ def unmark(phrasing: str, inputs: Collection[str]) -> tuple[str, list[Mark]]:
 
 @lru_cache(maxsize=8192)
 def parse_phrasing(phrasing: str, inputs: frozenset[str]) -> tuple[Word | Gap, ...]:
+    """A phrasing as its words, with a `Gap` for each one that holds a value."""
     text, marks = unmark(phrasing, inputs)
     # A value reads as one plain word whatever it holds, and so does a set phrase that it starts or ends,
     # as in "[lower](side) than".

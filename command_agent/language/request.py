@@ -12,7 +12,7 @@ LONGEST_SPAN = 6  # in tokens
 
 
 def read_request(task: Task, kinds: Iterable[Kind]) -> Request:
-    """The work is done once for a task and its copies, and again only when more steps have run."""
+    """The task's request with its values found. It is cached until more steps have run."""
     texts = [value for value in task.inputs.values() if isinstance(value, str) and len(value) <= 1000]
     key = repr((task.request, task.folder, task.now, texts, [step.id for step in task.done]))
     if key not in task.cache:

@@ -1,4 +1,4 @@
-"""Free text. It has no shape of its own, so it needs evidence that it is one value and nothing more."""
+"""The kind of free text. It has no shape, so it needs evidence that it is one value and nothing more."""
 
 import re
 from collections.abc import Iterable
@@ -142,5 +142,5 @@ def _mostly(votes: Iterable[bool]) -> bool:
 
 
 def _in_named_file(text: str, words: set[str], request: Request) -> bool:
-    """Words that stand in a file which the request names are probably what is looked for in it."""
+    """Whether a file that the request names holds the words, which are then probably a search term."""
     return not words <= FUNCTION_WORDS and any(text in content for content in request.contents)

@@ -43,6 +43,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def read_words(text: str) -> list[Word]:
+    """The text as words: set phrases joined, synonyms given one key, and filler marked."""
     tokens = tokenize(text)
     words: list[Word] = []
     index, opening = 0, True

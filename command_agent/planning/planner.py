@@ -1,4 +1,4 @@
-"""What every planner is."""
+"""The `Planner` protocol, and finding a planner by name."""
 
 from pathlib import Path
 from typing import Protocol
@@ -26,7 +26,7 @@ def check_choice(choice: "str | Planner") -> "str | Planner":
 
 
 def choose_planner(choice: "str | Planner", home: Path) -> Planner:
-    """Imported only now, so that a recalled request loads no planner."""
+    """The planner for a name or `module:Class`. It is imported here, so that recall loads none."""
     if not isinstance(choice, str):
         return choice
     ours = {"model": f"{__package__}.model:ModelPlanner", "builtin": f"{__package__}.builtin:BuiltinPlanner"}

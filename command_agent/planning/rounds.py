@@ -43,7 +43,10 @@ class Earlier:
 
 @frozen
 class Rounds:
-    """Each method returns the run's next plan, checked. `planner` is called only once one is needed."""
+    """Gets a run's plans from its planner. Each method returns the next plan, checked.
+
+    `planner` is called only once one is needed.
+    """
 
     run: Run
     planner: Callable[[], Planner]
@@ -122,7 +125,7 @@ class Rounds:
         )
 
     def _checked(self, plan: Plan, definition: Definition) -> Plan:
-        """What the user gave is an input of the plan, whether or not it says so."""
+        """The plan with this definition, checked. The user's inputs are added to those it declares."""
         task = self.run.task
         if (document := self.run.secrets.unmask_typed(masked := definition.to_dict())) != masked:
             definition = Definition.from_dict(document)
@@ -152,7 +155,7 @@ def _is_person(planner: Planner) -> bool:
 
 
 def _reopened(plan: Plan, earlier: Definition, new: Definition, done: tuple[Step, ...], task: Task) -> Plan:
-    """The planner's latest wording counts, as does its latest form of an input that no step has used yet."""
+    """The plan with the planner's latest wording, less the unused inputs that it has declared anew."""
     changed = new.values.keys() - task.inputs.keys() - variables_used(done)
     definition = replace(
         earlier,
@@ -167,7 +170,7 @@ def _reopened(plan: Plan, earlier: Definition, new: Definition, done: tuple[Step
 
 
 def _continued(earlier: Definition | None, plan: Definition) -> Definition:
-    """Steps that have run keep the inputs they ran with."""
+    """The earlier definition with the new steps and outputs. Its inputs stay, as steps have used them."""
     if earlier is None:
         return plan
     return replace(
@@ -181,7 +184,10 @@ def _continued(earlier: Definition | None, plan: Definition) -> Definition:
 def keep_confirms(
     new: tuple[Step, ...], replaced: tuple[Step, ...], called: dict[str, Definition]
 ) -> tuple[Step, ...]:
-    """Each `confirm` passes to the new calls of the same command or, if there are none, to all new steps."""
+    """The new steps, with each `confirm` of those that they replace.
+
+    It passes to the new calls of the same command or, if there are none, to all new steps.
+    """
     used = {step.run for step in walk(new)}
 
     def confirmed_in(steps: tuple[Step, ...]) -> set[str]:

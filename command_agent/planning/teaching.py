@@ -141,7 +141,7 @@ class _Round:
         return [command for command in found if is_allowed(command.name, self.task.allowed)]
 
     def _suggested(self) -> list[Command]:
-        """Unused commands that fit the latest result come first. A request seldom says "read"."""
+        """The commands to offer: first a reader, then unused ones that fit the latest result."""
         request = self.registry.read(self.task)
         files = [span.value for span in request.spans if span.kind == "file"]
         readers: list[Command] = []
@@ -158,7 +158,7 @@ class _Round:
         return list({command.name: command for command in ranked}.values())[:OFFERED]
 
     def _arguments(self, command: Command) -> Json:
-        """The arguments that say what the step does are asked for in turn, the others on request."""
+        """Ask for a step's arguments: the main ones in turn, and the others on request."""
         arguments: Json = {}
         parameters, required = command.parameters, command.input_schema.get("required", ())
 
@@ -180,7 +180,7 @@ class _Round:
         return arguments
 
     def _value(self, name: str, schema: Json, chosen: Json, *, required: bool) -> Any:
-        """A template, or None to leave the argument out."""
+        """Ask for one value. Returns a template, or None to leave the argument out."""
         options = [] if is_secret(name, schema) else self._options(flatten(schema), chosen)[: 3 * OFFERED]
         # Where a number may be the value itself, a choice is told apart by its mark.
         mark = "#" if types_of(schema) & {"number", "integer"} else ""
@@ -236,7 +236,7 @@ class _Round:
         return earlier + options if wanted == "text" else options + earlier
 
     def _kind(self, schema: Json) -> Kind | None:
-        """For a list of fields, that of its items."""
+        """An argument's kind. For a list of fields, it is that of the items."""
         kinds, schema = self.registry.kinds(), flatten(schema)
         item = stated_kind(flatten(schema.get("items")), kinds)
         return item if item and item.refers_to == "field" else stated_kind(schema, kinds)

@@ -77,7 +77,7 @@ def skeleton(definition: Definition, registry: Commands) -> Json:
 
 
 def procedure(definition: Definition, values: Json, registry: Commands) -> Json:
-    """Equal for two definitions that, given these values, make the same calls and give the same outputs."""
+    """A normal form that is equal for two definitions that make the same calls with these values."""
     known = with_defaults(definition, values)
     document = skeleton(definition, registry)
     _normalise_steps(document["steps"], known, registry)
@@ -147,7 +147,7 @@ def compare(
 
 
 def _guesses(stored: Definition, bound: Json, said: Iterable[Any]) -> Iterator[Json]:
-    """An input that is only part of an argument cannot be read off it, so the request's values are tried."""
+    """Sets of inputs to try. One that is only part of an argument takes each of the request's values."""
     read = variables_used(stored.steps, stored.outputs)
     unbound = [name for name in stored.inputs if name in read and name not in bound]
     values = sorted(said, key=lambda value: value in bound.values())
@@ -179,7 +179,7 @@ def step_at(definition: Definition, path: Path) -> tuple[Step, str] | None:
 
 
 def _matters(difference: Difference, stored: Definition, registry: Commands) -> bool:
-    """A plan that only checks more than a stored command, or lacks the answers it keeps, is the same job."""
+    """Whether a difference makes another job. An added check does not, nor does a missing kept answer."""
     schema = _schema_at(stored, difference.path, registry)
     adds_guard = difference.stored is None and "x-guard" in schema
     return not (adds_guard or (difference.new is None and "x-answer" in schema))

@@ -18,7 +18,7 @@ _Branch = tuple[str, list["_Branch"]]
 
 @frozen
 class Node:
-    """`detail` is a step's command and how it repeats. `group` is the id of the step that it is inside."""
+    """An input, step or output. `detail` says what a step runs; `group` is the step that it is inside."""
 
     id: str
     kind: Literal["input", "step", "output"]
@@ -29,7 +29,7 @@ class Node:
 
 @frozen
 class Edge:
-    """`label` is the argument or key of `target` that reads `reference`, which is a part of `source`."""
+    """A read: the argument or key `label` of `target` reads `reference`, which is a part of `source`."""
 
     source: str
     target: str
@@ -39,7 +39,7 @@ class Edge:
 
 @dataclass
 class Flow:
-    """Nodes are in the order of the file, so a group comes before its steps."""
+    """A definition's data flow. Nodes are in the file's order, so a group comes before its steps."""
 
     nodes: list[Node] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Flow:
 
 
 def flow_of(definition: Definition) -> Flow:
-    """The clock, secrets and undefined names have no node, and so no edge."""
+    """The data flow of a definition. The clock, secrets and undefined names have no node."""
     flow = Flow([Node(f"input:{name}", "input", name) for name in definition.inputs])
     scope = _add_steps(flow, definition.steps, {node.name: node.id for node in flow.nodes}, None)
     _add_outputs(flow, definition.outputs, scope, None)
@@ -94,7 +94,7 @@ def as_mermaid(flow: Flow) -> str:
 
 
 def _add_steps(flow: Flow, steps: Sequence[Step], outer: dict[str, str], group: str | None) -> dict[str, str]:
-    """A scope gives the node of each variable. Returns the one that holds after the steps."""
+    """Add the steps' nodes and edges. Returns the scope after them: the node of each variable."""
     scope = dict(outer)
     for step in steps:
         id = f"{group}/{step.id}" if group else f"step:{step.id}"
@@ -154,5 +154,5 @@ def _draw(branches: list[_Branch], indent: str) -> Iterator[str]:
 
 
 def _escape(text: str) -> str:
-    """Mermaid reads `#34;` as that character, and gives it no meaning."""
+    """The text with its signs as entities such as `#34;`, to which Mermaid gives no meaning."""
     return re.sub(r"[^\w .,:-]|:(?! )", lambda found: f"#{ord(found[0])};", text)

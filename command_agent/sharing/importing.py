@@ -1,4 +1,4 @@
-"""Checks and adds other people's commands: those of an imported file, and those of a project's folder."""
+"""Checking and adding other people's commands: those of an imported file, or of a project's folder."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -30,7 +30,7 @@ class ImportItem:
 
 
 def renamed(definitions: list[Definition], names: dict[str, str]) -> list[Definition]:
-    """The steps that run a renamed command follow it."""
+    """The definitions under new names, also in the steps that run them."""
 
     def follow(step: Step) -> Step:
         return replace(step, run=names.get(step.run, step.run), steps=tuple(map(follow, step.steps)))

@@ -35,7 +35,7 @@ The result is one JSON document. Act on its `status`:
 
 
 def skill_name(name: str) -> str:
-    """Skills allow only lower-case letters, digits and single hyphens."""
+    """The name as skills allow it: only lower-case letters, digits and single hyphens."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:LONGEST_NAME].strip("-")
 
 

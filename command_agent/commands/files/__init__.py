@@ -61,7 +61,7 @@ def read(context: Context, path: ExistingFile, encoding: str | None = None) -> R
 
 
 def _encoding_for(file: Path, named: str | None) -> str | None:
-    """A file that is still not Unicode is written in the encoding that it was last read with."""
+    """The encoding to write in: the named one, else that of the last read if the file is not Unicode."""
     if (
         not named
         and (last := current_context().storage(_ENCODINGS).get(str(file.resolve())))
@@ -109,7 +109,7 @@ def list_files(
 
 
 def _file_row(context: Context, path: str, folder: str) -> Json | None:
-    """None for a file that has gone since it was listed."""
+    """A file's path, size and time. None if it has gone since it was listed."""
     try:
         path.encode()
     except UnicodeEncodeError:
@@ -140,7 +140,7 @@ def _matches(path: Path, pattern: str) -> bool:
 
 
 def file_to_write(path: str) -> Path:
-    """Checked before the approval, so that nobody is asked for a write that cannot be made."""
+    """The path to write, or `Failed`. Previews call it, so nobody approves a write that cannot be made."""
     target = current_context().path(path)
     if path.endswith(("/", os.sep)) or target.is_dir():
         raise Failed(f"{path or '.'} is a folder. Name a file in it.")
@@ -238,7 +238,7 @@ def _transfer_cautions(arguments: Json) -> Iterator[str]:
 
 
 def _transfer_replaces(arguments: Json) -> list[str]:
-    """Nothing is lost where the destination already holds the same."""
+    """The destination of a copy or move, unless it already holds the same content."""
     path = current_context().path
     destination = _destination(arguments["source"], arguments["target"])
     source, landing = path(arguments["source"]), path(destination)

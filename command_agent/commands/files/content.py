@@ -134,7 +134,7 @@ def replaced_text(path: Path, encoding: str | None = None) -> SavedText:
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
+    """A text's lines. Unlike `str.splitlines`, it leaves form feeds and Unicode separators in a line."""
     lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
     return lines[:-1] if lines[-1] == "" else lines
 

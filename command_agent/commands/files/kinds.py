@@ -74,7 +74,7 @@ class PathKind(Kind):
         return Uncertain(reason, value) if reason else Value(value)
 
     def check_command(self, facts: Facts) -> Uncertain | None:
-        """Steps learned on two files, such as convert and delete, may destroy one that plays both parts."""
+        """Object to one file for two inputs: steps such as convert and delete would then destroy it."""
         slots = [
             s for s in facts.slots.values() if s.kind is self and not s.many and facts.values.get(s.name)
         ]
@@ -124,7 +124,7 @@ def suffix_of(path: str) -> str:
 
 
 def _file_for_folder(facts: Facts) -> Uncertain | None:
-    """An input that a path has before a slash is a folder, whatever its schema says."""
+    """Object to a file for an input that some path has before a slash, whatever its schema says."""
     for step in walk(facts.definition.steps):
         command = command_of(step, facts.commands)
         for argument, template in step.arguments.items() if command else ():

@@ -99,7 +99,7 @@ def tables(database: FilePath) -> Tables:
 
 
 def _parameter_sets(parameters: Parameters | None, rows: list[Any] | None) -> list[Parameters]:
-    """A row's columns are parameters, with _ for each space, and its empty cells are NULL."""
+    """The parameters of each execution. A row's columns have _ for each space; empty cells are NULL."""
     if rows is None:
         return [parameters or {}]
     if isinstance(parameters, list):
@@ -153,7 +153,7 @@ def outline(path: Path) -> str | None:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON. A decimal with more digits than a float holds stays text."""
+    """A database value as JSON. A decimal with more digits than a float holds stays text."""
     if isinstance(value, Decimal | float) and not Decimal(value).is_finite():
         return str(value)
     if isinstance(value, Decimal):

@@ -101,7 +101,7 @@ class Server:
 
 
 def _statement(query: str, parameter_sets: list[Any]) -> sqlalchemy.TextClause:
-    """Drivers run several statements in one call, and a second one could end the transaction."""
+    """The one statement. Several are refused, since a second one could end the transaction."""
     if ";" in (single := query.strip().rstrip(";")):
         raise Failed("Give one statement, with no ; inside it. Pass a text that holds one as a parameter.")
     if not all(isinstance(parameters, dict) for parameters in parameter_sets):

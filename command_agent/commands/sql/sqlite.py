@@ -65,7 +65,7 @@ class SqliteFile:
         return found
 
     def _makes_file(self, query: str) -> bool:
-        """Only CREATE starts a new file, so that a mistyped name does not."""
+        """Whether the statement starts a new file. Only CREATE does, so that a mistyped name does not."""
         return not self._path.exists() and query.lstrip().lower().startswith("create")
 
     @contextmanager
@@ -104,7 +104,7 @@ def _run(connection: sqlite3.Connection, query: str, parameter_sets: list[Any]) 
 
 
 def _refuse_unknown_names(connection: sqlite3.Connection, query: str, parameters: Any) -> None:
-    """SQLite takes a "name" that is no column for a text, so a misspelt condition holds for all rows or none.
+    """Refuse a "name" that is no column. SQLite would take it for a text, and match all rows or none.
 
     It does not do so with a `name`, so the statement is first compiled in that spelling.
     """
@@ -120,7 +120,7 @@ def _refuse_unknown_names(connection: sqlite3.Connection, query: str, parameters
 
 
 def _refuse_text_among_numbers(connection: sqlite3.Connection) -> None:
-    """SQLite would keep `1,200.50` as text in a column of numbers, and add it up as 1."""
+    """Add triggers that refuse text in a column of numbers. SQLite would add up `1,200.50` as 1."""
     for number, (table, column, kind) in enumerate(connection.execute(_TYPED_COLUMNS).fetchall()):
         new, old = f"new.{_name(column)}", f"old.{_name(column)}"
         fault = f"{table}.{column} takes plain numbers, such as 1200.5, and was given other text"
@@ -138,7 +138,7 @@ def _name(text: str) -> str:
 
 
 def _bound(parameters: Any) -> Any:
-    """SQLite has no lists or objects, so those are bound as JSON text."""
+    """The parameters to bind. SQLite has no lists or objects, so those become JSON text."""
 
     def value(given: Any) -> Any:
         return as_text(given) if isinstance(given, list | dict) else given

@@ -110,7 +110,7 @@ def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
 
 
 def _defused(text: str) -> str:
-    """The text, marked as such if a spreadsheet would take it for a formula, or reading for a marked one."""
+    """The text behind an apostrophe if a spreadsheet would run it, or if reading would strip one off."""
     return f"'{text}" if _FORMULA.match(text) and not read_amount(text.lstrip("'")).readings else text
 
 

@@ -155,7 +155,7 @@ def _among(sheet: Sheet, column: str, choices: list[Any], today: date) -> list[b
 
 
 def _same_text(sheet: Sheet, column: str, choices: list[Any]) -> list[bool]:
-    """A typed b105 finds B105, unless the column tells such ids apart."""
+    """Whether each cell equals a choice. b105 finds B105, unless the column tells such ids apart."""
     cells, typed = sheet.cells(column), {cell_key(choice): cell_text(choice).strip() for choice in choices}
     keys = cell_keys(cells)
     hits = [key in typed for key in keys]
@@ -170,7 +170,7 @@ def _same_text(sheet: Sheet, column: str, choices: list[Any]) -> list[bool]:
 
 
 def _numbers_among_text(sheet: Sheet, column: str) -> list[Decimal | None]:
-    """Equality can pass over cells that are no numbers, and over codes: 007 is not 7."""
+    """The cells' numbers for an equality test. None for text, and for codes: 007 is not 7."""
     cells = [None if isinstance(cell, str) and _CODE.match(cell) else cell for cell in sheet.cells(column)]
     with suppress(NotNumbers):
         return column_numbers(sheet, column, cells)
@@ -178,7 +178,7 @@ def _numbers_among_text(sheet: Sheet, column: str) -> list[Decimal | None]:
 
 
 def _number(value: Any) -> Decimal | None:
-    """A value as the user typed it, in English: 1,200 is twelve hundred."""
+    """The number that the user typed, read as English: 1,200 is twelve hundred."""
     if (plain := as_decimal(value)) is not None:
         return plain
     return next(iter(read_amount(cell_text(value)).readings.values()), None)

@@ -35,7 +35,7 @@ class Aside(NamedTuple):
 
 
 def find_asides(sheet: Sheet, gaps: Collection[int]) -> list[Aside]:
-    """`gaps` has the index of each row that follows a blank line."""
+    """The totals and remarks among the rows. `gaps` has the index of each row after a blank line."""
     if len(gaps) >= len(sheet) > 1:
         gaps = ()  # where every row follows a blank line, none is set apart by it
     below = list(_below_the_table(sheet, gaps))
@@ -54,7 +54,7 @@ def _line(sheet: Sheet, index: int) -> list[Any]:
 
 
 def _below_the_table(sheet: Sheet, gaps: Collection[int]) -> Iterator[Aside]:
-    """From the last line upwards, until one is an ordinary row."""
+    """The remarks below the table, from the last line upwards until one is an ordinary row."""
     first = max(len(sheet) - _LONGEST_FOOTER, 1)
     for index in reversed(range(first, len(sheet))):
         gap = min((gap for gap in gaps if first <= gap <= index), default=None)
@@ -154,7 +154,7 @@ def _lacks_cells(sheet: Sheet, index: int) -> bool:
 
 
 def _is_no_coincidence(line: Line, row_above: Json, stands_out: bool) -> bool:
-    """Small round numbers often happen to be the sum of those before them, so it takes another sign."""
+    """Whether a sum has another sign of being a total. Small round numbers often add up by chance."""
     if kind(line[0]) != kind(next(iter(row_above.values()))):
         return True
     digits = (re.sub(r"\D", "", cell_text(cell)).strip("0") for cell in line if kind(cell) == "number")
@@ -169,7 +169,7 @@ class _Sums:
         self._running: dict[tuple[str, str], list[Decimal]] = {}
 
     def pass_over(self, index: int) -> None:
-        """A total counts in no later sum, and ends its section."""
+        """Note a total, which counts in no later sum and ends its section."""
         self._skipped.add(index)
         self._section = index + 1
 
@@ -195,5 +195,5 @@ class _Sums:
 
 
 def _value(cell: Any, mark: str) -> Decimal | None:
-    """None for text, which a spreadsheet's sum skips too."""
+    """A cell's number under this decimal mark. None for text, which a spreadsheet's sum skips too."""
     return read_amount(cell_text(cell)).readings.get(mark)

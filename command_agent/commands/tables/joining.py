@@ -84,7 +84,7 @@ def unmatched(
 
 
 def _match(left: Sheet, right: Sheet, on: Key, other_on: Key, once: bool) -> _Matches:
-    """A key with a blank cell matches nothing."""
+    """The rows of `right` that match each row of `left`. A key with a blank cell matches nothing."""
     names = _listed(on or other_on or _shared_column(left, right))
     other_names = _listed(other_on or names)
     if len(names) != len(other_names):

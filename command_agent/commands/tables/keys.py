@@ -45,7 +45,7 @@ def join_keys(left: Sheet, column: str, right: Sheet, other: str) -> tuple[list[
 
 
 def _value_keys(*sides: tuple[Sheet, str]) -> list[list[str]] | None:
-    """Two columns of amounts or of dates, by value: 1,200.50 is 1200.5, and 5 Mar 2024 is 2024-03-05."""
+    """Keys by value for columns of amounts or dates: 1,200.50 is 1200.5, and 5 Mar 2024 is 2024-03-05."""
     texts = [{text.strip() for text in cell_texts(sheet.cells(column))} - {""} for sheet, column in sides]
     every = texts[0] | texts[1]
     if not all(texts) or all(map(_PLAIN.fullmatch, every)):

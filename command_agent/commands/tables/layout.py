@@ -105,7 +105,7 @@ def _names(header: Line) -> list[str]:
 
 
 def _add_rows(found: Found, lines: Iterable[tuple[int, Line]], header: Line) -> set[int]:
-    """Returns the index of each row that follows a blank line."""
+    """Add the lines to the table as rows. Returns the index of each row that follows a blank line."""
     sheet, names, gaps = found.sheet, found.sheet.columns, set()
     width, add, add_place = len(names), sheet.append, found.rows.append
     most_lines = MAX_CELLS // width

@@ -126,7 +126,7 @@ def _is_number(cell: Any) -> bool:
 
 
 def _plain_numbers(texts: list[str], assumed: str | None) -> list[Decimal | None] | None:
-    """The usual column, read at the speed of C."""
+    """The fast path for a column of plain digits. None for any other column."""
     if not _ONLY_DIGITS.fullmatch("\n".join(texts)) or max(map(len, texts), default=0) > MAX_LENGTH:
         return None
     if assumed != ".":
@@ -177,7 +177,7 @@ def _check_units(amounts: dict[str, Amount], texts: list[str], column: str | Non
 
 
 def _check_sides(amounts: dict[str, Amount], texts: list[str], column: str | None) -> None:
-    """A card statement marks only its credits, and then the unmarked amounts are the debits."""
+    """Refuse bare amounts beside CR ones: a card statement marks only credits, so they may be debits."""
     examples = {amount.side: text for text, amount in amounts.items() if any(amount.readings.values())}
     if "" in examples and "CR" in examples:
         raise Failed(
@@ -187,7 +187,7 @@ def _check_sides(amounts: dict[str, Amount], texts: list[str], column: str | Non
 
 
 def _unless_odd_for_money(mark: str | None, amounts: dict[str, Amount]) -> str | None:
-    """A file's usual mark is not trusted to give money three decimals: 1.234 € is more often a thousand."""
+    """The file's mark, unless it gives money three decimals: 1.234 € is more often a thousand."""
     money = (text for text, amount in amounts.items() if amount.unit not in ("", "%"))
     return None if mark and any(re.search(rf"\d[{mark}]\d{{3}}", text) for text in money) else mark
 

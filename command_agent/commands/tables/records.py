@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Tables in JSON and JSON Lines, parsed so that they can be written back in their own layout."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Rows on their way from one table command to the next."""
+"""The table that one table command hands to the next, and its cells as text and as keys."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence

@@ -35,6 +35,7 @@ def changed_totals(found: Found, new: Sheet) -> Iterator[tuple[int, str, Any]]:
 
 
 def _new_total(total: Any, spans: list[tuple[list[Any], list[Any]]]) -> Any:
+    """A total for the changed cells. It stays if their sum does, and is None if it was no sum."""
     for before, after in spans:
         for mark, value in read_amount(cell_text(total)).readings.items():
             if _sum(before, mark) == value:
@@ -45,7 +46,7 @@ def _new_total(total: Any, spans: list[tuple[list[Any], list[Any]]]) -> Any:
 
 
 def _sum(cells: list[Any], mark: str) -> Decimal | None:
-    """None if a number has another decimal mark. Text is skipped, as by a spreadsheet."""
+    """The cells' sum, skipping text as a spreadsheet does. None if a number has another decimal mark."""
     total = Decimal()
     for cell in cells:
         readings = read_amount(cell).readings if isinstance(cell, str) else {mark: as_decimal(cell)}
@@ -56,7 +57,7 @@ def _sum(cells: list[Any], mark: str) -> Decimal | None:
 
 
 def _spelled(number: Decimal, like: Any, mark: str) -> Any:
-    """With the marks, decimal places and currency of another cell, or None if they cannot show it."""
+    """The number with another cell's marks, decimal places and currency. None if they cannot show it."""
     if not isinstance(like, str):
         return as_json_number(number)
     digits = _DIGITS.findall(like)[0]

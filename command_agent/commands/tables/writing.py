@@ -69,7 +69,7 @@ class _Change(NamedTuple):
 
 
 def _text_change(table: Sheet, target: Path) -> _Change:
-    """A file that this run has read as a table is edited. Any other is written anew."""
+    """The file's old and new text. One that this run has read as a table is edited; others are replaced."""
     read = next(reversed(earlier_reads(target)), None) if target.exists() else None
     old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
     if read is None or not old.text.strip():
@@ -95,7 +95,7 @@ def _text_change(table: Sheet, target: Path) -> _Change:
 
 
 def _lost_blanks(table: Sheet, target: Path) -> Iterator[str]:
-    """To keep what is at least 3 is not to remove what is under 3: rows with a blank cell would go too."""
+    """Cautions for rows that a filter lost only for a blank cell, when the file itself is replaced."""
     calls, reads = current_context().calls, earlier_reads(target)
     sources = (Sheet.of(call.output["rows"]) for call in calls if any(call.arguments is r for r in reads))
     columns = {column for source in sources if len(source) > len(table) for column in source.columns}
@@ -133,7 +133,7 @@ def _cautions(arguments: Json) -> list[str]:
 
 
 def _replaces(arguments: Json) -> list[str]:
-    """A new sheet replaces nothing."""
+    """The file that the write replaces. Adding a sheet replaces nothing."""
     if title := arguments.get("sheet"):
         from command_agent.commands.tables.workbook.reading import sheet_names
 

@@ -121,7 +121,7 @@ async def _follow(client: httpx.AsyncClient, request: httpx.Request) -> Reply:
 
 
 async def _refuse_redirect_inward(source: httpx.Request, target: httpx.Request) -> None:
-    """A public site must not choose what is read from this machine or its network."""
+    """Refuse a redirect from a public host to a private one, which would read the user's network."""
     if source.url.host == target.url.host or not any(await _are_private(target.url)):
         return
     if not all(await _are_private(source.url)):
@@ -132,7 +132,7 @@ async def _refuse_redirect_inward(source: httpx.Request, target: httpx.Request) 
 
 
 async def _are_private(url: httpx.URL) -> list[bool]:
-    """For each of the host's addresses. A name that only a proxy can look up counts as public."""
+    """Whether each of the host's addresses is private. One that only a proxy can look up is public."""
     try:
         found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
     except OSError:
@@ -141,7 +141,7 @@ async def _are_private(url: httpx.URL) -> list[bool]:
 
 
 def _redirected(client: httpx.AsyncClient, old: httpx.Request, new: httpx.Request) -> httpx.Request:
-    """httpx drops only Authorization on the way to another host, but any header may hold a key."""
+    """The next request. Another host gets none of our headers; httpx would drop only Authorization."""
     before, after = old.url, _checked(new.url)
     same_place = before.netloc == after.netloc and after.scheme in (before.scheme, "https")
     return new if same_place else client.build_request("GET", after, headers=_HEADERS)
@@ -183,6 +183,7 @@ def _check_status(request: httpx.Request, reply: Reply) -> None:
 
 
 def _lost(request: httpx.Request, what: str, for_reads: type[Failed], detail: str = "") -> AgentError:
+    """The error for an exchange that broke off: `for_reads` for a GET, and otherwise `Unsure`."""
     if request.method == "GET":
         remedy = "Try again later" if for_reads is Unavailable else "Use another address"
         return for_reads(f"{_host(request)} {what}. {remedy}.{detail}")

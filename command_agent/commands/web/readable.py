@@ -37,7 +37,7 @@ def readable(html: bytes, charset: str | None, url: str, whole: bool = False) ->
 
 
 def _keep_cheap(content: Tag) -> None:
-    """markdownify numbers an item by counting all before it, and writes out every column a cell spans."""
+    """Simplify long numbered lists and wide cells, whose cost in markdownify is out of proportion."""
     for numbered in content.find_all("ol"):
         if len(numbered.find_all("li", recursive=False)) > _MOST_NUMBERED:
             numbered.name = "ul"
@@ -51,7 +51,7 @@ def _is_surrounding(tag: Tag) -> bool:
 
 
 def _absolute(base: str, link: str) -> str:
-    """Nothing for scripts and inline data, which would bury the text."""
+    """A link as an absolute address. Empty for scripts and inline data, which would bury the text."""
     try:
         target = urljoin(base, link) if link else ""
     except ValueError:

@@ -132,7 +132,7 @@ def _decide(outcome: _Outcome) -> None:
 
 
 def _latest_result(terms: Terms, commands: Sequence[Command]) -> StepResult:
-    """What "that" is in a session. Saving a result leaves it the latest."""
+    """The result that "that" means in a session. Saving a result leaves it the latest."""
     task = terms.task
     writers = {c.name for c in commands if c.effect == "write" and "@implicit" in traits(c)}
     for step, later in zip(task.done[::-1], (None, *task.done[::-1]), strict=False):

@@ -19,7 +19,7 @@ _DESCRIBED_AS = {"path": "path|file", "rows": "rows|table|result", "lines": "lin
 
 
 def assemble(cover: Sequence[Meaning], wiring: Wiring, terms: Terms) -> Definition:
-    """Raises `NoPlan`."""
+    """The plan for one cover. Raises `NoPlan`."""
     clauses, roles = clauses_of(cover), {meaning.role for meaning in cover}
     tables, shown = list(terms.tables.values()), since(("step",), cover)
     for clause in clauses:
@@ -56,7 +56,7 @@ def assemble(cover: Sequence[Meaning], wiring: Wiring, terms: Terms) -> Definiti
 
 
 def _find_source(clause: Clause) -> None:
-    """A file in the place of a step's first input is the source of its whole clause."""
+    """Make a file that stands in the place of a step's first input the source of its whole clause."""
     for call in clause.calls:
         if "@target" in call.notes:
             clause.target = Term(call.notes["@target"], None)
@@ -70,7 +70,7 @@ def _find_source(clause: Clause) -> None:
 
 
 def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
-    """In "keep the food rows and total the amount in a.csv", the file is named last and needed first."""
+    """Give the first clause a source that is named later: "keep food and total the amount in a.csv"."""
     task = wiring.task
     if not clauses or clauses[0].source or task.done or any("@lists" in c.notes for c in clauses[0].calls):
         return
@@ -85,7 +85,7 @@ def _bring_source_forward(clauses: list[Clause], wiring: Wiring) -> None:
 
 
 def _put_target_last(clauses: list[Clause]) -> None:
-    """In "make b.csv from a.csv: keep these, sort by that", the file is named first and written last."""
+    """Move a target that is named first to the end: "make b.csv from a.csv: keep these, sort them"."""
     if len(clauses) < 2 or clauses[0].writes or any(clause.target for clause in clauses[1:]):
         return
     places = [meaning.role for meaning in clauses[0].meanings if meaning.role in ("source", "target")]

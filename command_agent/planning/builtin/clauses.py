@@ -62,9 +62,11 @@ class PlannedCall:
             self.objections.append(Objection(reason, column))
 
     def agrees(self, other: "PlannedCall") -> bool:
+        """Whether both are calls of one command, and no argument has different values in them."""
         return self.command is other.command and self.known | other.known == other.known | self.known
 
     def absorb(self, other: "PlannedCall") -> None:
+        """Take over another call's values and notes."""
         self.values = other.values | self.values | {name: other.values[name] for name in other.known}
         self.notes |= other.notes
 
@@ -103,7 +105,7 @@ def since(roles: tuple[str, ...], meanings: Sequence[Meaning]) -> list[Meaning]:
 
 
 def _split(cover: Sequence[Meaning]) -> list[list[Meaning]]:
-    """The word "then" always ends a clause. A comma or "and" does so only between two verbs."""
+    """A cover's meanings by clause. "Then" always ends one; a comma or "and" only between two verbs."""
     parts: list[list[Meaning]] = [[]]
     for meaning in cover:
         parts += [[]] if meaning.role in ("pause", "then", "sooner") else []
@@ -159,7 +161,7 @@ def _begun(call: PlannedCall, verb: bool, clause: Clause, earlier: list[PlannedC
 
 
 def _apply_negation(call: PlannedCall, before: list[Meaning]) -> None:
-    """A negation turns the next condition into its opposite. Its reach over a second one is unclear."""
+    """Turn a condition that follows a negation into its opposite. Refuses an unclear reach."""
     if not call.tests:
         return
     name = call.notes["@negates"]

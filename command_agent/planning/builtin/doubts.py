@@ -1,4 +1,4 @@
-"""Wordings whose words are all known, and which may still mean something else than their steps."""
+"""Checks for requests whose words are all known, but which may mean something other than their steps."""
 
 from collections.abc import Sequence
 from itertools import combinations, pairwise
@@ -44,6 +44,7 @@ def check_clause(clause: Clause) -> None:
 
 
 def check_pairs(calls: Sequence[PlannedCall]) -> None:
+    """Refuse steps that contradict each other, or whose order is unclear."""
     for first, second in combinations(calls, 2):
         if first.command is not second.command or "@negated" in first.notes | second.notes:
             continue
@@ -85,7 +86,7 @@ def check_percentages(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> 
 
 
 def check_ratios(calls: Sequence[PlannedCall], terms: Terms) -> None:
-    """The cost per vendor is a figure for each vendor, but the cost per mile is a quotient."""
+    """Object to "per" before amounts: cost per vendor is a grouping, but cost per mile a quotient."""
     per = {
         r.value for at, word in enumerate(terms.words, 1) if word == "per" for _, r in terms.of("header", at)
     }
@@ -96,7 +97,7 @@ def check_ratios(calls: Sequence[PlannedCall], terms: Terms) -> None:
 
 
 def check_blank_lines(calls: Sequence[PlannedCall], terms: Terms) -> None:
-    """A blank line counts among a file's lines, but not among the names or entries that it lists."""
+    """Object to counting a file with blank lines: they count as lines, but not as names or entries."""
     if WORDS["lines"].isdisjoint(terms.words) and not any(call.tests for call in calls):
         for call in (call for call in calls if "@blanks" in call.notes and "@unfiltered" not in call.notes):
             call.object_if(
@@ -105,7 +106,7 @@ def check_blank_lines(calls: Sequence[PlannedCall], terms: Terms) -> None:
 
 
 def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
-    """Words that name another sheet must not pass for what the first sheet's rows are called."""
+    """Object to words that name a workbook's later sheet, which would pass for a noun for the rows."""
     said = f" {' '.join(map(fold, terms.words))} "
     placed = {fold(str(call.values["sheet"].value)) for call in calls if "sheet" in call.values}
     for name in terms.tables if calls else ():
@@ -118,7 +119,7 @@ def check_sheets(calls: Sequence[PlannedCall], terms: Terms) -> None:
 
 
 def check_ties(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
-    """There is no one order with the highest price if two share it."""
+    """Object to picking the row with the highest or lowest value if several share it."""
     for order, pick in pairwise(calls if not any(call.tests for call in calls) else ()):
         if "@ranks" in order.notes and "@figure" in pick.notes:
             column, highest = order.known.get("column", ""), order.known.get("descending", False)
@@ -127,7 +128,7 @@ def check_ties(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
 
 
 def check_overwrites(calls: Sequence[PlannedCall], sources: Sequence[Term], words: Sequence[str]) -> None:
-    """To put a text into a file that exists may be to add it."""
+    """Refuse to "put" a text into a file that exists, which may mean adding it or replacing."""
     adding = WORDS["adding"].intersection(words)
     for values in ([*call.values.values()] for call in calls if call.notes.get("@overwrites")):
         kinds = {term.kind for term in values}
@@ -177,7 +178,7 @@ def _needs_own_clause(call: PlannedCall, others: list[PlannedCall], clause: Clau
 
 
 def _may_run_earlier(call: PlannedCall, earlier: list[PlannedCall], later: list[PlannedCall]) -> bool:
-    """To sort the first ten lines is not to take the first ten of the sorted lines."""
+    """Whether a step by position may belong earlier: "sort the first ten lines" has two orders."""
     return "@positional" in call.notes and (
         any(other.part == call.part and (other.order < call.order or later) for other in earlier)
         or any(other.order < call.order and not (other.tests and other.part == call.part) for other in later)

@@ -65,7 +65,7 @@ def declined(
 
 
 def _columns(terms: Terms, reason: str) -> list[str]:
-    """Those of each table that the request names, or else of a session's latest one.
+    """Lines with the columns of each table that the request names, or else of a session's latest.
 
     A column that the reason is about is shown with its first cell.
     """

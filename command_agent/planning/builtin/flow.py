@@ -18,7 +18,7 @@ _YEARS = range(1900, 2100)
 
 @frozen
 class StepResult:
-    """A result.
+    """A step's result, as the planner knows it before anything runs.
 
     Attributes:
         forms: How to refer to it as a "table", "lines", "text", "paths", "file", "scalar" or "record".

@@ -95,14 +95,14 @@ def _role_fragments(terms: Terms) -> Iterator[Fragment]:
 
 
 def _follows_own_cell(terms: Terms, at: int) -> bool:
-    """In "the gift notes", the last word names a column, even if rows may be called so. Not after an id."""
+    """Whether a column's name follows one of its cells, as in "the gift notes". Ids do not count."""
     columns = {term.value for _, term in terms.of("header", at)}
     cells = (term for start in range(at) for end, term in terms.of("cell", start) if end == at)
     return any(cell.beside in columns and not re.search(r"\d", str(cell.value)) for cell in cells)
 
 
 def _single_tokens(terms: Terms) -> Iterator[Fragment]:
-    """What the notation cannot say: brackets, a pipe, a named output, and an opening "first"."""
+    """Fragments that no phrasing can state: brackets, a pipe, a named output, an opening "first"."""
     for at, token in enumerate(terms.tokens):
         if (mark := MARK.fullmatch(token.text)) and mark[2] in terms.task.outputs:
             yield Fragment(at, at + 1, (Meaning("output", None, ((mark[2], Term("quoted", mark[1])),)),))
@@ -176,7 +176,7 @@ def _meaning(
 
 
 def _place_beside(command: Command, values: dict[str, Term]) -> bool:
-    """A cell brings its column and a pattern its folder, which must match any that is named."""
+    """Add the column of a cell, or the folder of a pattern, to `values`. False if another is named."""
     for name, term in [(name, term) for name, term in values.items() if term.beside]:
         kind = "column" if term.kind == "cell" else "folder"
         if command.definition:
@@ -205,7 +205,7 @@ def _constant(value: Any, taken: dict[str, Term]) -> Term:
 
 
 def cheapest_covers(fragments: Sequence[Fragment], length: int) -> list[tuple[float, tuple[Meaning, ...]]]:
-    """A beam search from left to right. Covers that mean the same count once."""
+    """The covers and their costs, by a beam search from left to right. Equal ones count once."""
     numbers: dict[tuple[Meaning, ...], int] = {}
     reached: defaultdict[int, dict[tuple[int, ...], float]] = defaultdict(dict, {0: {(): 0}})
 

@@ -25,7 +25,7 @@ def arguments_of(command: Command, *kinds: str) -> list[str]:
 
 
 def mark_kind(name: str, schema: Json, example: str = "") -> str:
-    """What a mark takes: by its argument's schema, else by the look of its example."""
+    """The kind of term that a mark takes: by its argument's schema, else by the look of its example."""
     shape, data = schema.get("format"), _data_form(name, schema)
     columns = _item_format(schema) == "column"
     tests = {

@@ -1,4 +1,4 @@
-"""Words with two senses, of which their neighbours leave only one."""
+"""Word-sense disambiguation: ruling out the senses of a word that its neighbours exclude."""
 
 from command_agent.planning.builtin.phrasing import WORDS
 from command_agent.planning.builtin.terms import Terms
@@ -13,14 +13,14 @@ def resolve_senses(terms: Terms) -> None:
 
 
 def _resolve_no(terms: Terms, at: int) -> None:
-    """In "no parts", "no" is not a cell of some other column."""
+    """Rule out "no" as a cell of another column when it stands before one, as in "no parts"."""
     following = {column.value for _, column in terms.of("header", at + 1)}
     if terms.words[at] in WORDS["no"] and following:
         terms.rule_out(at, [found for found in terms.of("known", at) if found[1].beside not in following])
 
 
 def _resolve_flag(terms: Terms, at: int) -> None:
-    """A column of yes and no stands for a cell in "the paid orders", and for itself in "vendor and paid"."""
+    """Read a yes-or-no column as a cell in "the paid orders", and as itself in "vendor and paid"."""
     for end, column in terms.of("header", at):
         cells = [(e, cell) for e, cell in terms.of("known", at) if (e, cell.beside) == (end, column.value)]
         if not cells:
@@ -33,7 +33,7 @@ def _resolve_flag(terms: Terms, at: int) -> None:
 
 
 def _is_only_a_name(terms: Terms, at: int) -> bool:
-    """A column's in "the duplicate names" and "the count of A3", a folder's in "to archive and backup"."""
+    """Whether a verb or noun here is only a name: "the count of A3", "to archive and backup"."""
     before, word, after = ["", *terms.words, ""][at : at + 3]
     if terms.of("header", at):
         counted = word == "count" and before in ("the", "and") and after in ("of", "for", "from", "in")

@@ -122,6 +122,7 @@ class Terms:
         return [end for end, _ in self.matcher.ways(possible, at, lambda *_: ()) if end > at]
 
     def of(self, kind: str, at: int) -> list[Found]:
+        """The terms that a mark of this kind can take at a token, each with the token after it."""
         if kind in ("columns", "several", "cells"):
             lists = self._lists("cell" if kind == "cells" else "column", at)
             return [(end, term) for end, term in lists if kind == "columns" or len(term.value) > 1]
@@ -139,7 +140,7 @@ class Terms:
         return [(end, term) for end, term in self._at[at] if term.kind in accepted]
 
     def by_name(self, mark: Placeholder, at: int) -> list[Found]:
-        """In the vocabulary, a mark's name is its kind. Three kinds stand for places, not values."""
+        """The terms for a mark of the vocabulary, whose name is its kind. Three kinds are places."""
         places = {
             "start": range(at, 1),
             "end": range(len(self.words), at + 1),
@@ -188,6 +189,7 @@ class Terms:
             ]
 
     def _grounded(self, span: Span) -> Iterator[Term]:
+        """The terms for a value that a kind found in the request."""
         if span.kind == "pattern":
             folder, _, names = span.value.rpartition("/")
             yield Term("pattern", names, folder or None)
@@ -204,7 +206,7 @@ class Terms:
             yield Term("written", span.value)
 
     def _inputs(self, at: int) -> Iterator[Found]:
-        """An input, marked or by its bare name, is read as its value would be."""
+        """The terms for an input, marked or by its bare name. It is read as its value would be."""
         mark = MARK.fullmatch(self.tokens[at].text)
         if (name := mark[2] if mark else self.tokens[at].text) not in self.task.inputs:
             return
@@ -217,7 +219,7 @@ class Terms:
             yield at + 1, Term("column", text, variable=name)
 
     def _flags(self, at: int, columns: list[tuple[str, dict[bool, str]]]) -> Iterator[Found]:
-        """In a column of yes and no, "paid" stands for its yes, and so does "true"."""
+        """The cells of yes-or-no columns that a word stands for: "paid" and "true" both mean yes."""
         for column, cells in columns:
             meant = [(end, True) for end, term in self._at[at] if term == Term("column", column)]
             meant += (
@@ -242,7 +244,7 @@ class Terms:
                 yield from ((after, Term("computed", function)) for after in afters)
 
     def _unquoted(self, at: int) -> Iterator[Found]:
-        """Bare words are a value only on evidence: they are in the file, or are one word or a name."""
+        """The terms for bare words. They are a value only if the file has them, or as one word or a name."""
         if ending := _ENDING.fullmatch(self.words[at]):
             yield at + 1, Term("ending", f".{ending[1] or ending[2]}")
         if _FLAG.match(self.task.request, self.tokens[at].start):

@@ -64,7 +64,7 @@ class Wiring:
             self._call(self.steps.writer(self._value, target), Clause())
 
     def finish(self) -> None:
-        """What is left at the end is the result, unless the request was to write something."""
+        """Make what is left at the end the result, unless the request was to write something."""
         if self._unused and not self.written and not self._in_place():
             whole = "file" in self._value.forms
             self.results.append(self.steps.convert(self._value, ("table", "text")) if whole else self._value)
@@ -72,7 +72,7 @@ class Wiring:
             self._leave()
 
     def _check_source(self, clause: Clause) -> None:
-        """A file that an earlier clause edits may be meant as it was, or as it will be."""
+        """Refuse a file that an earlier clause edits: it may be meant as it was, or as it will be."""
         assert clause.source
         source, pending = self._resolve(clause.source), self._unused and any(self._edits)
         edited = pending and source == self._value.origin
@@ -90,7 +90,7 @@ class Wiring:
             self._since_opened = []
 
     def _go_on(self, clause: Clause) -> None:
-        """A clause that names no file works on the last result, if its words can only mean that."""
+        """Let a clause that names no file work on the last result, if its words can only mean that."""
         roles, last = clause.roles, self.calls[-1].notes if self.calls else {}
         dropped = {"@negated", "@drops"} <= last.keys()
         if "scalar" in self._value.forms and roles & {"them", "those"} and self._collection.forms:
@@ -121,6 +121,7 @@ class Wiring:
         refuse_if(unmet, "It asks for a result that its steps do not give.")
 
     def _leave(self) -> None:
+        """Finish with the current value: write an edit back to its file, or keep it as a result."""
         if self._unused and self._in_place() and self._value.origin:
             self._call(self.steps.writer(self._value, self._value.origin), Clause())
         elif self._unused:
@@ -154,7 +155,7 @@ class Wiring:
         return candidates[0]
 
     def _place(self, path: Term) -> str:
-        """The same for every spelling of one file."""
+        """A file's real path, which is the same for every spelling."""
         return os.path.realpath(self.task.folder / str(path.value))
 
     def _file(self, path: Term) -> StepResult:
@@ -234,7 +235,7 @@ class Wiring:
         return self.steps.convert(self._value, forms)
 
     def _wrote(self, call: PlannedCall, given: StepResult, result: StepResult) -> None:
-        """After a write, "it" is still the data. After a copy or an append it could be either file."""
+        """Record a write. After it "it" is still the data, but after a copy or an append it is unclear."""
         moves, before = "file" in given.forms and not call.command.learned, len(self.written)
         for path in (call.values[name] for name in arguments_of(call.command, "path") if name in call.values):
             self.written.append(_landing(path, given.origin, call) if moves else path)

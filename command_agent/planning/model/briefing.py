@@ -30,7 +30,7 @@ _FEWEST_COMMAND_BYTES = 5_000
 def opening(
     request: Request, catalog: Catalog, settings: Settings, setback: str = "", notes: Iterable[str] = ()
 ) -> list[ChatMessage]:
-    """`notes` are the answers and previews that the model got in earlier rounds."""
+    """The first two messages. `notes` are the answers and previews of earlier rounds."""
     task = request.task
     rules = prompt("rules", python=prompt("python" if catalog.has_python else "no_python"))
     if catalog.has_tools or "://" in task.request:
@@ -58,7 +58,7 @@ def opening(
 
 
 def _by_reference(inputs: Json, task: Task) -> Json:
-    """Values that were given beside the request are not for the model to see."""
+    """The inputs, with a reference for each one given beside the request, which the model must not see."""
     return {name: as_template(name) if name in task.inputs else value for name, value in inputs.items()}
 
 

@@ -32,7 +32,7 @@ _BYTES_OF_NAMES = 1500
 
 
 class Catalog:
-    """`found` names the commands that the model has looked up in this run. `find` adds to it."""
+    """The commands to show in one round. `found` has those looked up in this run; `find` adds to it."""
 
     def __init__(self, task: Task, registry: CommandRegistry, shapes: ReplyShapes, found: list[str]) -> None:
         self._task, self._registry, self._shapes, self._found = task, registry, shapes, found
@@ -110,7 +110,7 @@ class Catalog:
         return [command.name for command in rank(text, commands, self._registry if searches else None)]
 
     def _learned(self, ranked: list[str]) -> list[str]:
-        """Recall's guess, then those whose wording is in the request, as when it adds a clause to one."""
+        """The stored commands to show: recall's guess, those worded in the request, then the best ranked."""
         likely = [self._task.likely.command] if self._task.likely else []
         worded = self._registry.worded_like(self._task.request, 2)[:2] if self._stored else []
         names = (*likely, *(command.name for command in worded), *ranked)

@@ -100,7 +100,7 @@ def _labels(refusal: str, data: set[str], given: Json) -> list[str]:
 
 
 def _distinct(rows: Any, column: str) -> list[Any]:
-    """The commonest first."""
+    """A column's distinct values, the commonest first."""
     names = column_names(rows) if isinstance(rows, list) else []
     if is_secret(column):
         raise Invalid(f"{column} is a secret")

@@ -90,6 +90,8 @@ class _Memory:
 
 
 class _Conversation:
+    """One round's exchange with the model, until it gives a plan."""
+
     def __init__(self, task: Task, registry: CommandRegistry, context: Context) -> None:
         self.task, self.registry, self.context = task, registry, context
         self.request, self.shapes = registry.read(task), ReplyShapes.of(context)
@@ -122,7 +124,7 @@ class _Conversation:
         )
 
     def _accept(self, reply: Json) -> Draft:
-        """A doubt goes back once. What has been seen of a tool may not be all, so the model may insist."""
+        """The checked plan. Each doubt is sent back once; the model may insist, as a tool can vary."""
 
         def new_doubts(plan: Definition) -> list[str]:
             new = [
@@ -165,7 +167,7 @@ class _Conversation:
         return note
 
     def _preview_wanted(self) -> None:
-        """The message of a partial plan may as well be a remark, so what names nothing is passed over."""
+        """Preview the variables named in the last partial plan's message, which may be only a remark."""
         for name in _names(self.memory.wanted):
             if name.partition(":")[0].partition(".")[0] in self.task.variables:
                 with suppress(Invalid, Failed):

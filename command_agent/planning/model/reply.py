@@ -95,7 +95,7 @@ def refuse(faults: Sequence[str]) -> None:
 
 
 def as_plan(reply: Json, task: Task) -> Definition:
-    """A reply cannot give another value to a variable that exists already."""
+    """The plan that a reply stands for. It cannot give a new value to a variable that exists."""
     inputs, steps, faults = {}, [], []
     for name, entry in _by_name(reply["inputs"], "input").items():
         if name not in task.inputs and name not in task.variables:
@@ -174,7 +174,7 @@ def _as_step(sent: Any, variables: set[str]) -> Any:
 
 
 def _code_arguments(code: str, values: Any, variables: set[str]) -> Json:
-    """The code is given the plan's variables that it reads, so that the plan still states its data flow."""
+    """A code step's arguments. The variables that it reads become `values`, so the data flow shows."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError):  # The checks say so.

@@ -19,7 +19,7 @@ _DEEPEST = 4
 
 
 def signature(command: Command, seen: Shape | None = None) -> str:
-    """`seen` is the shape of its replies so far, which says more than an output schema that is open."""
+    """A command on one line. `seen` is the shape of its replies, which says more than an open schema."""
     writer = _Types(command.input_schema)
     required = command.input_schema.get("required", ())
     arguments = [writer.argument(name, s, name in required) for name, s in _for_planner(command).items()]
@@ -54,12 +54,12 @@ def is_called_a_code(schema: Json) -> bool:
 
 
 def _for_planner(command: Command) -> dict[str, Json]:
-    """Without the arguments that hold a person's answer to a question, which a model must not guess."""
+    """The arguments, less those that hold a person's answer, which a model must not guess."""
     return {name: schema for name, schema in command.parameters.items() if not schema.get("x-asked")}
 
 
 def _one_line(text: str) -> str:
-    """Without the lines that underline a docstring's headings."""
+    """The text on one line, without the lines that underline a docstring's headings."""
     return " ".join(re.sub(r"\s*\n\s*[-=]{3,}\s*\n", ": ", text).split())
 
 
@@ -122,7 +122,7 @@ class _Types:
         return "|".join(f"[{item}]" if name == "array" else _SHORT_TYPES.get(name, name) for name in names)
 
     def keys(self, schema: Json, depth: int) -> str:
-        """In an output, only a list or an object needs its type said."""
+        """An object's keys. In an output, only a list or an object has its type said."""
         kinds = {name: self.type(part, depth + 1) for name, part in schema.get("properties", {}).items()}
         plain = ("", "str", *(("num", "int", "bool") if depth == 0 else ()))
         return ", ".join(name if kind in (*plain, name) else f"{name}:{kind}" for name, kind in kinds.items())

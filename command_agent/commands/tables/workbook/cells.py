@@ -69,7 +69,10 @@ class Cells:
             yield line
 
     def value(self, cell: Element, formulas: bool = False) -> Any:
-        """A formula with no stored result gives its text, so that a sum names it and does not skip it."""
+        """A cell's value.
+
+        A formula with no result gives its text, so that a sum fails and does not skip it.
+        """
         parts = {part.tag.rpartition("}")[2]: part for part in cell}
         if "f" in parts and (formulas or self.result(cell) is None):
             return f"={parts['f'].text or ''}"
@@ -262,7 +265,7 @@ def _format_id(styles: Element, code: str) -> str:
 
 
 def _include(entries: Element, entry: Element) -> int:
-    """The entry's place in a list of fonts or styles. A weekly edit must not add the same one every time."""
+    """The entry's index in a list of fonts or styles. It is added only if it is not there yet."""
 
     def described(element: Element) -> list[Any]:
         return [(part.tag, dict(part.attrib)) for part in element.iter()]

@@ -1,4 +1,4 @@
-"""Keeping all that points at a table's cells pointed at the same data when they move, or refusing."""
+"""Updating formulas, names, charts and rules when the cells that they point at move, or refusing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from command_agent.commands.tables.workbook.worksheet import Worksheet, formula_
 
 
 def follow(package: Package, sheet: Worksheet, moves: Moves) -> None:
-    """Call this before the cells move: formulas, names, charts, links and rules are changed to suit."""
+    """Change formulas, names, charts, links and rules to suit the moves. Call it before the cells move."""
     _check_fixed(package, sheet, moves)
     _follow_in_cells(sheet, moves)
     _follow_elsewhere(package, sheet, moves)
@@ -69,7 +69,7 @@ def _fitted(area: Area, moves: Moves, added: dict[int, str], totals: int = 0) ->
 
 
 def _check_fixed(package: Package, sheet: Worksheet, moves: Moves) -> None:
-    """Comments, and merged cells or array formulas among the rows, cannot be moved."""
+    """Refuse to move comments, and merged cells or array formulas among the rows."""
     comments = [
         Area.of(comment.get("ref"))
         for part in package.linked(sheet.tab.part, "comments")
@@ -98,7 +98,7 @@ def _follow_in_cells(sheet: Worksheet, moves: Moves) -> None:
 
 
 def _follow_elsewhere(package: Package, sheet: Worksheet, moves: Moves) -> None:
-    """Other sheets, defined names, charts and the sources of pivot tables."""
+    """Update other sheets, defined names, charts and the sources of pivot tables."""
     owners = {tab.part: f"a formula on the sheet {tab.name!r}" for tab in package.tabs if tab != sheet.tab}
     owners |= {part: "a chart" for part in package.parts if "/charts/" in part and part.endswith(".xml")}
     for part, owner in (owners | {package.main: "a named range"}).items():
@@ -134,7 +134,7 @@ def _follow_links(sheet: Worksheet, moves: Moves) -> None:
 def _moved(
     formula: str, sheet: Worksheet, moves: Moves, local: bool = False, own_row: int | None = None
 ) -> str:
-    """`local` says that the formula is on the edited sheet, so that an address with no sheet means that."""
+    """The formula after the moves. With `local`, an address that names no sheet is on the edited one."""
 
     def change(named: str | None, area: Area) -> Area:
         if named and ":" in named and moves.area(area) != area:

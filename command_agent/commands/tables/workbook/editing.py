@@ -142,7 +142,7 @@ class Edit:
         return self
 
     def _replace(self, tab: Tab, table: Sheet) -> "Edit":
-        """Nothing of the old table carries over, so the sheet starts afresh. Its charts stay."""
+        """Replace all of a sheet's cells, for rows that share nothing with the old table. Charts stay."""
         for kind, what in (
             ("table", "an Excel table"),
             ("comments", "comments"),

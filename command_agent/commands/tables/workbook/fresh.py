@@ -1,4 +1,4 @@
-"""A sheet that is made from nothing: a bold, frozen header, fitted columns, and real numbers and dates."""
+"""The XML of a new sheet: a bold, frozen header, fitted columns, and real numbers and dates."""
 
 import re
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ def sheet_xml(cells: Cells, table: Sheet) -> str:
 
 
 def fitted_width(values: Iterable[Any]) -> int:
-    """In characters, with room for bold and for letters that are twice as wide, as in Chinese."""
+    """A column's width in characters, with room for bold and for wide letters, as in Chinese."""
     texts = set(map(cell_text, values))
     longest = max((len(t) + (0 if t.isascii() else sum(c >= "\u2e80" for c in t)) for t in texts), default=0)
     return min(max(longest + 3, _NARROWEST), _WIDEST)
@@ -63,7 +63,7 @@ def check_fits(rows: int, columns: int) -> None:
 
 
 def _with_values(table: Sheet) -> Sheet:
-    """With each column of money (1,200.50) or of days (5 Mar 2024) as such, if it has only one reading."""
+    """The table with money (1,200.50) and days (5 Mar 2024) as values, where they have one reading."""
     values: dict[str, list[Any]] = {}
     places = dict(table.places)
     for name in table.columns:
@@ -86,7 +86,7 @@ def _are_numbers(values: list[Any]) -> bool:
 
 
 def _number_format(table: Sheet, name: str) -> str | None:
-    """Amounts show the same places all the way down: 12.5 beside 7.25 is 12.50."""
+    """The format that gives a column's amounts the same places: 12.5 beside 7.25 is 12.50."""
     values = table.cells(name)
     fractions = {len(repr(value).partition(".")[2]) for value in values if isinstance(value, float)}
     places = max([table.places.get(name, 0), *fractions])

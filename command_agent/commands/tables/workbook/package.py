@@ -119,7 +119,7 @@ class Package:
                 root[:] = [entry for entry in root if not entry.get(key, "").endswith(f"/{end}")]
 
     def save(self) -> bytes:
-        """The same parts give the same bytes: no part is stamped with the time."""
+        """The zip's bytes. No part is stamped with the time, so the same parts give the same bytes."""
         with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
             for name in self.parts:
                 archive.writestr(zipfile.ZipInfo(name), self.content(name), zipfile.ZIP_DEFLATED)
@@ -151,7 +151,7 @@ def discard(element: Element) -> None:
 
 @contextmanager
 def readable() -> Iterator[None]:
-    """A damaged file makes the zip, XML and number parsers raise errors of any kind."""
+    """Turn any error into `Failed`: a damaged file makes the zip and XML parsers raise all kinds."""
     try:
         yield
     except AgentError:

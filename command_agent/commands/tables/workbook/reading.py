@@ -24,7 +24,7 @@ _ODS_DURATION = re.compile(r"(-?)PT(\d{1,7})H(\d+)M(\d+(?:\.\d+)?)S")
 
 
 class Workbook:
-    """The kind of file is told by its content, because exports are often given the wrong ending."""
+    """An xlsx, xls or ods file. Its content tells which, since exports often have the wrong ending."""
 
     tabs: list[Tab]
 
@@ -123,7 +123,7 @@ class Xlsx(Workbook):
 
 
 class _XlsOrOds(Workbook):
-    """calamine gives an error such as #N/A as an empty cell, which a sum would skip, so it is put back."""
+    """Read with calamine. It gives an error such as #N/A as an empty cell, so those are put back."""
 
     def __init__(self, data: bytes) -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -166,7 +166,7 @@ def _with_errors_as_text(ods: bytes) -> bytes:
 
 
 def _duration(cell: Any) -> Any:
-    """An ods duration of a day or more comes as its stored text, such as PT26H30M00S."""
+    """The cell, or its timedelta: an ods duration of a day or more comes as text such as PT26H30M00S."""
     if not (isinstance(cell, str) and (found := _ODS_DURATION.fullmatch(cell))):
         return cell
     span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
@@ -174,7 +174,7 @@ def _duration(cell: Any) -> Any:
 
 
 def sheet_names(path: Path) -> list[str]:
-    """For showing what a file holds. One that is no readable workbook has none."""
+    """The names of a workbook's sheets. A file that is no readable workbook has none."""
     try:
         return [tab.name for tab in Workbook.of(read_bytes(path)).tabs]
     except Failed:

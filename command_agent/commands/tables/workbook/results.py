@@ -140,7 +140,7 @@ def _calculate_on_opening(package: Package) -> Element:
 
 
 def _expire_pivot_tables(package: Package, changed: list[Tab]) -> None:
-    """Only a spreadsheet can refresh a pivot table, so it is told to."""
+    """Mark the pivot tables over these sheets for a refresh, which only a spreadsheet can do."""
     names = {tab.name for tab in changed}
     for part in package.linked(package.main, "pivotCacheDefinition"):
         source = package.read(part).find("{*}cacheSource/{*}worksheetSource")

@@ -56,7 +56,7 @@ def row_origins(place: Place, table: Sheet) -> list[int | None]:
 
 
 class Rewrite:
-    """A cell whose value stays is carried over whole, with its formula and its format."""
+    """Puts new rows into a sheet's table. A cell whose value stays keeps its formula and its format."""
 
     def __init__(self, cells: Cells, sheet: Worksheet, place: Place, table: Sheet, origins: list[int | None]):
         self._cells, self._sheet, self._place = cells, sheet, place
@@ -104,7 +104,7 @@ class Rewrite:
     def _cell(
         self, name: str, value: Any, model: Element | None, origin: int | None, row: int
     ) -> Element | str | None:
-        """`model` is the cell that this one was or, in a new row, the last one above it."""
+        """The cell for a value. `model` is the cell that it was or, in a new row, the last one above it."""
         before = self._place.value(origin, self._from[name]) if origin and name in self._from else None
         if before is not None and cell_text(before) == cell_text(value):
             return model
@@ -169,7 +169,7 @@ class Rewrite:
                     sheet.put(new_row, new_column, cell)
 
     def _update_typed_totals(self) -> None:
-        """A number below the table that was its column's sum stays so."""
+        """Update each number below the table that was its column's sum."""
         place = self._place
         for name, column in self._from.items():
             before = sum(as_decimal(place.value(row, column)) or 0 for row in place.rows)

@@ -13,7 +13,7 @@ _TIED_TO_CELLS = {
 
 
 class Worksheet:
-    """`cells` and `rows` are changed freely, and `store` then writes them into the XML."""
+    """An editable sheet. `cells` and `rows` are changed freely, and `store` writes them into the XML."""
 
     def __init__(self, package: Package, tab: Tab) -> None:
         self.tab, self.root = tab, package.edit(tab.part)
@@ -84,7 +84,7 @@ class Worksheet:
 
 
 def unshare_formulas(root: Element) -> None:
-    """Excel stores a filled-down formula once, in its first cell. This gives each cell its own."""
+    """Give each cell its own formula. Excel stores a filled-down one only in its first cell."""
     first: dict[str, tuple[str, Area]] = {}
     for formula in root.iterfind("{*}sheetData/{*}row/{*}c/{*}f[@t='shared']"):
         here = Area.of(formula.getparent().get("r"))
