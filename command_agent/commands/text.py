@@ -197,7 +197,7 @@ def sort(lines: Lines, descending: bool = False) -> CountedLines:
     return _counted([texts[position] for position in sorted_positions(line_order(texts), descending)])
 
 
-@command(name="text.unique", effect="read", pure=True)
+@command(name="text.unique", effect="read", pure=True, merges=True)
 def unique(lines: Lines, ignore_case: bool = False) -> CountedLines:
     """Remove duplicate lines, keeping the first of each."""
     first: dict[str, str] = {}

@@ -22,6 +22,8 @@ class Command:
             recomputed on resume instead of being copied into the journal.
         interactive: It talks to the user, so a step is kept even where nothing uses its output.
         remembers: It calls `context.unhandled`, so each run of its job must finish before the next.
+            Its argument `key`, if it has one, names the fields that tell its items apart.
+        merges: A row that it gives may stand for several, so the new items that it drops count as handled.
         always_asks: Neither `--yes` nor an "always" rule approves it; only `--allow` does.
         only_reads: Whether this call of a writing command changes nothing, as with an HTTP GET.
         preview: What this call would write, as text or a unified diff.
@@ -46,6 +48,7 @@ class Command:
     pure: bool = False
     interactive: bool = False
     remembers: bool = False
+    merges: bool = False
     always_asks: bool = False
     only_reads: Callable[[Json], bool] | None = None
     preview: Callable[[Json], str] | None = None

@@ -12,7 +12,7 @@ from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, 
 from command_agent.core.events import Progress
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.values import Json, abridge, as_text
-from command_agent.execution import history
+from command_agent.execution import history, item_flow
 from command_agent.execution.approval.loops import LeftOut, is_left_out
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
@@ -48,6 +48,8 @@ def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int
         for at, step in enumerate(steps)
     ]
     values = scope.run.pool.together(tasks, parallel, needs)
+    if steps:
+        item_flow.note_group(outputs, steps[-1], scope)
     if scope.prefix and is_unknown(outputs, scope):
         return Unknown()
     if outputs:
@@ -82,6 +84,7 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json, *,
         elif not _holds(step, scope):
             value = _LEFT_OUT
             run.tally.skipped.add(step.id)
+            item_flow.note_skipped(step, scope, address)
         elif step.repeat:
             value = _repeat(step, scope, address)
         else:
@@ -157,8 +160,7 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
         loop = Loop(step, address, len(items), scope_of, f"{address}[{index}]")
         return scope.inner({step.item: items[index]}).inner({}, origins=origins, loop=loop)
 
-    if scope.loop is None:
-        history.note_loop(scope.run, address, items)
+    item_flow.note_loop(step, items, scope, address)
     tally = scope.run.tally
     if tally.usual is not None and _always_writes(step, scope):
         with suppress(AgentError):  # The item whose condition is faulty will report it.
@@ -171,13 +173,16 @@ def _for_each(step: Step, scope: Scope, address: str) -> list[Any]:
             if not is_left_out(scope.run, own) and _holds(step, inner):
                 value = _once(step, inner, own, parallel=1)
                 check_learned(step, value, own, scope)
+                scope.run.items.end_round(own, value)
         if is_left_out(scope.run, own):
             tally.left_out.add(step.id)
+            scope.run.items.dismiss(own)
         tally.finished_items.add(own)
         scope.run.tell(Progress(address, next(finished), len(items)))
         return value
 
     values = scope.run.pool.together([partial(one, index) for index in range(len(items))], step.parallel)
+    scope.run.items.end_loop(address)
     if all(value is _LEFT_OUT for value in values):
         (tally.skipped if items else tally.empty_loops).add(step.id)
     return [value for value in values if value is not _LEFT_OUT]
@@ -214,6 +219,7 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
         return _list(step, step.listing, scope, address)
     if command.definition is None:
         output = perform(command, step, scope, address)
+        item_flow.note_call(command, step, scope, address)
         if output is not None and not isinstance(output, Unknown) and _is_tool(step.run, scope):
             if not is_page:  # `list` judges its own replies.
                 check_reply(step, address, scope)
@@ -229,6 +235,7 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
     )
     inner = replace(Scope.of(run, inputs, bound.origins, "the command"), prefix=prefix, confirm=confirm)
     inner = replace(inner, loop=scope.loop, owner=command.name)
+    item_flow.note_inputs(step, inputs, scope, address)
     last_run = history.enter(run, command.definition, command.name, inputs, prefix)
     outputs = run_definition(command.definition, inner.with_last_run(last_run))
     history.leave(run, outputs, prefix)

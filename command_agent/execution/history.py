@@ -9,12 +9,12 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Failed, Waiting
 from command_agent.core.secrets import Secrets
 from command_agent.core.values import Json, as_text, sha256
+from command_agent.execution.item_tracker import ItemTracker
 from command_agent.execution.run import JobState, Run
 from command_agent.journal import changes, history, runs
 from command_agent.journal.record import Plan
@@ -73,6 +73,8 @@ def start_over(run: Run) -> None:
 
 def enter(run: Run, definition: Definition, name: str | None, inputs: Json, prefix: str = "") -> Json | None:
     """Make this run the job's current one, if it is a job that remembers. Returns its `last_run`."""
+    if not prefix:
+        run.items = ItemTracker()
     if not remembers(run.plan, definition):
         return None
     job = _key(run, name, inputs)
@@ -107,27 +109,23 @@ def unhandled(run: Run, address: str, keys: list[str]) -> list[str]:
     return [key for digest, key in hashed.items() if digest in new]
 
 
-def note_loop(run: Run, address: str, items: list[Any]) -> None:
-    """Record which new item each round of a loop is for, so that `undo` knows those that it never reached."""
-    keys: dict[str, str] = {}
-    for call in [*run.calls.values()] if run.jobs else ():
-        new = run.log.choice(call.address).get("new", [])
-        for rows in call.output.values():
-            if new and isinstance(rows, list) and len(rows) == len(new):
-                keys |= zip(map(as_text, rows), new, strict=True)
-    if keys:
-        run.log.choose(address, run.log.choice(address) | {"keys": [keys.get(as_text(i)) for i in items]})
-
-
 def leave(run: Run, outputs: Json, prefix: str = "") -> None:
-    """Note a job's outputs. Once the whole run is done, so are all writes, and the items count as handled."""
+    """Note a job's outputs. Once the whole run is done, so are all writes, and their items are handled."""
     if prefix in run.jobs:
         run.jobs[prefix].outputs = outputs
-    for job in (
-        {job.key: job for job in run.jobs.values()}.values() if not (prefix or run.policy.rehearse) else ()
-    ):
+    if prefix or run.policy.rehearse:
+        return
+    still_new = _filtered_out(run) if run.jobs else []
+    for job in {job.key: job for job in run.jobs.values()}.values():
         last = {"started": run.now.isoformat(timespec="seconds"), "outputs": job.outputs}
-        history.finish(run.journal, job.key, run.id, run.secrets.seal(last))
+        history.finish(run.journal, job.key, run.id, run.secrets.seal(last), still_new)
+
+
+def _filtered_out(run: Run) -> list[str]:
+    """Empty if another agent or a replaced plan has written, since that may have been for any item."""
+    writes = changes.writes(run.journal, run.id)
+    is_all_seen = all(writer == run.id and address in run.calls for writer, address, *_ in writes)
+    return run.items.filtered_out() if is_all_seen else []
 
 
 def _key(run: Run, name: str | None, inputs: Json) -> str:

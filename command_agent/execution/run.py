@@ -32,6 +32,7 @@ from command_agent.core.task import Call, Task, Trace
 from command_agent.core.values import Json, abridge, as_text, sha256
 from command_agent.execution import alerts
 from command_agent.execution.events import EventDispatcher
+from command_agent.execution.item_tracker import ItemTracker
 from command_agent.execution.tally import Tally, remember_writes
 from command_agent.execution.threads import StepPool
 from command_agent.journal import prompts, runs
@@ -133,6 +134,7 @@ class Run:
         self.handing: set[str] = set()  # the addresses of the calls that handed a request on
         self.tally = Tally()
         self.jobs: dict[str, JobState] = {}  # by the address of the step that calls each
+        self.items = ItemTracker()
         self.passes_secrets = False
         self.while_asking: Callable[[], AbstractContextManager[None]] = nullcontext
         self.hand_off: HandOff | None = None

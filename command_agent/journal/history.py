@@ -43,7 +43,7 @@ def take(journal: Journal, job: str, run: str) -> None:
 
 
 def pick(journal: Journal, job: str, run: str | None, keys: Iterable[str]) -> set[str]:
-    """Those of the keys that are not handled yet. They will be once this run is done. No run only looks."""
+    """Those of the keys that are not handled yet. The run picks them; with no run, this only looks."""
     if run is None:
         return {*keys} - {
             key for (key,) in journal.read("SELECT key FROM handled WHERE job = ? AND done", job)
@@ -53,9 +53,12 @@ def pick(journal: Journal, job: str, run: str | None, keys: Iterable[str]) -> se
     return {key for (key,) in journal.read("SELECT key FROM handled WHERE job = ? AND NOT done", job)}
 
 
-def finish(journal: Journal, job: str, run: str, last: Json) -> None:
+def finish(journal: Journal, job: str, run: str, last: Json, still_new: list[str]) -> None:
+    """The items that the run picked are now handled, but for those with the keys in `still_new`."""
+    release = "DELETE FROM handled WHERE job = ? AND NOT done AND key IN (SELECT value FROM json_each(?))"
     journal.write_together(
         [
+            (release, [job, json.dumps(still_new)]),
             ("UPDATE handled SET done = 1 WHERE job = ? AND NOT done", [job]),
             (
                 "UPDATE jobs SET run = NULL, before = last, last = ?, finisher = ? WHERE job = ?",

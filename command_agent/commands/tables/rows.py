@@ -42,7 +42,7 @@ def take(rows: Rows, count: Count, last: bool = False, skip: Count = 0) -> Count
     return sheet.having(portion(sheet, count, last, skip)).counted()
 
 
-@command(name="table.unique", effect="read", pure=True)
+@command(name="table.unique", effect="read", pure=True, merges=True)
 def unique(rows: Rows, columns: list[Column] | None = None, assume: Assume | None = None) -> CountedRows:
     """Remove duplicate rows, keeping the first of each.
 

@@ -58,7 +58,7 @@ def aggregate(
     return result
 
 
-@command(name="table.group", effect="read", pure=True)
+@command(name="table.group", effect="read", pure=True, merges=True)
 def group(
     rows: Rows,
     by: list[Column],
