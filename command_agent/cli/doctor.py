@@ -20,7 +20,7 @@ def doctor(as_json: options.AsJson = False) -> int:
     agent = open_agent()
     agent.registry.warn = lambda text: None
     findings: list[Finding] = []
-    for check in (_home, _commands, _search, _model):
+    for check in (_home, _alerts, _commands, _search, _model):
         try:
             findings += check(agent)
         except AgentError as error:
@@ -37,7 +37,6 @@ def doctor(as_json: options.AsJson = False) -> int:
 
 
 def _home(agent: "PlanningAgent") -> list[Finding]:
-    from command_agent.execution import alerts
     from command_agent.schedules.scheduler import needs_attention
 
     journal = agent.executor.journal
@@ -53,7 +52,13 @@ def _home(agent: "PlanningAgent") -> list[Finding]:
         findings.append(
             (False, "`runs ID` says why, `resume ID` goes on, and `undo ID` reverses a run and ends it.")
         )
-    return [*findings, (True, "Alerts: set up")] if alerts.check(journal.settings) else findings
+    return findings
+
+
+def _alerts(agent: "PlanningAgent") -> list[Finding]:
+    from command_agent.execution import alerts
+
+    return [(True, "Alerts: set up")] if alerts.check(agent.registry.settings) else []
 
 
 def _commands(agent: "PlanningAgent") -> list[Finding]:

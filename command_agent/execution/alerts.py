@@ -13,6 +13,7 @@ from command_agent.core.errors import (
     Unexpected,
     Unsure,
     Waiting,
+    missing_extra,
 )
 from command_agent.core.settings import Settings
 from command_agent.journal.journal import Journal
@@ -57,23 +58,33 @@ def send(journal: Journal, job: str, title: str, cause: str, remedy: str, inputs
     recent = [alert for alert in sent.get(job, ()) if alert["time"] > since]
     if any(alert["cause"] == cause for alert in recent):
         return
+    notifier = _notifier(url)
     sent[job] = [*recent, {"cause": cause, "inputs": inputs, "time": time.time()}]
-    if not _notifier(url).notify(
-        title=f"command-agent: {title}", body=f"{cause}\n{remedy}", body_format="text"
-    ):
+    if not notifier.notify(title=f"command-agent: {title}", body=f"{cause}\n{remedy}", body_format="text"):
         sent[job] = recent
         raise Failed(f"The alert could not be sent. Check {SETTING}.")
 
 
 def recovered(journal: Journal, job: str, inputs: str) -> None:
-    """After a success with the inputs that had failed, the next stop is news again."""
+    """Forget the alerts about these inputs, which have now succeeded, so that their next stop is sent."""
     if journal.settings.get(SETTING) and (earlier := _sent(journal).get(job)):
         _sent(journal)[job] = [alert for alert in earlier if alert["inputs"] != inputs]
 
 
 def check(settings: Settings) -> bool:
-    """Whether alerts are set up. Raises if the setting is no Apprise URL."""
-    return bool((url := settings.get(SETTING)) and _notifier(url))
+    """Whether alerts are set up in the home's settings. Raises if they are, but cannot be sent."""
+    url = Settings(settings.home, folder=settings.home).get(SETTING)
+    return bool(url and _notifier(url))
+
+
+def advice(settings: Settings) -> str:
+    """What to tell someone who is scheduling a job, unless alerts are ready to be sent."""
+    try:
+        if check(settings):
+            return ""
+    except AgentError as error:
+        return f"You will not hear when a run stops. {error}"
+    return f"To hear when a run stops, set {SETTING} in {settings.home / '.env'}."
 
 
 def _sent(journal: Journal) -> Storage:
@@ -81,8 +92,10 @@ def _sent(journal: Journal) -> Storage:
 
 
 def _notifier(url: str) -> "Apprise":
-    from apprise import Apprise
-
+    try:
+        from apprise import Apprise
+    except ImportError:
+        raise missing_extra(f"Sending alerts to {SETTING}", "alerts") from None
     notifier = Apprise()
     if not notifier.add(url):
         raise Failed(f"{SETTING} is not an Apprise URL, such as ntfys://ntfy.sh/TOPIC.")

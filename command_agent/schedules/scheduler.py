@@ -209,7 +209,7 @@ def _describe(
         f"cron will not have {', '.join(left_out)}. Put that in {registry.home / '.env'}."
         if left_out
         else "",
-        "" if registry.settings.get(alerts.SETTING) else f"To hear when a run stops, set {alerts.SETTING}.",
+        alerts.advice(registry.settings),
     ]
     return "\n".join(filter(None, lines))
 

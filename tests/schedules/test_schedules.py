@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 from contextlib import nullcontext, suppress
 from datetime import datetime, timedelta
 
@@ -114,6 +115,29 @@ def test_a_stop_alerts_once_without_contents_until_the_job_has_recovered(agent, 
     (folder / "a.csv").unlink()
     agent.run("total")
     assert len(received) == 2
+
+
+def test_without_the_extra_alerts_are_said_to_be_off_and_none_counts_as_sent(agent, store, request, capsys):
+    from command_agent.cli.doctor import doctor
+
+    received = request.getfixturevalue("alerts")
+    store("read", steps=[{"id": "a", "run": "file.read", "with": {"path": "a.txt"}}])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "apprise", None)
+        added = scheduler.add(agent, "read", "0 7 * * 1", {}, [])
+        assert "'.[alerts]'" in scheduler.describe(added, agent.registry)
+        failed = agent.run("read")
+        assert doctor() == 1
+    said = capsys.readouterr().out
+    assert "'.[alerts]'" in said and f"{failed.run} (read) is failed" in said
+    assert "alert" not in scheduler.describe(added, agent.registry).replace(added.folder, "")
+    agent.run("read")
+    assert len(received) == 1
+
+
+def test_an_alert_address_in_the_folder_is_not_taken_for_set_up(cli, folder):
+    (folder / ".env").write_text("COMMAND_AGENT_ALERT_URL=json://127.0.0.1:9/\n")
+    assert "To hear when a run stops" in cli("schedule", "add", "log", "hourly", "text=a", "--yes").err
 
 
 def test_what_needs_attention_is_listed_until_it_is_dealt_with(cli, store, folder):
