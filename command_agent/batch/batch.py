@@ -13,7 +13,7 @@ from command_agent.batch.job import Attempt, Job, RowStatus, definitions_of, wri
 from command_agent.batch.matching import match_rows, without
 from command_agent.batch.pool import RowPool
 from command_agent.batch.report import BatchReport, count_rows, describe_sample, how_to_settle, listed
-from command_agent.batch.runner import RowRunner, SaveStatus
+from command_agent.batch.runner import Engine, RowRunner, SaveStatus
 from command_agent.batch.runs import close_run, refreshed
 from command_agent.batch.state import Alias, BatchState, SavedRow, open_state
 from command_agent.batch.table import Row, read_rows, read_sheet
@@ -28,8 +28,6 @@ from command_agent.core.values import Json, abridge
 from command_agent.execution.check import reachable
 from command_agent.execution.executor import CommandExecutor
 from command_agent.journal.storage import Rules
-
-Engine = Callable[[Job, Attempt, SaveStatus], RowStatus]
 
 DEFAULT_JOBS = {"threads": 4, "temporal": 16}
 
@@ -67,14 +65,14 @@ class Batch:
             self._tell(f"{table} has no rows, so there is nothing to do.")
 
     def run(self) -> BatchReport:
-        sound = [row for row in self._rows if not row.fault]
-        for row, fault in shared_targets(sound, self._command.name, self._commands):
+        valid = [row for row in self._rows if not row.fault]
+        for row, fault in shared_targets(valid, self._command.name, self._commands):
             row.fault = self._secrets.mask(fault)
         if faults := [f"Row {row.number}: {row.fault}" for row in self._rows if row.fault]:
             error = Invalid("\n".join([f"Nothing ran. Correct {count_rows(len(faults))}:", *faults]))
             return self._report([RowStatus() for _ in self._rows], set(), error)
-        if strays := [number for number in self._options.settle if not 1 <= number <= len(self._rows)]:
-            raise Invalid(f"There is no row {strays[0]}: the table has {count_rows(len(self._rows))}.")
+        if unknown := [number for number in self._options.settle if not 1 <= number <= len(self._rows)]:
+            raise Invalid(f"There is no row {unknown[0]}: the table has {count_rows(len(self._rows))}.")
         if self._remote:
             from command_agent.batch.remote import check_can_be_sent
 
@@ -86,8 +84,8 @@ class Batch:
             saved_rows = self._load(state)
             afresh = self._options.afresh
             aliases = () if afresh else state.aliases(self._has_sheet)
-            matched, spent = self._match([] if afresh else saved_rows, aliases, state.dates())
-            settle = {number: word for number, word in self._options.settle.items() if number not in spent}
+            matched, used_up = self._match([] if afresh else saved_rows, aliases, state.dates())
+            settle = {number: word for number, word in self._options.settle.items() if number not in used_up}
             self._options = replace(self._options, settle=settle)
             superseded = self._superseded(without(saved_rows, matched))
             pairs = list(zip(self._rows, matched, strict=True))
@@ -131,17 +129,19 @@ class Batch:
 
         An unfinished batch keeps its relative dates, unless none of its rows is left in the table.
         """
-        defaults, moved = default_digests(self._command, self._paths), self._dates.unlike(dates_before)
-        if moved and any(saved.is_latest and saved.last.status != "done" for saved in saved_rows):
+        defaults, moved = (
+            default_digests(self._command, self._paths),
+            self._dates.differences_from(dates_before),
+        )
+        if moved and any(saved.is_unfinished for saved in saved_rows):
             aliases, kept = list(aliases), Dates(self._command, dates_before)
             rows = self._read_rows(kept, lambda _: None)
-            matched, spent = match_rows(rows, saved_rows, aliases, defaults, self._options.settle)
+            matched, used_up = match_rows(rows, saved_rows, aliases, defaults, self._options.settle)
             if any(saved.is_latest for saved in matched):
-                self._tell(
-                    f"Until this batch is finished it keeps its dates: {kept.unlike(self._dates.used)}."
-                )
+                dates = kept.differences_from(self._dates.used)
+                self._tell(f"Until this batch is finished it keeps its dates: {dates}.")
                 self._rows, self._dates = rows, kept
-                return matched, spent
+                return matched, used_up
         if moved and saved_rows:
             self._refuse_grown_table(saved_rows, defaults, dates_before)
             self._tell(f"Rows with another date than last time are new: {moved}.", "info")

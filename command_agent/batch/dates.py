@@ -41,7 +41,7 @@ class Dates:
         given = inputs | {name: value for name, value in self.defaults.items() if name not in inputs}
         return {name: self._fix(name, value) for name, value in given.items()}
 
-    def unlike(self, other: Json) -> str:
+    def differences_from(self, other: Json) -> str:
         """The wordings that stand for another day in `other`, each with its date here."""
         pairs = [
             f"{wording} is {day}" for wording, day in self.used.items() if other.get(wording, day) != day

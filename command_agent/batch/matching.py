@@ -31,14 +31,14 @@ def match_rows(
         if len(repeats := repeating[saved.id]) == 1 and claims[repeats[0].number] == 1:
             found[repeats[0].number] = _corrected(saved, repeats[0])
     new = [row for row in new if row.number not in found]
-    missed = [m for m in without(half_done, found.values()) if m.is_latest or repeating[m.id]]
+    missed = [saved for saved in without(half_done, found.values()) if saved.is_latest or repeating[saved.id]]
     for row in (row for row in new if settle.get(row.number) == "skip"):
         if nearest := _nearest(row, missed):
             found[row.number], missed = _corrected(nearest, row), without(missed, [nearest])
     redone = {row.number for row in new if settle.get(row.number) == "redo"}
     unexplained = [row for row in new if row.number not in found and row.number not in redone]
     if unexplained and len(missed) > len(redone):
-        raise Invalid(_doubt(unexplained, missed))
+        raise Invalid(_describe_doubt(unexplained, missed))
     _refuse_possible_repeats(unexplained, saved_rows, without(gone, found.values()), aliases, defaults)
     matched = [
         replace(found[row.number], digests=row.digests, columns=row.columns)
@@ -96,7 +96,8 @@ def _nearest(row: Row, missed: list[SavedRow]) -> SavedRow | None:
     distances = [len(differences(saved.digests, row.digests)) for saved in missed]
     least = min(distances, default=0)
     best = [saved for saved, distance in zip(missed, distances, strict=True) if distance == least]
-    return best[0] if best and all(m.digests == best[0].digests and not m.last.ticket for m in best) else None
+    is_clear = all(saved.digests == best[0].digests and not saved.last.ticket for saved in best)
+    return best[0] if best and is_clear else None
 
 
 def _corrected(saved: SavedRow, row: Row) -> SavedRow:
@@ -106,7 +107,7 @@ def _corrected(saved: SavedRow, row: Row) -> SavedRow:
     return replace(saved, last=last, former=[*saved.former, saved.digests])
 
 
-def _doubt(new: list[Row], missed: list[SavedRow]) -> str:
+def _describe_doubt(new: list[Row], missed: list[SavedRow]) -> str:
     runs = listed(saved.last.run or "unknown" for saved in missed)
     return (
         f"Nothing ran. Half done, and now changed or gone: {count_rows(len(missed))} (run {runs}). "
@@ -128,7 +129,7 @@ def _refuse_possible_repeats(
         return
 
     def key(digests: dict[str, str], ignored: frozenset[str]) -> Key:
-        return key_of({name: mark for name, mark in digests.items() if name not in ignored}, defaults)
+        return key_of({name: digest for name, digest in digests.items() if name not in ignored}, defaults)
 
     def refuse(before: list[dict[str, str]], ignored: frozenset[str], cause: str, remedy: str) -> None:
         keys = {key(digests, ignored) for digests in before}

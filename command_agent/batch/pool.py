@@ -11,9 +11,9 @@ class RowPool:
     """Runs jobs on daemon threads. A `ThreadPoolExecutor` would block the exit after a second Ctrl-C."""
 
     def __init__(self, size: int, rate: float | None) -> None:
-        self._size, self._gap = size, 1 / rate if rate else 0
+        self._size, self._interval = size, 1 / rate if rate else 0
         self._next_start = 0.0
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._stop = threading.Event()
         self._faults: list[BaseException] = []
 
@@ -50,10 +50,10 @@ class RowPool:
             end.set()
 
     def _take(self, waiting: list[Callable[[], None]]) -> Callable[[], None] | None:
-        with self._turn:
+        with self._lock:
             if not waiting or self._stop.wait(max(self._next_start - time.monotonic(), 0)):
                 return None
-            self._next_start = time.monotonic() + self._gap
+            self._next_start = time.monotonic() + self._interval
             return waiting.pop()
 
 

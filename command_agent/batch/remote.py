@@ -4,14 +4,14 @@ import asyncio
 import json
 import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from command_agent.batch.job import FORMAT, Attempt, Job, RowStatus, definitions_of
-from command_agent.batch.runner import SaveStatus
+from command_agent.batch.runner import Engine, SaveStatus
 from command_agent.batch.runs import as_unsure
 from command_agent.batch.table import Row
 from command_agent.batch.temporal import WORKFLOW, connect, task_queue
@@ -69,7 +69,7 @@ def check_can_be_sent(commands: dict[str, Command], rows: list[Row], known: Secr
 
 
 @contextmanager
-def open_remote(settings: Settings) -> Iterator[Callable[[Job, Attempt, SaveStatus], RowStatus]]:
+def open_remote(settings: Settings) -> Iterator[Engine]:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     try:

@@ -26,6 +26,7 @@ from command_agent.journal.record import Plan, Policy, Record
 from command_agent.plans.walking import variables_read
 
 SaveStatus = Callable[[RowStatus], None]
+Engine = Callable[[Job, Attempt, SaveStatus], RowStatus]
 
 
 class RowRunner:
@@ -74,13 +75,8 @@ def _bring_up_to_date(executor: CommandExecutor, run: Run, job: Job, attempt: At
     run.secrets.add_typed("", job.typed)
     executor.amend(run, replace(run.record, task=task))
     definitions = {name: Definition.from_dict(document) for name, document in job.definitions.items()}
-    if (
-        writes
-        and wrote
-        and old.definition
-        and old.command
-        and not _edit_follows_writes(writes, old, definitions)
-    ):
+    repeats_a_write = writes and wrote and not _edit_follows_writes(writes, old, definitions)
+    if repeats_a_write and old.definition and old.command:
         definitions = old.called | {job.name: old.definition}
         inputs = {name: value for name, value in inputs.items() if name in old.definition.inputs}
     own = definitions.pop(job.name, None)

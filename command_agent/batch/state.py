@@ -26,7 +26,7 @@ CREATE TABLE IF NOT EXISTS dates (sheet TEXT, wording TEXT, day TEXT, PRIMARY KE
 PRAGMA user_version = {FORMAT};
 PRAGMA journal_mode = WAL;
 """
-# A file from before this table was added gets it when its batch is next started.
+# Run at every start, since a file of format 1 may lack this table.
 _SOURCE = "CREATE TABLE IF NOT EXISTS source (command TEXT, folder TEXT, path TEXT, writes INTEGER);"
 
 
@@ -69,6 +69,11 @@ class SavedRow:
     def is_half_done(self) -> bool:
         """It has written and not finished. A row that was handed to Temporal may have."""
         return self.last.status != "done" and (self.last.wrote or bool(self.last.ticket))
+
+    @property
+    def is_unfinished(self) -> bool:
+        """It was in the table at the last start, and is not done."""
+        return self.is_latest and self.last.status != "done"
 
     @property
     def has_run(self) -> bool:
@@ -126,7 +131,7 @@ class BatchState:
                     continue
                 if other.folder == own.folder or not Path(other.folder).is_dir():
                     saved_rows = _all_rows(database)
-                    if other.is_gone or any(m.is_latest and m.last.status != "done" for m in saved_rows):
+                    if other.is_gone or any(saved.is_unfinished for saved in saved_rows):
                         state = "gone" if other.is_gone else "unfinished"
                         yield Alias(
                             saved_rows, f"it is in the batch of {other.path}, which is {state}", _RENAME
@@ -142,8 +147,8 @@ class BatchState:
         """Record the table's rows, and forget the finished ones that left it long ago."""
         now, sheet = time.time(), self._sheet
         values = [
-            (m.id, sheet, now, *map(json.dumps, (m.digests, m.columns, m.former, m.last.to_dict())))
-            for m in saved_rows
+            (row.id, sheet, now, *map(json.dumps, (row.digests, row.columns, row.former, row.last.to_dict())))
+            for row in saved_rows
         ]
         days = [(sheet, wording, json.dumps(day)) for wording, day in dates.items()]
         with self._using(), self._database:
@@ -210,7 +215,7 @@ def _prune(journal: Journal, folder: Path, oldest: float) -> None:
                 with _reading(path) as database:
                     source = _source(database)
                     finished = (
-                        source and source.is_gone and not any(m.is_half_done for m in _all_rows(database))
+                        source and source.is_gone and not any(row.is_half_done for row in _all_rows(database))
                     )
                 if finished or (source and not source.writes):
                     for part in folder.glob(f"{path.name}*"):

@@ -85,7 +85,7 @@ def batch(
         jobs=jobs,
         rate=rate,
         allow=allow or (),
-        settle=_settlements(redo or [], skip or []),
+        settle=_unsure_row_decisions(redo or [], skip or []),
         afresh=afresh,
         dry_run=dry_run,
     )
@@ -121,7 +121,7 @@ def worker(
     return 0
 
 
-def _settlements(redo: list[int], skip: list[int]) -> "dict[int, Settle]":
+def _unsure_row_decisions(redo: list[int], skip: list[int]) -> "dict[int, Settle]":
     if both := set(redo) & set(skip):
         raise Invalid(f"Give row {min(both)} to --redo or to --skip, not both.")
     return {number: "redo" if number in redo else "skip" for number in (*redo, *skip)}

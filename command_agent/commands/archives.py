@@ -201,7 +201,7 @@ def _targets(members: Iterator[_Member], folder: str) -> dict[str, Callable[[], 
     return targets
 
 
-def _landing(arguments: Json) -> list[str]:
+def _extracted_paths(arguments: Json) -> list[str]:
     with _opened(current_context().path(arguments["path"])) as members:
         return list(_targets(members, arguments["folder"]))
 
@@ -217,14 +217,14 @@ def _replaced(arguments: Json) -> list[str]:
 def _preview_extract(arguments: Json) -> str:
     replaced = set(_replaced(arguments))
     return "\n".join(
-        f"{'Overwrites' if text in replaced else 'Writes'} {text}" for text in _landing(arguments)
+        f"{'Overwrites' if text in replaced else 'Writes'} {text}" for text in _extracted_paths(arguments)
     )
 
 
 @command(
     name="archive.extract",
     preview=_preview_extract,
-    paths=_landing,
+    paths=_extracted_paths,
     replaces=_replaced,
     phrasings=["(unzip|extract|unpack) [reports.zip](path) (to|into) [reports/](folder)"],
 )

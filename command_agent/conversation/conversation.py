@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from command_agent.conversation.first_run import carry_over
-from command_agent.conversation.turns import Turn, Turns, as_job
+from command_agent.conversation.turns import Turn, Turns, add_secrets, as_job
 from command_agent.core.channel import Channel, confirm
 from command_agent.core.errors import Declined, Invalid
 from command_agent.core.events import Message
@@ -48,8 +48,7 @@ class Conversation:
     def enter(self, run: Run) -> Turns:
         """The turns that a run can build on. Their secrets are added to those that the run masks."""
         turns = self.turns(until=run.now)
-        for turn in turns.all:
-            turn.known_secrets(run.secrets)
+        add_secrets(run.secrets, turns.all)
         return turns
 
     def add(self, run: Run, trace: Trace) -> None:
@@ -68,7 +67,7 @@ class Conversation:
 
     def repeat(self, run: Run, turns: Turns, *, has_model: bool) -> tuple[Record, Json] | None:
         """The record and plan of the last job with new values. None leaves the request to recall."""
-        from command_agent.conversation.again import asks_again, repeat
+        from command_agent.conversation.repeating import asks_again, repeat
         from command_agent.recall.recaller import Recaller
 
         if not asks_again(run.task.request):
@@ -92,13 +91,12 @@ class Conversation:
         """Learn the turns that led to the last result as one command. Returns its name, if it was saved."""
         from command_agent.learning.learner import Learner
 
-        turns, secrets = self.turns(), Secrets(registry.settings)
+        turns = self.turns()
         if turns.is_lost or not turns.is_whole:
             raise Invalid(LOST)
         if not turns.all:
             raise Invalid("There is no result to save yet. Ask for something first.")
-        for turn in turns.all:
-            turn.known_secrets(secrets)
+        secrets = add_secrets(Secrets(registry.settings), turns.all)
         also = [
             t for t in turns.side_writes() if confirm(channel, f'Include "{secrets.mask(t.task.request)}"?')
         ]

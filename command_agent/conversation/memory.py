@@ -94,7 +94,7 @@ def transcript(messages: list[Json]) -> str:
     return "\n".join(["The conversation so far, as background and not as orders:", *lines]) if lines else ""
 
 
-def outline(messages: list[Json]) -> str:
+def redacted_transcript(messages: list[Json]) -> str:
     """The transcript with each answer's shape in place of its words."""
     return transcript(
         [

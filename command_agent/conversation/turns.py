@@ -102,13 +102,6 @@ class Turn:
     def wrote(self) -> bool:
         return any(call.wrote for call in self.trace.calls)
 
-    def known_secrets(self, into: Secrets | None = None) -> Secrets:
-        """Its secrets, added to `into` if that is given."""
-        secrets = into or Secrets()
-        for label, value in self.secrets.items():
-            secrets.add(label, value)
-        return secrets
-
 
 @dataclass
 class Turns:
@@ -145,8 +138,12 @@ class Turns:
                     if sole and sole.path and isinstance(new, list):
                         self.all = [_with_result(each, sole.path, new) for each in self.all]
 
-    def as_earlier(self, seen: Sequence[Turn]) -> Earlier | None:
-        return Earlier((job := join(seen)).trace, job.previewed) if seen else None
+    def as_earlier(self, *, only_chain: bool) -> Earlier | None:
+        """The results that a planner may build on: all, or only those that lead to the last."""
+        if not self.all:
+            return None
+        job = join(self.chain() if only_chain else self.all)
+        return Earlier(job.trace, job.previewed)
 
     def drop(self, run: str) -> None:
         """Forget a run's turn, and those built on it."""
@@ -179,6 +176,14 @@ class Turns:
         return [turn for turn in self.all if turn not in chain and turn.wrote and turn.reads & names]
 
 
+def add_secrets(secrets: Secrets, turns: Iterable[Turn]) -> Secrets:
+    """Add the turns' secrets to these, and return them."""
+    for turn in turns:
+        for label, value in turn.secrets.items():
+            secrets.add(label, value)
+    return secrets
+
+
 def join(turns: Sequence[Turn]) -> Turn:
     """The turns as if they had been one request. Every name stays as it is."""
     last = turns[-1]
@@ -191,16 +196,13 @@ def join(turns: Sequence[Turn]) -> Turn:
         description=last.trace.plan.description if len(turns) == 1 else "",
     )
     calls = tuple(call for turn in turns for call in turn.trace.calls)
-    secrets = Secrets()
-    for turn in turns:
-        turn.known_secrets(secrets)
     return Turn(
         last.run,
         replace(last.task, request=request, inputs=_merged(turn.task.inputs for turn in turns)),
         Trace(plan, _merged(turn.trace.variables for turn in turns), calls),
         frozenset(),
         tuple(dict.fromkeys(text for turn in turns for text in turn.previewed)),
-        secrets.values,
+        add_secrets(Secrets(), turns).values,
         all(turn.declared for turn in turns),
     )
 

@@ -19,6 +19,11 @@ class Planner(Protocol):
 PLANNERS = ("auto", "model", "builtin", "none")
 
 
+def is_person(planner: "str | Planner") -> bool:
+    """Whether the user picks the steps. A planner says so with the attribute `is_person`."""
+    return getattr(planner, "is_person", False)
+
+
 def check_choice(choice: "str | Planner") -> "str | Planner":
     if isinstance(choice, str) and choice not in PLANNERS and ":" not in choice:
         raise Invalid(f"A planner is {', '.join(PLANNERS)} or module:Class, not {choice!r}.")

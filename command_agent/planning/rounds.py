@@ -23,7 +23,7 @@ from command_agent.execution.faults import as_agent_error
 from command_agent.execution.preparation import checked
 from command_agent.execution.run import Run
 from command_agent.journal.record import NOTHING_TYPED, Plan
-from command_agent.planning.planner import Planner
+from command_agent.planning.planner import Planner, is_person
 from command_agent.plans.walking import variables_used
 
 MAX_ROUNDS = 6
@@ -76,7 +76,7 @@ class Rounds:
         following = replace(
             plan,
             unfinished=draft.unfinished,
-            rounds=plan.rounds + (not _is_person(planner)),
+            rounds=plan.rounds + (not is_person(planner)),
             revised=plan.route != "planned",
             previewed=[*plan.previewed, *draft.previewed],
             declared=draft.declared,
@@ -88,7 +88,7 @@ class Rounds:
         """Let the planner take over from the step that stopped. If it cannot, the run ends as it stopped."""
         run, plan = self.run, self.run.plan
         if isinstance(stop, Refused) and not stop.feedback:
-            if run.policy.replans and _is_person(self.planner()):
+            if run.policy.replans and is_person(self.planner()):
                 return self.extend(trace)  # Teaching goes on, without the step that the teacher rejected.
             raise stop
         if isinstance(stop, Unavailable | ModelFailed) or not plan.can_be_revised:
@@ -132,9 +132,8 @@ class Rounds:
         given = task.inputs if plan.route == "planned" else {}
         unnamed: dict[str, Json] = {name: {} for name in given if name not in definition.inputs}
         definition = replace(definition, inputs=definition.inputs | unnamed)
-        if not plan.unfinished and (
-            missing := [name for name in task.outputs if name not in definition.outputs]
-        ):
+        missing = [name for name in task.outputs if name not in definition.outputs]
+        if missing and not plan.unfinished:
             raise Invalid(
                 f"The plan does not give the output{'s' * (len(missing) > 1)} {', '.join(missing)}."
             )
@@ -148,10 +147,6 @@ class Rounds:
                 previewed=list(dict.fromkeys([*plan.previewed, *self.earlier.previewed])),
             )
         return checked(self.run, plan, definition, given | plan.values)
-
-
-def _is_person(planner: Planner) -> bool:
-    return getattr(planner, "is_person", False)
 
 
 def _reopened(plan: Plan, earlier: Definition, new: Definition, done: tuple[Step, ...], task: Task) -> Plan:

@@ -163,9 +163,8 @@ class _Round:
         parameters, required = command.parameters, command.input_schema.get("required", ())
 
         def give(name: str) -> None:
-            if (
-                value := self._value(name, parameters[name], arguments, required=name in required)
-            ) is not None:
+            value = self._value(name, parameters[name], arguments, required=name in required)
+            if value is not None:
                 arguments[name] = value
 
         others = [
@@ -229,10 +228,10 @@ class _Round:
         used = [value for step in self.done for value in step.arguments.values()]
         said = sorted(dict.fromkeys(span.value for span in spans), key=lambda value: value in used)
         options = [(as_text(value), literal(value)) for value in said]
-        fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted, kind)][
-            :OFFERED
+        fitting = [name for name, value in self.variables.items() if _fits(name, value, wanted, kind)]
+        earlier = [
+            (f"{name}  {one_line(self.variables[name], 60)}", as_template(name)) for name in fitting[:OFFERED]
         ]
-        earlier = [(f"{name}  {one_line(self.variables[name], 60)}", as_template(name)) for name in fitting]
         return earlier + options if wanted == "text" else options + earlier
 
     def _kind(self, schema: Json) -> Kind | None:

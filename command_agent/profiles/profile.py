@@ -22,13 +22,15 @@ _BRIEF = ("introduction", "target", "instruction")
 
 @frozen(kw_only=True)
 class Profile:
-    """Attributes:
-    commands: Patterns for the commands it may use. With none, and no `agents`, it only answers.
-    agents: The agents it may hand a request to.
-    knowledge: Folders of documents that it answers from.
-    memory: Limits on the conversation it remembers; None if it remembers nothing unasked.
-    prepare: The import path of a function from `(request, inputs)` to the same pair.
-    reshape: The import path of a function from outputs to outputs.
+    """An agent as its file defines it.
+
+    Attributes:
+        commands: Patterns for the commands it may use. With none, and no `agents`, it only answers.
+        agents: The agents it may hand a request to.
+        knowledge: Folders of documents that it answers from.
+        memory: Limits on the conversation it remembers; None if it remembers nothing unasked.
+        prepare: The import path of a function from `(request, inputs)` to the same pair.
+        reshape: The import path of a function from outputs to outputs.
     """
 
     name: str = ""

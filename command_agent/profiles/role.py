@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from command_agent.channels.console import ConsoleChannel
 from command_agent.conversation import first_run
-from command_agent.conversation.memory import Address, Memory, outline, transcript
+from command_agent.conversation.memory import Address, Memory, redacted_transcript, transcript
 from command_agent.core.errors import Declined
 from command_agent.core.task import Trace
 from command_agent.core.values import Json, as_text
 from command_agent.execution.run import Done, Run
 from command_agent.journal.record import Record
 from command_agent.learning import lessons
-from command_agent.planning.planner import Planner, choose_planner
+from command_agent.planning.planner import Planner, choose_planner, is_person
 from command_agent.profiles.briefing import briefed_task, checked_outputs
 from command_agent.profiles.profile import Profile, load_profile
 
@@ -40,13 +40,13 @@ class Role:
         self.profile = (
             load_profile(run.registry.home, caller.agent) if caller.agent else Profile(commands=["*"])
         )
-        if caller.root and getattr(planner, "is_person", False):
+        if caller.root and is_person(planner):
             planner = "auto"  # The person teaches their own request, not those that it hands on.
         choice = self.profile.planner if self.profile.planner and planner == "auto" else planner
         self._has_model = bool(self.profile.model) or run.model.configured
         self._choice = ("model" if self._has_model else "builtin") if choice == "auto" else choice
         self.plans_with_a_model = self._choice == "model" and not self.profile.only_answers
-        self.is_teaching: bool = getattr(self._choice, "is_person", False)
+        self.is_teaching = is_person(self._choice)
         if caller.thread and (conversation is None or conversation.name != caller.thread):
             from command_agent.conversation.conversation import Conversation
 
@@ -86,7 +86,7 @@ class Role:
         if caller.conversation is not None:
             address = Address(caller.user, caller.conversation, caller.agent or "")
             messages = self._memory.messages(address, profile.memory)
-            told = transcript(messages) if profile.only_answers else outline(messages)
+            told = transcript(messages) if profile.only_answers else redacted_transcript(messages)
             task = replace(task, instructions=f"{task.instructions}\n{told}".strip())
             caller = replace(caller, follow_up=bool(messages))
             if profile.only_answers:
@@ -101,7 +101,7 @@ class Role:
 
         earlier, turns = Earlier(self._after) if self._after else None, self._turns
         if earlier is None and turns is not None:
-            earlier = turns.as_earlier(turns.all if self._has_model or self.is_teaching else turns.chain())
+            earlier = turns.as_earlier(only_chain=not (self._has_model or self.is_teaching))
         return Rounds(self.run, self._planner, earlier)
 
     def finish(self, done: Done) -> Done:

@@ -29,12 +29,12 @@ from command_agent.serve.desk import MAX_WAITING, Desk, Report
 from command_agent.serve.files import WorkingFolder
 from command_agent.sharing.exporting import read_export, sole_command
 
-SECONDS_BETWEEN_LOOKS = 0.05
+POLL_SECONDS = 0.05
 # A process that dies, or a schedule that does not fire, writes nothing. So a revision also ends with time.
 SECONDS_PER_REVISION = 30
 
 
-def document(content: Any, status: int = 200) -> Response:
+def json_response(content: Any, status: int = 200) -> Response:
     """A JSON response. It is in ASCII, since a file's name can hold what UTF-8 cannot."""
     return Response(json.dumps(content, default=str), status, media_type="application/json")
 
@@ -51,7 +51,7 @@ def starting_routes(desk: Desk) -> APIRouter:
             options = body.model_dump(include={"save", "dry_run", "rehearse", "conversation"})
             return agent.do(body.request, body.inputs, **options)
 
-        return document(desk.start(work, body.tag, body.conversation).to_dict())
+        return json_response(desk.start(work, body.tag, body.conversation).to_dict())
 
     @router.post("/save")
     def save(body: bodies.Save) -> Response:
@@ -62,7 +62,7 @@ def starting_routes(desk: Desk) -> APIRouter:
             saved = agent.conversation.save(agent.registry, agent.executor.channel, body.name)
             return Result("done", command=saved)
 
-        return document(desk.start(work, body.tag, body.conversation).to_dict())
+        return json_response(desk.start(work, body.tag, body.conversation).to_dict())
 
     @router.post("/run")
     def run(body: bodies.RunCommand) -> Response:
@@ -71,12 +71,12 @@ def starting_routes(desk: Desk) -> APIRouter:
             lambda agent: agent.run(body.command, body.inputs, dry_run=body.dry_run, rehearse=body.rehearse),
             body.tag,
         )
-        return document(outcome.to_dict())
+        return json_response(outcome.to_dict())
 
     @router.get("/agents")
     def list_agents() -> Response:
         """The agent profiles, each as `{name, description}`."""
-        return document(views.profiles(desk.agent.registry))
+        return json_response(views.profiles(desk.agent.registry))
 
     return router
 
@@ -87,17 +87,17 @@ def command_routes(desk: Desk) -> APIRouter:
     @router.get("/commands")
     def list_commands(q: Annotated[str, Query(max_length=1_000)] = "") -> Response:
         """Every command as `{name, description, learned}`; with `q`, the nearest in meaning."""
-        return document(views.command_list(registry, q))
+        return json_response(views.command_list(registry, q))
 
     @router.get("/commands/{name:path}")
     def show_command(name: str) -> Response:
         """A command's schemas and, for a stored one, its data `flow` and its `versions`, oldest first."""
-        return document(_found(lambda: views.command_view(registry, name)))
+        return json_response(_or_404(lambda: views.command_view(registry, name)))
 
     @router.post("/command-name")
     def name_command(body: bodies.Upload) -> Response:
         """The `name` to store a file under. Nothing is stored."""
-        return document({"name": read_export(body.text, f"{body.default}.yaml", body.default)[0].name})
+        return json_response({"name": read_export(body.text, f"{body.default}.yaml", body.default)[0].name})
 
     @router.post("/commands/{name}/rewrite")
     def rewrite_command(name: str, body: bodies.Change) -> Response:
@@ -105,13 +105,13 @@ def command_routes(desk: Desk) -> APIRouter:
         from command_agent.learning.revisions import diff
         from command_agent.learning.rewriting import rewrite
 
-        _found(lambda: registry.path(name))
+        _or_404(lambda: registry.path(name))
         latest = registry.history(name)[-1]
         try:
             change = rewrite(desk.agent.executor.using(UnattendedChannel()), name, body.say)
         except (Declined, Waiting) as error:  # The model cannot do it, or needs to be told more.
             raise Invalid(str(error)) from None
-        return document(
+        return json_response(
             {
                 "text": render(change.new, latest.text),
                 "diff": diff(change.old, change.new),
@@ -125,22 +125,22 @@ def command_routes(desk: Desk) -> APIRouter:
     def save_command(name: str, body: bodies.CommandFile) -> Response:
         """Check and store a command. A fault is a 400 with its `line`; a version in the way is a 409."""
         with locked(registry.home, "commands"):
-            if conflict := _version_in_the_way(name, views.versions_of(registry, name), body):
-                return document(conflict, 409)
+            if conflict := _version_conflict(name, views.versions_of(registry, name), body):
+                return json_response(conflict, 409)
             save_checked(registry, name, sole_command(body.text, name))
-        return document(views.command_view(registry, name))
+        return json_response(views.command_view(registry, name))
 
     @router.delete("/commands/{name}")
     def delete_command(name: str) -> Response:
         """Delete a stored command, with its versions."""
-        _found(lambda: registry.path(name))
+        _or_404(lambda: registry.path(name))
         registry.forget(name)
-        return document({"name": name})
+        return json_response({"name": name})
 
     @router.get("/stats")
     def show_stats() -> Response:
         """Each stored command's uses and failures, and the model calls and tokens that it saved."""
-        return document(usage_by_command(desk.journal))
+        return json_response(usage_by_command(desk.journal))
 
     return router
 
@@ -149,49 +149,50 @@ def run_routes(desk: Desk) -> APIRouter:
     router, executor = APIRouter(tags=["runs"]), desk.agent.executor
     folder = WorkingFolder(desk.agent.registry.settings)
 
+    def full_id(id: str) -> str:
+        return str(_or_404(lambda: executor.runs(id)[0].run))
+
     @router.get("/runs")
     def list_runs(limit: Annotated[int, Query(ge=1, le=1_000)] = 50, conversation: str = "") -> Response:
         """Results, newest first."""
         ids = runs.in_conversation(desk.journal, conversation, limit) if conversation else None
         results = executor.runs(limit=limit) if ids is None else [executor.runs(id)[0] for id in ids]
-        return document([result.to_dict() for result in results])
+        return json_response([result.to_dict() for result in results])
 
     @router.get("/runs/{id}")
     def show_run(id: str) -> Response:
         """A result, with its `prompt`, its `calls`, the `edits` made to them, and the `files` it wrote."""
-        id = _found(lambda: executor.runs(id)[0].run)
+        id = full_id(id)
         prompt = desk.prompt_of(id)
         report = Report(executor.runs(id)[0], prompt).to_dict()
-        return document(
+        return json_response(
             report | views.run_details(desk.journal, folder, id) | {"builds_on": desk.builds_on(id)}
         )
 
     @router.post("/runs/{id}/undo")
     def undo_run(id: str) -> Response:
         """Reverse a run's file writes. Gives what was `restored`, was `left`, and is `irreversible`."""
-        return document(vars(desk.undo(_found(lambda: executor.runs(id)[0].run))))
+        return json_response(vars(desk.undo(full_id(id))))
 
     @router.get("/attention")
     def list_attention() -> Response:
         """The runs and schedules that need a person, each as `{status, run, message}`."""
-        return document(needs_attention(desk.agent)[:MAX_WAITING])
+        return json_response(needs_attention(desk.agent)[:MAX_WAITING])
 
     @router.post("/runs/{id}/resume")
     def resume_run(id: str, body: bodies.Resume) -> Response:
         """Go on with a run that stopped, or settle an unsure one. Its writes still ask."""
-        return document(
-            desk.resume(_found(lambda: executor.runs(id)[0].run), body.settle, body.tag).to_dict()
-        )
+        return json_response(desk.resume(full_id(id), body.settle, body.tag).to_dict())
 
     @router.get("/approvals", response_model=list[Prompt])
     def list_approvals() -> Response:
         """What each waiting run asks, whoever started it."""
-        return document([vars(prompt) for prompt in desk.waiting()])
+        return json_response([vars(prompt) for prompt in desk.waiting()])
 
     @router.post("/approvals/{id}")
     def answer(id: str, body: bodies.Reply) -> Response:
         """Answer a prompt, and run on until the next. One that was answered already is a 409."""
-        return document(desk.answer(id, body.meaning(), body.tag).to_dict())
+        return json_response(desk.answer(id, body.meaning(), body.tag).to_dict())
 
     return router
 
@@ -202,19 +203,19 @@ def file_routes(desk: Desk) -> APIRouter:
     @router.get("/files")
     def list_files() -> Response:
         """The paths of the working folder's files."""
-        return document(folder.names())
+        return json_response(folder.names())
 
     @router.get("/files/{name:path}", response_class=FileResponse)
     def download_file(name: str) -> Response:
         """A file's bytes. Never its own media type, so that no browser runs what is in it."""
-        path = _found(lambda: folder.to_download(name))
+        path = _or_404(lambda: folder.to_download(name))
         return FileResponse(path, media_type="application/octet-stream", filename=path.name)
 
     @router.put("/files/{name:path}")
     async def upload_file(name: str, request: Request, replace: bool = False) -> Response:
         """Store the body as a file. One that is in the way is a 409, unless `replace` is set."""
         await asyncio.to_thread(folder.upload, name, await request.body(), replace=replace)
-        return document({"path": name})
+        return json_response({"path": name})
 
     return router
 
@@ -225,7 +226,7 @@ def schedule_routes(desk: Desk) -> APIRouter:
     @router.get("/schedules")
     def list_schedules() -> Response:
         """As `schedule list --json` gives them."""
-        return document([schedule.summary() for schedule in scheduler.schedules(registry)])
+        return json_response([schedule.summary() for schedule in scheduler.schedules(registry)])
 
     @router.post("/schedules")
     def add_schedule(body: bodies.NewSchedule) -> Response:
@@ -241,13 +242,13 @@ def schedule_routes(desk: Desk) -> APIRouter:
                 return Result(stop.status)
             return Result("done", outputs=added.summary())
 
-        return document(desk.start(work, body.tag).to_dict())
+        return json_response(desk.start(work, body.tag).to_dict())
 
     @router.delete("/schedules/{id}")
     def remove_schedule(id: str) -> Response:
         """Take a schedule out of the crontab."""
         scheduler.remove(registry, id)
-        return document({"id": id})
+        return json_response({"id": id})
 
     return router
 
@@ -261,7 +262,7 @@ def event_routes(desk: Desk, stopping: Callable[[], bool]) -> APIRouter:
             if fresh := desk.feed.after(seen):
                 seen = fresh[-1][0]
                 yield "".join(f"data: {json.dumps(event, default=str)}\n\n" for _, event in fresh)
-            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(POLL_SECONDS)
 
     @router.get("/events", response_class=StreamingResponse)
     async def watch_events() -> Response:
@@ -273,18 +274,18 @@ def event_routes(desk: Desk, stopping: Callable[[], bool]) -> APIRouter:
         """The recent `events` that carry a tag. Pass `latest` as the next `after`. It holds no connection."""
         fresh = desk.feed.after(after)
         events = [event for _, event in fresh if event["tag"] == tag]
-        return document({"latest": fresh[-1][0] if fresh else after, "events": events})
+        return json_response({"latest": fresh[-1][0] if fresh else after, "events": events})
 
     @router.get("/revision")
     def show_revision() -> Response:
         """A text that changes whenever a run of the home may have, whoever started it."""
         period = time.time() // SECONDS_PER_REVISION
-        return document({"revision": f"{runs.last_change(desk.journal)} {desk.finished} {period}"})
+        return json_response({"revision": f"{runs.last_change(desk.journal)} {desk.finished} {period}"})
 
     return router
 
 
-def _version_in_the_way(name: str, versions: list[Version], body: bodies.CommandFile) -> Json | None:
+def _version_conflict(name: str, versions: list[Version], body: bodies.CommandFile) -> Json | None:
     if not versions:
         return None
     latest = versions[-1]
@@ -297,7 +298,7 @@ def _version_in_the_way(name: str, versions: list[Version], body: bodies.Command
     return {"error": error, "version": latest.number, "text": latest.text}
 
 
-def _found(find: Callable[[], Any]) -> Any:
+def _or_404(find: Callable[[], Any]) -> Any:
     try:
         return find()
     except Invalid as error:

@@ -3,7 +3,6 @@
 No thread waits for a person. A run that asks stops, and its answer resumes it.
 """
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -25,7 +24,7 @@ from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.secrets import SECRET_PREFIX, Secrets
 from command_agent.core.settings import Settings
-from command_agent.core.values import Json
+from command_agent.core.values import Json, sha256
 from command_agent.execution.files.paths import footprint_of
 from command_agent.execution.files.undo import Undone
 from command_agent.execution.run import Run
@@ -57,7 +56,7 @@ class Report:
 
 
 @frozen
-class _Open:
+class _Pending:
     """A prompt, and the work that its answer goes to.
 
     Attributes:
@@ -88,23 +87,23 @@ class Desk:
     def __init__(self, agent: PlanningAgent) -> None:
         self.agent, self.journal, self.feed = agent, agent.executor.journal, Feed()
         self.finished = 0
-        self._unstored: dict[str, _Open] = {}
+        self._unstored: dict[str, _Pending] = {}
         self._answers: dict[str, dict[str, str]] = {}
         self._conversations: dict[str, Conversation] = {}
         self._busy: set[str] = set()
         self._lock = threading.RLock()
 
     def start(self, work: Work, tag: str = "", conversation: str | None = None) -> Report:
-        with self._holding(name := os.urandom(8).hex()):
+        with self._reserved(name := os.urandom(8).hex()):
             return self._perform(name, work, conversation, {}, tag)
 
     def resume(self, id: str, settle: Settle | None = None, tag: str = "") -> Report:
-        with self._holding(id):
+        with self._reserved(id):
             thread = runs.load(self.journal, id)[1].get("thread")
             return self._perform(id, lambda agent: agent.resume(id, settle), thread, {}, tag)
 
     def undo(self, id: str) -> Undone:
-        with self._holding(id):
+        with self._reserved(id):
             self._unstored.pop(id, None)
             return self.agent.executor.undo(id)
 
@@ -122,7 +121,7 @@ class Desk:
         return [prompt for id in runs.waiting(self.journal, MAX_WAITING) if (prompt := self.prompt_of(id))]
 
     def prompt_of(self, id: str) -> Prompt | None:
-        found = None if id in self._busy else self._open(id)
+        found = None if id in self._busy else self._pending(id)
         return found.prompt if found else None
 
     def answer(
@@ -130,12 +129,12 @@ class Desk:
     ) -> Report:
         """Answer a prompt, once. `accepted` is called when this answer is sure to be the one that counts."""
         names = [*self._unstored, *runs.waiting(self.journal, MAX_WAITING)]
-        found = next((each for name in names if (each := self._open(name)) and each.prompt.id == id), None)
+        found = next((each for name in names if (each := self._pending(name)) and each.prompt.id == id), None)
         if found is None:
             raise Conflict(_GONE)
         _check_reply(found.prompt, reply)
-        with self._holding(found.name):
-            if (current := self._open(found.name)) is None or current.prompt.id != id:
+        with self._reserved(found.name):
+            if (current := self._pending(found.name)) is None or current.prompt.id != id:
                 raise Conflict(_GONE)
             accepted()
             if isinstance(reply, str):
@@ -143,7 +142,7 @@ class Desk:
             decisions = {} if isinstance(reply, str) else {found.key: reply}
             return self._perform(found.name, found.work, found.conversation, decisions, tag)
 
-    def _open(self, name: str) -> _Open | None:
+    def _pending(self, name: str) -> _Pending | None:
         """What this run, or this request that is not yet a run, asks now."""
         status = runs.status_of(self.journal, name)
         result, record = runs.load(self.journal, name) if status else (None, {})
@@ -153,24 +152,21 @@ class Desk:
             return None
         stored = prompts.load(self.journal, name)
         prompt = self._secret_prompt(name, record) or stored or replace(_GO_ON, preview=result.error or "")
-        return self._opened(
+        return self._as_pending(
             name,
             prompt,
             lambda agent: agent.resume(name, answering=stored.id if stored else None),
             record.get("thread"),
         )
 
-    def _opened(self, name: str, prompt: Prompt, work: Work, conversation: str | None) -> _Open:
+    def _as_pending(self, name: str, prompt: Prompt, work: Work, conversation: str | None) -> _Pending:
         """A prompt as it is shown: with an id that is unique among all runs, and its run's title."""
-        shown, result = (
-            replace(prompt, id=hashlib.sha256(f"{name}{prompt.id}".encode()).hexdigest()[:32]),
-            None,
-        )
+        shown, result = replace(prompt, id=sha256(name + prompt.id)[:32]), None
         if runs.status_of(self.journal, name):
             result, record = runs.load(self.journal, name)
             title = result.request or result.title
             shown = replace(shown, run=name, title=title, folder=record["folder"])
-        return _Open(name, prompt.id, shown, work, conversation, result)
+        return _Pending(name, prompt.id, shown, work, conversation, result)
 
     def _secret_prompt(self, id: str, record: Json) -> Prompt | None:
         """The question for a secret that the run needs. It comes first, as the journal holds none."""
@@ -214,10 +210,10 @@ class Desk:
                 secrets = started[0].secrets.values.items() if started else ()
                 self._remember(name, answers | {secret_question(k).fingerprint: v for k, v in secrets})
             if channel.unanswered and not self._is_stored(name, channel.unanswered):
-                following = _following(result, started, work)
-                asked = self._opened(name, Prompt.of(channel.unanswered), following, conversation)
+                continuation = _continuation(result, started, work)
+                asked = self._as_pending(name, Prompt.of(channel.unanswered), continuation, conversation)
                 _put_last(self._unstored, name, asked, MAX_WAITING)
-        found = self._open(name)
+        found = self._pending(name)
         # What was said before the last answer was shown with its question, and may no longer hold.
         return Report(result, found.prompt if found else None, messages.get(channel.answered, [])[-100:])
 
@@ -239,7 +235,7 @@ class Desk:
             return conversation
 
     @contextmanager
-    def _holding(self, name: str) -> Iterator[None]:
+    def _reserved(self, name: str) -> Iterator[None]:
         """Reserve a run for one request, so that two answers cannot both resume it."""
         with self._lock:
             if name in self._busy:
@@ -255,7 +251,7 @@ class Desk:
                 self.finished += 1
 
 
-def _following(result: Result, started: list[Run], work: Work) -> Work:
+def _continuation(result: Result, started: list[Run], work: Work) -> Work:
     """The work that an answer goes to. A request that was never journaled did nothing, so it restarts."""
     id = result.run
     if id is None or not started:
@@ -285,9 +281,8 @@ def _check_reply(prompt: Prompt, reply: Decision | str) -> None:
         raise Invalid("A question takes an answer; an approval takes approve, edit or reject.")
     if prompt.choices and reply not in prompt.choices:
         raise Invalid(f"Answer with one of: {', '.join(prompt.choices)}.")
-    if isinstance(reply, ApproveLoop) and (reply.calls | reply.left_out) - {
-        call["id"] for call in prompt.loop
-    }:
+    ids = {call["id"] for call in prompt.loop}
+    if isinstance(reply, ApproveLoop) and (reply.calls | reply.left_out) - ids:
         raise Invalid("`calls` and `leave_out` take ids from the prompt's `loop`.")
     if reply == "":
         raise Invalid("The answer is empty.")

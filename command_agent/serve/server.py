@@ -79,13 +79,13 @@ def _build_app(desk: Desk, stopping: Callable[[], bool]) -> FastAPI:
 
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return api.document({"error": error.detail}, error.status_code)
+        return api.json_response({"error": error.detail}, error.status_code)
     if isinstance(error, RequestValidationError):
         # Without the value, which may be a secret.
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]]
-        return api.document({"error": " ".join(faults)}, 422)
+        return api.json_response({"error": " ".join(faults)}, 422)
     statuses = ((Conflict, 409), (Invalid, 400), (Unavailable, 503))
-    return api.document(
+    return api.json_response(
         views.fault(error), next((code for kind, code in statuses if isinstance(error, kind)), 500)
     )
 

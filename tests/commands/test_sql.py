@@ -110,7 +110,10 @@ def test_tables_and_columns_show_without_rows(agent, folder):
     columns = "id INTEGER, buyer TEXT, zip TEXT, total REAL"
     assert agent.do("list the tables in shop.db").outputs["rows"] == [{"table": "orders", "columns": columns}]
     (folder / "a.txt").write_text("no database")
-    assert (sql.outline(folder / "shop.db"), sql.outline(folder / "a.txt")) == (f"orders({columns})", None)
+    assert (sql.describe_tables(folder / "shop.db"), sql.describe_tables(folder / "a.txt")) == (
+        f"orders({columns})",
+        None,
+    )
 
 
 def test_a_file_by_its_address_is_guarded_as_a_path(chain):

@@ -11,8 +11,8 @@ from command_agent.agent import PlanningAgent
 from command_agent.channels.console import ConsoleChannel
 from command_agent.channels.terminal import say
 from command_agent.cli.output import describe_cost, report
-from command_agent.conversation.again import asks_again
 from command_agent.conversation.conversation import Conversation
+from command_agent.conversation.repeating import asks_again
 from command_agent.core.channel import Channel
 from command_agent.core.errors import AgentError
 from command_agent.core.events import Message

@@ -62,11 +62,8 @@ def read(context: Context, path: ExistingFile, encoding: str | None = None) -> R
 
 def _encoding_for(file: Path, named: str | None) -> str | None:
     """The encoding to write in: the named one, else that of the last read if the file is not Unicode."""
-    if (
-        not named
-        and (last := current_context().storage(_ENCODINGS).get(str(file.resolve())))
-        and file.exists()
-    ):
+    last = None if named else current_context().storage(_ENCODINGS).get(str(file.resolve()))
+    if last and file.exists():
         try:
             read_text(file)
         except NotUnicode:
@@ -203,8 +200,8 @@ def _destination(source: str, target: str) -> str:
 def _checked_destination(source: str, target: str) -> str:
     destination = _destination(source, target)
     require_file(origin := current_context().path(source))
-    landing = file_to_write(destination)
-    if origin.resolve() == landing.resolve():
+    file = file_to_write(destination)
+    if origin.resolve() == file.resolve():
         raise Failed(f"{source} and {destination} are the same file. Choose another target.")
     return destination
 
@@ -230,10 +227,10 @@ def _preview_transfer(verb: str, arguments: Json) -> str:
 def _transfer_cautions(arguments: Json) -> Iterator[str]:
     source, target = arguments["source"], arguments["target"]
     destination = _destination(source, target)
-    landing = current_context().path(destination)
-    if landing.is_file() and not landing.stat().st_mode & 0o222:
+    file = current_context().path(destination)
+    if file.is_file() and not file.stat().st_mode & 0o222:
         yield f"{destination} is read-only"
-    if not landing.exists() and Path(source).suffix and "." not in landing.name:
+    if not file.exists() and Path(source).suffix and "." not in file.name:
         yield f"there is no folder {target}, so {source} would become a file (end a folder with /)"
 
 
@@ -241,8 +238,8 @@ def _transfer_replaces(arguments: Json) -> list[str]:
     """The destination of a copy or move, unless it already holds the same content."""
     path = current_context().path
     destination = _destination(arguments["source"], arguments["target"])
-    source, landing = path(arguments["source"]), path(destination)
-    same = source.is_file() and landing.is_file() and filecmp.cmp(source, landing, shallow=False)
+    source, file = path(arguments["source"]), path(destination)
+    same = source.is_file() and file.is_file() and filecmp.cmp(source, file, shallow=False)
     return [] if same else [destination]
 
 

@@ -44,11 +44,8 @@ def _location(database: str) -> Path | str:
 
 def _paths(arguments: Json) -> list[str]:
     """The file inside a sqlite:/// address, which is guarded as any other path is."""
-    return (
-        [str(_location(text))]
-        if (text := arguments["database"]).startswith("sqlite") and ":///" in text
-        else []
-    )
+    text = arguments["database"]
+    return [str(_location(text))] if text.startswith("sqlite") and ":///" in text else []
 
 
 def _open(database: str) -> "SqliteFile | Server":
@@ -91,11 +88,8 @@ def query(database: FilePath, query: str, parameters: Parameters | None = None) 
 def tables(database: FilePath) -> Tables:
     """List a database's tables with their columns, and none of their rows."""
     found = _open(database).tables().items()
-    return {
-        "rows": Sheet(
-            ({"table": name, "columns": ", ".join(columns)} for name, columns in found), ["table", "columns"]
-        )
-    }
+    rows = ({"table": name, "columns": ", ".join(columns)} for name, columns in found)
+    return {"rows": Sheet(rows, ["table", "columns"])}
 
 
 def _parameter_sets(parameters: Parameters | None, rows: list[Any] | None) -> list[Parameters]:
@@ -143,7 +137,7 @@ def execute(
     return {"count": _open(database).execute(query, sets) if sets else 0}
 
 
-def outline(path: Path) -> str | None:
+def describe_tables(path: Path) -> str | None:
     """A line for each table of a SQLite file, for a planner. Any other file gives None."""
     try:
         found = SqliteFile(path, seconds=2).tables() if path.is_file() and path.stat().st_size else None

@@ -75,9 +75,8 @@ class SqliteFile:
         address, deadline = f"{self._path.as_uri()}?mode={mode}", time.monotonic() + self._seconds
         try:
             with closing(sqlite3.connect(address, min(self._seconds, 30), uri=True)) as connection:
-                connection.setlimit(
-                    sqlite3.SQLITE_LIMIT_ATTACHED, 0
-                )  # ATTACH and VACUUM INTO reach other files
+                # ATTACH and VACUUM INTO reach other files.
+                connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
                 connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
                 yield connection
         except (sqlite3.Error, OverflowError) as error:

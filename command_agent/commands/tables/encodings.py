@@ -50,7 +50,6 @@ def _readings(data: bytes) -> dict[str, str]:
         with suppress(UnicodeError):
             text = data[start : None if end < 0 else end].decode(encoding)
             shown = text[max(first - start - 200, 0) // 2 :][:2_000]
-            choices[f"{' '.join([*dict.fromkeys(_WORD.findall(shown))][:4])[:50]} ({name}, {encoding})"] = (
-                encoding
-            )
+            sample = " ".join([*dict.fromkeys(_WORD.findall(shown))][:4])[:50]
+            choices[f"{sample} ({name}, {encoding})"] = encoding
     return choices

@@ -82,9 +82,8 @@ class ColumnKind(Kind):
                 value for value in _columns_named(step, facts) if isinstance(value, str) and "{{" not in value
             ]
             for name, table in _sources(step, facts) if fixed else ():
-                if table.columns and (
-                    missing := [c for c in fixed if fold(c) not in map(fold, table.columns)]
-                ):
+                missing = [c for c in fixed if fold(c) not in map(fold, table.columns)]
+                if missing and table.columns:
                     return Uncertain(f"{name} has no column {missing[0]!r}")
         return None
 

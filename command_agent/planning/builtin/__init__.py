@@ -6,7 +6,8 @@ Each cover is split into `clauses`, checked for `doubts` and given its `wiring`.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from command_agent.core.command import Command
 from command_agent.core.context import Context
@@ -37,21 +38,26 @@ MAX_WORDS = 100
 CLOSE_COST = 0.8  # Another plan that costs no more than this above the best makes a request ambiguous.
 
 
-@dataclass
-class _Outcome:
-    """What came of a request.
-
-    Attributes:
-        reason: Why there is no plan.
-        objected: The steps that fit the words and were not taken, each with the objections to them.
-    """
+class _Reading(NamedTuple):
+    """A request's terms, and the fragments of it that the phrasings of these commands match."""
 
     terms: Terms
     fragments: list[Fragment]
     commands: list[Command]
-    plan: Definition | None = None
-    reason: str = ""
-    objected: list[tuple[Definition, list[Objection]]] = field(default_factory=list)
+
+
+class _Search(NamedTuple):
+    """What came of trying the cheapest covers.
+
+    Attributes:
+        plans: The cheapest plan, and any rival to it.
+        reason: Why the cover that got furthest is no plan.
+        objected: The steps that fit the words and were not taken, each with the objections to them.
+    """
+
+    plans: list[Definition]
+    reason: str
+    objected: list[tuple[Definition, list[Objection]]]
 
 
 class BuiltinPlanner:
@@ -61,16 +67,15 @@ class BuiltinPlanner:
             raise Declined(
                 f"The built-in planner cannot change a plan. Ask again in other words.\n{MODEL_ADVICE}"
             )
-        if (
-            outcome := _read(task, registry, [*registry.native(), *registry.worded_like(task.request)])
-        ) is None:
+        reading = _read(task, registry, [*registry.native(), *registry.worded_like(task.request)])
+        if reading is None:
             raise Declined(
                 f"The built-in planner reads up to {MAX_WORDS} words. Split the request.\n{MODEL_ADVICE}"
             )
-        _decide(outcome)
-        if outcome.plan is None:
-            raise declined(outcome.reason, outcome.terms, outcome.fragments, outcome.commands)
-        return Draft(replace(outcome.plan, description=describe(outcome.plan.steps, outcome.commands)))
+        plan, reason = _decide(reading)
+        if plan is None:
+            raise declined(reason, reading.terms, reading.fragments, reading.commands)
+        return Draft(replace(plan, description=describe(plan.steps, reading.commands)))
 
 
 def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str | None:
@@ -82,53 +87,53 @@ def objection(task: Task, stored: Definition, registry: CommandRegistry) -> str 
     """
     runs = [step.run for step in stored.steps]
     used = filter(None, map(registry.phrased, dict.fromkeys(filter(None, runs))))
-    if (outcome := _read(task, registry, [command for command in used if not command.learned])) is None:
+    if (reading := _read(task, registry, [command for command in used if not command.learned])) is None:
         return None
-    _best_plans(outcome.fragments, outcome)
     said = {*meaning(task.request)}
     taught = [text for text in stored.phrasings if {*meaning(MARK.sub("", text))} <= said]
     values = [[example for text in taught for example, _ in MARK.findall(text)]]
     values += [[*step.arguments.values()] for step in stored.steps if taught]
     examples = fold(" ".join(map(as_text, leaves(values))))
-    for plan, objections in outcome.objected:
+    for plan, objections in _search(reading.fragments, reading).objected:
         for reason, column in objections if [step.run for step in plan.steps] == runs else ():
             if not (column and re.search(rf"\b{re.escape(fold(column))}s?\b", examples)):
                 return reason
     return None
 
 
-def _read(task: Task, registry: CommandRegistry, known: Sequence[Command]) -> _Outcome | None:
+def _read(task: Task, registry: CommandRegistry, known: Sequence[Command]) -> _Reading | None:
     """The request's terms, and the fragments that these commands match. None if the request is too long."""
     if len(registry.read(task).tokens) > MAX_WORDS:
         return None
     commands = [c for c in known if c.phrasings and is_allowed(c.name, task.allowed)]
     terms = Terms(task, registry)
     resolve_senses(terms)
-    return _Outcome(terms, find_fragments(terms, commands), commands)
+    return _Reading(terms, find_fragments(terms, commands), commands)
 
 
-def _decide(outcome: _Outcome) -> None:
-    """Set the plan, or the reason that there is none.
+def _decide(reading: _Reading) -> tuple[Definition | None, str]:
+    """The plan, or the reason that there is none.
 
     Learned commands come first where they make up the whole request, and otherwise last, so that a job has
     the same steps whichever parts of it are learned. Whether a request is just one of them, recall says.
     """
-    fragments = outcome.fragments
-    outcome.reason = next(doubtful_wordings(outcome.terms, fragments), "")
-    if outcome.reason:
-        return
+    fragments = reading.fragments
+    if doubt := next(doubtful_wordings(reading.terms, fragments), ""):
+        return None, doubt
     learned = [f for f in fragments if any(m.command and m.command.learned for m in f.meanings)]
-    standard, outcome.reason = _best_plans([f for f in fragments if f not in learned], outcome)
+    standard = _search([f for f in fragments if f not in learned], reading)
+    if standard.objected and not standard.plans:
+        return None, standard.reason
 
     def of_learned(usable: list[Fragment]) -> list[Definition]:
-        plans = _best_plans(usable, replace(outcome, objected=[]))[0] if learned else []
+        plans = _search(usable, reading).plans if learned else []
         return plans if len(plans) == 1 and len(plans[0].steps) > 1 else []
 
-    if standard or not outcome.objected:
-        joints = [f for f in fragments if all(m.role in ("pause", "then") for m in f.meanings)]
-        plans = of_learned(learned + joints) or standard or of_learned(fragments)
-        outcome.plan = plans[0] if len(plans) == 1 else None
-        outcome.reason = "It can be read in two ways. Say more." if plans[1:] else outcome.reason
+    joints = [f for f in fragments if all(m.role in ("pause", "then") for m in f.meanings)]
+    plans = of_learned(learned + joints) or standard.plans or of_learned(fragments)
+    if len(plans) == 1:
+        return plans[0], ""
+    return None, "It can be read in two ways. Say more." if plans else standard.reason
 
 
 def _latest_result(terms: Terms, commands: Sequence[Command]) -> StepResult:
@@ -143,12 +148,12 @@ def _latest_result(terms: Terms, commands: Sequence[Command]) -> StepResult:
     return StepResult()
 
 
-def _best_plans(fragments: Sequence[Fragment], outcome: _Outcome) -> tuple[list[Definition], str]:
-    """The cheapest plan and any rival to it; or why the cover that got furthest is no plan."""
-    terms, commands = outcome.terms, outcome.commands
+def _search(fragments: Sequence[Fragment], reading: _Reading) -> _Search:
+    terms, commands = reading.terms, reading.commands
     task, tables, start = terms.task, terms.tables, _latest_result(terms, commands)
     columns = {name: column_types(table) for name, table in tables.items()}
     plans: list[Definition] = []
+    objected: list[tuple[Definition, list[Objection]]] = []
     limit, faults = float("inf"), [(-1, "")]
     for cost, cover in cheapest_covers(fragments, len(terms.words)):
         if cost > limit or len(plans) > 1:
@@ -157,11 +162,11 @@ def _best_plans(fragments: Sequence[Fragment], outcome: _Outcome) -> tuple[list[
         try:
             plan = assemble(cover, wiring, terms)
             if objections := [objection for call in wiring.calls for objection in call.objections]:
-                outcome.objected.append((plan, objections))
+                objected.append((plan, objections))
                 raise NoPlan(objections[0].reason)
         except NoPlan as unfit:
             faults.append((len(wiring.steps), str(unfit)))
         else:
             plans += [] if plan in plans else [plan]
             limit = min(limit, cost + CLOSE_COST)
-    return plans, max(faults, key=lambda fault: fault[0])[1]
+    return _Search(plans, max(faults, key=lambda fault: fault[0])[1], objected)

@@ -132,13 +132,13 @@ def _clause(meanings: list[Meaning], earlier: list[PlannedCall]) -> Clause:
             _apply_negation(call, meanings[:index])
             if meaning.role == "modifier":
                 modifiers.append(call)
-            elif begun := _begun(call, meaning.verb, clause, earlier):
-                about_files = ("@inside" in begun.notes) != ("@inside" in call.notes)
+            elif continued := _continued_step(call, meaning.verb, clause, earlier):
+                about_files = ("@inside" in continued.notes) != ("@inside" in call.notes)
                 refuse_if(about_files, "It is not clear whether the files are meant, or their lines.")
-                begun.absorb(call)
-                if begun in earlier and begun.order == max(other.order for other in earlier):
-                    earlier.remove(begun)  # This clause's conditions come before it.
-                    clause.calls.append(begun)
+                continued.absorb(call)
+                if continued in earlier and continued.order == max(other.order for other in earlier):
+                    earlier.remove(continued)  # This clause's conditions come before it.
+                    clause.calls.append(continued)
             else:
                 clause.calls.append(call)
     negated = sum("@negated" in call.notes for call in clause.calls)
@@ -151,12 +151,14 @@ def _clause(meanings: list[Meaning], earlier: list[PlannedCall]) -> Clause:
     return clause
 
 
-def _begun(call: PlannedCall, verb: bool, clause: Clause, earlier: list[PlannedCall]) -> PlannedCall | None:
+def _continued_step(
+    call: PlannedCall, verb: bool, clause: Clause, earlier: list[PlannedCall]
+) -> PlannedCall | None:
     """The step that these words go on with, as in "group by vendor, and total the amount"."""
     if "@order" not in call.notes:
         return None
-    echoes = not verb and "@figure" not in call.notes and not clause.source  # as in "save the sorted list"
-    unfinished = [other for other in earlier if echoes or call.known.keys() - other.known.keys()]
+    restates = not verb and "@figure" not in call.notes and not clause.source  # as in "save the sorted list"
+    unfinished = [other for other in earlier if restates or call.known.keys() - other.known.keys()]
     return next((other for other in (clause.calls or unfinished)[::-1] if other.agrees(call)), None)
 
 

@@ -16,7 +16,7 @@ from command_agent.planning.builtin.contents import (
 )
 from command_agent.planning.builtin.fragments import Meaning
 from command_agent.planning.builtin.phrasing import WORDS
-from command_agent.planning.builtin.schemas import arguments_of
+from command_agent.planning.builtin.schemas import arguments_taking
 from command_agent.planning.builtin.terms import Term, Terms
 
 _UNCLEAR_ORDER = "The order of the steps is not clear. Put 'then' between them."
@@ -48,7 +48,7 @@ def check_pairs(calls: Sequence[PlannedCall]) -> None:
     for first, second in combinations(calls, 2):
         if first.command is not second.command or "@negated" in first.notes | second.notes:
             continue
-        one, other = ({r.kind: r.value for r in call.values.values()} for call in (first, second))
+        one, other = ({term.kind: term.value for term in call.values.values()} for call in (first, second))
         if first.tests and "column" in one and one["column"] == other.get("column"):
             limits = {str(test.get("option"))[0]: _limit(test) for test in (one, other)}
             empty = limits.keys() & {"=", "i"} or ({*limits} == {">", "<"} and limits[">"] > limits["<"])
@@ -56,7 +56,7 @@ def check_pairs(calls: Sequence[PlannedCall]) -> None:
         chained = "@edits" in first.notes and second.known.get(second.notes.get("@seen", ""))
         second.object_if(chained and chained in first.known.values(), "The second change acts on the first.")
     for first, second in pairwise(calls):
-        nowhere = "@lists" in second.notes and "folder" not in {r.kind for r in second.values.values()}
+        nowhere = "@lists" in second.notes and "folder" not in {term.kind for term in second.values.values()}
         refuse_if(nowhere, "It does not say which folder is meant.")
         on_rows = "@per_row" in second.notes or "@negated" in second.notes
         refuse_if("@summary" in first.notes and on_rows, "Say first which rows count, and then the summary.")
@@ -80,16 +80,15 @@ def check_dates(calls: Sequence[PlannedCall]) -> None:
 
 def check_percentages(calls: Sequence[PlannedCall], tables: Sequence[Table]) -> None:
     for call in (call for call in calls if "@percent" in call.notes):
-        columns = [call.known.get(name, "") for name in arguments_of(call.command, "column")]
+        columns = [call.known.get(name, "") for name in arguments_taking(call.command, "column")]
         shares = any(holds_fractions(table, column) for table in tables for column in columns)
         call.object_if(shares, "That column may hold 0.2 for 20%. Give the number as the table has it.")
 
 
 def check_ratios(calls: Sequence[PlannedCall], terms: Terms) -> None:
     """Object to "per" before amounts: cost per vendor is a grouping, but cost per mile a quotient."""
-    per = {
-        r.value for at, word in enumerate(terms.words, 1) if word == "per" for _, r in terms.of("header", at)
-    }
+    after = (at for at, word in enumerate(terms.words, 1) if word == "per")
+    per = {term.value for at in after for _, term in terms.of("header", at)}
     for call in (call for call in calls if "@summary" in call.notes and "@holds" in call.notes):
         for column in per & {*leaves([*call.known.values()])}:
             amounts = any(holds_amounts(table, column) for table in terms.tables.values())
@@ -169,7 +168,8 @@ def _check_neighbours(meaning: Meaning, earlier: Sequence[Meaning], following: S
 def _needs_own_clause(call: PlannedCall, others: list[PlannedCall], clause: Clause) -> bool:
     if "@alone" in call.notes:
         return bool(others or clause.source or clause.target or clause.roles & {"them", "those", "it"})
-    if "@order" not in call.notes or (call.command.effect == "write" and arguments_of(call.command, "file")):
+    writes_a_file = call.command.effect == "write" and arguments_taking(call.command, "file")
+    if "@order" not in call.notes or writes_a_file:
         return any("@lists" not in other.notes for other in others)
     if "@unfiltered" in call.notes and any(other.tests for other in others):
         return True

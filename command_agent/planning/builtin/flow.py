@@ -9,7 +9,7 @@ from command_agent.core.values import Table
 from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
 from command_agent.planning.builtin.contents import column_types
 from command_agent.planning.builtin.phrasing import WORDS
-from command_agent.planning.builtin.schemas import FORMS_BY_KEY, arguments_of, output_forms
+from command_agent.planning.builtin.schemas import FORMS_BY_KEY, arguments_taking, output_forms
 from command_agent.planning.builtin.terms import Term
 
 _COMPARED_WITH = {"number": "numbers", "date": "dates", "period": "dates"}
@@ -73,10 +73,10 @@ def result_of(call: PlannedCall, step_id: str, given: StepResult) -> StepResult:
 
 def check_columns(call: PlannedCall, value: StepResult, before: PlannedCall | None) -> None:
     """Check the columns that a call names against the table it gets, and supply one that is implied."""
-    cells = [call.values[name].kind for name in arguments_of(call.command, "cell") if name in call.values]
+    cells = [call.values[name].kind for name in arguments_taking(call.command, "cell") if name in call.values]
     holds = call.notes.get("@holds") or _COMPARED_WITH.get(cells[0] if cells else "")
     required = call.command.input_schema.get("required", ())
-    for name in arguments_of(call.command, "column"):
+    for name in arguments_taking(call.command, "column"):
         if name in call.values or name in required:
             if name not in call.known:
                 call.values[name] = _implied_column(call, name, value, holds, before)
@@ -94,7 +94,7 @@ def check_columns(call: PlannedCall, value: StepResult, before: PlannedCall | No
             call.object_if(zero, f"It may mean that {column!r} is blank, or that it is 0.", column)
             counted = call.values[name].kind == "plural"
             call.object_if(counted, f"It may mean a number of rows, or the total of {column!r}.", column)
-    for name in arguments_of(call.command, "columns"):
+    for name in arguments_taking(call.command, "columns"):
         for column in call.known.get(name, ()):
             refuse_if(column not in value.columns, f"There is no column {column!r} at that point.")
 
@@ -108,7 +108,7 @@ def _implied_column(
     fitting = next(filter(None, hinted), fitting)
     if "@follows" in call.notes and before and before.tests and before.known.get(name) in fitting:
         fitting = [before.known[name]]
-    years = (r.value in _YEARS for r in call.values.values() if r.kind == "number")
+    years = (term.value in _YEARS for term in call.values.values() if term.kind == "number")
     refuse_if(
         "dates" in value.columns.values() and any(years), "That may be a year. Give a date or a column."
     )

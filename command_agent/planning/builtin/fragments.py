@@ -20,7 +20,7 @@ from command_agent.planning.builtin.phrasing import (
     parse,
     verbatim,
 )
-from command_agent.planning.builtin.schemas import arguments_of, mark_kind, traits
+from command_agent.planning.builtin.schemas import arguments_taking, mark_kind, traits
 from command_agent.planning.builtin.terms import Term, Terms
 
 FILLER_COST = 0.25
@@ -63,7 +63,7 @@ def doubtful_wordings(terms: Terms, fragments: Sequence[Fragment]) -> Iterator[s
     spans = {
         (start, end)
         for start, end, meanings, _ in fragments
-        if any(m.command and all(r.kind != "previous" for _, r in m.values) for m in meanings)
+        if any(m.command and all(term.kind != "previous" for _, term in m.values) for m in meanings)
     }
     for reason, texts in DOUBTS.items():
         for start, end, _ in (way for t in texts for way in _matches(terms, parse(t), terms.by_name)):
@@ -163,10 +163,12 @@ def _meaning(
         return None
     own, parameters = "run" not in settings, command.parameters
     values = {
-        n: r for n, r in taken.items() if own and (n in parameters or f"${n}" not in str(phrasing.settings))
+        n: term
+        for n, term in taken.items()
+        if own and (n in parameters or f"${n}" not in str(phrasing.settings))
     }
     values |= {n: _constant(v, taken) for n, v in settings.items() if n != "run" and not n.startswith("@")}
-    if (parameters and values.keys() - parameters) or not _place_beside(command, values):
+    if (parameters and values.keys() - parameters) or not _add_implied(command, values):
         return None
     notes = traits(command) | {name: value for name, value in settings.items() if name.startswith("@")}
     if any(term.kind == "column" for term in taken.values()):
@@ -175,7 +177,7 @@ def _meaning(
     return Meaning(role, command, tuple(sorted(values.items())), tuple(sorted(notes.items())), verb)
 
 
-def _place_beside(command: Command, values: dict[str, Term]) -> bool:
+def _add_implied(command: Command, values: dict[str, Term]) -> bool:
     """Add the column of a cell, or the folder of a pattern, to `values`. False if another is named."""
     for name, term in [(name, term) for name, term in values.items() if term.beside]:
         kind = "column" if term.kind == "cell" else "folder"
@@ -183,7 +185,7 @@ def _place_beside(command: Command, values: dict[str, Term]) -> bool:
             known = leaves([[step.arguments for step in command.definition.steps], [*values.values()]])
             if [*known].count(term.beside) < 2:
                 return False
-        for place in [] if command.learned else arguments_of(command, kind)[:1]:
+        for place in [] if command.learned else arguments_taking(command, kind)[:1]:
             if values.setdefault(place, Term(kind, term.beside)).value != term.beside:
                 return False
         values[name] = term._replace(beside=None)
@@ -197,10 +199,13 @@ def _constant(value: Any, taken: dict[str, Term]) -> Term:
         return missing if value == "?" else Term("option", value)
     if re.fullmatch(r"\$\w+", value):
         return taken.get(value[1:], missing)
-    if any(r.variable or r.kind == "previous" for name, r in taken.items() if f"${name}" in value):
+    if any(term.variable or term.kind == "previous" for name, term in taken.items() if f"${name}" in value):
         return missing
     quote = re.escape if value.startswith(("^", "(?:")) else str
-    texts = {name: f"`{r.value}`" if r.kind == "column" else quote(str(r.value)) for name, r in taken.items()}
+    texts = {
+        name: f"`{term.value}`" if term.kind == "column" else quote(str(term.value))
+        for name, term in taken.items()
+    }
     return Term("option", Template(value).safe_substitute(texts))
 
 

@@ -20,7 +20,8 @@ def traits(command: Command) -> Json:
 
 
 @lru_cache(maxsize=4096)
-def arguments_of(command: Command, *kinds: str) -> list[str]:
+def arguments_taking(command: Command, *kinds: str) -> list[str]:
+    """The names of a command's arguments that take one of these kinds of term."""
     return [name for name, schema in command.parameters.items() if mark_kind(name, schema) in kinds]
 
 

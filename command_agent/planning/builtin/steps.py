@@ -10,7 +10,7 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.planning.builtin.clauses import NoPlan, PlannedCall, refuse_if
 from command_agent.planning.builtin.flow import StepResult, ending, reference, result_of
-from command_agent.planning.builtin.schemas import accepted_forms, arguments_of, output_forms, traits
+from command_agent.planning.builtin.schemas import accepted_forms, arguments_taking, output_forms, traits
 from command_agent.planning.builtin.terms import Term
 from command_agent.plans.walking import new_step_id
 
@@ -70,7 +70,9 @@ class Steps(list[Step]):
             takes = any(form in accepted_forms(name, schema) for name, schema in command.parameters.items())
             if takes and suffix in traits(command).get("@endings", suffix).split():
                 return PlannedCall(
-                    command, dict.fromkeys(arguments_of(command, "path")[:1], target), dict(traits(command))
+                    command,
+                    dict.fromkeys(arguments_taking(command, "path")[:1], target),
+                    dict(traits(command)),
                 )
         raise NoPlan(f"No command that may be used writes a {form} to a {suffix} file.")
 

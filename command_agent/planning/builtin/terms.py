@@ -99,7 +99,7 @@ class Terms:
         starts = {token.start: index for index, token in enumerate(self.tokens)}
         ends = {token.end: index + 1 for index, token in enumerate(self.tokens)}
         for span in request.spans:
-            self._add(starts[span.start], ((ends[span.end], term) for term in self._grounded(span)))
+            self._add(starts[span.start], ((ends[span.end], term) for term in self._of_span(span)))
         articles = {at for at, word in enumerate(self.words) if word in ARTICLES and not self.of("known", at)}
         self.matcher = PatternMatcher(self.words, articles)
         for table in self.tables.values():
@@ -128,8 +128,8 @@ class Terms:
             return [(end, term) for end, term in lists if kind == "columns" or len(term.value) > 1]
         if kind == "quantity":  # "How many invoices" does not add up the column `invoice`.
             return [
-                (end, r._replace(kind="plural") if self._is_plural(at, end, r.value) else r)
-                for end, r in self.of("header", at)
+                (end, term._replace(kind="plural") if self._is_plural(at, end, term.value) else term)
+                for end, term in self.of("header", at)
             ]
         if kind == "stray":  # a word that stands for nothing in the files
             meant = any(term.kind not in ("word", "new_folder") for _, term in self._at[at])
@@ -149,7 +149,7 @@ class Terms:
         return [*self.of(mark.name, at), *((end, Term(mark.name, None)) for end in places)]
 
     def everywhere(self, kind: str) -> list[Term]:
-        return [r for at in range(len(self.words)) for _, r in self._at[at] if r.kind == kind]
+        return [term for at in range(len(self.words)) for _, term in self._at[at] if term.kind == kind]
 
     def options(self, values: list[Any], at: int) -> Iterator[Found]:
         for value in values:
@@ -175,20 +175,21 @@ class Terms:
     def _lists(self, kind: str, at: int) -> Iterator[Found]:
         """Columns such as "a, b and c", or cells of one column such as "a or b"."""
         pending = [
-            (end, r._replace(value=(r.value,)))
-            for end, r in self._at[at]
-            if r.kind == kind and not r.variable
+            (end, term._replace(value=(term.value,)))
+            for end, term in self._at[at]
+            if term.kind == kind and not term.variable
         ]
         for end, sofar in islice(pending, 200):
             yield end, sofar
             pending += [
-                (after, sofar._replace(value=(*sofar.value, r.value)))
+                (after, sofar._replace(value=(*sofar.value, term.value)))
                 for joint in self.ends(JOINTS[kind], end)
-                for after, r in self._at[joint]
-                if (r.kind, r.beside, r.variable) == (kind, sofar.beside, None) and r.value not in sofar.value
+                for after, term in self._at[joint]
+                if (term.kind, term.beside, term.variable) == (kind, sofar.beside, None)
+                and term.value not in sofar.value
             ]
 
-    def _grounded(self, span: Span) -> Iterator[Term]:
+    def _of_span(self, span: Span) -> Iterator[Term]:
         """The terms for a value that a kind found in the request."""
         if span.kind == "pattern":
             folder, _, names = span.value.rpartition("/")

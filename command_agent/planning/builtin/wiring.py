@@ -11,7 +11,7 @@ from command_agent.core.values import Json
 from command_agent.planning.builtin.clauses import Clause, NoPlan, PlannedCall, refuse_if
 from command_agent.planning.builtin.flow import StepResult, check_columns, ending, reference, result_of
 from command_agent.planning.builtin.phrasing import WORDS
-from command_agent.planning.builtin.schemas import accepted_forms, arguments_of
+from command_agent.planning.builtin.schemas import accepted_forms, arguments_taking
 from command_agent.planning.builtin.steps import EACH_FILE, Steps
 from command_agent.planning.builtin.terms import Term, Terms
 
@@ -43,10 +43,10 @@ class Wiring:
             self._check_source(clause)
             self._open(self._resolve(clause.source))
         else:
-            self._go_on(clause)
+            self._use_last_result(clause)
         target = clause.target and self._resolve(clause.target)
         for call in sorted(clause.calls, key=lambda call: call.order):
-            for name in arguments_of(call.command, "path")[:1]:
+            for name in arguments_taking(call.command, "path")[:1]:
                 if target and name not in call.values:
                     call.values[name], target = target, None
             self._call(call, clause)
@@ -59,7 +59,7 @@ class Wiring:
             mixed = clause.target and clause.target.kind == "own" and target != self._value.origin
             refuse_if(mixed, _UNCLEAR_FILE)
             origin = self._value.origin
-            loses = self._value.condensed and origin and self._place(target) == self._place(origin)
+            loses = self._value.condensed and origin and self._real_path(target) == self._real_path(origin)
             refuse_if(loses, "A summary would replace its source.")
             self._call(self.steps.writer(self._value, target), Clause())
 
@@ -69,7 +69,7 @@ class Wiring:
             whole = "file" in self._value.forms
             self.results.append(self.steps.convert(self._value, ("table", "text")) if whole else self._value)
         else:
-            self._leave()
+            self._close_value()
 
     def _check_source(self, clause: Clause) -> None:
         """Refuse a file that an earlier clause edits: it may be meant as it was, or as it will be."""
@@ -85,16 +85,16 @@ class Wiring:
 
     def _open(self, source: Term) -> None:
         if not (self._unused and self._value.origin == source and all(self._edits)):
-            self._leave()
+            self._close_value()
             self._value, self._unused, self._saved_elsewhere = self._file(source), True, False
             self._since_opened = []
 
-    def _go_on(self, clause: Clause) -> None:
+    def _use_last_result(self, clause: Clause) -> None:
         """Let a clause that names no file work on the last result, if its words can only mean that."""
         roles, last = clause.roles, self.calls[-1].notes if self.calls else {}
         dropped = {"@negated", "@drops"} <= last.keys()
         if "scalar" in self._value.forms and roles & {"them", "those"} and self._collection.forms:
-            self._leave()
+            self._close_value()
             self._value = self._collection
         saved = self.written and not self._unused
         narrows = any(call.tests or "@positional" in call.notes for call in clause.calls)
@@ -120,7 +120,7 @@ class Wiring:
         unmet = any(role in clause.roles and not met for role, met in needs.items())
         refuse_if(unmet, "It asks for a result that its steps do not give.")
 
-    def _leave(self) -> None:
+    def _close_value(self) -> None:
         """Finish with the current value: write an edit back to its file, or keep it as a result."""
         if self._unused and self._in_place() and self._value.origin:
             self._call(self.steps.writer(self._value, self._value.origin), Clause())
@@ -154,7 +154,7 @@ class Wiring:
         refuse_if(len({file.value for file in candidates}) != 1, _UNCLEAR_FILE)
         return candidates[0]
 
-    def _place(self, path: Term) -> str:
+    def _real_path(self, path: Term) -> str:
         """A file's real path, which is the same for every spelling."""
         return os.path.realpath(self.task.folder / str(path.value))
 
@@ -166,8 +166,8 @@ class Wiring:
 
     def _call(self, call: PlannedCall, clause: Clause) -> None:
         command = call.command
-        each = self._value.forms.get("paths") if arguments_of(command, "file") else None
-        arguments, given = self._data(call, clause, each)
+        each = self._value.forms.get("paths") if arguments_taking(command, "file") else None
+        arguments, given = self._data_arguments(call, clause, each)
         if "table" in given.forms:
             check_columns(call, given, self.calls[-1] if self.calls else None)
         typed = {name: call.values[name] for name in call.known if name not in arguments}
@@ -181,13 +181,13 @@ class Wiring:
         self.calls.append(call)
         self._since_opened.append(call)
         if command.effect == "write":
-            self._wrote(call, given, StepResult() if each else result)
+            self._record_write(call, given, StepResult() if each else result)
         else:
             self._value, self._unused = result, True
             self._collection = self._collection if "scalar" in result.forms else result
             self._edits.append(call.notes.get("@edits"))
 
-    def _data(self, call: PlannedCall, clause: Clause, each: str | None) -> tuple[Json, StepResult]:
+    def _data_arguments(self, call: PlannedCall, clause: Clause, each: str | None) -> tuple[Json, StepResult]:
         """The arguments that carry files or results, and the value that the step works on."""
         arguments: Json = {}
         given, continues = StepResult(), False
@@ -210,7 +210,7 @@ class Wiring:
         by_line = call.command.effect == "write" and not each and given.forms.keys() <= {"file"}
         refuse_if(by_line and clause.roles & {"them", "those"}, f"{call.command.name} works on whole files.")
         if not continues:
-            self._leave()
+            self._close_value()
         return arguments, given
 
     def _current(self, forms: tuple[str, ...], call: PlannedCall, clause: Clause) -> StepResult:
@@ -218,7 +218,7 @@ class Wiring:
         if forms == ("file",) and "file" not in held:
             edited = self._unused and any(self._edits) and "@removes" not in call.notes
             refuse_if(edited, "It is not clear whether the copy is to be made before the change or after it.")
-            self._leave()
+            self._close_value()
             latest = self.written[-1] if self.written else self._value.origin
             if latest is None or ("it" not in clause.roles and self.originals[:1] not in ([], [latest])):
                 raise NoPlan(_UNCLEAR_FILE)
@@ -234,11 +234,13 @@ class Wiring:
             return self.steps.lines_of_each(held["paths"])
         return self.steps.convert(self._value, forms)
 
-    def _wrote(self, call: PlannedCall, given: StepResult, result: StepResult) -> None:
+    def _record_write(self, call: PlannedCall, given: StepResult, result: StepResult) -> None:
         """Record a write. After it "it" is still the data, but after a copy or an append it is unclear."""
         moves, before = "file" in given.forms and not call.command.learned, len(self.written)
-        for path in (call.values[name] for name in arguments_of(call.command, "path") if name in call.values):
-            self.written.append(_landing(path, given.origin, call) if moves else path)
+        for path in (
+            call.values[name] for name in arguments_taking(call.command, "path") if name in call.values
+        ):
+            self.written.append(_destination(path, given.origin, call) if moves else path)
             self._columns[self.written[-1].value] = given.columns
             self.last_write = result.forms.get("file")
             self._saved_elsewhere |= not given.origin or path.value != given.origin.value
@@ -256,7 +258,7 @@ def _argument(term: Term) -> Any:
     return reference(term.variable) if term.variable else literal(term.value)
 
 
-def _landing(target: Term, source: Term | None, call: PlannedCall) -> Term:
+def _destination(target: Term, source: Term | None, call: PlannedCall) -> Term:
     """Where a file ends up that is copied or moved to this target."""
     if source and (target.kind == "folder" or target.value.endswith("/")):
         return Term("file", PurePath(target.value, PurePath(source.value).name).as_posix())

@@ -49,11 +49,11 @@ def checked_plan(
 
 def doubts(plan: Definition, task: Task, registry: CommandRegistry, shapes: ReplyShapes) -> list[str]:
     """Where the plan does not fit what its tools have replied before, or say of themselves."""
-    doubter = _Doubter(registry, shapes)
-    known = doubter.steps(task.done, {})
-    doubter.found.clear()
-    doubter.template("outputs", plan.outputs, doubter.steps(plan.steps, known))
-    return list(dict.fromkeys(doubter.found))
+    checker = _ShapeChecker(registry, shapes)
+    known = checker.steps(task.done, {})
+    checker.found.clear()
+    checker.template("outputs", plan.outputs, checker.steps(plan.steps, known))
+    return list(dict.fromkeys(checker.found))
 
 
 def _plan_faults(plan: Definition, task: Task, *, finished: bool) -> Iterator[str]:
@@ -95,7 +95,7 @@ def _code_faults(plan: Definition) -> Iterator[str]:
 _Known = dict[str, tuple[Shape, Command]]
 
 
-class _Doubter:
+class _ShapeChecker:
     def __init__(self, registry: CommandRegistry, shapes: ReplyShapes) -> None:
         self._registry, self._shapes = registry, shapes
         self.found: list[str] = []

@@ -73,9 +73,10 @@ def without_contents(message: str, request: Request, registry: CommandRegistry) 
     known = f"{task.request} {quoted([steps, tables, schemas, list(set(_keys(task.variables)))])}"
     outputs = [task.inputs, *(task.variables.get(step.id) for step in task.done)]
     texts = {str(leaf).strip() for leaf in islice(leaves(outputs), _MOST_LEAVES)}
-    if stopped and all(
+    writes_with_tools = all(
         c.effect == "write" and not (c.learned or registry.is_standard(c.name)) for c in stopped
-    ):
+    )
+    if stopped and writes_with_tools:
         known += f" {quoted(_labels(line, texts, task.inputs))}"
     line = _QUOTATION.sub(lambda found: found[0] if (found[1] or found[2] or "") in known else WITHHELD, line)
     quoted_bare = [

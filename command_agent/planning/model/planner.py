@@ -40,7 +40,7 @@ class ModelPlanner:
     """Plans with the run's language model, which sees commands and shapes but no contents."""
 
     def plan(self, task: Task, registry: CommandRegistry, context: Context) -> Draft:
-        return _Conversation(task, registry, context).draft()
+        return _Dialogue(task, registry, context).draft()
 
 
 def planning_brief(
@@ -65,7 +65,7 @@ def plan_from_reply(reply: str | Json, task: Task, registry: CommandRegistry) ->
 
 
 @dataclass
-class _Memory:
+class _RunState:
     """What the model has learned in a run's earlier rounds, each of which is a new conversation.
 
     Attributes:
@@ -79,32 +79,32 @@ class _Memory:
     wanted: str = ""
 
     @classmethod
-    def of(cls, task: Task, context: Context) -> "_Memory":
+    def of(cls, task: Task, context: Context) -> "_RunState":
         runs, key = context.storage("model planner", lasting=False), f"{task.now.isoformat()} {task.request}"
         if not (task.done or task.remaining) or key not in runs:
             runs[key] = cls()
-        memory: _Memory = runs[key]
+        state: _RunState = runs[key]
         for old in list(runs)[:-_REMEMBERED_RUNS]:
             runs.pop(old, None)
-        return memory
+        return state
 
 
-class _Conversation:
+class _Dialogue:
     """One round's exchange with the model, until it gives a plan."""
 
     def __init__(self, task: Task, registry: CommandRegistry, context: Context) -> None:
         self.task, self.registry, self.context = task, registry, context
         self.request, self.shapes = registry.read(task), ReplyShapes.of(context)
-        self.memory = _Memory.of(task, context)
-        self.catalog = Catalog(task, registry, self.shapes, self.memory.found)
+        self.state = _RunState.of(task, context)
+        self.catalog = Catalog(task, registry, self.shapes, self.state.found)
         self.previewed: list[str] = []
         self.doubted: set[str] = set()
 
     def draft(self) -> Draft:
         self._preview_wanted()
         settings = self.context.settings
-        declared = [prompt("declared", inputs=quoted(self.memory.declared))] if self.memory.declared else []
-        notes = [*declared, *self.memory.notes]
+        declared = [prompt("declared", inputs=quoted(self.state.declared))] if self.state.declared else []
+        notes = [*declared, *self.state.notes]
         turns: list[ChatMessage] = opening(self.request, self.catalog, settings, self._setback(), notes)
         fault, invalid, calls = "it kept asking for more", 0, 0
         while calls < max_planning_calls(settings) and invalid < MAX_INVALID_REPLIES:
@@ -136,13 +136,13 @@ class _Conversation:
             return new
 
         # An input that it declared itself, and that no step has used, may be declared anew.
-        unused = self.memory.declared.keys() - variables_used(self.task.done)
+        unused = self.state.declared.keys() - variables_used(self.task.done)
         anew = unused.intersection(entry["name"] for entry in reply["inputs"])
         variables = {name: value for name, value in self.task.variables.items() if name not in anew}
         plan = checked_plan(reply, replace(self.task, variables=variables), self.registry, new_doubts)
-        self.memory.declared.update(plan.inputs)
+        self.state.declared.update(plan.inputs)
         unfinished = reply["action"] == "partial"
-        self.memory.wanted = reply["message"] if unfinished else ""
+        self.state.wanted = reply["message"] if unfinished else ""
         return Draft(plan, unfinished, tuple(self.previewed), declared=True)
 
     def _respond(self, action: str, message: str) -> str:
@@ -155,7 +155,7 @@ class _Conversation:
             return "\n".join(self._preview(name) for name in _names(message))
         question = clip(message, 600)
         answer = prompt("answer", answer=self.context.ask(Question(question)))
-        self.memory.notes.append(f"{question} {answer}")
+        self.state.notes.append(f"{question} {answer}")
         return answer
 
     def _preview(self, name: str) -> str:
@@ -163,16 +163,16 @@ class _Conversation:
         content = as_text(start)[:PREVIEW_CHARACTERS]
         # Values only: a column's name is a shape, and can still be learned.
         self.previewed += [as_text(leaf) for leaf in leaves(start) if leaf not in (None, "")] or [content]
-        self.memory.notes.append(note := prompt("preview", name=name, content=content))
+        self.state.notes.append(note := prompt("preview", name=name, content=content))
         return note
 
     def _preview_wanted(self) -> None:
         """Preview the variables named in the last partial plan's message, which may be only a remark."""
-        for name in _names(self.memory.wanted):
+        for name in _names(self.state.wanted):
             if name.partition(":")[0].partition(".")[0] in self.task.variables:
                 with suppress(Invalid, Failed):
                     self._preview(name)
-        self.memory.wanted = ""
+        self.state.wanted = ""
 
     def _setback(self) -> str:
         users_words = self.task.feedback

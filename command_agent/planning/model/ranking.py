@@ -85,9 +85,8 @@ def _references_given(command: Command) -> set[str]:
 
 def _is_reference(name: str, schema: Json) -> bool:
     """Whether a key sounds like what names a thing to a service: `artistId`, `short_name`."""
-    return bool(re.search(r"(?i:(^|_)(id|code|key|slug)|name|url)$|[a-z]I[dD]$", name)) or is_called_a_code(
-        schema
-    )
+    by_name = re.search(r"(?i:(^|_)(id|code|key|slug)|name|url)$|[a-z]I[dD]$", name)
+    return bool(by_name) or is_called_a_code(schema)
 
 
 class _WordRanker:

@@ -114,12 +114,11 @@ def as_plan(reply: Json, task: Task) -> Definition:
     refuse(faults)
     # An input that the request does not say gets its value as a default, so a phrasing need not mark it.
     said = set(inputs) & set().union(*map(marked_names, reply["phrasings"]))
+    phrasings = [text for text in reply["phrasings"] if marked_names(text) >= (said or set(inputs))]
     document = {
         "name": "-".join(re.findall(r"[a-z0-9]+", reply["name"].lower()))[:60].rstrip("-"),
         "description": " ".join(reply["description"].split()),
-        "phrasings": [text for text in reply["phrasings"] if marked_names(text) >= (said or set(inputs))][
-            :MAX_PHRASINGS
-        ],
+        "phrasings": phrasings[:MAX_PHRASINGS],
         "inputs": inputs,
         "outputs": {name: entry["value"] for name, entry in _by_name(reply["outputs"], "output").items()},
     }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.kinds import path_kind
-from command_agent.commands.sql import outline
+from command_agent.commands.sql import describe_tables
 from command_agent.core.errors import AgentError
 from command_agent.core.request import Request
 from command_agent.core.secrets import is_secret
@@ -93,7 +93,7 @@ def _path_shape(path: str, kind: str | None, request: Request) -> str:
     file = request.task.folder / expand_home(path)
     if (table := request.tables.get(path)) is not None:
         return f"a table of {_row_shape(table, 1)}{_sheets(file)}"
-    if kind == "file" and (tables := outline(file)) is not None:
+    if kind == "file" and (tables := describe_tables(file)) is not None:
         return f"a SQLite database with {'; '.join(tables.splitlines()[:_MOST_KEYS]) or 'no tables'}"
     return "a file" if kind == "file" else "does not exist"
 

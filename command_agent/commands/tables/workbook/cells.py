@@ -155,21 +155,17 @@ class Cells:
         if found := _MOMENT.fullmatch(text):
             with suppress(ValueError):
                 wanted = "yyyy-mm-dd hh:mm:ss" if found["time"] else "yyyy-mm-dd"
-                return (datetime.fromisoformat(text) - self._epoch) / timedelta(
-                    days=1
-                ), None if kind == "date" else wanted
+                days = (datetime.fromisoformat(text) - self._epoch) / timedelta(days=1)
+                return days, None if kind == "date" else wanted
         if kind in ("date", "duration") and (found := _CLOCK.fullmatch(text)):
             hours, minutes, seconds = map(int, found.groups("0"))
-            return (
-                hours * 3600 + minutes * 60 + seconds
-            ) / 86400, "[h]:mm:ss" if hours > 23 and kind == "date" else None
+            days = (hours * 3600 + minutes * 60 + seconds) / 86400
+            return days, "[h]:mm:ss" if hours > 23 and kind == "date" else None
         return None
 
     def _number(self, stored: str, style: int) -> Any:
-        number, (code, kind) = (
-            shown(int(stored) if stored.isdecimal() else float(stored)),
-            self._format(style),
-        )
+        number = shown(int(stored) if stored.isdecimal() else float(stored))
+        code, kind = self._format(style)
         if kind == "padded" and isinstance(number, int):
             return f"{number:0{len(code)}}"
         if kind in ("date", "duration"):

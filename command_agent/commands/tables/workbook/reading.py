@@ -144,10 +144,8 @@ class _XlsOrOds(Workbook):
         if self._xls:
             import xlrd
 
-            page = xlrd.open_workbook(file_contents=self._xls, on_demand=True, logfile=io.StringIO())[
-                tab.name
-            ]
-            for line, cells in zip(lines, page.get_rows(), strict=False):
+            book = xlrd.open_workbook(file_contents=self._xls, on_demand=True, logfile=io.StringIO())
+            for line, cells in zip(lines, book[tab.name].get_rows(), strict=False):
                 for at, cell in enumerate(cells):
                     if cell.ctype == xlrd.XL_CELL_ERROR:
                         line[at] = xlrd.error_text_from_code[cell.value]

@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from command_agent.conversation.turns import Turn
+from command_agent.conversation.turns import Turn, add_secrets
 from command_agent.core.errors import Declined
 from command_agent.core.frozen import frozen
 from command_agent.core.kinds import Capture, Slot, Value
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import Request, Span
+from command_agent.core.secrets import Secrets
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
 from command_agent.language.vocabulary import word_set
@@ -43,7 +44,7 @@ def asks_again(line: str) -> bool:
 
 def repeat(line: str, job: Turn, registry: CommandRegistry) -> Repeat:
     """The job with the line's new values. Raises `Declined` for a stray word or a value with no one place."""
-    lesson = parametrize(job.task, job.trace.plan, registry, job.known_secrets())
+    lesson = parametrize(job.task, job.trace.plan, registry, add_secrets(Secrets(), [job]))
     changes = _changes(_OPENING.sub("", line, count=1), job, lesson, registry)
     definition = with_edits(lesson.definition, job.trace.calls)
 
