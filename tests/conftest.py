@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -67,6 +68,22 @@ def make_agent(home):
 @pytest.fixture
 def agent(make_agent):
     return make_agent()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model on a loopback server, set as the model to use."""
+    from model_server import ModelServer
+
+    with ModelServer() as server:
+        server.configure(monkeypatch)
+        yield server
+
+
+@pytest.fixture
+def expenses(folder):
+    """The sample tables, in the working folder."""
+    shutil.copytree(SAMPLES / "expenses", folder, dirs_exist_ok=True)
 
 
 class ScriptedChannel:

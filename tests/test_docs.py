@@ -3,11 +3,9 @@
 import re
 import runpy
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES
 
 from command_agent import CommandRegistry
 from command_agent.execution.check import save_checked
@@ -19,11 +17,6 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-
-
-@pytest.fixture
-def expenses(folder):
-    shutil.copytree(SAMPLES / "expenses", folder, dirs_exist_ok=True)
 
 
 def test_generated_pages_are_current():

@@ -1,11 +1,10 @@
 import json
 import shlex
-import shutil
 import subprocess
 import sys
 
 import pytest
-from conftest import PROGRAM, SAMPLES, exit_code
+from conftest import PROGRAM, exit_code
 from effects import call
 
 REQUEST = "read {}.csv, keep the rows where amount is over {}, total amount by category and write it to {}"
@@ -19,11 +18,6 @@ steps:
   - {id: product, run: math.round, with: {number: "{{ n * 2 }}"}}
 outputs: {answer: "{{ product.result }}"}
 """
-
-
-@pytest.fixture
-def expenses(folder):
-    shutil.copytree(SAMPLES / "expenses", folder, dirs_exist_ok=True)
 
 
 def test_plan_approve_learn_recall_and_run(terminal, cli, expenses, folder):

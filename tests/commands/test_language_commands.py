@@ -1,16 +1,14 @@
 import json
 
 import pytest
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent import UnattendedChannel
 
 
 @pytest.fixture
-def server(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
+def server(model):
+    return model
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import zipfile
 from datetime import date
 from decimal import Decimal
 
-import openpyxl
 import pytest
 from babel.numbers import format_currency
 from conftest import ScriptedChannel
 from standard import step
+from workbooks import saved_workbook
 
 from command_agent.commands.tables.reading import peek
 from command_agent.commands.tables.workbook import package
@@ -364,17 +364,6 @@ def test_rewriting_a_table_keeps_its_dialect(on_table, folder):
 )
 def test_shapes_of_json(on_table, content):
     assert on_table(content, SUM, name="t.json") == {"result": 3}
-
-
-def saved_workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, lines in sheets.items():
-        page = book.create_sheet(title)
-        for line in lines:
-            page.append(line)
-    book.save(output := io.BytesIO())
-    return output.getvalue()
 
 
 def test_workbooks(on_table):

@@ -1,12 +1,13 @@
 import random
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import openpyxl
 import pytest
 import xlsxwriter
 from conftest import ScriptedChannel
 from standard import step
-from workbooks import budget, parts, patch, values
+from workbooks import budget, parts, patch, saved_workbook, values
 
 from command_agent.commands.tables.workbook.references import copied
 from command_agent.core.channel import Approve
@@ -24,13 +25,7 @@ def column(sheet, index, formulas=False):
 
 
 def plain(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, lines in sheets.items():
-        page = book.create_sheet(title)
-        for line in lines:
-            page.append(line)
-    book.save("b.xlsx")
+    Path("b.xlsx").write_bytes(saved_workbook(**sheets))
 
 
 def test_removing_duplicates_keeps_the_rest_of_the_workbook(agent, chain):

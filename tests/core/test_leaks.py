@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ScriptedChannel
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent import CommandRegistry, PlanningAgent, UnattendedChannel
 from command_agent.core.secrets import secrets_in
@@ -28,13 +28,6 @@ def assert_hidden(home, *shown):
 
 def lines(path):
     return Path(path).read_text().splitlines()
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from programs import free_port
 
 from command_agent import CommandRegistry
 
@@ -17,9 +17,7 @@ pytestmark = pytest.mark.integration
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     program = shutil.which("chroma", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     words = [program, "run", "--path", tmp_path / "server", "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:

@@ -1,6 +1,5 @@
 """A real llama.cpp server with a model too small to plan: it takes our schemas, and nothing invalid runs."""
 
-import socket
 import subprocess
 import time
 from contextlib import suppress
@@ -8,7 +7,7 @@ from contextlib import suppress
 import httpx
 import pytest
 from platformdirs import user_cache_path
-from programs import program
+from programs import free_port, program
 
 from command_agent import command
 from command_agent.core.settings import Settings
@@ -41,9 +40,7 @@ def wait_until_ready(url, server):
 @pytest.fixture(scope="module")
 def url():
     llama = program("llama-server")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     options = ["--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-t", "1", "-np", "1", "--seed", "1"]
     with subprocess.Popen([llama, "-m", model_file(), *options], stderr=subprocess.DEVNULL) as server:
         try:

@@ -1,7 +1,6 @@
 """The reference servers: mcp-server-git and -time from PyPI, server-filesystem and -everything from npm."""
 
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -10,7 +9,7 @@ import psutil
 import pytest
 from mcp_fixtures import configure, eventually
 from model_server import ModelServer, plan, step
-from programs import program
+from programs import free_port, program
 
 pytestmark = pytest.mark.integration
 
@@ -40,9 +39,7 @@ def listen():
     started = []
 
     def start(words):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         server = psutil.Popen(
             words(str(port)), env=os.environ | {"PORT": str(port)}, stdout=subprocess.DEVNULL
         )

@@ -21,13 +21,6 @@ pytestmark = pytest.mark.integration
 
 
 @pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
-
-
-@pytest.fixture
 def standard():
     """A model's planner embeds every command first, which the tests that need no pack are spared."""
     return False

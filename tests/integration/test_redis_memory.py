@@ -1,19 +1,15 @@
-import socket
 import subprocess
 import time
 
 import pytest
-from model_server import ModelServer
-from programs import program
+from programs import free_port, program
 
 pytestmark = [pytest.mark.integration, pytest.mark.filterwarnings("ignore:.*langchain-community")]
 
 
 @pytest.fixture
 def server(tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     words = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -22,13 +18,6 @@ def server(tmp_path):
             yield process
         finally:
             process.terminate()
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as scripted:
-        scripted.configure(monkeypatch)
-        yield scripted
 
 
 @pytest.fixture

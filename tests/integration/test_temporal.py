@@ -2,13 +2,13 @@ import asyncio
 import json
 import shutil
 import signal
-import socket
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from batch_fixtures import TWO_WRITES, effects, install_plugin, spawn, statuses, wait_until, write_table
+from programs import free_port
 
 pytestmark = pytest.mark.integration
 
@@ -21,9 +21,7 @@ ON_TEMPORAL = ("rows.csv", "--engine", "temporal", "--yes", "--json")
 def address():
     program = shutil.which("temporal")
     assert program, "Put the Temporal CLI on PATH (conda-forge: temporalio-cli)."
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     words = [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)]
     health = [program, "operator", "namespace", "describe", "-n", "default", "--address", f"127.0.0.1:{port}"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:

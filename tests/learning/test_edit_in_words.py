@@ -2,7 +2,7 @@
 
 import pytest
 from conftest import exit_code
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent.core.errors import Declined, Invalid
 from command_agent.learning.rewriting import rewrite
@@ -40,13 +40,6 @@ def reply(*more, extra=EXPECT, **fields):
 def stored(store, folder):
     (folder / "a.csv").write_text("kind,amount\nrefunds,-5\nfood,7\n")
     return store("expenses", STORED)
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
 
 
 def test_yes_saves_the_change_and_nothing_runs(cli, model, agent, folder):

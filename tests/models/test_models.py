@@ -3,7 +3,7 @@ import random
 import socket
 
 import pytest
-from model_server import KEY, ModelServer, Reply, strict_faults
+from model_server import KEY, Reply, strict_faults
 
 from command_agent.core.errors import Failed, ModelFailed
 from command_agent.core.events import ModelCalled, ModelText
@@ -25,10 +25,8 @@ TITLED = {
 
 
 @pytest.fixture
-def server(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
+def server(model):
+    return model
 
 
 def access(model=None, tell=lambda event: None):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from conftest import ScriptedChannel
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent import Command, CommandRegistry, command
 from command_agent.core.channel import Approve, Reject
@@ -27,10 +27,8 @@ DECLINE = plan(action="decline", message="No command does that.")
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
+def server(model):
+    return model
 
 
 @pytest.fixture(autouse=True)

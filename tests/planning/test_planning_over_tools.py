@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from conftest import ScriptedChannel
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent import Command
 from command_agent.core.errors import Failed, Invalid
@@ -20,10 +20,8 @@ ORDERS = [
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
+def server(model):
+    return model
 
 
 def tool(name, call=dict, description="", effect="read", **arguments):

@@ -4,7 +4,7 @@ import time
 import pytest
 from conftest import ScriptedChannel
 from effects import Plans, call
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent.core.channel import Approve
 
@@ -16,13 +16,6 @@ def profile(home):
         (home / "agents" / f"{name}.yaml").write_text(json.dumps({"format": 1, **keys}, indent=1))
 
     return write
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
 
 
 def test_an_agent_with_no_commands_answers_in_one_call(profile, model, cli):

@@ -1,7 +1,7 @@
 """The small call between recall and planning. The model is scripted, and often wrong on purpose."""
 
 import pytest
-from model_server import ModelServer, plan
+from model_server import plan
 
 from command_agent import UnattendedChannel, command
 
@@ -42,13 +42,6 @@ def agent(make_agent, store, booked):
 
     store("book", BOOK)
     return make_agent(reserve)
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
 
 
 def test_a_new_wording_costs_one_small_call_and_then_none(agent, model, booked):

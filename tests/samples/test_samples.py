@@ -6,7 +6,7 @@ from threading import Barrier
 
 import pytest
 from conftest import SAMPLES
-from model_server import ModelServer, plan, step
+from model_server import plan, step
 
 from command_agent.cli.app import run_app
 
@@ -20,13 +20,6 @@ def samples(home, folder):
     shutil.copytree(SAMPLES / "agents/handbook", folder / "handbook")
     for path in (SAMPLES / "workflows").glob("*.yaml"):
         assert run_app(["import", str(path), "--yes"]) == 0
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with ModelServer() as server:
-        server.configure(monkeypatch)
-        yield server
 
 
 def test_the_weekly_report_covers_last_week_with_nobody_there(cli, folder):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import sys
 from pathlib import Path
 
@@ -13,3 +14,9 @@ def program(name):
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"{name} is not on PATH. Run .ci/tools, then `make test-integration`.")
     return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,5 +1,6 @@
 """Workbooks as a spreadsheet saves them: with shared strings, and the results of their formulas."""
 
+import io
 import zipfile
 from datetime import date
 
@@ -12,6 +13,18 @@ ORDERS = [
     ("pen", date(2025, 3, 3), 4, 1.5),
     ("ink", date(2025, 3, 2), 2, 12),
 ]
+
+
+def saved_workbook(**sheets):
+    """The bytes of a workbook with these lines on each sheet, and no formatting."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, lines in sheets.items():
+        page = book.create_sheet(title)
+        for line in lines:
+            page.append(line)
+    book.save(output := io.BytesIO())
+    return output.getvalue()
 
 
 def budget(path="b.xlsx", more=None, total=True):
