@@ -74,6 +74,23 @@ def test_rows_are_written_and_read_with_bound_values(chain):
     assert table == {"table": "orders", "columns": "id INTEGER, buyer TEXT, day DATE, total NUMERIC(8, 2)"}
 
 
+def test_a_colon_in_quotes_is_text_and_a_parameter_can_be_cast(chain):
+    text = "insert into orders (buyer, day) values ('Re :day ' || :buyer, :day::date) -- it's :new"
+    rows = [{"buyer": "Cy", "day": "2025-03-02"}]
+    assert chain(step("sql.execute", database="shop", query=text, rows=rows)) == {"count": 1}
+    text = r"""select buyer, '{"a":1}'::jsonb || :more::jsonb "to :do", E'it\'s :x' e, $$it's \:y::z$$ d
+        from orders where day = :day::date"""
+    assert chain(query(text, parameters={"more": {"b": None}, "day": "2025-03-02"}))["rows"] == [
+        {"buyer": "Re :day Cy", "to :do": {"a": 1, "b": None}, "e": "it's :x", "d": r"it's \:y::z"}
+    ]
+
+
+def test_no_statement_is_prepared_since_a_pooler_would_pass_it_on(chain):
+    text = "insert into orders (buyer, total) select :buyer, count(*) from pg_prepared_statements"
+    assert chain(step("sql.execute", database="shop", query=text, rows=[{"buyer": "Cy"}] * 9)) == {"count": 9}
+    assert chain(query("select max(total) n from orders where buyer = 'Cy'"))["rows"] == [{"n": 0}]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -7,6 +7,7 @@ from typing import Any
 
 from command_agent.core.errors import Failed, Unavailable, Unsure, missing_extra
 from command_agent.core.patterns import lazy_compile
+from command_agent.core.values import Json, as_text
 
 try:
     import sqlalchemy
@@ -17,6 +18,14 @@ except ImportError:
 _WITH_READ_ONLY_TRANSACTIONS = ("postgresql", "mysql", "mariadb", "oracle")
 _PSYCOPG = ("postgresql", "postgresql+psycopg")
 _QUERY = lazy_compile(r"(?:\s|\(|--[^\r\n]*+)*+(select|with|values|table|show)\b", re.IGNORECASE)
+# Texts, quoted names and comments, and then a parameter that is cast, as in :day::date.
+_QUOTED_OR_CAST = lazy_compile(
+    r"""(?<!\w)[Ee]'(?:[^'\\]|\\.|'')*+'|'[^']*+'|"[^"]*+"|`[^`]*+`|(?<!\w)(\$\w*\$).*?(?:\1|\Z)"""
+    r"""|--[^\r\n]*|/\*.*?(?:\*/|\Z)|(?P<cast>(?<![:\w]):\w++)(?=::)""",
+    re.DOTALL,
+)
+# Behind a pooler such as PgBouncer, a prepared statement's name would clash with an earlier client's.
+_PSYCOPG_OPTIONS = {"connect_timeout": 30, "autocommit": False, "prepare_threshold": None}
 
 
 class Server:
@@ -38,7 +47,9 @@ class Server:
                 "A query starts with SELECT or WITH, and writes nothing. Use sql.execute for the rest."
             )
         with self._connected(read_only=True) as connection:
-            result = connection.execute(statement, parameters, execution_options={"stream_results": True})
+            result = connection.execute(
+                statement, _bound(parameters), execution_options={"stream_results": True}
+            )
             with result:
                 yield list(result.keys()), result
 
@@ -47,7 +58,7 @@ class Server:
         with self._connected(read_only=False) as connection:
             committing = False
             try:
-                count = connection.execute(statement, parameter_sets).rowcount
+                count = connection.execute(statement, list(map(_bound, parameter_sets))).rowcount
                 committing = True
                 connection.commit()
             except DBAPIError as error:
@@ -74,7 +85,7 @@ class Server:
     def _connected(self, read_only: bool) -> Iterator[sqlalchemy.Connection]:
         """A connection in a transaction, which is rolled back unless it is committed."""
         postgres = self._kind == "postgresql"
-        options = {"connect_timeout": 30, "autocommit": False} if self._url.drivername in _PSYCOPG else {}
+        options = _PSYCOPG_OPTIONS if self._url.drivername in _PSYCOPG else {}
         try:
             engine = sqlalchemy.create_engine(self._url, poolclass=sqlalchemy.NullPool, connect_args=options)
             connection = engine.connect()
@@ -106,4 +117,14 @@ def _statement(query: str, parameter_sets: list[Any]) -> sqlalchemy.TextClause:
         raise Failed("Give one statement, with no ; inside it. Pass a text that holds one as a parameter.")
     if not all(isinstance(parameters, dict) for parameters in parameter_sets):
         raise Failed("A server takes parameters by name: :name in the statement, and an object of values.")
-    return sqlalchemy.text(single)
+    # SQLAlchemy takes a :word for a parameter even inside quotes, but not before ::.
+    return sqlalchemy.text(
+        _QUOTED_OR_CAST.sub(
+            lambda part: f"{part[0]} " if part["cast"] else part[0].replace(":", r"\:"), single
+        )
+    )
+
+
+def _bound(parameters: Json) -> Json:
+    """The parameters to bind. No driver takes an object, so that becomes JSON text."""
+    return {name: as_text(value) if isinstance(value, dict) else value for name, value in parameters.items()}
