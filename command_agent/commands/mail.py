@@ -1,6 +1,7 @@
 """Sending mail through the user's own SMTP server."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypedDict
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 URL, PASSWORD = "COMMAND_AGENT_SMTP_URL", "COMMAND_AGENT_SMTP_PASSWORD"
 SENDER = "COMMAND_AGENT_MAIL_FROM"
 MAX_RECIPIENTS, MAX_ATTACHED_BYTES, TIMEOUT = 100, 25_000_000, 120
+TLS_PORT = 465
 
 _LOCAL = ("localhost", "127.0.0.1", "::1")
 _CONTROL = lazy_compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
@@ -132,7 +134,7 @@ def send(
     message["Message-ID"] = make_msgid(domain=message["From"].addresses[0].domain)
     content, client = message.as_bytes(), _connect()
     try:
-        _name_recipients(client, message)
+        _send_envelope(client, message, len(content))
         try:
             code, reply = client.data(content)
         except smtplib.SMTPDataError as error:
@@ -158,13 +160,14 @@ def _connect() -> "SMTP":
     (url, password), tls = _server(), ssl.create_default_context()
     host, client = url.hostname or "", None
     try:
-        if url.scheme == "smtps":
-            client = smtplib.SMTP_SSL(host, url.port or 465, timeout=TIMEOUT, context=tls)
+        # On its port for TLS a server says nothing before the handshake, so plain SMTP would only time out.
+        if starts_with_tls := url.scheme == "smtps" or url.port == TLS_PORT:
+            client = smtplib.SMTP_SSL(host, url.port or TLS_PORT, timeout=TIMEOUT, context=tls)
         else:
             client = smtplib.SMTP(host, url.port or 587, timeout=TIMEOUT)  # type: ignore[assignment]
         assert client
         client.ehlo_or_helo_if_needed()
-        if url.scheme == "smtp" and (client.has_extn("starttls") or host not in _LOCAL):
+        if not starts_with_tls and (client.has_extn("starttls") or host not in _LOCAL):
             client.starttls(context=tls)
             client.ehlo()
         if url.username:
@@ -174,24 +177,28 @@ def _connect() -> "SMTP":
         if client:
             client.close()
         if isinstance(error, smtplib.SMTPAuthenticationError | UnicodeError):
+            # The server's words tell a wrong password from an account that needs an app password.
+            said = _text(getattr(error, "smtp_error", "only ASCII can be sent"))
             raise Failed(
-                f"{host} did not accept the login. Check the user in {URL}, and {PASSWORD}."
+                f"{host} did not accept the login ({said}). Check the user in {URL}, and {PASSWORD}."
             ) from None
         raise Unavailable(
             f"Nothing was sent through {host}: {str(error).rstrip('.')}. Check {URL}."
         ) from None
 
 
-def _name_recipients(client: "SMTP", message: "EmailMessage") -> None:
+def _send_envelope(client: "SMTP", message: "EmailMessage", size: int) -> None:
     """Send MAIL and RCPT. One refused address stops the mail for all, so a retry reaches nobody twice."""
     recipients = (a.addr_spec for name in ("To", "Cc") if message[name] for a in message[name].addresses)
     sender = message["From"].addresses[0].addr_spec
+    # A server that is told the size refuses now. Otherwise it may hang up midway, which would be `Unsure`.
+    options = [f"SIZE={size}"] if client.has_extn("size") else []
     try:
-        for tell, address in [
-            (client.mail, sender),
+        for name, address in [
+            (partial(client.mail, options=options), sender),
             *((client.rcpt, to) for to in dict.fromkeys(recipients)),
         ]:
-            code, reply = tell(address)
+            code, reply = name(address)
             if code not in (250, 251):
                 raise _refusal(address, code, reply)
     except OSError as error:
@@ -199,10 +206,13 @@ def _name_recipients(client: "SMTP", message: "EmailMessage") -> None:
 
 
 def _refusal(what: str, code: int, reply: bytes | str) -> Failed:
-    reason = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
     return (Unavailable if code < 500 else Failed)(
-        f"Nothing was sent: the server refused {what} ({code} {reason})."
+        f"Nothing was sent: the server refused {what} ({code} {_text(reply)})."
     )
+
+
+def _text(reply: bytes | str) -> str:
+    return " ".join((reply.decode(errors="replace") if isinstance(reply, bytes) else reply).split())
 
 
 def _no_answer(message: "EmailMessage", cause: object) -> str:

@@ -1,3 +1,4 @@
+import os
 import socket
 import ssl
 from email import message_from_bytes, policy
@@ -38,7 +39,7 @@ def serve(monkeypatch, tmp_path):
     """Start a mail server that wants a login: with STARTTLS, with TLS from the start, or with neither."""
     controllers = []
 
-    def start(security="starttls", password="correct-horse-9"):
+    def start(security="starttls", password="correct-horse-9", **more):
         authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         authority.issue_cert("127.0.0.1").configure_cert(tls)
         authority.cert_pem.write_to_path(tmp_path / "ca.pem")
@@ -48,7 +49,7 @@ def serve(monkeypatch, tmp_path):
             "starttls": {"tls_context": tls, "require_starttls": True, "auth_required": True},
             "tls": {"ssl_context": tls, "auth_require_tls": False},
             "none": {"auth_require_tls": False},
-        }[security]
+        }[security] | more
 
         def check(server, session, envelope, mechanism, given):
             return AuthResult(success=tuple(given) == (b"ann@example.com", b"correct-horse-9"), handled=False)
@@ -134,13 +135,30 @@ def test_a_refusal_is_failed_and_no_answer_is_unsure(serve, send, make_agent):
 
 def test_nothing_goes_out_without_trusted_tls_and_a_login(serve, send, monkeypatch):
     inbox = serve(password="wrong-horse-9")
-    assert "did not accept the login" in send().error
+    assert "did not accept the login (5.7.8" in send().error
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "CERTIFICATE_VERIFY_FAILED" in send().error
     unencrypted = serve("none")
     monkeypatch.setattr(mail, "_LOCAL", ())
     assert "STARTTLS" in send().error
     assert inbox.mails == unencrypted.mails == []
+
+
+def test_a_mail_over_the_servers_limit_is_refused_before_it_is_sent(serve, send):
+    inbox = serve(data_size_limit=2_000)
+    result = send(body="word\n" * 1_000)
+    assert (result.status, "refused ann@example.com (552" in result.error, inbox.mails) == (
+        "failed",
+        True,
+        [],
+    )
+
+
+def test_the_port_for_tls_gets_tls_whatever_the_scheme(serve, send, monkeypatch):
+    inbox = serve("tls")
+    monkeypatch.setenv(mail.URL, url := os.environ[mail.URL].replace("smtps:", "smtp:"))
+    monkeypatch.setattr(mail, "TLS_PORT", int(url.rpartition(":")[2]))
+    assert (send().error, len(inbox.mails)) == (None, 1)
 
 
 def test_an_unset_server_names_the_setting(chain):
