@@ -12,7 +12,11 @@ from command_agent.core.values import Json, abridge, as_text
 SECTION_LENGTH = 3_000
 BUTTON_LENGTH = 75
 MOST_BUTTONS = 25
-MOST_TABLE_SECTIONS = 4
+MOST_TABLE_SECTIONS = 2
+# Slack refuses a message from about 11,000 characters in all, though it documents no such limit.
+# The rest is room for the heading and the buttons, or the answer that replaces them.
+BODY_LENGTH = 7_000
+_SHORTEST_SECTION = 400
 CUT = "\n… Cut here. The page or a terminal shows the rest."
 
 
@@ -60,9 +64,19 @@ def describe(prompt: Prompt) -> list[Json]:
         "Secrets are not taken through Slack. Answer on the page, or at a terminal." if prompt.secret else "",
     ]
     parts = [prompt.problem or "", *map(_lines, sections)] if sections else parts
-    blocks += [_section(part) for part in parts if part.strip()]
+    blocks += _sections([part for part in parts if part.strip()], whole=len(sections))
     where = f"Run {prompt.run}, step {prompt.step}" if prompt.step else f"Run {prompt.run}"
     return [*blocks, {"type": "context", "elements": [_plain(f"{where}, in {prompt.folder}", 500, "…")]}]
+
+
+def _sections(texts: list[str], whole: int) -> list[Json]:
+    """A section for each text, within `BODY_LENGTH` in all. The last `whole` are a table, and are not cut."""
+    sections, room = [], BODY_LENGTH - whole * SECTION_LENGTH
+    texts, rows = texts[: len(texts) - whole], texts[len(texts) - whole :]
+    for number, text in enumerate(texts, start=1):
+        sections.append(_section(text, min(SECTION_LENGTH, room - (len(texts) - number) * _SHORTEST_SECTION)))
+        room -= len(sections[-1]["text"]["text"].encode("utf-16-le")) // 2
+    return [*sections, *map(_section, rows)]
 
 
 def buttons(prompt: Prompt) -> list[Json]:

@@ -17,6 +17,7 @@ _REMEDIES = {
     "invalid_auth": f"Check {BOT_TOKEN} and {APP_TOKEN}.",
     "channel_not_found": f"Check {CHANNEL}.",
     "not_in_channel": "Invite the app to the channel.",
+    "expired_trigger_id": "Click again.",
     "missing_scope": "The bot needs the scope chat:write, and the app token connections:write.",
 }
 

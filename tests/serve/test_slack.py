@@ -168,7 +168,7 @@ def test_any_text_fits_the_limits_and_stays_plain():
         return "".join(dice.choices(pieces, k=dice.choice([0, 1, 74, 600, 3_000, 3_001])))
 
     for _ in range(100):
-        fields = {name: text() for name in ("title", "command", "preview", "question", "step")}
+        fields = {name: text() for name in ("title", "command", "preview", "question", "step", "problem")}
         fields |= {"arguments": {"a": text()}, "origins": {"a": "you"}, "cautions": (text(),)}
         choices = (text(),) * dice.choice([0, 2, 26])
         prompt = Prompt(id="1", kind=dice.choice(["approval", "question"]), choices=choices, **fields)

@@ -27,6 +27,7 @@ def is_valid(blocks):
     rows = [[element["action_id"] for element in b["elements"]] for b in blocks if b["type"] == "actions"]
     return (
         len(blocks) <= 50
+        and sum(len(text.encode("utf-16-le")) // 2 for text, _ in texts) <= 11_000
         and all(0 < len(text.encode("utf-16-le")) // 2 <= limit for text, limit in texts)
         and all(len(set(row)) == len(row) <= 25 for row in rows)
     )
