@@ -232,6 +232,18 @@ def test_a_rollup_covers_every_related_page(agent, notion, rollup, value):
     assert ok(agent, "query", database="Orders")["rows"][0]["Total"] == value
 
 
+def test_a_text_with_more_mentions_than_a_page_shows_is_read_whole(agent, notion, tasks):
+    page = add_page(notion, tasks, "Tea")
+    mentions = [{"type": "mention", "plain_text": f"@{number} "} for number in range(30)]
+    (note := page["properties"]["Note"])["rich_text"] = mentions[:25]
+    listing = {
+        "results": [{"type": "rich_text", "rich_text": piece} for piece in mentions],
+        "has_more": False,
+    }
+    notion.faults.append(Fault(f"GET /v1/pages/{page['id']}/properties/{note['id']}", 200, body=listing))
+    assert ok(agent, "query", database="Tasks")["rows"][0]["Note"].endswith("@28 @29 ")
+
+
 def test_a_full_workspace_is_not_taken_for_a_missing_capability(agent, notion):
     body = {"object": "error", "code": "restricted_resource", "message": "No more blocks can be created."}
     notion.faults.append(

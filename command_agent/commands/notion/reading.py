@@ -71,7 +71,10 @@ def _whole(notion: Notion, page: Json, value: Json) -> Json:
 
 
 def _is_partial(value: Json) -> bool:
-    return bool(value.get("has_more")) or len(value.get("people", ())) >= _REFERENCES_SHOWN
+    """Only a relation says that it was cut. People and mentions in a text stop at the limit unannounced."""
+    pieces = value.get("title") or value.get("rich_text") or ()
+    references = len(value.get("people", ())) + sum(piece.get("type") == "mention" for piece in pieces)
+    return bool(value.get("has_more")) or references >= _REFERENCES_SHOWN
 
 
 def _whole_rollup(notion: Notion, path: str) -> Json:

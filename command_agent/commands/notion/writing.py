@@ -114,7 +114,7 @@ class Encoder:
             user
             for user in self._members
             if folded(who)
-            in (folded(user.get("name") or ""), folded(user.get("person", {}).get("email", "")))
+            in (folded(user.get("name") or ""), folded(user.get("person", {}).get("email") or ""))
         ]
         return _only(found, column, f"members of the workspace are called {who!r}. Give an email or an id")
 
