@@ -40,9 +40,11 @@ def read(context: Context, path: ExistingFile) -> Document:
     with _reading(file):
         pdf = _open_pdf(file)
         texts = [page.extract_text().strip() for page in pdf.pages]
-        # What was typed into a form is no part of its page.
+        # What was typed into a form is no part of its page. A signature's value is a certificate.
         fields = [
-            f"{name}: {field['/V']}" for name, field in (pdf.get_fields() or {}).items() if field.get("/V")
+            f"{name}: {'signed' if field.get('/FT') == '/Sig' else field['/V']}"
+            for name, field in (pdf.get_fields() or {}).items()
+            if field.get("/V")
         ]
         if not any(texts) and not fields:
             raise Failed(f"{file.name} {NO_TEXT}")

@@ -34,6 +34,20 @@ def test_a_scan_says_so_also_when_it_is_one_page_of_many(read):
     assert read("both.pdf").startswith("Dear Ann\n\n[Page 2 has no text")
 
 
+def test_a_digital_signature_is_named_without_its_certificate(read):
+    from pypdf.generic import ArrayObject, ByteStringObject, DictionaryObject, NameObject, TextStringObject
+
+    def entries(**values):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in values.items()})
+
+    write_pdf("a.pdf", "Invoice 17")
+    pdf, value = PdfWriter(clone_from="a.pdf"), entries(Contents=ByteStringObject(bytes(4_000)))
+    field = entries(FT=NameObject("/Sig"), T=TextStringObject("Seller"), V=value)
+    pdf.root_object[NameObject("/AcroForm")] = entries(Fields=ArrayObject([pdf._add_object(field)]))
+    pdf.write("signed.pdf")
+    assert read("signed.pdf") == "Invoice 17\n\nSeller: signed"
+
+
 def test_word_keeps_its_page_header_headings_and_tables(read):
     table = word_table(["Item", "Total"], ["Desk_2", "1,200.00"])
     write_docx("a.docx", paragraph("Invoice", "Heading1"), table, header="No. INV-17")
