@@ -1,6 +1,8 @@
 """The user's crontab, in which each schedule has one line. All other lines stay as they are."""
 
 import os
+import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -18,8 +20,10 @@ def add_line(id: str, cron: str, home: Path) -> None:
         raise Invalid("cron cannot hold a path with a line end or a backslash. Move the home or the program.")
     escaped = command.replace("%", r"\%")
     lines = _read()
-    start = b"\n" if lines and not lines[-1].endswith(b"\n") else b""
-    _write([*lines, start + os.fsencode(f"{cron} {escaped}") + _mark(id) + b"\n"])
+    # In cronie, CRON_TZ moves every later line to another clock than the one that the user was shown.
+    at = next((at for at, line in enumerate(lines) if re.match(rb"\s*CRON_TZ\s*=", line)), len(lines))
+    start = b"\n" if at and not lines[at - 1].endswith(b"\n") else b""
+    _write([*lines[:at], start + os.fsencode(f"{cron} {escaped}") + _mark(id) + b"\n", *lines[at:]])
 
 
 def remove_line(id: str) -> None:
@@ -32,6 +36,20 @@ def installed(ids: list[str]) -> set[str]:
     """Those whose line is there, and not commented out."""
     active = [line.rstrip() for line in _read() if not line.lstrip().startswith(b"#")] if ids else []
     return {id for id in ids if any(line.endswith(_mark(id)) for line in active)}
+
+
+def advice(folder: Path) -> str:
+    """macOS keeps cron out of some folders without asking, so a job there fails at its first run."""
+    private = [
+        Path.home() / name
+        for name in ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
+    ]
+    is_macos = platform.system() == "Darwin"
+    if is_macos and any(map(folder.is_relative_to, [*private, Path("/Volumes")])):
+        return (
+            "macOS keeps cron out of this folder. In System Settings, give /usr/sbin/cron Full Disk Access."
+        )
+    return ""
 
 
 def require() -> str:

@@ -209,6 +209,7 @@ def _describe(
         f"cron will not have {', '.join(left_out)}. Put that in {registry.home / '.env'}."
         if left_out
         else "",
+        crontab.advice(Path(schedule.folder)),
         alerts.advice(registry.settings),
     ]
     return "\n".join(filter(None, lines))

@@ -2,7 +2,9 @@ import json
 import random
 import sys
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 from schedule_fixtures import alerts, crontab, fire  # noqa: F401
@@ -62,6 +64,23 @@ def test_a_schedule_fires_with_its_values_as_text_and_leaves_other_entries(cli, 
 def test_a_faulty_schedule_is_not_added(cli, table, words, code, said):
     refused = cli("schedule", "add", *words, "--yes")
     assert (refused.code, said in refused.err, table.exists()) == (code, True, False)
+
+
+def test_a_schedule_goes_above_a_line_that_changes_the_time_zone(agent, table):
+    table.write_text(others := "MAILTO=me\nCRON_TZ = Asia/Tokyo\n0 1 * * * backup\n")
+    added = scheduler.add(agent, "log", "0 7 * * 1", {"text": "a"}, [])
+    assert table.read_text().splitlines()[1].endswith(added.id)
+    scheduler.remove(agent.registry, added.id)
+    assert table.read_text() == others
+
+
+def test_a_folder_that_macos_keeps_from_cron_is_named(agent, monkeypatch):
+    added = scheduler.add(agent, "log", "0 7 * * 1", {"text": "a"}, [])
+    private = replace(added, folder=str(Path.home() / "Documents" / "Accounts"))
+    assert "Full Disk Access" not in scheduler.describe(private, agent.registry) or sys.platform == "darwin"
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    assert "Full Disk Access" in scheduler.describe(private, agent.registry)
+    assert "Full Disk Access" not in scheduler.describe(added, agent.registry)
 
 
 def test_adding_needs_a_yes_and_cron_and_is_done_once(cli, table):
