@@ -21,6 +21,8 @@ MOST_REDIRECTS = 10
 
 # Only gzip is asked for, because it can be unpacked up to a limit.
 _HEADERS = {"User-Agent": "command-agent", "Accept-Encoding": "gzip"}
+# Some servers put a charset or "none" in Content-Encoding, and browsers ignore what they do not know.
+_COMPRESSED = re.compile(r"gzip|deflate|br|zstd|compress", re.IGNORECASE)
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 
 
@@ -56,7 +58,7 @@ def fetch(
     body: Any = None,
 ) -> Reply:
     request = _request(method, url, query or {}, headers or {}, body)
-    # Asynchronous because only so does one deadline cover a server that answers a byte at a time.
+    # httpx times each read. Only asyncio can time the whole exchange, which a slow server could drag out.
     exchange = _exchange(request, timeout)
     reply: Reply = wait_for(exchange) if _loop_is_running() else asyncio.run(exchange)
     _check_status(request, reply)
@@ -79,7 +81,8 @@ def _request(method: str, url: str, query: Json, headers: Json, body: Any) -> ht
     content: Json = {"content": body} if isinstance(body, str) else {"json": body}
     try:
         address = httpx.URL(url.strip())
-        given = {name: value for name, value in query.items() if value is not None}
+        # httpx would write an object as Python prints it.
+        given = {name: as_text(v) if isinstance(v, dict) else v for name, v in query.items() if v is not None}
         address = address.copy_merge_params(given) if given else address
         return httpx.Request(method, _checked(address), headers=sent, **content)
     except (httpx.InvalidURL, ValueError) as error:
@@ -153,8 +156,7 @@ async def _read(request: httpx.Request, response: httpx.Response) -> Reply:
         content += chunk
         if len(content) > MOST_BYTES:
             break
-    encoding = response.headers.get("content-encoding", "identity").lower()
-    if content and len(content) <= MOST_BYTES and encoding != "identity":
+    if 0 < len(content) <= MOST_BYTES and _COMPRESSED.search(response.headers.get("content-encoding", "")):
         try:
             content = bytearray(gzip.GzipFile(fileobj=BytesIO(content)).read(MOST_BYTES + 1))
         except (OSError, EOFError, zlib.error):

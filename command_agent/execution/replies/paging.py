@@ -22,6 +22,7 @@ _MOMENT = lazy_compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?
 
 _MORE = lazy_compile(r"(?i)has_?more|has_?next(?:_?page)?|more|(?:is_?)?truncated")
 _NEXT = lazy_compile(r"(?i)next(?:_?(?:cursor|page|page_?token|token|offset|url|link))?")
+_NEXT_LINK = lazy_compile(r"""(?i);\s*rel\s*=\s*(?:"[\w ]*)?\bnext\b""")
 
 # Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
 Call = Callable[[Json, int], Any]
@@ -67,6 +68,9 @@ def fetch_all(
 def says_more(reply: Any) -> str | None:
     """The key by which a page of items says that another follows. A flag overrules a cursor."""
     page = payload(reply)
+    if page is not reply and _NEXT_LINK.search(reply.get("headers", {}).get("link", "")):
+        # An HTML page links to the next article in the same way.
+        return "link" if isinstance(page, list | dict) else None
     if (
         not isinstance(page, dict)
         or "id" in page
@@ -81,7 +85,10 @@ def says_more(reply: Any) -> str | None:
 
 def asks_for_as_many(arguments: Json, reply: Any) -> bool:
     """Whether the call names the size of the page that it got, as in "the latest 5"."""
-    sizes = {len(part) for part in payload(reply).values() if isinstance(part, list)}
+    page = payload(reply)
+    sizes = {
+        len(part) for part in (page.values() if isinstance(page, dict) else [page]) if isinstance(part, list)
+    }
     return any(as_decimal(value) in sizes for value in leaves(arguments))
 
 
