@@ -16,7 +16,7 @@ from command_agent.batch.report import BatchReport, count_rows, describe_sample,
 from command_agent.batch.runner import Engine, RowRunner, SaveStatus
 from command_agent.batch.runs import close_run, refreshed
 from command_agent.batch.state import Alias, BatchState, SavedRow, open_state
-from command_agent.batch.table import Row, read_rows, read_sheet
+from command_agent.batch.table import Row, read_rows, read_table
 from command_agent.batch.targets import shared_targets
 from command_agent.core.channel import confirm, require_yes
 from command_agent.core.definition import walk
@@ -51,7 +51,7 @@ class Batch:
     """One start of a batch. It reads the table, matches it to the saved rows, and runs those left."""
 
     def __init__(self, executor: CommandExecutor, name: str, table: str, options: BatchOptions) -> None:
-        self._executor, self._table, self._options = executor, table, options
+        self._executor, self._path, self._options = executor, table, options
         self._remote = options.engine == "temporal"
         self._secrets = Secrets(executor.registry.settings)
         # Kept apart from the others, which are masked before a row's digests are made.
@@ -59,7 +59,7 @@ class Batch:
         self._command = executor.registry.require(name)
         self._commands = reachable(self._command, executor.registry, needs_secrets=not self._remote)
         self._paths = path_inputs(self._command, self._commands)
-        self._sheet, self._dates = read_sheet(executor, table, options.sheet), Dates(self._command)
+        self._frame, self._dates = read_table(executor, table, options.sheet), Dates(self._command)
         self._rows = self._read_rows(self._dates, self._tell)
         if not self._rows:
             self._tell(f"{table} has no rows, so there is nothing to do.")
@@ -78,9 +78,7 @@ class Batch:
 
             check_can_be_sent(self._commands, self._rows, self._secrets)
         journal, writes = self._executor.journal, bool(writers_of(self._commands))
-        with open_state(
-            journal, self._command.name, self._table, self._options.sheet, writes=writes
-        ) as state:
+        with open_state(journal, self._command.name, self._path, self._options.sheet, writes=writes) as state:
             saved_rows = self._load(state)
             afresh = self._options.afresh
             aliases = () if afresh else state.aliases(self._has_sheet)
@@ -102,7 +100,7 @@ class Batch:
 
     def _read_rows(self, dates: Dates, warn: Callable[[str], None]) -> list[Row]:
         common = self._options.common
-        return read_rows(self._sheet, self._command, self._paths, common, dates, self._secrets, warn)
+        return read_rows(self._frame, self._command, self._paths, common, dates, self._secrets, warn)
 
     def _load(self, state: BatchState) -> list[SavedRow]:
         """The saved rows as they stand now, with their paths in today's spelling."""
@@ -117,7 +115,7 @@ class Batch:
 
     def _has_sheet(self, title: str) -> bool:
         try:
-            read_sheet(self._executor, self._table, title)
+            read_table(self._executor, self._path, title)
         except Invalid:
             return False
         return True
@@ -155,7 +153,7 @@ class Batch:
         done = {key_of(saved.digests, defaults) for saved in saved_rows if saved.is_latest and saved.has_run}
         pairs = zip(self._rows, self._read_rows(Dates(self._command, dates), lambda _: None), strict=True)
         old = [(row, then) for row, then in pairs if key_of(then.digests, defaults) in done]
-        shared = {name for name in self._command.parameters if self._sheet.find(name) is None}
+        shared = {name for name in self._command.parameters if self._frame.find(name) is None}
         moved = [row.number for row, then in old if differences(row.digests, then.digests) - shared]
         moved = [number for number in moved if self._options.settle.get(number) != "redo"]
         if moved and len(old) < len(self._rows):

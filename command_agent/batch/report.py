@@ -8,7 +8,7 @@ from typing import Any
 from command_agent.batch.job import RowStatus
 from command_agent.batch.table import Row
 from command_agent.channels.terminal import one_line
-from command_agent.commands.tables.sheet import free_name
+from command_agent.commands.tables.frame import free_name
 from command_agent.core.command import Command
 from command_agent.core.definition import walk
 from command_agent.core.errors import AgentError, Status

@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from command_agent.batch.job import FORMAT, RowStatus
-from command_agent.commands.tables.sheet import cell_key
+from command_agent.commands.tables.frame import cell_key
 from command_agent.core.errors import Invalid, Unavailable
 from command_agent.core.frozen import frozen
 from command_agent.core.system import expand_home

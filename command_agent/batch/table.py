@@ -8,8 +8,8 @@ from typing import Any
 
 from command_agent.batch.dates import Dates
 from command_agent.batch.identity import Key, default_digests, definition_digest, digest, key_of, normal_paths
+from command_agent.commands.tables.frame import Frame, cell_text, is_blank
 from command_agent.commands.tables.numbers import UnclearMark, read_amount, read_numbers
-from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.core.command import Command
 from command_agent.core.errors import Ambiguous, Failed, Invalid, suggest
 from command_agent.core.schemas import check_names, conform, split_lists, types_of
@@ -49,7 +49,7 @@ class Row:
     respelled: dict[str, str]
 
 
-def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet:
+def read_table(executor: CommandExecutor, path: str, sheet: str | None) -> Frame:
     """Read the table without journaling it, because a column may hold passwords."""
     output: Json = {}
 
@@ -71,11 +71,11 @@ def read_sheet(executor: CommandExecutor, path: str, sheet: str | None) -> Sheet
     result.check()
     if len(output["rows"]) > MAX_ROWS:
         raise Invalid(f"{path} is over the limit of {MAX_ROWS:,} rows for a batch. Split it.")
-    return Sheet.of(output["rows"])
+    return Frame.of(output["rows"])
 
 
 def read_rows(
-    sheet: Sheet,
+    table: Frame,
     command: Command,
     paths: set[str],
     common: Json,
@@ -85,16 +85,16 @@ def read_rows(
 ) -> list[Row]:
     """The table's rows as inputs. A fault of the whole table is raised; that of a row is set on it."""
     check_names(set(common), command.input_schema | {"required": []})
-    if not sheet:
+    if not table:
         return []
     try:
-        columns = _match_columns(sheet, command, common, warn)
-        cells = {name: _cells(sheet, at, command.parameters.get(name, {})) for name, at in columns.items()}
+        columns = _match_columns(table, command, common, warn)
+        cells = {name: _cells(table, at, command.parameters.get(name, {})) for name, at in columns.items()}
     except Failed as error:
         raise Invalid(str(error)) from None
     names = sorted({*columns, *common, *dates.defaults})
     rows, filled = [], {name: definition_digest(name, command, known) for name in names}
-    for index in range(len(sheet)):
+    for index in range(len(table)):
         given = {name: column[index] for name, column in cells.items() if not is_blank(column[index])}
         rows.append(_row(index + 1, common | given, filled, command, paths, dates, known))
     _check_told_apart(rows, default_digests(command, paths))
@@ -102,16 +102,16 @@ def read_rows(
 
 
 def _match_columns(
-    sheet: Sheet, command: Command, common: Json, warn: Callable[[str], None]
+    table: Frame, command: Command, common: Json, warn: Callable[[str], None]
 ) -> dict[str, str]:
     """The column of each input that has one."""
     schema = command.input_schema
-    names = list(command.parameters) if "properties" in schema else sheet.columns
-    columns = {name: column for name in names if (column := sheet.find(name)) is not None}
+    names = list(command.parameters) if "properties" in schema else table.columns
+    columns = {name: column for name in names if (column := table.find(name)) is not None}
     if twice := [name for name in common if name in columns]:
         raise Invalid(f"{twice[0]} is both a column and given on the command line. Leave one out.")
-    spare = [column for column in sheet.columns if column not in columns.values()]
-    listing = f"The columns are: {', '.join(abridge(sheet.columns, 60, 50))}."
+    spare = [column for column in table.columns if column not in columns.values()]
+    listing = f"The columns are: {', '.join(abridge(table.columns, 60, 50))}."
     if missing := [name for name in schema.get("required", ()) if name not in {*columns, *common}]:
         raise Invalid(
             f"The table has no column for {', '.join(missing)}. {listing} "
@@ -125,14 +125,14 @@ def _match_columns(
     return columns
 
 
-def _cells(sheet: Sheet, column: str, schema: Json) -> list[Any]:
+def _cells(table: Frame, column: str, schema: Json) -> list[Any]:
     """A column's cells for an input. Numbers are read as the table commands do, so 1.234,50 is one."""
-    cells, types = sheet.cells(column), types_of(schema)
+    cells, types = table.cells(column), types_of(schema)
     if "string" in types or not types & {"number", "integer"}:
         return cells
     readable = [cell if read_amount(cell_text(cell)).readings else None for cell in cells]
     try:
-        numbers = read_numbers(readable, column, sheet.decimal)
+        numbers = read_numbers(readable, column, table.decimal)
     except UnclearMark as error:
         raise Invalid(f"{error} Write it with no thousands mark, or with another decimal place.") from None
     pairs = zip(cells, numbers, strict=True)

@@ -10,8 +10,8 @@ from math import nan
 from typing import Any, Literal, NamedTuple
 
 from command_agent.commands.files import Written, file_to_write
+from command_agent.commands.tables.frame import Frame
 from command_agent.commands.tables.numbers import read_numbers
-from command_agent.commands.tables.sheet import Sheet
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed, missing_extra
 from command_agent.core.functions import command
@@ -49,7 +49,7 @@ class _Chart(NamedTuple):
 
 
 def _chart(arguments: Json) -> _Chart:
-    table, kind = Sheet.of(arguments["rows"]), arguments.get("kind", "bar")
+    table, kind = Frame.of(arguments["rows"]), arguments.get("kind", "bar")
     if file_to_write(arguments["path"]).suffix.lower() not in (".png", ".svg"):
         raise Failed(f"{arguments['path']} names no picture format. End it with .png or .svg.")
     if not find_spec("matplotlib"):
@@ -66,12 +66,12 @@ def _chart(arguments: Json) -> _Chart:
     return _Chart(kind, title, x, table.texts(x), None if kind == "bar" else _positions(table, x), series)
 
 
-def _numbers(table: Sheet, column: str) -> list[float]:
+def _numbers(table: Frame, column: str) -> list[float]:
     """A column's values to plot. A blank cell is a gap, and not a zero."""
     return [nan if n is None else float(n) for n in read_numbers(table.cells(column), column, table.decimal)]
 
 
-def _positions(table: Sheet, column: str) -> list[Any] | None:
+def _positions(table: Frame, column: str) -> list[Any] | None:
     texts = table.texts(column)
     with suppress(ValueError):
         if all("-" in text[4:5] for text in texts):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from command_agent.commands.files import Written, file_to_write
 from command_agent.commands.files.content import read_bytes
-from command_agent.commands.tables.sheet import Sheet
+from command_agent.commands.tables.frame import Frame
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -42,7 +42,7 @@ def _edit(path: str) -> "Edit":
 
 
 def _appending(given: Json) -> "Edit":
-    return _edit(given["path"]).append(Sheet.of(given["rows"]), given.get("sheet"))
+    return _edit(given["path"]).append(Frame.of(given["rows"]), given.get("sheet"))
 
 
 def _setting(given: Json) -> "Edit":
@@ -58,7 +58,7 @@ def _setting(given: Json) -> "Edit":
 def append(context: Context, rows: Rows, path: FilePath, sheet: SheetName | None = None) -> Written:
     """Add rows below those of an xlsx sheet, matching columns by name."""
     if rows:
-        _edit(path).append(Sheet.of(rows), sheet).save(context)
+        _edit(path).append(Frame.of(rows), sheet).save(context)
     return {"path": path}
 
 

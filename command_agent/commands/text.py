@@ -70,7 +70,7 @@ def _compiled(pattern: str, ignore_case: bool) -> Iterator["regex_library.Patter
 
 
 def _unrolled_size(pattern: str) -> int:
-    """Roughly what compiling costs: it writes counted repeats out, and no timeout covers that."""
+    """Roughly the pattern's size with its repeats written out. Compiling does that, with no timeout."""
     groups, latest = [0], 0
     for token in re.finditer(r"\\.|\[(?:\\.|[^]\\])*+]|\{(\d+)(?:,\d*)?}|.", pattern, re.DOTALL):
         if token[0] == "(":

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from command_agent.commands.sql.sqlite import SqliteFile
-from command_agent.commands.tables.records import keep_text
-from command_agent.commands.tables.sheet import CountedRows, Sheet, free_name
+from command_agent.commands.tables.frame import CountedRows, Frame, free_name
+from command_agent.commands.tables.json_text import mark_digits
 from command_agent.core.context import current_context
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -76,7 +76,7 @@ def query(database: FilePath, query: str, parameters: Parameters | None = None) 
         rows = [dict(zip(columns, map(_plain, record), strict=True)) for record in islice(records, most + 1)]
     if len(rows) > most:
         raise Failed(f"The query gives over {most:,} rows, the limit. Narrow it with WHERE or GROUP BY.")
-    return keep_text(Sheet(rows, columns)).counted()
+    return mark_digits(Frame(rows, columns)).counted()
 
 
 @command(
@@ -89,7 +89,7 @@ def tables(database: FilePath) -> Tables:
     """List a database's tables with their columns, and none of their rows."""
     found = _open(database).tables().items()
     rows = ({"table": name, "columns": ", ".join(columns)} for name, columns in found)
-    return {"rows": Sheet(rows, ["table", "columns"])}
+    return {"rows": Frame(rows, ["table", "columns"])}
 
 
 def _parameter_sets(parameters: Parameters | None, rows: list[Any] | None) -> list[Parameters]:
@@ -98,7 +98,7 @@ def _parameter_sets(parameters: Parameters | None, rows: list[Any] | None) -> li
         return [parameters or {}]
     if isinstance(parameters, list):
         raise Failed("With `rows`, give `parameters` by name.")
-    table = Sheet.of(rows)
+    table = Frame.of(rows)
     names = {re.sub(r"\W", "_", column): column for column in table.columns}
     if lost := [column for column in table.columns if column not in names.values()]:
         raise Failed(f"The column {lost[0]!r} would be the same parameter as another. Rename one of them.")

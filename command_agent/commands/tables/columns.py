@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from command_agent.commands.lines import CountedLines
+from command_agent.commands.tables.frame import Assume, CountedRows, Frame, cell_text, is_blank
 from command_agent.commands.tables.numbers import NotNumbers, column_numbers, number_or_digits
-from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell_text, is_blank
 from command_agent.core.context import Context
 from command_agent.core.errors import AgentError, Ambiguous, Failed
 from command_agent.core.expressions import Expression
@@ -26,32 +26,32 @@ def select(rows: Rows, columns: list[Column], drop: bool = False) -> CountedRows
     Args:
         drop: Remove them instead
     """
-    sheet = Sheet.of(rows)
-    named = list(dict.fromkeys(map(sheet.column, columns)))
-    kept = [column for column in sheet.columns if column not in named] if drop else named
-    if sheet.columns and not kept:
+    table = Frame.of(rows)
+    named = list(dict.fromkeys(map(table.column, columns)))
+    kept = [column for column in table.columns if column not in named] if drop else named
+    if table.columns and not kept:
         raise Failed("That would leave no column. Keep at least one.")
-    return sheet.having(({column: row.get(column) for column in kept} for row in sheet), kept).counted()
+    return table.with_rows(({column: row.get(column) for column in kept} for row in table), kept).counted()
 
 
 @command(name="table.rename", effect="read", pure=True)
 def rename(rows: Rows, column: Column, to: str) -> CountedRows:
     """Rename a column."""
-    sheet = Sheet.of(rows)
-    column = sheet.column(column)
-    if to != column and to in sheet.columns:
+    table = Frame.of(rows)
+    column = table.column(column)
+    if to != column and to in table.columns:
         raise Failed(f"There is a column {to!r} already. Choose another name, or drop that one first.")
-    names = {name: to if name == column else name for name in sheet.columns}
-    renamed = ({new: row.get(old) for old, new in names.items()} for row in sheet)
-    places = {new: sheet.places[old] for old, new in names.items() if old in sheet.places}
-    return Sheet(renamed, names.values(), sheet.decimal, places).counted()
+    names = {name: to if name == column else name for name in table.columns}
+    renamed = ({new: row.get(old) for old, new in names.items()} for row in table)
+    places = {new: table.places[old] for old, new in names.items() if old in table.places}
+    return Frame(renamed, names.values(), table.decimal, places).counted()
 
 
 @command(name="table.values", effect="read", pure=True)
 def values(rows: Rows, column: Column) -> CountedLines:
     """One column's cells, as lines."""
-    sheet = Sheet.of(rows)
-    return {"lines": sheet.texts(sheet.column(column)), "count": len(sheet)}
+    table = Frame.of(rows)
+    return {"lines": table.texts(table.column(column)), "count": len(table)}
 
 
 @command(name="table.compute", effect="read", pure=True)
@@ -63,32 +63,32 @@ def compute(
     Args:
         expression: Jinja without braces, over the columns: Qty * `Unit Price`
     """
-    sheet = Sheet.of(rows, assume)
-    name = sheet.find(name) or name
+    table = Frame.of(rows, assume)
+    name = table.find(name) or name
     clock = {"today": context.now.date().isoformat(), "now": context.now.isoformat(timespec="seconds")}
-    formula, used = _bind(expression, sheet, set(clock))
+    formula, used = _bind(expression, table, set(clock))
     copies = formula.source in used
     operands = {
-        variable: sheet.cells(c) if copies else _operands(sheet, c, expression)
+        variable: table.cells(c) if copies else _operands(table, c, expression)
         for variable, c in used.items()
     }
     computed = []
-    for index, row in enumerate(sheet):
+    for index, row in enumerate(table):
         variables = {variable: cells[index] for variable, cells in operands.items()}
         try:
             computed.append(row | {name: _evaluate(formula, variables, clock)})
         except AgentError as error:
             held = ", ".join(f"{column} is {row.get(column)!r}" for column in used.values())
             raise Failed(f"Cannot compute {expression} for row {index + 1} ({held}). {error}") from None
-    result = sheet.having(computed, dict.fromkeys([*sheet.columns, name]))
+    result = table.with_rows(computed, dict.fromkeys([*table.columns, name]))
     result.places.pop(name, None)
     return result.counted()
 
 
-def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, dict[str, str]]:
+def _bind(source: str, table: Frame, built_in: set[str]) -> tuple[Expression, dict[str, str]]:
     """The expression with variables for names that are no identifiers, and each variable's column."""
     spaced = sorted(
-        (c for c in sheet.columns if re.fullmatch(r"[^\W\d]\w*( \w+)+", c)), key=len, reverse=True
+        (c for c in table.columns if re.fullmatch(r"[^\W\d]\w*( \w+)+", c)), key=len, reverse=True
     )
     bare = "|".join(map(re.escape, spaced)) or "(?!)"
     used: dict[str, str] = {}
@@ -96,25 +96,25 @@ def _bind(source: str, sheet: Sheet, built_in: set[str]) -> tuple[Expression, di
     def name_column(token: re.Match[str]) -> str:
         if not (name := token["quoted"] or token["bare"]):
             return token[0]
-        column = sheet.column(name)
+        column = table.column(name)
         variable = "column_" + re.sub(r"\W", "_", column, flags=re.ASCII) + f"_{len(used)}"
         used[variable] = column
         return variable
 
     pattern = rf"{_STRING}|`(?P<quoted>[^`]+)`|\b(?P<bare>{bare})\b"
     formula = Expression(re.sub(pattern, name_column, source, flags=re.IGNORECASE).strip())
-    plain = [name for name in formula.variables() - set(used) if name not in built_in or sheet.find(name)]
-    return formula, used | {name: sheet.column(name) for name in sorted(plain)}
+    plain = [name for name in formula.variables() - set(used) if name not in built_in or table.find(name)]
+    return formula, used | {name: table.column(name) for name in sorted(plain)}
 
 
-def _operands(sheet: Sheet, column: str, expression: str) -> list[Any]:
+def _operands(table: Frame, column: str, expression: str) -> list[Any]:
     """The cells, with numbers as numbers, so that `>` compares values. Codes such as 007 stay text."""
-    cells = sheet.cells(column)
+    cells = table.cells(column)
     if any(isinstance(cell, str) and re.match(r"0\d|\+\d+ ", cell) for cell in cells):
         return cells
     with suppress(NotNumbers):
-        numbers = column_numbers(sheet, column)
-        if _holds_fractions(sheet, column, expression):
+        numbers = column_numbers(table, column)
+        if _holds_fractions(table, column, expression):
             numbers = [number and number / 100 for number in numbers]
         return [
             cell if number is None else number_or_digits(number)
@@ -123,12 +123,12 @@ def _operands(sheet: Sheet, column: str, expression: str) -> list[Any]:
     return cells
 
 
-def _holds_fractions(sheet: Sheet, column: str, expression: str) -> bool:
+def _holds_fractions(table: Frame, column: str, expression: str) -> bool:
     """Whether the column has percentages, and 20% is 0.2. An expression that divides by 100 may expect 20."""
-    texts = [cell_text(cell) for cell in sheet.cells(column) if not is_blank(cell)]
+    texts = [cell_text(cell) for cell in table.cells(column) if not is_blank(cell)]
     if not (example := next((text for text in texts if "%" in text), None)):
         return False
-    if (stated := sheet.assumed.get(column)) in ("fractions", "percentage points"):
+    if (stated := table.assumed.get(column)) in ("fractions", "percentage points"):
         return stated == "fractions"
     if bare := next((text for text in texts if "%" not in text and text.strip("0., ")), None):
         raise Failed(f"The column {column!r} has {example!r} and {bare!r}. Give every cell a %, or none.")

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import Any
 
-from command_agent.commands.tables.sheet import Sheet, cell_texts, name_cell
+from command_agent.commands.tables.frame import Frame, cell_texts, name_cell
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile
@@ -24,12 +24,12 @@ def cell_dates(text: str) -> dict[DateOrder, datetime]:
     return date_readings(_CLOSING_DOT.sub("", text) if "." in text else text)
 
 
-def read_dates(sheet: Sheet, column: str, compact: bool = False) -> list[datetime | None] | None:
+def read_dates(table: Frame, column: str, compact: bool = False) -> list[datetime | None] | None:
     """Each cell's date and time as written, None for a blank one; or None if the column is not one of dates.
 
     With `compact`, 20250301 is a date too.
     """
-    texts = cell_texts(sheet.cells(column))
+    texts = cell_texts(table.cells(column))
     filled = [text for text in dict.fromkeys(texts) if text.strip()]
 
     def read(text: str) -> dict[DateOrder, datetime]:
@@ -44,7 +44,7 @@ def read_dates(sheet: Sheet, column: str, compact: bool = False) -> list[datetim
         readings[text] = read(text)
         if not readings[text]:
             raise not_a_date(texts, text, column)
-    order = _date_order(readings, texts, column, sheet.assumed.get(column))
+    order = _date_order(readings, texts, column, table.assumed.get(column))
     return [readings[text][order] if text in readings else None for text in texts]
 
 

@@ -11,10 +11,10 @@ from itertools import islice
 from types import SimpleNamespace
 
 from command_agent.commands.files.content import MAX_BYTES
-from command_agent.commands.tables.layout import Found, Hints, find_table
-from command_agent.commands.tables.lines import SAMPLE_LINES
+from command_agent.commands.tables.frame import Frame, cell_text
+from command_agent.commands.tables.grid import SAMPLE_LINES
+from command_agent.commands.tables.layout import FoundTable, Hints, find_table
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.core.errors import Failed
 from command_agent.core.patterns import lazy_compile
 
@@ -36,14 +36,14 @@ class Delimited:
         separated = [line for line in start if self.delimiter in line]
         self.padded = bool(separated) and all(f"{self.delimiter} " in line for line in separated)
 
-    def find_table(self, notes: list[str], limit: int | None, hints: Hints) -> Found:
+    def find_table(self, notes: list[str], limit: int | None, hints: Hints) -> FoundTable:
         lines = (line for line, _ in self._lines(strict=limit is None))
         found = find_table(
-            map(_restored, lines) if _ESCAPE.search(self._text) else lines, notes, limit, hints
+            map(_unescape_formulas, lines) if _ESCAPE.search(self._text) else lines, notes, limit, hints
         )
         # Where 1.234 is a thousand, spreadsheets separate cells with semicolons.
-        if self.delimiter == "," and len(found.columns) > 1 and not has_decimal_commas(found.sheet):
-            found.sheet.decimal = "."
+        if self.delimiter == "," and len(found.columns) > 1 and not has_decimal_commas(found.table):
+            found.table.decimal = "."
         return found
 
     def records(self) -> list[str]:
@@ -58,10 +58,10 @@ class Delimited:
 
     def decode(self, written: str) -> str:
         text = written.lstrip(" ") if self.padded else written
-        return _restored([text[1:-1].replace('""', '"') if text.startswith('"') else text])[0]
+        return _unescape_formulas([text[1:-1].replace('""', '"') if text.startswith('"') else text])[0]
 
     def encode(self, text: str, quoted: bool = False) -> str:
-        text = _defused(text)
+        text = _escape_formula(text)
         needs_quotes = quoted or self.delimiter in text or re.search(r'["\r\n]', text)
         return '"' + text.replace('"', '""') + '"' if needs_quotes else text
 
@@ -85,8 +85,8 @@ class Delimited:
             ) from None
 
 
-def has_decimal_commas(sheet: Sheet) -> bool:
-    cells = (cell for row in sheet[:SAMPLE_LINES] for cell in row.values())
+def has_decimal_commas(table: Frame) -> bool:
+    cells = (cell for row in table[:SAMPLE_LINES] for cell in row.values())
     return any(_DECIMAL_COMMA.fullmatch(cell_text(cell)) for cell in cells)
 
 
@@ -99,26 +99,26 @@ def find_delimiter(text: str) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def write_delimited(sheet: Sheet, delimiter: str, line_end: str) -> str:
-    if not sheet.columns:
+def write_delimited(table: Frame, delimiter: str, line_end: str) -> str:
+    if not table.columns:
         return ""
-    columns = [map(_defused, [column, *sheet.texts(column)]) for column in sheet.columns]
+    columns = [map(_escape_formula, [column, *table.texts(column)]) for column in table.columns]
     lines: list[str] = []
     # The writer quotes only the line breaks in its own terminator, so it keeps the one that has both.
     csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter).writerows(zip(*columns, strict=True))
     return "".join(line.removesuffix("\r\n") + line_end for line in lines)
 
 
-def _defused(text: str) -> str:
+def _escape_formula(text: str) -> str:
     """The text behind an apostrophe if a spreadsheet would run it, or if reading would strip one off."""
     return f"'{text}" if _FORMULA.match(text) and not read_amount(text.lstrip("'")).readings else text
 
 
-def _restored(line: list[str]) -> list[str]:
+def _unescape_formulas(line: list[str]) -> list[str]:
     """The cells without the marks that writing adds. Any other apostrophe is part of its cell."""
     if "'" not in "".join(line):
         return line
-    return [cell[1:] if cell.startswith("'") and _defused(cell[1:]) == cell else cell for cell in line]
+    return [cell[1:] if cell.startswith("'") and _escape_formula(cell[1:]) == cell else cell for cell in line]
 
 
 def _regular_lines(sample: str, delimiter: str) -> int:

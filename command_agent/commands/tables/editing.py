@@ -7,11 +7,11 @@ from typing import Any
 
 from command_agent.commands.files.content import SavedText
 from command_agent.commands.tables.delimited import Delimited, has_decimal_commas
-from command_agent.commands.tables.layout import Found
-from command_agent.commands.tables.lines import kind
+from command_agent.commands.tables.frame import Frame
+from command_agent.commands.tables.grid import kind
+from command_agent.commands.tables.json_text import Container, JsonText, cell_encoder
+from command_agent.commands.tables.layout import FoundTable
 from command_agent.commands.tables.matching import arrange, is_unchanged, match_columns, match_rows
-from command_agent.commands.tables.records import Container, JsonText, cell_encoder
-from command_agent.commands.tables.sheet import Sheet
 from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.errors import Failed
 from command_agent.core.frozen import frozen
@@ -19,7 +19,7 @@ from command_agent.core.values import Json
 
 
 @frozen
-class _Spelling:
+class _Syntax:
     """How a format writes one line of a grid.
 
     Attributes:
@@ -36,13 +36,13 @@ class _Spelling:
     blank: str
 
 
-def edit_delimited(saved: SavedText, source: Delimited, found: Found, new: Sheet) -> str:
+def edit_delimited(saved: SavedText, source: Delimited, found: FoundTable, new: Frame) -> str:
     records, line_end = source.records(), saved.line_end
     if saved.unfinished:
         records[-1] += line_end
     first = source.split(records[found.rows[0] if found.rows else found.header or 0])
     quoted = len(first) > 1 and all(cell.lstrip().startswith('"') for cell in first)
-    commas = has_decimal_commas(found.sheet)
+    commas = has_decimal_commas(found.table)
     texts = {column: new.texts(column) for column in new.columns}
 
     def encode(column: str, index: int | None) -> str:
@@ -54,7 +54,7 @@ def edit_delimited(saved: SavedText, source: Delimited, found: Found, new: Sheet
     def join(cells: list[str], like: str) -> str:
         return (source.delimiter.join(cells) or '""') + (like[len(like.rstrip("\r\n")) :] or line_end)
 
-    spelling = _Spelling(
+    syntax = _Syntax(
         source.split,
         join,
         encode,
@@ -62,16 +62,16 @@ def edit_delimited(saved: SavedText, source: Delimited, found: Found, new: Sheet
         lambda cell: kind(source.decode(cell)) == "text",
         "",
     )
-    text = source.declaration + "".join(_GridEdit(records, found, new, spelling).records())
+    text = source.declaration + "".join(_GridEdit(records, found, new, syntax).records())
     return re.sub(r"(\r\n|\r|\n)\Z", "", text) if saved.unfinished else text
 
 
-def edit_json(source: JsonText, found: Found, new: Sheet) -> str:
+def edit_json(source: JsonText, found: FoundTable, new: Frame) -> str:
     records, encode = source.records(), cell_encoder(new)
     if source.shape == "grid":
-        spelling = _Spelling(
+        syntax = _Syntax(
             lambda record: Container(record).items,
-            lambda cells, like: Container(like or records[-1]).holding(cells),
+            lambda cells, like: Container(like or records[-1]).with_items(cells),
             lambda column, n: (
                 json.dumps(column, ensure_ascii=False) if n is None else encode(column, new[n].get(column))
             ),
@@ -79,8 +79,8 @@ def edit_json(source: JsonText, found: Found, new: Sheet) -> str:
             lambda cell: kind(json.loads(cell)) == "text",
             "null",
         )
-        return source.holding(_GridEdit(records, found, new, spelling).records())
-    old, origins = found.sheet, match_rows(found.sheet, new)
+        return source.with_items(_GridEdit(records, found, new, syntax).records())
+    old, origins = found.table, match_rows(found.table, new)
     sources, same_columns = match_columns(old, new), old.columns == new.columns
     # Objects may differ in the order of their keys. Each keeps its own, unless the columns were moved.
     moved = [column for column in old.columns if column in sources.values()] != new.columns[: len(sources)]
@@ -99,7 +99,7 @@ def edit_json(source: JsonText, found: Found, new: Sheet) -> str:
         return _object(row, columns, was, sources, Container(like if like[:1] == "{" else "{}"), encode)
 
     lines = arrange(found, len(records), origins)
-    return source.holding([row_text(at) if is_row else records[at] for at, is_row in lines])
+    return source.with_items([row_text(at) if is_row else records[at] for at, is_row in lines])
 
 
 def _object(
@@ -123,25 +123,25 @@ def _object(
         items.append(
             key + (old.colon if old else colon) + (old.value if old and same else encode(column, cell))
         )
-    return like.holding(items)
+    return like.with_items(items)
 
 
 class _GridEdit:
     """The records of a grid, such as the lines of a CSV file, with a new table in place of the old."""
 
-    def __init__(self, records: list[str], found: Found, new: Sheet, spelling: _Spelling) -> None:
-        self._records, self._found, self._new, self._spelling = records, found, new, spelling
-        self._sources = match_columns(found.sheet, new)
-        self._same_columns = found.sheet.columns == new.columns
+    def __init__(self, records: list[str], found: FoundTable, new: Frame, syntax: _Syntax) -> None:
+        self._records, self._found, self._new, self._syntax = records, found, new, syntax
+        self._sources = match_columns(found.table, new)
+        self._same_columns = found.table.columns == new.columns
         self._width = max(found.columns.values(), default=-1) + 1
         self._slots = _slots(found, new, self._sources, self._width)
         self._sums: dict[int, dict[str, str]] = {}
         for at, column, cell in changed_totals(found, new):
             if cell is not None:
-                self._sums.setdefault(at, {})[column] = spelling.encode_total(cell)
+                self._sums.setdefault(at, {})[column] = syntax.encode_total(cell)
 
     def records(self) -> list[str]:
-        origins = match_rows(self._found.sheet, self._new)
+        origins = match_rows(self._found.table, self._new)
         lines = list(arrange(self._found, len(self._records), origins))
         edited = [self._row(at, origins[at]) if is_row else self._kept(at) for at, is_row in lines]
         if self._found.header is None and any(name != was for name, was in self._sources.items()):
@@ -149,44 +149,44 @@ class _GridEdit:
         return edited
 
     def _row(self, index: int, origin: int | None) -> str:
-        row, encode = self._new[index], self._spelling.encode
+        row, encode = self._new[index], self._syntax.encode
         if origin is None:
             return self._rewritten("", {column: encode(column, index) for column in self._new.columns})
-        was, record = self._found.sheet[origin], self._records[self._found.rows[origin]]
+        was, record = self._found.table[origin], self._records[self._found.rows[origin]]
         if self._same_columns and row == was:
             return record
         same = {name for name, old in self._sources.items() if is_unchanged(was[old], row.get(name))}
         return self._rewritten(record, {c: encode(c, index) for c in self._new.columns if c not in same})
 
     def _header(self, record: str) -> str:
-        fresh = (name for name in self._new.columns if not record or self._sources.get(name) != name)
-        return self._rewritten(record, {name: self._spelling.encode(name, None) for name in fresh})
+        changed = (name for name in self._new.columns if not record or self._sources.get(name) != name)
+        return self._rewritten(record, {name: self._syntax.encode(name, None) for name in changed})
 
     def _kept(self, at: int) -> str:
         """A line that is no row. Only the header and the totals follow the columns."""
-        record, header, spelling = self._records[at], self._found.header, self._spelling
+        record, header, syntax = self._records[at], self._found.header, self._syntax
         if self._same_columns and at not in self._sums:
             return record
         if header is not None and at >= header and record.rstrip() == self._records[header].rstrip():
             return self._header(record)
         if at not in self._found.totals:
             return record
-        added = {c: spelling.blank for c in self._new.columns if c not in self._sources}
+        added = {c: syntax.blank for c in self._new.columns if c not in self._sources}
         total = self._rewritten(record, added | self._sums.get(at, {}))
-        if not self._same_columns and not any(map(spelling.is_label, spelling.split(total))):
+        if not self._same_columns and not any(map(syntax.is_label, syntax.split(total))):
             raise Failed(f"line {at + 1} is a total, which would lose its label")
         return total
 
-    def _rewritten(self, record: str, fresh: dict[str, str]) -> str:
+    def _rewritten(self, record: str, changed: dict[str, str]) -> str:
         """A record under the new columns, with its own cells wherever `fresh` has none."""
-        cells = self._spelling.split(record) if record else []
-        cells += [self._spelling.blank] * (self._width - len(cells))
-        written = {name: cells[self._found.columns[old]] for name, old in self._sources.items()} | fresh
+        cells = self._syntax.split(record) if record else []
+        cells += [self._syntax.blank] * (self._width - len(cells))
+        written = {name: cells[self._found.columns[old]] for name, old in self._sources.items()} | changed
         line = [cells[slot] if isinstance(slot, int) else written[slot] for slot in self._slots]
-        return self._spelling.join([*line, *cells[self._width :]], record)
+        return self._syntax.join([*line, *cells[self._width :]], record)
 
 
-def _slots(found: Found, new: Sheet, sources: dict[str, str], width: int) -> list[int | str]:
+def _slots(found: FoundTable, new: Frame, sources: dict[str, str], width: int) -> list[int | str]:
     """The new line: a column's name, or the old position of an empty column that was no part of the table."""
     named = {at: name for name, at in found.columns.items()}
     staying, waiting = set(sources.values()), iter(new.columns)

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from command_agent.commands.tables.lines import SAMPLE_LINES, Line, cells_at, filled, kind, words
+from command_agent.commands.tables.frame import Frame, cell_key, cell_text, is_blank
+from command_agent.commands.tables.grid import SAMPLE_LINES, Line, cells_at, filled, kind, words
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_key, cell_text, is_blank
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Json
 
@@ -26,7 +26,7 @@ _IS_STATISTIC = lazy_compile(r"(average|mean|median|count) ?:?")
 _IS_BALANCE = lazy_compile(rf"({_BALANCE})( as (of|at) .*| \(.*\))? ?:?")
 
 
-class Aside(NamedTuple):
+class NonRow(NamedTuple):
     """A line that is, or may be, no row. `at` is its place among the rows."""
 
     at: int
@@ -34,13 +34,13 @@ class Aside(NamedTuple):
     proven: bool
 
 
-def find_asides(sheet: Sheet, gaps: Collection[int]) -> list[Aside]:
+def find_non_rows(table: Frame, gaps: Collection[int]) -> list[NonRow]:
     """The totals and remarks among the rows. `gaps` has the index of each row after a blank line."""
-    if len(gaps) >= len(sheet) > 1:
+    if len(gaps) >= len(table) > 1:
         gaps = ()  # where every row follows a blank line, none is set apart by it
-    below = list(_below_the_table(sheet, gaps))
-    end = min((aside.at for aside in below), default=len(sheet))
-    return [*_totals(sheet.having(sheet[:end])), *reversed(below)]
+    below = list(_below_the_table(table, gaps))
+    end = min((non_row.at for non_row in below), default=len(table))
+    return [*_totals(table.with_rows(table[:end])), *reversed(below)]
 
 
 def label_of(line: Line) -> str:
@@ -49,24 +49,24 @@ def label_of(line: Line) -> str:
     return " ".join(re.findall(r"[^\W\d]+", next(texts, ""))[:2]) or "no label"
 
 
-def _line(sheet: Sheet, index: int) -> list[Any]:
-    return list(sheet[index].values())
+def _line(table: Frame, index: int) -> list[Any]:
+    return list(table[index].values())
 
 
-def _below_the_table(sheet: Sheet, gaps: Collection[int]) -> Iterator[Aside]:
+def _below_the_table(table: Frame, gaps: Collection[int]) -> Iterator[NonRow]:
     """The remarks below the table, from the last line upwards until one is an ordinary row."""
-    first = max(len(sheet) - _LONGEST_FOOTER, 1)
-    for index in reversed(range(first, len(sheet))):
+    first = max(len(table) - _LONGEST_FOOTER, 1)
+    for index in reversed(range(first, len(table))):
         gap = min((gap for gap in gaps if first <= gap <= index), default=None)
-        start = index if gap is None or len(sheet.columns) == 1 else gap
-        above: list[Line] = [_line(sheet, n) for n in range(max(start - SAMPLE_LINES, 0), start)]
-        line = _line(sheet, index)
+        start = index if gap is None or len(table.columns) == 1 else gap
+        above: list[Line] = [_line(table, n) for n in range(max(start - SAMPLE_LINES, 0), start)]
+        line = _line(table, index)
         if filled(line) == ["```"]:
-            yield Aside(index, "remark", True)
+            yield NonRow(index, "remark", True)
         elif gap is not None and len(filled(line)) <= 2 and any(map(_is_balance, line)):
-            yield Aside(index, "remark", not any(_is_balance(cell) for row in above for cell in row))
+            yield NonRow(index, "remark", not any(_is_balance(cell) for row in above for cell in row))
         elif (proven := _is_remark(line, above, set_off=gap is not None)) is not None:
-            yield Aside(index, "remark", proven)
+            yield NonRow(index, "remark", proven)
         else:
             return
 
@@ -96,43 +96,43 @@ def _is_remark(line: Line, above: list[Line], set_off: bool) -> bool | None:
     return None
 
 
-def _totals(sheet: Sheet) -> Iterator[Aside]:
+def _totals(table: Frame) -> Iterator[NonRow]:
     """Lines that sum up the rows before them, or that say they are a total or a balance."""
-    worded = _worded(sheet)
-    if len(worded) == len(sheet):
+    labelled = _with_total_words(table)
+    if len(labelled) == len(table):
         return  # a table of totals
-    sums, last = _Sums(sheet), len(sheet) - 1
-    for index in sorted({*worded, *range(max(last - 2, 1), last + 1)}):
-        line = _line(sheet, index)
+    sums, last = _Sums(table), len(table) - 1
+    for index in sorted({*labelled, *range(max(last - 2, 1), last + 1)}):
+        line = _line(table, index)
         kinds = list(map(kind, line))
         if "number" not in kinds:
             continue
         labels = [cell_key(cell) for cell in line if kind(cell) == "text"]
         label = labels[0] if len(labels) == 1 else ""
-        says_total, sparse = any(map(_HAS_TOTAL.search, labels)), _lacks_cells(sheet, index)
+        says_total, sparse = any(map(_HAS_TOTAL.search, labels)), _lacks_cells(table, index)
         ends_table = index == last and "date" not in kinds
-        is_tested = says_total or (ends_table and (sparse or len(sheet) <= _MOST_ROWS_SUMMED))
+        is_tested = says_total or (ends_table and (sparse or len(table) <= _MOST_ROWS_SUMMED))
         summed = sums.rows_summed(index) if is_tested else 0
         if summed and says_total and (_IS_TOTAL.fullmatch(label) or sparse or summed > 1):
-            yield Aside(index, "total", True)
+            yield NonRow(index, "total", True)
         elif (
             _IS_TOTAL.fullmatch(label)
             or any(map(_IS_BALANCE.fullmatch, labels))
             or (label and says_total and (sparse or ends_table))
             or (_IS_STATISTIC.fullmatch(label) and "date" not in kinds and index > 1)
-            or (summed > 1 and _is_no_coincidence(line, sheet[index - 1], sparse or summed > 2))
+            or (summed > 1 and _is_no_coincidence(line, table[index - 1], sparse or summed > 2))
         ):
-            yield Aside(index, "total", False)
+            yield NonRow(index, "total", False)
         else:
             continue
-        sums.pass_over(index)
+        sums.exclude(index)
 
 
-def _worded(sheet: Sheet) -> set[int]:
+def _with_total_words(table: Frame) -> set[int]:
     """The rows that may have a word for a total. Most columns are ruled out in one search."""
     found: set[int] = set()
-    for column in sheet.columns:
-        cells = sheet.cells(column)
+    for column in table.columns:
+        cells = table.cells(column)
         texts = {cell for cell in cells if type(cell) is str}
         if _SUMMARY_WORD.search("\n".join(texts).lower()):
             keys = {text: cell_key(text) for text in texts if _SUMMARY_WORD.search(text.lower())}
@@ -143,13 +143,13 @@ def _worded(sheet: Sheet) -> set[int]:
     return found
 
 
-def _lacks_cells(sheet: Sheet, index: int) -> bool:
+def _lacks_cells(table: Frame, index: int) -> bool:
     """Whether a line has no date or text in a column where the rows just above it do."""
-    above = sheet[max(index - 3, 0) : index]
+    above = table[max(index - 3, 0) : index]
     return bool(above) and any(
         (is_blank(cell) and all(kind(row[column]) in ("text", "date") for row in above))
         or (kind(cell) == "text" and all(kind(row[column]) == "date" for row in above))
-        for column, cell in sheet[index].items()
+        for column, cell in table[index].items()
     )
 
 
@@ -164,11 +164,11 @@ def _is_no_coincidence(line: Line, row_above: Json, stands_out: bool) -> bool:
 class _Sums:
     """Running sums of the columns, under each decimal mark, worked out only as far as they are needed."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self._skipped, self._section = sheet, set[int](), 0
+    def __init__(self, table: Frame) -> None:
+        self._sheet, self._skipped, self._section = table, set[int](), 0
         self._running: dict[tuple[str, str], list[Decimal]] = {}
 
-    def pass_over(self, index: int) -> None:
+    def exclude(self, index: int) -> None:
         """Note a total, which counts in no later sum and ends its section."""
         self._skipped.add(index)
         self._section = index + 1

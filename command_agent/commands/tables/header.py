@@ -6,7 +6,8 @@ Only the shape of the lines counts, never their words. Where the shape leaves it
 import re
 from datetime import date
 
-from command_agent.commands.tables.lines import (
+from command_agent.commands.tables.frame import cell_key, cell_text, is_blank
+from command_agent.commands.tables.grid import (
     Line,
     cells_at,
     filled,
@@ -16,7 +17,6 @@ from command_agent.commands.tables.lines import (
     quote,
     words,
 )
-from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
 from command_agent.core.dates import parse_period
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Annotated, NamedTuple
 
+from command_agent.commands.tables.frame import MAX_CELLS, Assume, CountedRows, Frame, free_name
 from command_agent.commands.tables.keys import join_keys
-from command_agent.commands.tables.sheet import MAX_CELLS, Assume, CountedRows, Sheet, free_name
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Keywords, Rows
@@ -39,11 +39,11 @@ def join(
         full: Also add the rows of `other` that match none (a full outer join)
         once: Pair rows one to one, as in a reconciliation
     """
-    left, right = Sheet.of(rows, assume), Sheet.of(other, assume)
+    left, right = Frame.of(rows, assume), Frame.of(other, assume)
     keys, partners = _match(left, right, on, other_on, once)
     taken = set(left.columns)
     added = {column: free_name(column, taken) for column in right.columns if column not in keys.values()}
-    joined = Sheet.like([left, right], [*left.columns, *added.values()])
+    joined = Frame.like([left, right], [*left.columns, *added.values()])
     joined.places = left.places | {name: right.places.get(column, 0) for column, name in added.items()}
     joined.assumed = left.assumed
     count = sum(len(found) or keep_unmatched for found in partners) + len(right) * full
@@ -78,12 +78,12 @@ def unmatched(
     assume: Assume | None = None,
 ) -> CountedRows:
     """Keep the rows that have no match in another table. The arguments are those of table.join."""
-    left = Sheet.of(rows, assume)
-    partners = _match(left, Sheet.of(other, assume), on, other_on, once).partners
-    return left.having(row for row, found in zip(left, partners, strict=True) if not found).counted()
+    left = Frame.of(rows, assume)
+    partners = _match(left, Frame.of(other, assume), on, other_on, once).partners
+    return left.with_rows(row for row, found in zip(left, partners, strict=True) if not found).counted()
 
 
-def _match(left: Sheet, right: Sheet, on: Key, other_on: Key, once: bool) -> _Matches:
+def _match(left: Frame, right: Frame, on: Key, other_on: Key, once: bool) -> _Matches:
     """The rows of `right` that match each row of `left`. A key with a blank cell matches nothing."""
     names = _listed(on or other_on or _shared_column(left, right))
     other_names = _listed(other_on or names)
@@ -107,7 +107,7 @@ def _listed(key: str | list[str]) -> list[str]:
     return [key] if isinstance(key, str) else key
 
 
-def _shared_column(left: Sheet, right: Sheet) -> str:
+def _shared_column(left: Frame, right: Frame) -> str:
     shared = [column for column in left.columns if right.find(column) is not None]
     if len(shared) != 1:
         raise Failed(

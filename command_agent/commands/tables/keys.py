@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from command_agent.commands.tables.dates import cell_dates, read_dates, utc_offset
+from command_agent.commands.tables.frame import Frame, cell_keys, cell_text, cell_texts
 from command_agent.commands.tables.numbers import column_numbers, read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_keys, cell_text, cell_texts
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile
 
@@ -17,18 +17,18 @@ _CODE = lazy_compile(r"0\d|\d+[eE]\d")  # 007 is not 7
 _FRACTION = lazy_compile(r"-?(0|[1-9]\d*)\.\d+")
 
 
-def column_keys(sheet: Sheet, column: str) -> list[str]:
+def column_keys(table: Frame, column: str) -> list[str]:
     """For each cell, what it must share with another to count as the same. A blank cell gives ""."""
-    cells = sheet.cells(column)
+    cells = table.cells(column)
     keys = cell_keys(cells)
-    return _exact(cells, keys) if case_matters(cells, keys, column, sheet.assumed.get(column)) else keys
+    return _exact(cells, keys) if case_matters(cells, keys, column, table.assumed.get(column)) else keys
 
 
-def row_keys(sheet: Sheet, columns: Sequence[str]) -> list[tuple[str, ...]]:
-    return list(zip(*(column_keys(sheet, column) for column in columns), strict=True))
+def row_keys(table: Frame, columns: Sequence[str]) -> list[tuple[str, ...]]:
+    return list(zip(*(column_keys(table, column) for column in columns), strict=True))
 
 
-def join_keys(left: Sheet, column: str, right: Sheet, other: str) -> tuple[list[str], list[str]]:
+def join_keys(left: Frame, column: str, right: Frame, other: str) -> tuple[list[str], list[str]]:
     """Keys for a column of each table, by one rule. 12.50 in one is 12.5 in the other."""
     if by_value := _value_keys((left, column), (right, other)):
         return by_value[0], by_value[1]
@@ -44,9 +44,9 @@ def join_keys(left: Sheet, column: str, right: Sheet, other: str) -> tuple[list[
     return keys[:count], keys[count:]
 
 
-def _value_keys(*sides: tuple[Sheet, str]) -> list[list[str]] | None:
+def _value_keys(*sides: tuple[Frame, str]) -> list[list[str]] | None:
     """Keys by value for columns of amounts or dates: 1,200.50 is 1200.5, and 5 Mar 2024 is 2024-03-05."""
-    texts = [{text.strip() for text in cell_texts(sheet.cells(column))} - {""} for sheet, column in sides]
+    texts = [{text.strip() for text in cell_texts(table.cells(column))} - {""} for table, column in sides]
     every = texts[0] | texts[1]
     if not all(texts) or all(map(_PLAIN.fullmatch, every)):
         return None

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from command_agent.commands.tables.footer import find_asides, label_of
+from command_agent.commands.tables.footer import find_non_rows, label_of
+from command_agent.commands.tables.frame import MAX_CELLS, Frame, cell_text, check_size, free_name, is_blank
+from command_agent.commands.tables.grid import SAMPLE_LINES, Line, filled, is_names, quote
 from command_agent.commands.tables.header import find_header
-from command_agent.commands.tables.lines import SAMPLE_LINES, Line, filled, is_names, quote
-from command_agent.commands.tables.sheet import MAX_CELLS, Sheet, cell_text, check_size, free_name, is_blank
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.frozen import frozen
 from command_agent.core.values import Json
@@ -34,7 +34,7 @@ class Hints:
 
 
 @dataclass
-class Found:
+class FoundTable:
     """A table, and where it lies in its grid. Lines and columns are counted from 0.
 
     Attributes:
@@ -42,7 +42,7 @@ class Found:
         side_notes: The rows' lines that have a note beside the table.
     """
 
-    sheet: Sheet
+    table: Frame
     header: int | None = None
     columns: dict[str, int] = field(default_factory=dict)
     rows: list[int] = field(default_factory=list)
@@ -50,12 +50,12 @@ class Found:
     side_notes: list[int] = field(default_factory=list)
 
 
-def find_table(grid: Iterable[Line], notes: list[str], limit: int | None, hints: Hints) -> Found:
+def find_table(grid: Iterable[Line], notes: list[str], limit: int | None, hints: Hints) -> FoundTable:
     """The table in a grid. Whatever is left out, but for blank rows, is described in `notes`."""
     lines = iter(grid)
     start = _sample(lines, SAMPLE_LINES + (hints.header_row or 0))
     if not any(map(filled, start)):
-        return Found(Sheet())
+        return FoundTable(Frame())
     at, named = _header(start, hints, notes)
     if above := [line for line in start[:at] if filled(line)]:
         notes.append(f"left out {len(above)} line(s) above the header, from {quote(above[0])}")
@@ -63,18 +63,18 @@ def find_table(grid: Iterable[Line], notes: list[str], limit: int | None, hints:
         notes.append("has no header, so its columns are column_1, column_2 and so on")
     header = start[at] if named else [""] * max(map(len, start[at:]))
     names = _names(header)
-    found = Found(Sheet([], names), at if named else None, {name: n for n, name in enumerate(names)})
+    found = FoundTable(Frame([], names), at if named else None, {name: n for n, name in enumerate(names)})
     body = islice(chain(start[at + named :], lines), limit and limit + SAMPLE_LINES)
     gaps = _add_rows(found, enumerate(body, at + named), header)
     if found.side_notes:
         notes.append(f"left out the note beside line {found.side_notes[0] + 1}")
-    _leave_out_asides(found, gaps, hints, notes)
-    if len(names) == 1 and header[0] in found.sheet.cells(names[0]):
+    _leave_out_non_rows(found, gaps, hints, notes)
+    if len(names) == 1 and header[0] in found.table.cells(names[0]):
         notes.append(f"has {quote(header)} again further down, and counts it as a row")
     for name, cell in zip(names, header, strict=True):
-        if is_blank(cell) and all(map(is_blank, found.sheet.cells(name))):
-            found.sheet.columns.remove(name)
-            for row in (found.columns, *found.sheet):
+        if is_blank(cell) and all(map(is_blank, found.table.cells(name))):
+            found.table.columns.remove(name)
+            for row in (found.columns, *found.table):
                 del row[name]
     return found
 
@@ -104,10 +104,10 @@ def _names(header: Line) -> list[str]:
     return [free_name(name or f"column_{number}", taken) for number, name in enumerate(tidy, 1)]
 
 
-def _add_rows(found: Found, lines: Iterable[tuple[int, Line]], header: Line) -> set[int]:
+def _add_rows(found: FoundTable, lines: Iterable[tuple[int, Line]], header: Line) -> set[int]:
     """Add the lines to the table as rows. Returns the index of each row that follows a blank line."""
-    sheet, names, gaps = found.sheet, found.sheet.columns, set()
-    width, add, add_place = len(names), sheet.append, found.rows.append
+    table, names, gaps = found.table, found.table.columns, set()
+    width, add, add_place = len(names), table.append, found.rows.append
     most_lines = MAX_CELLS // width
     for at, line in lines:
         if len(line) != width or is_blank(line[0]) or line == header or at > most_lines:
@@ -117,36 +117,36 @@ def _add_rows(found: Found, lines: Iterable[tuple[int, Line]], header: Line) -> 
                     raise _too_wide(at + 1, line, header)
                 found.side_notes.append(at)
             if not (cells := filled(line[:width])):
-                gaps.add(len(sheet))
+                gaps.add(len(table))
             if not cells or (width > 1 and line == header):
                 continue
             line = [*line, *[""] * (width - len(line))]
         add(dict(zip(names, line)))  # noqa: B905 - the lengths are checked above, and a keyword slows the call
         add_place(at)
-    return gaps - {len(sheet)}
+    return gaps - {len(table)}
 
 
-def _leave_out_asides(found: Found, gaps: set[int], hints: Hints, notes: list[str]) -> None:
+def _leave_out_non_rows(found: FoundTable, gaps: set[int], hints: Hints, notes: list[str]) -> None:
     left_out = {}
-    for aside in find_asides(found.sheet, gaps):
-        line, at = list(found.sheet[aside.at].values()), found.rows[aside.at]
+    for non_row in find_non_rows(found.table, gaps):
+        line, at = list(found.table[non_row.at].values()), found.rows[non_row.at]
         label = label_of(line)
-        if not aside.proven and label not in hints.leave_out and hints.ask:
+        if not non_row.proven and label not in hints.leave_out and hints.ask:
             raise Ambiguous(
                 f"Line {at + 1}, {quote(line)}, may be a total, a balance or a remark.",
                 "leave_out",
                 {"Leave it out": {label: True}, "Count it as a row": {label: False}},
             )
-        if hints.leave_out.get(label, aside.proven):
-            left_out[aside.at] = (aside.kind, line)
-            if aside.kind == "total":
-                found.totals[at] = found.sheet[aside.at]
+        if hints.leave_out.get(label, non_row.proven):
+            left_out[non_row.at] = (non_row.kind, line)
+            if non_row.kind == "total":
+                found.totals[at] = found.table[non_row.at]
     for kind, words in (("total", "row of totals"), ("remark", "line below the table")):
         if lines := [line for other, line in left_out.values() if other == kind]:
             more = f", and {len(lines) - 1} more" if lines[1:] else ""
             notes.append(f"left out the {words}, {quote(lines[0])}{more}")
     if left_out:
-        found.sheet[:] = (row for n, row in enumerate(found.sheet) if n not in left_out)
+        found.table[:] = (row for n, row in enumerate(found.table) if n not in left_out)
         found.rows = [at for n, at in enumerate(found.rows) if n not in left_out]
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from command_agent.commands.tables.layout import Found
+from command_agent.commands.tables.frame import Frame, cell_text, cell_texts
+from command_agent.commands.tables.layout import FoundTable
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts
 from command_agent.core.errors import Failed
 from command_agent.core.values import as_decimal
 
 
-def match_columns(old: Sheet, new: Sheet) -> dict[str, str]:
+def match_columns(old: Frame, new: Frame) -> dict[str, str]:
     """The old name of each column that was there. A new name in the place of a lost one is a renaming."""
     before, after = set(old.columns), set(new.columns)
     in_place = zip(new.columns, old.columns, strict=False) if len(before) == len(after) else ()
@@ -20,7 +20,7 @@ def match_columns(old: Sheet, new: Sheet) -> dict[str, str]:
     return {name: renamed.get(name, name) for name in new.columns if name in before or name in renamed}
 
 
-def match_rows(old: Sheet, new: Sheet) -> list[int | None]:
+def match_rows(old: Frame, new: Frame) -> list[int | None]:
     """The old index of each new row: by content, or else by position if no row was added or removed."""
     columns = [(cell_texts(old.cells(was)), new.texts(name)) for name, was in match_columns(old, new).items()]
     origins = match_by_content(columns, len(new))
@@ -54,7 +54,7 @@ def match_by_position(origins: list[int | None], old_count: int) -> list[int | N
     return [at if origin is None and at in free else origin for at, origin in enumerate(origins)]
 
 
-def arrange(found: Found, length: int, origins: Sequence[int | None]) -> Iterator[tuple[int, bool]]:
+def arrange(found: FoundTable, length: int, origins: Sequence[int | None]) -> Iterator[tuple[int, bool]]:
     """The new order of a grid's `length` lines: (index of a new row, True) or (index of a kept line, False).
 
     Lines that are no rows stay beside their neighbours or, if the rows change their order, where they are.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from command_agent.commands.tables.currencies import CURRENCIES
-from command_agent.commands.tables.sheet import Sheet, cell_texts, name_cell
+from command_agent.commands.tables.frame import Frame, cell_texts, name_cell
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_decimal, as_json_number
@@ -47,10 +47,10 @@ class Amount(NamedTuple):
     side: str = ""  # DR or CR
 
 
-def column_numbers(sheet: Sheet, column: str, cells: list[Any] | None = None) -> list[Decimal | None]:
+def column_numbers(table: Frame, column: str, cells: list[Any] | None = None) -> list[Decimal | None]:
     """The values of a column, or of these cells from it."""
-    stated = _MARKS.get(sheet.assumed.get(column, ""))
-    return read_numbers(sheet.cells(column) if cells is None else cells, column, sheet.decimal, stated)
+    stated = _MARKS.get(table.assumed.get(column, ""))
+    return read_numbers(table.cells(column) if cells is None else cells, column, table.decimal, stated)
 
 
 def read_numbers(

@@ -5,8 +5,8 @@ from typing import Any
 
 from command_agent.commands.lines import alphabetical
 from command_agent.commands.tables.dates import in_utc, read_dates
+from command_agent.commands.tables.frame import Frame, cell_text, cell_texts
 from command_agent.commands.tables.numbers import NotNumbers, column_numbers, read_amount, read_numbers
-from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts
 from command_agent.core.errors import Failed
 
 
@@ -25,15 +25,15 @@ def line_order(lines: list[str]) -> Sequence[Any]:
         return _alphabetical(lines)
 
 
-def column_order(sheet: Sheet, column: str) -> Sequence[Any]:
+def column_order(table: Frame, column: str) -> Sequence[Any]:
     """A sort key for each cell."""
-    cells = sheet.cells(column)
+    cells = table.cells(column)
     try:
-        return column_numbers(sheet, column)
+        return column_numbers(table, column)
     except NotNumbers:
         if _mostly_amounts(cell_texts(cells[:1000])):
             raise
-    dates = read_dates(sheet, column)
+    dates = read_dates(table, column)
     return _alphabetical(cells) if dates is None else in_utc(dates, cells, column)
 
 

@@ -7,10 +7,10 @@ from command_agent.commands.files.content import read_bytes
 from command_agent.commands.lines import Count
 from command_agent.commands.tables.delimited import Delimited
 from command_agent.commands.tables.encodings import read_or_ask
+from command_agent.commands.tables.frame import ANSWER, ASKED, CountedRows, Frame
+from command_agent.commands.tables.json_text import JSON_ENDINGS, JsonText, mark_digits
 from command_agent.commands.tables.layout import Hints, find_table
-from command_agent.commands.tables.records import JSON_ENDINGS, JsonText, keep_text
-from command_agent.commands.tables.sheet import ANSWER, ASKED, CountedRows, Sheet
-from command_agent.commands.tables.stated import with_stated_formats
+from command_agent.commands.tables.stated_formats import with_stated_formats
 from command_agent.core.context import Context, current_context
 from command_agent.core.dates import DateOrder
 from command_agent.core.errors import Ambiguous, Failed
@@ -53,7 +53,7 @@ def parse(
     notes: list[str] = []
     text = text.removeprefix("\ufeff")
     source = parser_for(".json" if text.lstrip().startswith(("[", "{")) else ".csv", text)
-    table = source.find_table(notes, None, Hints(header_row, leave_out or {})).sheet
+    table = source.find_table(notes, None, Hints(header_row, leave_out or {})).table
     for note in notes:
         context.tell(f"The text: {note}.", "warning")
     return table.counted()
@@ -66,7 +66,7 @@ def peek(path: Path, limit: int, title: str | None = None) -> Table:
     except Ambiguous:
         # The step that reads the file asks for its encoding. Until then, its ASCII letters will do.
         table = _load(path, [], Hints(ask=False), title, "latin-1", limit=max(limit, 1))
-    return table.having(table[:limit])
+    return table.with_rows(table[:limit])
 
 
 def parser_for(ending: str, text: str, limit: int | None = None) -> Delimited | JsonText:
@@ -87,7 +87,7 @@ def _load(
     title: str | None = None,
     encoding: str | None = None,
     limit: int | None = None,
-) -> Sheet:
+) -> Frame:
     ending = path.suffix.lower()
     if ending in _UNREADABLE:
         raise Failed(f"{path.name}: tables are not read from {ending} files. Save it as .xlsx or .csv.")
@@ -96,8 +96,8 @@ def _load(
         if isinstance(content, bytes):
             from command_agent.commands.tables.workbook.reading import Workbook
 
-            return keep_text(find_table(Workbook.of(content).read(title, notes), notes, limit, hints).sheet)
-        return parser_for(ending, content, limit).find_table(notes, limit, hints).sheet
+            return mark_digits(find_table(Workbook.of(content).read(title, notes), notes, limit, hints).table)
+        return parser_for(ending, content, limit).find_table(notes, limit, hints).table
     except Failed as error:
         error.args = (f"{path.name}: {error}",)
         raise

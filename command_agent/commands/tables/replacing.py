@@ -9,7 +9,7 @@ from pathlib import Path
 from command_agent.commands.files.kinds import TABLE_SUFFIXES
 from command_agent.commands.lines import check_growth
 from command_agent.commands.tables.delimited import Delimited
-from command_agent.commands.tables.records import JSON_ENDINGS, JsonText
+from command_agent.commands.tables.json_text import JSON_ENDINGS, JsonText
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import abridge

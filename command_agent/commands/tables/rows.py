@@ -1,9 +1,9 @@
 """Commands that reorder, drop and stack whole rows."""
 
 from command_agent.commands.lines import Count, portion
+from command_agent.commands.tables.frame import Assume, CountedRows, Frame, cell_key, check_size
 from command_agent.commands.tables.keys import row_keys
 from command_agent.commands.tables.ordering import column_order, sorted_positions
-from command_agent.commands.tables.sheet import Assume, CountedRows, Sheet, cell_key, check_size
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import Column, Guard, Rows
@@ -23,23 +23,23 @@ def sort(
     Args:
         top: The first rows are meant as the best
     """
-    sheet = Sheet.of(rows, assume)
-    column = sheet.column(column)
-    keys = column_order(sheet, column)
+    table = Frame.of(rows, assume)
+    column = table.column(column)
+    keys = column_order(table, column)
     is_text = isinstance(next((key for key in keys if key is not None), None), tuple)
     if top and (is_text or _PLACES.search(cell_key(column))):
         raise Failed(
             f"It is not clear which end of {column!r} is the top. "
             "Sort it ascending or descending, then keep the first rows."
         )
-    return sheet.having(sheet[position] for position in sorted_positions(keys, descending)).counted()
+    return table.with_rows(table[position] for position in sorted_positions(keys, descending)).counted()
 
 
 @command(name="table.take", effect="read", pure=True)
 def take(rows: Rows, count: Count, last: bool = False, skip: Count = 0) -> CountedRows:
     """Keep the first or last rows."""
-    sheet = Sheet.of(rows)
-    return sheet.having(portion(sheet, count, last, skip)).counted()
+    table = Frame.of(rows)
+    return table.with_rows(portion(table, count, last, skip)).counted()
 
 
 @command(name="table.unique", effect="read", pure=True, merges=True)
@@ -49,12 +49,12 @@ def unique(rows: Rows, columns: list[Column] | None = None, assume: Assume | Non
     Args:
         columns: Compare only these. Rows that are blank in all of them stay
     """
-    sheet = Sheet.of(rows, assume)
+    table = Frame.of(rows, assume)
     first: dict[tuple[str, ...] | int, Json] = {}
-    keys = row_keys(sheet, [sheet.column(column) for column in columns or sheet.columns])
-    for number, (key, row) in enumerate(zip(keys, sheet, strict=False)):
+    keys = row_keys(table, [table.column(column) for column in columns or table.columns])
+    for number, (key, row) in enumerate(zip(keys, table, strict=False)):
         first.setdefault(number if columns and not any(key) else key, row)
-    return sheet.having(first.values()).counted()
+    return table.with_rows(first.values()).counted()
 
 
 @command(name="table.stack", effect="read", pure=True)
@@ -65,22 +65,22 @@ def stack(rows: Rows, other: Rows | None = None) -> CountedRows:
         rows: A table, or a list of tables
     """
     several = bool(rows) and all(isinstance(part, list) for part in rows)
-    sheets = [
-        Sheet.of(part) for part in [*(rows if several else [rows]), *([] if other is None else [other])]
+    tables = [
+        Frame.of(part) for part in [*(rows if several else [rows]), *([] if other is None else [other])]
     ]
-    stacked = Sheet.like(sheets, sheets[0].columns)
+    stacked = Frame.like(tables, tables[0].columns)
     renamed = []
-    for sheet in sheets:
+    for table in tables:
         names = {
-            c: (found if (found := stacked.find(c)) and found not in sheet.columns else c)
-            for c in sheet.columns
+            c: (found if (found := stacked.find(c)) and found not in table.columns else c)
+            for c in table.columns
         }
         stacked.columns += [name for name in names.values() if name not in stacked.columns]
-        for column, places in sheet.places.items():
+        for column, places in table.places.items():
             name = names.get(column, column)
             stacked.places[name] = max(places, stacked.places.get(name, 0))
         renamed.append({name: column for column, name in names.items()})
-    check_size(sum(map(len, sheets)), len(stacked.columns))
-    for sheet, sources in zip(sheets, renamed, strict=True):
-        stacked.extend({name: row.get(sources.get(name, name)) for name in stacked.columns} for row in sheet)
+    check_size(sum(map(len, tables)), len(stacked.columns))
+    for table, sources in zip(tables, renamed, strict=True):
+        stacked.extend({name: row.get(sources.get(name, name)) for name in stacked.columns} for row in table)
     return stacked.counted()

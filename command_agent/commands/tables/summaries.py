@@ -6,21 +6,21 @@ from decimal import Decimal
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from command_agent.commands.tables.dates import in_utc, read_dates
+from command_agent.commands.tables.frame import (
+    Assume,
+    CountedRows,
+    Frame,
+    cell_text,
+    check_size,
+    free_name,
+    is_blank,
+)
 from command_agent.commands.tables.keys import column_keys, row_keys
 from command_agent.commands.tables.numbers import (
     NotNumbers,
     column_numbers,
     number_or_digits,
     statistic,
-)
-from command_agent.commands.tables.sheet import (
-    Assume,
-    CountedRows,
-    Sheet,
-    cell_text,
-    check_size,
-    free_name,
-    is_blank,
 )
 from command_agent.core.errors import Failed
 from command_agent.core.functions import command
@@ -51,10 +51,10 @@ def aggregate(
     rows: Rows, function: Function, column: Column | None = None, assume: Assume | None = None
 ) -> float | str:
     """Reduce a column to one value. Counting rows needs no column."""
-    sheet = Sheet.of(rows, assume)
-    result: float | str | None = _summarize(sheet, function, column, [range(len(sheet))]).cells[0]
+    table = Frame.of(rows, assume)
+    result: float | str | None = _summarize(table, function, column, [range(len(table))]).cells[0]
     if result is None:
-        raise Failed(f"There is no {function} of {column!r}: it has no values in the {len(sheet)} rows left.")
+        raise Failed(f"There is no {function} of {column!r}: it has no values in the {len(table)} rows left.")
     return result
 
 
@@ -72,22 +72,22 @@ def group(
     Args:
         more: Further aggregates, named function_column by default
     """
-    sheet = Sheet.of(rows, assume)
-    by = list(dict.fromkeys(map(sheet.column, by)))
+    table = Frame.of(rows, assume)
+    by = list(dict.fromkeys(map(table.column, by)))
     if not by:
         raise Failed("Name at least one column in `by`, or use table.aggregate for the whole table.")
-    groups = _groups(sheet, by)
-    results = {name: Summary([sheet[positions[0]].get(name) for positions in groups]) for name in by}
+    groups = _groups(table, by)
+    results = {name: Summary([table[positions[0]].get(name) for positions in groups]) for name in by}
     taken = set(by)
-    name = "count" if column is None or function.startswith("count") else sheet.column(column)
-    results[free_name(name, taken)] = _summarize(sheet, function, column, groups)
+    name = "count" if column is None or function.startswith("count") else table.column(column)
+    results[free_name(name, taken)] = _summarize(table, function, column, groups)
     for extra in more or []:
         name = extra.get("name") or "_".join(filter(None, [*extra["function"].split(), extra.get("column")]))
-        results[free_name(name, taken)] = _summarize(sheet, extra["function"], extra.get("column"), groups)
+        results[free_name(name, taken)] = _summarize(table, extra["function"], extra.get("column"), groups)
     lines = zip(*(summary.cells for summary in results.values()), strict=True)
     grouped = (dict(zip(results, cells, strict=True)) for cells in lines)
     places = {name: summary.places for name, summary in results.items()}
-    result = sheet.having(grouped, results)
+    result = table.with_rows(grouped, results)
     result.places = places
     return result.counted()
 
@@ -102,44 +102,44 @@ def pivot(
     assume: Assume | None = None,
 ) -> CountedRows:
     """Cross-tabulate: a row per group, and a column of aggregates per value of `across`."""
-    sheet = Sheet.of(rows, assume)
-    by, across = list(dict.fromkeys(map(sheet.column, by))), sheet.column(across)
+    table = Frame.of(rows, assume)
+    by, across = list(dict.fromkeys(map(table.column, by))), table.column(across)
     if not by or across in by:
         raise Failed("Name at least one column in `by`, and another one in `across`.")
-    down, along = _groups(sheet, by), _groups(sheet, [across])
+    down, along = _groups(table, by), _groups(table, [across])
     check_size(len(down), len(by) + len(along))
     taken = set(by)
-    names = [free_name(cell_text(sheet[group[0]].get(across)).strip() or "(blank)", taken) for group in along]
+    names = [free_name(cell_text(table[group[0]].get(across)).strip() or "(blank)", taken) for group in along]
     empty = dict.fromkeys(names, 0 if function.startswith("count") else None)
-    lines = [{name: sheet[group[0]].get(name) for name in by} | empty for group in down]
+    lines = [{name: table[group[0]].get(name) for name in by} | empty for group in down]
     line_of = {position: line for line, group in zip(lines, down, strict=True) for position in group}
     name_of = {position: name for name, group in zip(names, along, strict=True) for position in group}
-    crossings = _groups(sheet, [*by, across])
-    summary = _summarize(sheet, function, column, crossings)
+    crossings = _groups(table, [*by, across])
+    summary = _summarize(table, function, column, crossings)
     for (position, *_), cell in zip(crossings, summary.cells, strict=True):
         line_of[position][name_of[position]] = cell
-    return Sheet(lines, [*by, *names], sheet.decimal, dict.fromkeys(names, summary.places)).counted()
+    return Frame(lines, [*by, *names], table.decimal, dict.fromkeys(names, summary.places)).counted()
 
 
-def _groups(sheet: Sheet, by: list[str]) -> list[list[int]]:
+def _groups(table: Frame, by: list[str]) -> list[list[int]]:
     """The positions of each group's rows, in the order in which the groups first appear."""
     members: defaultdict[Any, list[int]] = defaultdict(list)
-    for position, key in enumerate(row_keys(sheet, by) if len(by) > 1 else column_keys(sheet, by[0])):
+    for position, key in enumerate(row_keys(table, by) if len(by) > 1 else column_keys(table, by[0])):
         members[key].append(position)
     return list(members.values())
 
 
-def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Groups) -> Summary:
+def _summarize(table: Frame, function: Function, column: str | None, groups: Groups) -> Summary:
     if column is None:
         if function != "count":
-            raise Failed(f"Name the column to take the {function} of: {', '.join(sheet.columns)}.")
+            raise Failed(f"Name the column to take the {function} of: {', '.join(table.columns)}.")
         return Summary([len(positions) for positions in groups])
-    column = sheet.column(column)
-    cells = sheet.cells(column)
+    column = table.column(column)
+    cells = table.cells(column)
     if function == "count":
         return Summary([sum(not is_blank(cells[i]) for i in positions) for positions in groups])
     if function == "count distinct":
-        keys = column_keys(sheet, column)
+        keys = column_keys(table, column)
         return Summary([len({keys[i] for i in positions} - {""}) for positions in groups])
     if function == "only" and (most := max(map(len, groups), default=0)) > 1:
         raise Failed(
@@ -149,21 +149,21 @@ def _summarize(sheet: Sheet, function: Function, column: str | None, groups: Gro
         at = -1 if function == "last" else 0
         return Summary([cells[positions[at]] if positions else None for positions in groups])
     try:
-        numbers = column_numbers(sheet, column)
+        numbers = column_numbers(table, column)
     except NotNumbers:
-        if function not in ("min", "max") or (dates := read_dates(sheet, column)) is None:
+        if function not in ("min", "max") or (dates := read_dates(table, column)) is None:
             raise
         dates = in_utc(dates, cells, column)
         pick = min if function == "min" else max
         dated = ([(day, i) for i in positions if (day := dates[i])] for positions in groups)
         return Summary([cells[pick(days)[1]] if days else None for days in dated])
     present = ([n for i in positions if (n := numbers[i]) is not None] for positions in groups)
-    places = max(_places(numbers), sheet.places.get(column, 0))
+    places = max(_places(numbers), table.places.get(column, 0))
     return Summary([_cell(statistic(function, group)) for group in present], places)
 
 
 def _cell(number: Decimal | None) -> int | float | str | None:
-    """An amount keeps every digit. A long fraction, such as a third, is rounded to a float."""
+    """A result as a cell. An amount keeps every digit; a long fraction, such as a third, becomes a float."""
     if number is None:
         return None
     is_amount = -int(number.as_tuple().exponent) <= _MOST_PLACES

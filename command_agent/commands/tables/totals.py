@@ -6,28 +6,28 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from command_agent.commands.tables.layout import Found
-from command_agent.commands.tables.lines import kind
+from command_agent.commands.tables.frame import Frame, cell_text
+from command_agent.commands.tables.grid import kind
+from command_agent.commands.tables.layout import FoundTable
 from command_agent.commands.tables.matching import arrange, match_columns, match_rows
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import Sheet, cell_text
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import as_decimal, as_json_number
 
 _DIGITS = lazy_compile(r"\d(?:[\d.,'\s]*\d)?")
 
 
-def changed_totals(found: Found, new: Sheet) -> Iterator[tuple[int, str, Any]]:
+def changed_totals(found: FoundTable, new: Frame) -> Iterator[tuple[int, str, Any]]:
     """The line, column and new cell of each total whose column changed. The cell is None if it was no sum."""
     if not found.totals:
         return
-    lines = list(arrange(found, max(found.totals) + 1, match_rows(found.sheet, new)))
+    lines = list(arrange(found, max(found.totals) + 1, match_rows(found.table, new)))
     ends = [(0, 0)]  # how many old rows and new rows stand above each total
     for passed, at in enumerate(sorted(found.totals)):
         place = lines.index((at, False))
         ends.append((bisect(found.rows, at), sum(is_row for _, is_row in lines[:place])))
-        for name, was in match_columns(found.sheet, new).items():
-            old, cells, total = found.sheet.cells(was), new.cells(name), found.totals[at][was]
+        for name, was in match_columns(found.table, new).items():
+            old, cells, total = found.table.cells(was), new.cells(name), found.totals[at][was]
             # It sums up its own section, or else all rows above it.
             spans = [(old[a : ends[-1][0]], cells[b : ends[-1][1]]) for a, b in (ends[passed], ends[0])]
             if kind(total) == "number" and (cell := _new_total(total, spans)) != total:

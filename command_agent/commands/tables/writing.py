@@ -10,11 +10,11 @@ from command_agent.commands.tables.delimited import Delimited, find_delimiter, w
 from command_agent.commands.tables.editing import edit_delimited, edit_json
 from command_agent.commands.tables.encodings import read_or_ask
 from command_agent.commands.tables.filtering import blanks_dropped, count_blanks, filter_rows
+from command_agent.commands.tables.frame import Frame, cell_key
+from command_agent.commands.tables.json_text import write_json, write_json_lines
 from command_agent.commands.tables.layout import Hints
 from command_agent.commands.tables.reading import earlier_reads, parser_for
-from command_agent.commands.tables.records import write_json, write_json_lines
-from command_agent.commands.tables.sheet import Sheet, cell_key
-from command_agent.commands.tables.stated import with_stated_formats
+from command_agent.commands.tables.stated_formats import with_stated_formats
 from command_agent.commands.tables.totals import changed_totals
 from command_agent.core.context import Context, current_context
 from command_agent.core.errors import Failed
@@ -30,15 +30,15 @@ if TYPE_CHECKING:
 _MARKUP = lazy_compile(r"\||\\(?!\w)|<(?=[A-Za-z/!?])|](?=\()")
 
 
-def _markdown(sheet: Sheet) -> str:
+def _markdown(table: Frame) -> str:
     def line(cells: Iterable[str]) -> str:
         escaped = (_MARKUP.sub(r"\\\g<0>", cell) for cell in cells)
         return "| " + " | ".join("<br>".join(text.splitlines()) for text in escaped) + " |\n"
 
-    if not sheet.columns:
+    if not table.columns:
         return ""
-    body = map(line, zip(*map(sheet.texts, sheet.columns), strict=True))
-    return "".join([line(sheet.columns), line(["---"] * len(sheet.columns)), *body])
+    body = map(line, zip(*map(table.texts, table.columns), strict=True))
+    return "".join([line(table.columns), line(["---"] * len(table.columns)), *body])
 
 
 _WRITERS = {
@@ -50,16 +50,16 @@ _WRITERS = {
 }
 
 
-def _render(sheet: Sheet, target: Path, old: SavedText) -> str:
+def _render(table: Frame, target: Path, old: SavedText) -> str:
     """The file's text, with the separator and line ends of the file that it replaces."""
     ending = target.suffix.lower()
     if ending in _WRITERS:
-        return old.with_line_ends(_WRITERS[ending](sheet))
+        return old.with_line_ends(_WRITERS[ending](table))
     if ending not in (".csv", ".tsv", ".txt"):
         raise Failed(
             f"{target.name} names no table format. End it with .csv, .tsv, .json, .jsonl, .xlsx or .md."
         )
-    return write_delimited(sheet, "\t" if ending == ".tsv" else find_delimiter(old.text), old.line_end)
+    return write_delimited(table, "\t" if ending == ".tsv" else find_delimiter(old.text), old.line_end)
 
 
 class _Change(NamedTuple):
@@ -68,7 +68,7 @@ class _Change(NamedTuple):
     stale_line: int | None = None  # of a balance or an average, say, which the edit may make untrue
 
 
-def _text_change(table: Sheet, target: Path) -> _Change:
+def _text_change(table: Frame, target: Path) -> _Change:
     """The file's old and new text. One that this run has read as a table is edited; others are replaced."""
     read = next(reversed(earlier_reads(target)), None) if target.exists() else None
     old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
@@ -77,8 +77,8 @@ def _text_change(table: Sheet, target: Path) -> _Change:
     try:
         source = parser_for(target.suffix.lower(), old.text)
         found = source.find_table([], None, Hints.of_read(read))
-        before = with_stated_formats(found.sheet, read.get("decimal"), read.get("date_order"))
-        table = table if table.columns else before.having([])
+        before = with_stated_formats(found.table, read.get("decimal"), read.get("date_order"))
+        table = table if table.columns else before.with_rows([])
         if isinstance(source, Delimited) and not before.columns:
             text = _render(table, target, old)
         elif isinstance(source, Delimited):
@@ -94,18 +94,18 @@ def _text_change(table: Sheet, target: Path) -> _Change:
     return _Change(old, text, next(stale, None))
 
 
-def _lost_blanks(table: Sheet, target: Path) -> Iterator[str]:
+def _lost_blanks(table: Frame, target: Path) -> Iterator[str]:
     """Cautions for rows that a filter lost only for a blank cell, when the file itself is replaced."""
     calls, reads = current_context().calls, earlier_reads(target)
-    sources = (Sheet.of(call.output["rows"]) for call in calls if any(call.arguments is r for r in reads))
+    sources = (Frame.of(call.output["rows"]) for call in calls if any(call.arguments is r for r in reads))
     columns = {column for source in sources if len(source) > len(table) for column in source.columns}
     for given in (call.arguments for call in calls if call.command == filter_rows.name):
-        is_from_target = columns and columns & set(Sheet.of(given["rows"]).columns)
+        is_from_target = columns and columns & set(Frame.of(given["rows"]).columns)
         if is_from_target and (count := blanks_dropped(given)) and not count_blanks(table, given["column"]):
             yield f"it would also remove {count:,} row(s) whose {given['column']} is blank"
 
 
-def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | None":
+def _workbook_edit(table: Frame, target: Path, title: str | None) -> "Edit | None":
     if title is None and target.suffix.lower() not in (".xlsx", ".xlsm"):
         return None
     from command_agent.commands.tables.workbook.editing import Edit
@@ -114,7 +114,7 @@ def _workbook_edit(table: Sheet, target: Path, title: str | None) -> "Edit | Non
 
 
 def _preview(arguments: Json) -> str:
-    table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
+    table, target = Frame.of(arguments["rows"]), file_to_write(arguments["path"])
     if edit := _workbook_edit(table, target, arguments.get("sheet")):
         return edit.preview()
     old, text, _ = _text_change(table, target)
@@ -122,7 +122,7 @@ def _preview(arguments: Json) -> str:
 
 
 def _cautions(arguments: Json) -> list[str]:
-    table, target = Sheet.of(arguments["rows"]), file_to_write(arguments["path"])
+    table, target = Frame.of(arguments["rows"]), file_to_write(arguments["path"])
     edit = _workbook_edit(table, target, arguments.get("sheet")) if target.exists() else None
     stale = None if edit or not earlier_reads(target) else _text_change(table, target).stale_line
     return [
@@ -160,7 +160,7 @@ def write(
     Args:
         sheet: The xlsx sheet to add or replace; the others stay
     """
-    table, target = Sheet.of(rows), file_to_write(path)
+    table, target = Frame.of(rows), file_to_write(path)
     if edit := _workbook_edit(table, target, sheet):
         edit.save(context)
     else:

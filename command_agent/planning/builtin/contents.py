@@ -9,7 +9,7 @@ from pathlib import Path
 
 from command_agent.commands.files.content import read_text
 from command_agent.commands.files.kinds import path_kind
-from command_agent.commands.tables.lines import kind
+from command_agent.commands.tables.grid import kind
 from command_agent.core.errors import AgentError
 from command_agent.core.numbers import read_number
 from command_agent.core.patterns import lazy_compile

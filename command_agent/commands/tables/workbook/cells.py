@@ -13,7 +13,7 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from command_agent.commands.tables.sheet import cell_text
+from command_agent.commands.tables.frame import cell_text
 from command_agent.commands.tables.workbook.package import MAIN, Element, Package, Tab, child
 from command_agent.commands.tables.workbook.references import column_number
 from command_agent.core.errors import Failed

@@ -10,7 +10,7 @@ from command_agent.commands.tables.workbook.references import Area, Moves, lette
 from command_agent.commands.tables.workbook.worksheet import Worksheet, formula_of, unshare_formulas
 
 
-def follow(package: Package, sheet: Worksheet, moves: Moves) -> None:
+def update_references(package: Package, sheet: Worksheet, moves: Moves) -> None:
     """Change formulas, names, charts, links and rules to suit the moves. Call it before the cells move."""
     _check_fixed(package, sheet, moves)
     _follow_in_cells(sheet, moves)

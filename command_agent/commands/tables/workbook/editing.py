@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.content import describe_write, read_bytes
+from command_agent.commands.tables.frame import Frame, cell_text
+from command_agent.commands.tables.grid import Line, filled
 from command_agent.commands.tables.layout import Hints, find_table
-from command_agent.commands.tables.lines import Line, filled
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Sheet, cell_text
-from command_agent.commands.tables.stated import with_stated_formats
+from command_agent.commands.tables.stated_formats import with_stated_formats
 from command_agent.commands.tables.workbook.cells import Cells
-from command_agent.commands.tables.workbook.fresh import sheet_xml
+from command_agent.commands.tables.workbook.new_sheet import sheet_xml
 from command_agent.commands.tables.workbook.package import MAIN, CannotKeep, Package, Tab, parse, readable
 from command_agent.commands.tables.workbook.reading import Workbook, Xlsx
 from command_agent.commands.tables.workbook.references import LAST_COLUMN, LAST_ROW, Area
 from command_agent.commands.tables.workbook.results import with_results
-from command_agent.commands.tables.workbook.rewriting import Place, Rewrite, row_origins
+from command_agent.commands.tables.workbook.rewriting import Region, Rewrite, row_origins
 from command_agent.commands.tables.workbook.worksheet import Worksheet, style_of
 from command_agent.core.context import Context
 from command_agent.core.errors import Failed
@@ -48,7 +48,7 @@ class Edit:
             self._package = Package(self._book.data if self._book else None)
             self._cells = Cells(self._package)
 
-    def write(self, table: Sheet, title: str | None, reads: list[Json]) -> "Edit":
+    def write(self, table: Frame, title: str | None, reads: list[Json]) -> "Edit":
         """Add or replace a sheet. `reads` has the arguments of each of the run's reads of this file."""
         with self._explained():
             book = self._book
@@ -57,30 +57,32 @@ class Edit:
             if book is None or tab is None:
                 return self._add(table, title or "Sheet1")
             self.in_place = tab in sources
-            place = self._place(tab, sources[tab]) if self.in_place else self._unread_place(tab, table)
-            if place is None:
+            region = self._region(tab, sources[tab]) if self.in_place else self._unread_region(tab, table)
+            if region is None:
                 return self._replace(tab, table)
-            if self.in_place and book.unknown(tab) & set(place.rows):
+            if self.in_place and book.unknown(tab) & set(region.rows):
                 raise CannotKeep("its rows hold formulas that only a spreadsheet can calculate, and none has")
-            return self._rewrite(tab, place, table, row_origins(place, table))
+            return self._rewrite(tab, region, table, row_origins(region, table))
 
-    def append(self, table: Sheet, title: str | None) -> "Edit":
+    def append(self, table: Frame, title: str | None) -> "Edit":
         with self._explained():
             tab = self._target(table, title, [])
             if tab is None:
                 titles = [tab.name for tab in self._book.tabs] if self._book else []
-                self._meant = next((name for name in titles if _is_slip_for(name, title or "")), None)
+                self._meant = next((name for name in titles if _is_typo_of(name, title or "")), None)
                 return self._add(table, title or "Sheet1")
-            if (place := self._place(tab, {})) is None:
+            if (region := self._region(tab, {})) is None:
                 return self._replace(tab, table)
             formulas = list(self._cells.lines(tab, formulas=True))
-            while place.rows and _sums_rows_above(formulas[place.last - 1], place.last):
-                place.rows.pop()  # such as an average, which reading cannot tell from a row
-            old = [{name: place.value(row, at) for name, at in place.columns.items()} for row in place.rows]
-            whole = Sheet([], place.columns)
+            while region.rows and _sums_rows_above(formulas[region.last - 1], region.last):
+                region.rows.pop()  # such as an average, which reading cannot tell from a row
+            old = [
+                {name: region.value(row, at) for name, at in region.columns.items()} for row in region.rows
+            ]
+            whole = Frame([], region.columns)
             names = {name: whole.column(name) for name in table.columns if table}
             whole += [*old, *({names[name]: value for name, value in row.items()} for row in table)]
-            return self._rewrite(tab, place, whole, [*place.rows, *[None] * len(table)])
+            return self._rewrite(tab, region, whole, [*region.rows, *[None] * len(table)])
 
     def set(self, address: str, value: Any, title: str | None) -> "Edit":
         with self._explained():
@@ -114,11 +116,11 @@ class Edit:
         return f"Changes the sheet {self._tab.name!r} of {self._path.name}.{kept}\n{change}"
 
     def cautions(self) -> list[str]:
-        slips = [f"it would add a sheet, though {self._meant!r} may be meant"] if self._meant else []
+        typos = [f"it would add a sheet, though {self._meant!r} may be meant"] if self._meant else []
         if not (sheets := self._saved()[1]):
-            return slips
+            return typos
         return [
-            *slips,
+            *typos,
             f"the formulas on {', '.join(sheets)} cannot be calculated here, so they would show no results "
             f"until {self._path.name} is opened in a spreadsheet (another file avoids that)",
         ]
@@ -133,7 +135,7 @@ class Edit:
                 return self._package.save(), []
             return with_results(self._package, self._tab, self._book.data)
 
-    def _add(self, table: Sheet, title: str) -> "Edit":
+    def _add(self, table: Frame, title: str) -> "Edit":
         if not _SHEET_NAME.fullmatch(title) or not title.strip():
             raise Failed(
                 f"{title!r} cannot name a sheet. Use up to 31 characters, and none of \\ / ? * [ ] :"
@@ -141,7 +143,7 @@ class Edit:
         self._tab = self._package.add_tab(title, sheet_xml(self._cells, table))
         return self
 
-    def _replace(self, tab: Tab, table: Sheet) -> "Edit":
+    def _replace(self, tab: Tab, table: Frame) -> "Edit":
         """Replace all of a sheet's cells, for rows that share nothing with the old table. Charts stay."""
         for kind, what in (
             ("table", "an Excel table"),
@@ -154,13 +156,13 @@ class Edit:
         Worksheet(self._package, tab).take_cells_of(parse(sheet_xml(self._cells, table)))
         return self
 
-    def _rewrite(self, tab: Tab, place: Place, table: Sheet, origins: list[int | None]) -> "Edit":
+    def _rewrite(self, tab: Tab, region: Region, table: Frame, origins: list[int | None]) -> "Edit":
         self._tab = tab
-        table = table if table.columns else Sheet([], place.columns)
-        Rewrite(self._cells, Worksheet(self._package, tab), place, table, origins).apply()
+        table = table if table.columns else Frame([], region.columns)
+        Rewrite(self._cells, Worksheet(self._package, tab), region, table, origins).apply()
         return self
 
-    def _target(self, table: Sheet, title: str | None, sources: list[Tab]) -> Tab | None:
+    def _target(self, table: Frame, title: str | None, sources: list[Tab]) -> Tab | None:
         """The sheet that the rows go to, or None for a new one.
 
         Unless it is named, it is the only one, among those that were read if any were, or else the only one
@@ -172,8 +174,8 @@ class Edit:
             return self._book.find(title)
         tabs = sources or [tab for tab in self._book.tabs if tab.visible]
         if len(tabs) > 1:
-            places = {tab: self._unread_place(tab, table) for tab in tabs}
-            tabs = [tab for tab, at in places.items() if at and set(table.columns) <= set(at.columns)]
+            regions = {tab: self._unread_region(tab, table) for tab in tabs}
+            tabs = [tab for tab, at in regions.items() if at and set(table.columns) <= set(at.columns)]
         if len(tabs) != 1:
             raise Failed(
                 f"It has several sheets ({self._book.names}). Name one of them or a new one with `sheet`, "
@@ -181,22 +183,22 @@ class Edit:
             )
         return tabs[0]
 
-    def _place(self, tab: Tab, read: Json) -> Place | None:
+    def _region(self, tab: Tab, read: Json) -> Region | None:
         """The table on a sheet, with the values that `table.read` gives for those arguments."""
         assert self._book
         found = find_table(lines := list(self._book.lines(tab)), [], None, Hints.of_read(read))
         if not found.columns:
             return None
         if read.get("decimal") or read.get("date_order"):
-            settled = with_stated_formats(found.sheet, read.get("decimal"), read.get("date_order"))
+            settled = with_stated_formats(found.table, read.get("decimal"), read.get("date_order"))
             for row, record in zip(found.rows, settled, strict=True):
                 values = {at: record[name] for name, at in found.columns.items()}
                 lines[row] = [values.get(at, cell) for at, cell in enumerate(lines[row])]
         header = None if found.header is None else found.header + 1
         columns = {name: at + 1 for name, at in found.columns.items()}
-        return Place(lines, header, [at + 1 for at in found.rows], columns)
+        return Region(lines, header, [at + 1 for at in found.rows], columns)
 
-    def _unread_place(self, tab: Tab, table: Sheet) -> Place | None:
+    def _unread_region(self, tab: Tab, table: Frame) -> Region | None:
         """The old table that new rows replace, if it has some of their columns.
 
         They did not come from it, so all below its header goes but for totals that are formulas.
@@ -210,14 +212,14 @@ class Edit:
         names = [(cell_text(cell), at) for at, cell in enumerate(lines[header - 1], 1) if filled([cell])]
         if len(columns := dict(names)) < len(names):
             return None
-        place = Place(lines, header, [], columns)
+        region = Region(lines, header, [], columns)
         for row, line in enumerate(self._cells.lines(tab, formulas=True), 1):
             cells = [line[at - 1] for at in columns.values() if at <= len(line)]
             if row > header and _sums_rows_above(cells, row):
                 break
             if row > header and filled(cells):
-                place.rows.append(row)
-        return place
+                region.rows.append(row)
+        return region
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -242,7 +244,7 @@ def _editable(book: Workbook) -> Xlsx:
     return book
 
 
-def _is_slip_for(name: str, typed: str) -> bool:
+def _is_typo_of(name: str, typed: str) -> bool:
     """Whether they differ in the spelling of one word. Another number or month is another sheet."""
     words, others = (re.findall(r"[^\W\d_]+|\d+", text.casefold()) for text in (name, typed))
     unlike = [(a, b) for a, b in zip(words, others, strict=False) if a != b]

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from command_agent.commands.files.content import read_bytes
-from command_agent.commands.tables.lines import SAMPLE_LINES, Line
-from command_agent.commands.tables.sheet import cell_key, is_blank
+from command_agent.commands.tables.frame import cell_key, is_blank
+from command_agent.commands.tables.grid import SAMPLE_LINES, Line
 from command_agent.commands.tables.workbook.cells import MAX_READ_CELLS, Cells, shown
 from command_agent.commands.tables.workbook.package import Package, Tab, check_unpacked_size, readable
 from command_agent.commands.tables.workbook.results import calculated

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from command_agent.commands.tables.lines import Line, filled
+from command_agent.commands.tables.frame import Frame, cell_text, cell_texts, is_blank
+from command_agent.commands.tables.grid import Line, filled
+from command_agent.commands.tables.json_text import number_columns
 from command_agent.commands.tables.matching import match_by_content, match_by_position
-from command_agent.commands.tables.records import number_columns
-from command_agent.commands.tables.sheet import Sheet, cell_text, cell_texts, is_blank
 from command_agent.commands.tables.workbook.cells import Cells
-from command_agent.commands.tables.workbook.dependents import follow, resize
-from command_agent.commands.tables.workbook.fresh import check_fits, fitted_width
+from command_agent.commands.tables.workbook.dependents import resize, update_references
+from command_agent.commands.tables.workbook.new_sheet import check_fits, fitted_width
 from command_agent.commands.tables.workbook.package import CannotKeep, Element, child
 from command_agent.commands.tables.workbook.references import Moves, copied, letters
 from command_agent.commands.tables.workbook.worksheet import Worksheet, formula_of, is_filled, style_of
@@ -17,7 +17,7 @@ from command_agent.core.values import as_decimal, as_json_number
 
 
 @frozen
-class Place:
+class Region:
     """Where the table lies among a sheet's lines. Rows and columns count from 1, as in a spreadsheet."""
 
     lines: list[Line]
@@ -38,62 +38,64 @@ class Place:
         return self.rows[-1] if self.rows else self.first - 1
 
 
-def column_origins(place: Place, table: Sheet) -> dict[str, int]:
+def column_origins(region: Region, table: Frame) -> dict[str, int]:
     """The column that each was in. One that takes the place of a column that is gone counts as renamed."""
-    renamed = zip(table.columns, place.columns, strict=False)
-    origins = {new: place.columns[old] for new, old in renamed if old not in table.columns}
-    return origins | {name: place.columns[name] for name in table.columns if name in place.columns}
+    renamed = zip(table.columns, region.columns, strict=False)
+    origins = {new: region.columns[old] for new, old in renamed if old not in table.columns}
+    return origins | {name: region.columns[name] for name in table.columns if name in region.columns}
 
 
-def row_origins(place: Place, table: Sheet) -> list[int | None]:
+def row_origins(region: Region, table: Frame) -> list[int | None]:
     """The sheet's row that each new row was: by content, or else by position."""
     columns = [
-        ([cell_text(place.value(row, at)) for row in place.rows], cell_texts(table.cells(name)))
-        for name, at in column_origins(place, table).items()
+        ([cell_text(region.value(row, at)) for row in region.rows], cell_texts(table.cells(name)))
+        for name, at in column_origins(region, table).items()
     ]
-    origins = match_by_position(match_by_content(columns, len(table)), len(place.rows))
-    return [None if index is None else place.rows[index] for index in origins]
+    origins = match_by_position(match_by_content(columns, len(table)), len(region.rows))
+    return [None if index is None else region.rows[index] for index in origins]
 
 
 class Rewrite:
     """Puts new rows into a sheet's table. A cell whose value stays keeps its formula and its format."""
 
-    def __init__(self, cells: Cells, sheet: Worksheet, place: Place, table: Sheet, origins: list[int | None]):
-        self._cells, self._sheet, self._place = cells, sheet, place
+    def __init__(
+        self, cells: Cells, sheet: Worksheet, region: Region, table: Frame, origins: list[int | None]
+    ):
+        self._cells, self._sheet, self._region = cells, sheet, region
         self._table, self._origins = table, origins
-        self._from = column_origins(place, table)
+        self._from = column_origins(region, table)
         self._to = dict(
-            zip(table.columns, _extended(list(place.columns.values()), len(table.columns)), strict=True)
+            zip(table.columns, _extended(list(region.columns.values()), len(table.columns)), strict=True)
         )
-        self._rows = _extended(place.rows, len(table), place.last)
+        self._rows = _extended(region.rows, len(table), region.last)
         self._changed: set[str] = set()
         self._numeric = number_columns(table)
         self._moves = self._plan_moves()
 
     def apply(self) -> None:
-        place, sheet, moves = self._place, self._sheet, self._moves
+        region, sheet, moves = self._region, self._sheet, self._moves
         self._check_room()
-        follow(self._cells.package, sheet, moves)
-        headings = {at: name for name, at in self._to.items() if place.columns.get(name) != at}
+        update_references(self._cells.package, sheet, moves)
+        headings = {at: name for name, at in self._to.items() if region.columns.get(name) != at}
         added = {at: name for at, name in headings.items() if at not in moves.columns}
         resize(self._cells.package, sheet, moves, added, set(headings) - set(added))
         old_cells, old_rows = sheet.cells, sheet.rows
         self._move_surroundings()
-        if place.header:
+        if region.header:
             for column, name in headings.items():
-                if name not in place.columns:
-                    model = old_cells[place.header].get(self._from.get(name) or max(moves.columns))
+                if name not in region.columns:
+                    template = old_cells[region.header].get(self._from.get(name) or max(moves.columns))
                     sheet.put(
-                        place.header, column, self._cells.xml("A1", name, style_of(model), as_text=True)
+                        region.header, column, self._cells.xml("A1", name, style_of(template), as_text=True)
                     )
         for record, origin, row in zip(self._table, self._origins, self._rows, strict=True):
-            model_row = origin or (place.rows[-1] if place.rows else 0)
+            template_row = origin or (region.rows[-1] if region.rows else 0)
             sheet.rows[row] = {
-                k: v for k, v in old_rows.get(model_row, {}).items() if origin or k != "hidden"
+                k: v for k, v in old_rows.get(template_row, {}).items() if origin or k != "hidden"
             }
             for name, column in self._to.items():
-                model = old_cells.get(model_row, {}).get(self._from.get(name, 0))
-                if (cell := self._cell(name, record.get(name), model, origin, row)) is not None:
+                template = old_cells.get(template_row, {}).get(self._from.get(name, 0))
+                if (cell := self._cell(name, record.get(name), template, origin, row)) is not None:
                     sheet.put(row, column, cell)
         for column, name in headings.items():
             sheet.set_width(column, fitted_width([name, *self._table.cells(name)]))
@@ -102,54 +104,54 @@ class Rewrite:
         sheet.store()
 
     def _cell(
-        self, name: str, value: Any, model: Element | None, origin: int | None, row: int
+        self, name: str, value: Any, template: Element | None, origin: int | None, row: int
     ) -> Element | str | None:
-        """The cell for a value. `model` is the cell that it was or, in a new row, the last one above it."""
-        before = self._place.value(origin, self._from[name]) if origin and name in self._from else None
+        """The cell for a value. `template` is the cell that it was or, in a new row, the one above it."""
+        before = self._region.value(origin, self._from[name]) if origin and name in self._from else None
         if before is not None and cell_text(before) == cell_text(value):
-            return model
-        address, formula = f"{letters(self._to[name])}{row}", formula_of(model)
+            return template
+        address, formula = f"{letters(self._to[name])}{row}", formula_of(template)
         self._changed.add(address)
         if not origin and is_blank(value) and formula is not None and not formula.get("t"):
-            if (model_row := self._moves.row(self._place.last)) is None:
+            if (template_row := self._moves.row(self._region.last)) is None:
                 raise CannotKeep(f"there is no formula left to fill into {address}")
-            filled_down = model.makeelement(model.tag, s=str(style_of(model)))  # type: ignore[union-attr]
-            child(filled_down, "f").text = copied(formula.text, row - model_row)
+            filled_down = template.makeelement(template.tag, s=str(style_of(template)))  # type: ignore[union-attr]
+            child(filled_down, "f").text = copied(formula.text, row - template_row)
             return filled_down
-        among_texts = is_filled(model) and isinstance(self._cells.value(model), str) and formula is None
-        stays_text = among_texts and as_decimal(self._cells.value(model)) is not None
-        return self._cells.xml(address, value, style_of(model), name in self._numeric and not stays_text)
+        among_texts = is_filled(template) and isinstance(self._cells.value(template), str) and formula is None
+        stays_text = among_texts and as_decimal(self._cells.value(template)) is not None
+        return self._cells.xml(address, value, style_of(template), name in self._numeric and not stays_text)
 
     def _plan_moves(self) -> Moves:
-        place, new_last = self._place, self._rows[-1] if self._rows else self._place.first - 1
-        columns: dict[int, int | None] = dict.fromkeys(place.columns.values())
+        region, new_last = self._region, self._rows[-1] if self._rows else self._region.first - 1
+        columns: dict[int, int | None] = dict.fromkeys(region.columns.values())
         columns |= {origin: self._to[name] for name, origin in self._from.items()}
-        rows: dict[int, int | None] = dict.fromkeys(place.rows)
+        rows: dict[int, int | None] = dict.fromkeys(region.rows)
         rows |= {origin: row for origin, row in zip(self._origins, self._rows, strict=True) if origin}
         filled_at = {
             (r, c) for r, cells in self._sheet.cells.items() for c, cell in cells.items() if is_filled(cell)
         }
-        below = any(row > place.last and column in columns for row, column in filled_at)
-        beside = any(new_last < row <= place.last and column not in columns for row, column in filled_at)
+        below = any(row > region.last and column in columns for row, column in filled_at)
+        beside = any(new_last < row <= region.last and column not in columns for row, column in filled_at)
         # One row is always left, so that a total below still has a range to add up.
-        shift = max(new_last, min(place.first, place.last)) - place.last if below and not beside else 0
+        shift = max(new_last, min(region.first, region.last)) - region.last if below and not beside else 0
         moved = {old: new for old, new in rows.items() if old != new}
-        return Moves(place.first, place.last, new_last, shift, columns, moved)
+        return Moves(region.first, region.last, new_last, shift, columns, moved)
 
     def _check_room(self) -> None:
-        place, moves = self._place, self._moves
-        check_fits(max(len(place.lines) + moves.shift, moves.new_last), max(self._to.values(), default=0))
-        for row in set(range(place.first, place.last)) - set(place.rows) if moves.rows else ():
-            if row > min(moves.rows) and filled([place.value(row, column) for column in moves.columns]):
+        region, moves = self._region, self._moves
+        check_fits(max(len(region.lines) + moves.shift, moves.new_last), max(self._to.values(), default=0))
+        for row in set(range(region.first, region.last)) - set(region.rows) if moves.rows else ():
+            if row > min(moves.rows) and filled([region.value(row, column) for column in moves.columns]):
                 raise CannotKeep(f"row {row} is a heading or a subtotal among the rows, and they would move")
         for column in set(self._to.values()) - set(moves.columns):
-            for row in range(place.header or place.first, max(place.last, moves.new_last) + 1):
+            for row in range(region.header or region.first, max(region.last, moves.new_last) + 1):
                 if is_filled(self._sheet.get(row, column)):
                     raise CannotKeep(f"a new column would cover {letters(column)}{row}")
 
     def _move_surroundings(self) -> None:
         """Take the table's rows out of the sheet, and put everything else where it belongs."""
-        sheet, moves, data = self._sheet, self._moves, set(self._place.rows)
+        sheet, moves, data = self._sheet, self._moves, set(self._region.rows)
         closed = range(moves.last + moves.shift + 1, moves.last + 1)
         old_cells, sheet.cells = sheet.cells, {}
         sheet.rows = {
@@ -170,13 +172,13 @@ class Rewrite:
 
     def _update_typed_totals(self) -> None:
         """Update each number below the table that was its column's sum."""
-        place = self._place
+        region = self._region
         for name, column in self._from.items():
-            before = sum(as_decimal(place.value(row, column)) or 0 for row in place.rows)
+            before = sum(as_decimal(region.value(row, column)) or 0 for row in region.rows)
             after = sum(as_decimal(value) or 0 for value in self._table.cells(name))
-            for row in range(place.last + 1, len(place.lines) + 1) if before and before != after else ():
+            for row in range(region.last + 1, len(region.lines) + 1) if before and before != after else ():
                 cell = self._sheet.get(new_row := row + self._moves.shift, self._to[name])
-                if as_decimal(place.value(row, column)) == before and formula_of(cell) is None:
+                if as_decimal(region.value(row, column)) == before and formula_of(cell) is None:
                     total = as_json_number(after) if after else 0
                     self._sheet.put(new_row, self._to[name], self._cells.xml("A1", total, style_of(cell)))
 

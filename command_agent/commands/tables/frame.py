@@ -37,8 +37,8 @@ class CountedRows(TypedDict):
     count: int
 
 
-class Sheet(Table):
-    """A table whose rows are known to be objects, with forgiving column names.
+class Frame(Table):
+    """A table whose rows are known to be objects, with forgiving column names: our data frame.
 
     `assumed` has what the person said about its ambiguous columns, so that no later step asks again.
     """
@@ -46,13 +46,13 @@ class Sheet(Table):
     assumed: Mapping[str, str] = {}
 
     @classmethod
-    def of(cls, rows: list[Any], assume: Assume | None = None) -> "Sheet":
+    def of(cls, rows: list[Any], assume: Assume | None = None) -> "Frame":
         if assume:
-            sheet = cls.of(rows)
-            sheet = sheet.having(sheet)
-            sheet.assumed = {**sheet.assumed, **{sheet.find(c) or c: said for c, said in assume.items()}}
-            return sheet
-        if isinstance(rows, Sheet):
+            table = cls.of(rows)
+            table = table.with_rows(table)
+            table.assumed = {**table.assumed, **{table.find(c) or c: said for c, said in assume.items()}}
+            return table
+        if isinstance(rows, Frame):
             return rows
         for number, row in enumerate(rows, 1):
             if not isinstance(row, dict):
@@ -65,14 +65,14 @@ class Sheet(Table):
         return cls(rows, columns, known.decimal, known.places)
 
     @classmethod
-    def like(cls, sheets: Sequence["Sheet"], columns: Iterable[str]) -> "Sheet":
-        """An empty sheet that assumes only what holds for all of these."""
-        return cls([], columns, sheets[0].decimal if len({sheet.decimal for sheet in sheets}) == 1 else None)
+    def like(cls, tables: Sequence["Frame"], columns: Iterable[str]) -> "Frame":
+        """An empty table that assumes only what holds for all of these."""
+        return cls([], columns, tables[0].decimal if len({table.decimal for table in tables}) == 1 else None)
 
-    def having(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Sheet":
-        sheet = Sheet(rows, self.columns if columns is None else columns, self.decimal, self.places)
-        sheet.assumed = self.assumed
-        return sheet
+    def with_rows(self, rows: Iterable[Json], columns: Iterable[str] | None = None) -> "Frame":
+        table = Frame(rows, self.columns if columns is None else columns, self.decimal, self.places)
+        table.assumed = self.assumed
+        return table
 
     def counted(self) -> CountedRows:
         return {"rows": self, "count": len(self)}

@@ -7,9 +7,9 @@ from itertools import islice, pairwise
 from typing import Any, Literal, NamedTuple
 
 from command_agent.commands.files.content import SavedText, split_lines
-from command_agent.commands.tables.layout import Found, Hints, find_table
+from command_agent.commands.tables.frame import Frame, check_size, is_blank
+from command_agent.commands.tables.layout import FoundTable, Hints, find_table
 from command_agent.commands.tables.numbers import is_clean_number
-from command_agent.commands.tables.sheet import Sheet, check_size, is_blank
 from command_agent.core.errors import Failed
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import Digits
@@ -56,7 +56,7 @@ class Container:
     def span_of(self, name: str) -> tuple[int, int]:
         return {m.name: value for m, (_, value) in zip(self.members(), self._pairs, strict=True)}[name]
 
-    def holding(self, items: list[str]) -> str:
+    def with_items(self, items: list[str]) -> str:
         """The same container with other items, laid out as the old ones were."""
         text, spans = self._text, self._spans
         if not spans or not items:
@@ -94,14 +94,14 @@ class JsonText:
     def has_rows(self) -> bool:
         return bool(self._values) and not self._is_single
 
-    def find_table(self, notes: list[str], limit: int | None, hints: Hints) -> Found:
+    def find_table(self, notes: list[str], limit: int | None, hints: Hints) -> FoundTable:
         if self.shape == "grid":
             found = find_table(self._values, notes, limit, hints)
         else:
             rows = self._values if self.shape == "objects" else [{"value": value} for value in self._values]
-            found = Found(Sheet.of(rows), rows=list(range(len(rows))))
-        check_size(len(found.sheet), len(found.sheet.columns))
-        keep_text(found.sheet)
+            found = FoundTable(Frame.of(rows), rows=list(range(len(rows))))
+        check_size(len(found.table), len(found.table.columns))
+        mark_digits(found.table)
         return found
 
     def records(self) -> list[str]:
@@ -110,7 +110,7 @@ class JsonText:
             return [line.strip() for line in split_lines(self._text) if line.strip()]
         return [self._text[start:end]] if self._is_single else Container(self._text[start:end]).items
 
-    def holding(self, records: list[str]) -> str:
+    def with_items(self, records: list[str]) -> str:
         """The same text with other records."""
         text, (start, end) = self._text, self._span()
         if self._by_line:
@@ -120,7 +120,7 @@ class JsonText:
             return text[:start] + inner + text[end:] if records else ""
         if self._is_single and len(records) != 1:
             raise Failed("it holds one object, and not a list of rows")
-        inner = records[0] if self._is_single else Container(text[start:end]).holding(records)
+        inner = records[0] if self._is_single else Container(text[start:end]).with_items(records)
         return text[:start] + inner + text[end:]
 
     def _span(self) -> tuple[int, int]:
@@ -153,28 +153,28 @@ def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     return found.end() if (found := pattern.match(text, at)) else at
 
 
-def write_json(sheet: Sheet) -> str:
-    rows = ",\n".join(f"  {row}" for row in _encoded_rows(sheet))
-    return f"[\n{rows}\n]\n" if sheet else "[]\n"
+def write_json(table: Frame) -> str:
+    rows = ",\n".join(f"  {row}" for row in _encoded_rows(table))
+    return f"[\n{rows}\n]\n" if table else "[]\n"
 
 
-def write_json_lines(sheet: Sheet) -> str:
-    return "".join(f"{row}\n" for row in _encoded_rows(sheet))
+def write_json_lines(table: Frame) -> str:
+    return "".join(f"{row}\n" for row in _encoded_rows(table))
 
 
-def keep_text(sheet: Sheet) -> Sheet:
+def mark_digits(table: Frame) -> Frame:
     """Mark the columns that a write would otherwise turn into numbers, such as postcodes."""
-    for column in number_columns(sheet):
-        for row in sheet:
+    for column in number_columns(table):
+        for row in table:
             if isinstance(row.get(column), str):
                 row[column] = Digits(row[column])
-    return sheet
+    return table
 
 
-def number_columns(sheet: Sheet) -> set[str]:
+def number_columns(table: Frame) -> set[str]:
     """The columns of text in which every cell is a clean number. One 007 keeps its whole column text."""
     texts = {
-        c: [cell for cell in sheet.cells(c) if isinstance(cell, str) and cell.strip()] for c in sheet.columns
+        c: [cell for cell in table.cells(c) if isinstance(cell, str) and cell.strip()] for c in table.columns
     }
     return {
         column
@@ -204,9 +204,9 @@ def _parse(text: str, first_line: int) -> Any:
         raise Failed("The JSON is nested too deeply or holds a huge number. Simplify it.") from None
 
 
-def cell_encoder(sheet: Sheet) -> Callable[[str, Any], str]:
-    """A function that writes a cell of one of the sheet's columns as JSON."""
-    numeric = number_columns(sheet)
+def cell_encoder(table: Frame) -> Callable[[str, Any], str]:
+    """A function that writes a cell of one of the table's columns as JSON."""
+    numeric = number_columns(table)
 
     def encoded(column: str, cell: Any) -> str:
         if column in numeric and isinstance(cell, str):
@@ -216,8 +216,8 @@ def cell_encoder(sheet: Sheet) -> Callable[[str, Any], str]:
     return encoded
 
 
-def _encoded_rows(sheet: Sheet) -> list[str]:
-    keys, encoded = {column: _encode(column) for column in sheet.columns}, cell_encoder(sheet)
+def _encoded_rows(table: Frame) -> list[str]:
+    keys, encoded = {column: _encode(column) for column in table.columns}, cell_encoder(table)
     return [
-        "{" + ", ".join(f"{keys[c]}: {encoded(c, row[c])}" for c in keys if c in row) + "}" for row in sheet
+        "{" + ", ".join(f"{keys[c]}: {encoded(c, row[c])}" for c in keys if c in row) + "}" for row in table
     ]

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from command_agent.commands.tables.frame import Frame, cell_texts
 from command_agent.commands.tables.numbers import UnclearMark, read_numbers
-from command_agent.commands.tables.sheet import Sheet, cell_texts
 from command_agent.core.dates import DateOrder, date_readings
 from command_agent.core.errors import Failed
 from command_agent.core.values import as_json_number
 
 
-def with_stated_formats(table: Sheet, decimal: str | None, date_order: DateOrder | None) -> Sheet:
+def with_stated_formats(table: Frame, decimal: str | None, date_order: DateOrder | None) -> Frame:
     """Rewrite the cells that depend on the decimal mark or the date order, so that they no longer do."""
     for column in table.columns if decimal or date_order else ():
         cells = table.cells(column)

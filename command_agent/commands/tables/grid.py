@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from command_agent.commands.tables.dates import cell_dates
+from command_agent.commands.tables.frame import cell_key, cell_text, is_blank
 from command_agent.commands.tables.numbers import read_amount
-from command_agent.commands.tables.sheet import cell_key, cell_text, is_blank
 from command_agent.core.values import abridge
 
 Line = Sequence[Any]

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from command_agent.commands.tables.dates import read_dates
+from command_agent.commands.tables.frame import Frame, cell_text, is_blank
+from command_agent.commands.tables.json_text import number_columns
 from command_agent.commands.tables.numbers import column_numbers
-from command_agent.commands.tables.records import number_columns
-from command_agent.commands.tables.sheet import Sheet, cell_text, is_blank
 from command_agent.commands.tables.workbook.cells import Cells
 from command_agent.commands.tables.workbook.package import MAIN
 from command_agent.commands.tables.workbook.references import LAST_COLUMN, LAST_ROW, Area, letters
@@ -25,7 +25,7 @@ _FROZEN = (
 _FIT_TO_PAGE = '<sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>'
 
 
-def sheet_xml(cells: Cells, table: Sheet) -> str:
+def sheet_xml(cells: Cells, table: Frame) -> str:
     check_fits(len(table) + 1, len(table.columns))
     table = _with_values(table)
     numeric, columns, widths = number_columns(table), [], []
@@ -62,7 +62,7 @@ def check_fits(rows: int, columns: int) -> None:
         )
 
 
-def _with_values(table: Sheet) -> Sheet:
+def _with_values(table: Frame) -> Frame:
     """The table with money (1,200.50) and days (5 Mar 2024) as values, where they have one reading."""
     values: dict[str, list[Any]] = {}
     places = dict(table.places)
@@ -77,7 +77,7 @@ def _with_values(table: Sheet) -> Sheet:
             elif all(map(_DAY.fullmatch, texts)) and (days := read_dates(table, name)):
                 values[name] = [day and day.date().isoformat() for day in days]
     rows = (row | {name: cells[n] for name, cells in values.items()} for n, row in enumerate(table))
-    return Sheet(rows, table.columns, table.decimal, places) if values else table
+    return Frame(rows, table.columns, table.decimal, places) if values else table
 
 
 def _are_numbers(values: list[Any]) -> bool:
@@ -85,7 +85,7 @@ def _are_numbers(values: list[Any]) -> bool:
     return bool(kinds) and kinds <= {int, float}
 
 
-def _number_format(table: Sheet, name: str) -> str | None:
+def _number_format(table: Frame, name: str) -> str | None:
     """The format that gives a column's amounts the same places: 12.5 beside 7.25 is 12.50."""
     values = table.cells(name)
     fractions = {len(repr(value).partition(".")[2]) for value in values if isinstance(value, float)}
