@@ -1,7 +1,6 @@
 """How a row is known again: by a digest of each of its inputs, since the inputs are not stored."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -14,6 +13,7 @@ from command_agent.core.errors import Invalid
 from command_agent.core.schemas import convert, with_format
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.values import Json, as_text, leaves, map_leaves
+from command_agent.execution.files.paths import LEADING_INPUT, PATH_FORMATS
 
 Key = frozenset[tuple[str, str]]
 
@@ -24,14 +24,14 @@ def path_inputs(command: Command, commands: dict[str, Command]) -> set[str]:
     for step in walk(command.definition.steps) if command.definition else ():
         for argument in path_inputs(commands[step.run], commands) if step.run else ():
             for text in leaves(step.arguments.get(argument)):
-                if isinstance(text, str) and (start := re.match(r"\{\{\s*(\w+)\s*\}\}(/|$)", text)):
+                if isinstance(text, str) and (start := LEADING_INPUT.match(text)):
                     found.add(start[1])
     return found & command.parameters.keys()
 
 
 def _paths(schema: Json) -> Iterator[str]:
     for sample in ("path", ["path"]):
-        yield from with_format(sample, schema, ("path", "file-path", "directory-path"))
+        yield from with_format(sample, schema, PATH_FORMATS)
 
 
 def default_digests(command: Command, paths: set[str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A turn as the user corrected it at the approval prompt, which is what "again" and `@save` mean."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,9 @@ from command_agent.conversation.turns import Turn
 from command_agent.core.definition import Step, walk
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
+from command_agent.core.task import step_id_of
 from command_agent.core.values import Json, as_text, leaves
+from command_agent.execution.files.paths import mentions_of
 from command_agent.plans.walking import variables_used
 
 
@@ -24,11 +25,8 @@ def _edits(step: Step, turn: Turn) -> Json:
 
     An edit of what a step or a model worked out, or of one round of a loop, was for that call alone.
     """
-    own = [
-        call
-        for call in turn.trace.calls
-        if (call.command, call.address.rpartition("/")[2].partition("[")[0]) == (step.run, step.id)
-    ]
+    calls = (call for call in turn.trace.calls if call.command == step.run)
+    own = [call for call in calls if step_id_of(call.address) == step.id]
     return {
         argument: new
         for argument, new in (own[0].edits if own else {}).items()
@@ -69,7 +67,7 @@ def _reworded(request: str, old: Any, new: Any, *, is_kept: bool) -> str:
 
     If another argument keeps the old value, only its last mention changes: a request names its target last.
     """
-    mentions = list(re.finditer(rf"(?<![\w./~\\-]){re.escape(as_text(old))}(?![\w\\-]|[./]\w)", request))
+    mentions = mentions_of(as_text(old), request)
     for mention in reversed(mentions[1:][-1:] if is_kept else mentions):
         before, text = request[: mention.start()], as_text(new)
         needs_quotes = " " in text and not before.endswith(('"', "'", "“", "‘", "["))

@@ -109,6 +109,11 @@ class Call:
     answers: Json = field(default_factory=dict)
 
 
+def step_id_of(address: str) -> str:
+    """The id of the step that made a call: `save` for `each[2]/save`."""
+    return address.rpartition("/")[2].partition("[")[0]
+
+
 @frozen
 class Trace:
     """What a finished run leaves for a later request to build on.

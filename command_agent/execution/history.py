@@ -13,6 +13,7 @@ from pathlib import Path
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Failed, Waiting
 from command_agent.core.secrets import Secrets
+from command_agent.core.task import step_id_of
 from command_agent.core.values import Json, as_text, sha256
 from command_agent.execution.item_tracker import ItemTracker
 from command_agent.execution.run import JobState, Run
@@ -102,7 +103,7 @@ def _last_run(run: Run, job: str) -> Json | None:
 def unhandled(run: Run, address: str, keys: list[str]) -> list[str]:
     """Each remembering step has keys of its own, by its place among them, which outlasts a renaming."""
     job = run.jobs[max((prefix for prefix in run.jobs if address.startswith(prefix)), key=len)]
-    place = job.steps.index(re.sub(r"\[\d+\]", "", address).rpartition("/")[2])
+    place = job.steps.index(step_id_of(address))
     hashed = {sha256(f"{place} {key}")[:32]: key for key in keys}
     new = history.pick(run.journal, job.key, None if run.policy.rehearse else run.id, hashed)
     run.log.choose(address, run.log.choice(address) | {"new": [each for each in hashed if each in new]})

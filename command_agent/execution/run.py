@@ -1,6 +1,5 @@
 """One run in progress: its record, secrets, model and events, and how it ends."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
@@ -28,6 +27,7 @@ from command_agent.core.prompt import Prompt
 from command_agent.core.result import Result
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
+from command_agent.core.system import expand_home
 from command_agent.core.task import Call, Task, Trace
 from command_agent.core.values import Json, abridge, as_text, sha256
 from command_agent.execution import alerts
@@ -190,7 +190,7 @@ class Run:
         self._events.tell(self.channel, replace(event, **masked | {"run": self.id}))
 
     def path(self, text: str) -> Path:
-        return self.folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on ~$lock.txt)
+        return self.folder / expand_home(text)
 
     def save(self, *also: Statement, result: Result | None = None) -> int:
         """Commits `also` in the same transaction. Returns the bytes that the run takes."""

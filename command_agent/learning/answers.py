@@ -1,12 +1,11 @@
 """Keeping in a stored command what the person said about ambiguous data, so that it is asked once."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import literal, variables_in
-from command_agent.core.task import Call
+from command_agent.core.task import Call, step_id_of
 
 
 def with_answers(definition: Definition, calls: Sequence[Call]) -> Definition:
@@ -28,11 +27,7 @@ def with_answers(definition: Definition, calls: Sequence[Call]) -> Definition:
 def _step_of(call: Call, definition: Definition, calls: Sequence[Call]) -> Step | None:
     """The step with the call's id or, as learning may rename steps, the only one that it can have been."""
     steps = [step for step in walk(definition.steps) if step.run == call.command]
-    if named := [step for step in steps if step.id == _step_id(call)]:
+    if named := [step for step in steps if step.id == step_id_of(call.address)]:
         return named[0]
-    callers = {_step_id(other) for other in calls if other.command == call.command}
+    callers = {step_id_of(other.address) for other in calls if other.command == call.command}
     return steps[0] if len(steps) == len(callers) == 1 else None
-
-
-def _step_id(call: Call) -> str:
-    return re.sub(r"\[\d+]", "", call.address).rpartition("/")[2]

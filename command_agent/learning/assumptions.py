@@ -8,7 +8,7 @@ from typing import Any
 from command_agent.core.command import Command
 from command_agent.core.definition import Definition, Step
 from command_agent.core.filters import form_of
-from command_agent.core.task import Call, Task
+from command_agent.core.task import Call, Task, step_id_of
 from command_agent.core.values import Json, is_bulky, leaves
 from command_agent.execution.replies.judging import (
     LONGEST_REPORT,
@@ -58,7 +58,7 @@ def with_assumptions(
 def _calls_of(step: Step, calls: Sequence[Call]) -> list[Call]:
     """A loop that was folded from several steps has none under its own id, so it takes the command's."""
     alike = [call for call in calls if call.command == step.run and call.output]
-    own = [call for call in alike if call.address.rpartition("/")[2].partition("[")[0] == step.id]
+    own = [call for call in alike if step_id_of(call.address) == step.id]
     return own or [call for call in alike if call.wrote]
 
 

@@ -17,6 +17,7 @@ from command_agent.core.errors import Invalid, suggest
 from command_agent.core.kinds import Kind, Value
 from command_agent.core.secrets import Secrets
 from command_agent.core.settings import Settings
+from command_agent.core.system import expand_home
 from command_agent.core.task import Task
 from command_agent.core.values import Json
 from command_agent.registry.disk import make_folder
@@ -251,7 +252,7 @@ class CommandRegistry:
 
     def trust(self, folder: str | Path, on: bool = True) -> None:
         """Use, or stop using, a folder's `.command-agent/commands/` when working in that folder."""
-        self._store.trust(self.settings.folder / Path(folder).expanduser(), on)
+        self._store.trust(self.settings.folder / expand_home(folder), on)
 
     def trusted(self) -> list[str]:
         return self._store.trusted()

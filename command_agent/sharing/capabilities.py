@@ -20,6 +20,7 @@ from command_agent.core.schemas import with_format
 from command_agent.core.secrets import SECRET_PREFIX, is_secret
 from command_agent.core.values import Json, as_text, map_leaves
 from command_agent.execution.check import MAX_NESTING
+from command_agent.execution.files.paths import PATH_FORMATS
 from command_agent.plans.walking import command_named, with_defaults
 from command_agent.profiles.profile import profile_names
 from command_agent.registry.registry import CommandRegistry
@@ -94,7 +95,7 @@ class _Finder:
             self._native(command, arguments)
 
     def _native(self, command: Command, arguments: Json) -> None:
-        paths = list(with_format(arguments, command.input_schema, ("path", "file-path", "directory-path")))
+        paths = list(with_format(arguments, command.input_schema, PATH_FORMATS))
         urls = list(with_format(arguments, command.input_schema, ("uri", "url")))
         if command.effect == "write":
             self._add("writes", " ".join([command.name, *paths, *urls]))

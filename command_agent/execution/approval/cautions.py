@@ -9,6 +9,7 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Failed
 from command_agent.core.schemas import with_format
+from command_agent.core.system import expand_home
 from command_agent.core.values import is_bulky, leaves
 from command_agent.execution.binding import Bound
 from command_agent.execution.faults import as_agent_error
@@ -85,7 +86,7 @@ def _typed_paths(run: Run, bound: Bound, in_use: str) -> list[Path]:
             and len(text) < 1000
             and "\0" not in text
         ):
-            path = Path(os.path.normpath(run.folder / os.path.expanduser(text)))  # noqa: PTH111
+            path = Path(os.path.normpath(run.folder / expand_home(text)))
             inside = path.is_relative_to(run.folder)
             paths.append(run.folder.resolve() / path.relative_to(run.folder) if inside else path.resolve())
     return paths

@@ -19,8 +19,8 @@ from command_agent.execution.faults import as_agent_error
 
 Locate = Callable[[str], Path]
 
-_FORMATS = ("path", "file-path", "directory-path")
-_LEADING_INPUT = lazy_compile(r"\{\{\s*(\w+)\s*\}\}(?:/|$)")
+PATH_FORMATS = ("path", "file-path", "directory-path")
+LEADING_INPUT = lazy_compile(r"\{\{\s*(\w+)\s*\}\}(?:/|$)")
 
 
 def paths_of(command: Command, arguments: Json) -> list[str]:
@@ -37,9 +37,13 @@ def likely_paths(command: Command, arguments: Json, locate: Locate) -> list[str]
     return [text for text in texts if isinstance(text, str) and _may_be_path(text, locate)]
 
 
+def mentions_of(text: str, request: str) -> list[re.Match[str]]:
+    """Where the request holds this text as words of its own, not as part of a longer name."""
+    return list(re.finditer(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request)) if text else []
+
+
 def is_typed(text: str, request: str) -> bool:
-    """Whether the request holds this text as words of its own, not as part of a longer name."""
-    return bool(text) and bool(re.search(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request))
+    return bool(mentions_of(text, request))
 
 
 def is_standard(command: Command) -> bool:
@@ -48,7 +52,7 @@ def is_standard(command: Command) -> bool:
 
 
 def _stated(command: Command, arguments: Json) -> list[str]:
-    return list(with_format(arguments, command.input_schema, _FORMATS))
+    return list(with_format(arguments, command.input_schema, PATH_FORMATS))
 
 
 def _may_be_path(text: str, locate: Locate) -> bool:
@@ -156,7 +160,7 @@ def _known_arguments(step: Step, known: Mapping[str, Any]) -> Json:
 
 
 def _refuse_empty(templates: list[str], known: Mapping[str, Any]) -> None:
-    for name in (found[1] for template in templates if (found := _LEADING_INPUT.match(template))):
+    for name in (found[1] for template in templates if (found := LEADING_INPUT.match(template))):
         if name in known and not as_text(known[name]).strip():
             raise Invalid(f"The input {name} is empty, and must be a path. For the working folder, give '.'.")
 
