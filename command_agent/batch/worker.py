@@ -25,7 +25,7 @@ HEARTBEAT_SECONDS = 2
 
 
 def serve_rows(executor: CommandExecutor, jobs: int) -> None:
-    """Until Ctrl-C, after which the rows under way are finished."""
+    """Run rows from the queue until Ctrl-C, and then finish those under way."""
     if executor.registry.settings.from_folder(URL_SETTING):
         raise Invalid(
             f"A worker runs whatever its server sends, so {URL_SETTING} cannot come from the working "
@@ -75,7 +75,7 @@ async def _serve(executor: CommandExecutor, threads: ThreadPoolExecutor, jobs: i
 
 
 def _execute(runner: RowRunner, payload: Json) -> Json:
-    """Never raises: an exception's text is not masked, and would be kept in the history."""
+    """Run one row. It never raises, as Temporal's history would keep the exception's text unmasked."""
     before = RowStatus()
     with suppress(Exception):
         if payload["format"] > FORMAT:

@@ -41,7 +41,7 @@ def _fits(calls: list[LoopCall]) -> bool:
 
 
 def describe(prompt: Prompt) -> list[Json]:
-    """The warnings come first, so that no cut can hide them."""
+    """The prompt's blocks. Warnings come first, so that shortening the message cannot hide them."""
     what = f"Run {prompt.command}?" if prompt.kind == "approval" else "A run has a question"
     if sections := table(prompt):
         what = f"Make {loops.title([call for section in sections for call in section])}?"
@@ -114,7 +114,7 @@ def form(kind: str, metadata: str) -> Json:
 
 
 def signature(verb: str, user: str) -> Json:
-    """The one mention that is ever made: of a listed user, by their id."""
+    """Who answered. This is the only mention that is ever made, and only of a listed user's id."""
     return {"type": "section", "text": {"type": "mrkdwn", "text": f"*{verb}* by <@{user}>", "verbatim": True}}
 
 
@@ -133,7 +133,7 @@ def _section(text: str, length: int = SECTION_LENGTH, mark: str = CUT) -> Json:
 
 
 def _plain(text: str, length: int = SECTION_LENGTH, mark: str = CUT) -> Json:
-    """Measured once escaped, and in UTF-16 units, the strictest way to count."""
+    """A text object, escaped and then cut to `length` UTF-16 units, the strictest way to count."""
     units = html.escape(printable(text[: length + 1]), quote=False).encode("utf-16-le", "replace")
     shown = units.decode("utf-16-le")
     if len(units) > 2 * length or len(text) > length:

@@ -14,7 +14,7 @@ from command_agent.core.settings import Settings
 from command_agent.core.values import Json
 from command_agent.models.failures import BROKEN_OFF, explain_error, explain_reply, finish_reason
 from command_agent.models.providers import FILL_MODEL, MODEL, Connection, connect, positive
-from command_agent.models.replies import AnswerFilter, misfit, read_object, without_thinking
+from command_agent.models.replies import AnswerFilter, read_object, schema_error, without_thinking
 from command_agent.models.strict import Strict, to_strict
 
 MAX_PLANNING_CALLS = "COMMAND_AGENT_PLANNER_MAX_CALLS"
@@ -48,7 +48,7 @@ class ModelAccess:
         return self._model is not None or bool(self._settings.get(MODEL))
 
     def converse(self, turns: Sequence[ChatMessage], schema: Json) -> str:
-        """`schema` is in the strict subset already, and the turns explain it."""
+        """Make a planning call. `schema` must be in OpenAI's strict subset, and the turns explain it."""
         if self._planning_calls >= (limit := max_planning_calls(self._settings)):
             raise ModelFailed(
                 f"The model found no working plan in {limit} calls. "
@@ -78,8 +78,8 @@ class ModelAccess:
         return self._secrets.unmask_typed(text.strip())
 
     def _fill(self, connection: Connection, rules: str, content: str, schema: Json) -> Any:
-        boxed = schema.get("type") != "object"
-        asked = _boxed(schema) if boxed else schema
+        wrapped = schema.get("type") != "object"
+        asked = _in_object(schema) if wrapped else schema
         strict = to_strict(asked) if connection.reply_mode == "json_schema" else None
         mode = "text" if connection.reply_mode == "json_schema" and not strict else connection.reply_mode
         sent = strict or Strict(asked)
@@ -94,9 +94,9 @@ class ModelAccess:
             except Invalid as error:
                 fault: str | None = str(error)
             else:
-                if boxed and "value" not in value:
+                if wrapped and "value" not in value:
                     fault = "it has no 'value'"
-                elif not (fault := misfit(value := value["value"] if boxed else value, schema)):
+                elif not (fault := schema_error(value := value["value"] if wrapped else value, schema)):
                     return value
             turns += [("assistant", text), ("user", f"That reply is invalid: {fault}. Send it corrected.")]
         raise ModelFailed(
@@ -123,7 +123,7 @@ class ModelAccess:
             self._other_calls += 1
 
     def _call(self, connection: Connection, turns: Sequence[ChatMessage], options: Json | None) -> str:
-        """With no options the reply is plain text, and is told as it arrives."""
+        """Call the model. With no `options` the reply is plain text, and is streamed to the listener."""
         from langsmith import tracing_context
 
         messages = [(role, self._secrets.mask(text)) for role, text in turns]
@@ -180,8 +180,8 @@ def _joined(pieces: list[Any]) -> Any:
     return reply
 
 
-def _boxed(schema: Json) -> Json:
-    """The JSON reply modes want an object at the top."""
+def _in_object(schema: Json) -> Json:
+    """The schema as the `value` of an object, since the JSON reply modes need an object at the top."""
     shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
     inner = {key: part for key, part in schema.items() if key not in shared}
     return {"type": "object", "properties": {"value": inner}, "required": ["value"]} | shared

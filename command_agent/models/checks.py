@@ -9,7 +9,7 @@ from command_agent.core.settings import Settings
 from command_agent.models.access import NO_MODEL, ModelAccess
 from command_agent.models.embeddings import configured_embeddings
 from command_agent.models.providers import FILL_MODEL, MODEL, REPLY_MODE
-from command_agent.models.replies import misfit, read_object
+from command_agent.models.replies import read_object, schema_error
 
 _QUESTION = 'Reply with the JSON object {"ready": true}.'
 _ANSWER = {
@@ -44,7 +44,7 @@ def _ask(name: str, settings: Settings) -> None:
     access = ModelAccess(settings, name, secrets=Secrets(settings), tell=lambda event: None)
     text = access.converse([("user", _QUESTION)], _ANSWER)
     try:
-        fault = misfit(read_object(text), _ANSWER)
+        fault = schema_error(read_object(text), _ANSWER)
     except Invalid as error:
         fault = str(error)
     if fault:

@@ -71,7 +71,7 @@ class Connection:
 
 
 def connect(model: Any, settings: Settings) -> Connection:
-    """`model` is `provider:name` or a LangChain chat model. Nothing is sent yet."""
+    """A connection to `model`, which is `provider:name` or a LangChain chat model. Nothing is sent yet."""
     if not isinstance(model, str):
         name = getattr(model, "model_name", None) or getattr(model, "model", None) or type(model).__name__
         return Connection(str(name), model, _reply_mode(settings, "text"))
@@ -89,7 +89,7 @@ def connect(model: Any, settings: Settings) -> Connection:
 
 @cache
 def _chat_class() -> Any:
-    """The import makes thousands of classes. Searching them for garbage, now and at exit, costs a second."""
+    """Import ChatOpenAI with the garbage collector off: scanning its thousands of classes costs a second."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -170,7 +170,7 @@ def unusable_provider(prefix: str, error: Exception) -> ModelFailed:
 
 
 def _options(settings: Settings) -> Json:
-    """Only those that are set, since each is refused by some model."""
+    """The model options that the user set. None has a default, since each is refused by some model."""
     options: Json = {}
     if settings.get(f"{MODEL}_TEMPERATURE"):
         options["temperature"] = settings.number(f"{MODEL}_TEMPERATURE", 0)

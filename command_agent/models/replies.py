@@ -54,7 +54,7 @@ def read_object(text: str) -> Json:
     return found
 
 
-def misfit(value: Any, schema: Json) -> str | None:
+def schema_error(value: Any, schema: Json) -> str | None:
     """Where and how a value breaks a schema, in one line."""
     if (fault := first_error(value, schema)) is None:
         return None

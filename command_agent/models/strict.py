@@ -34,7 +34,7 @@ class Strict:
 
 
 def to_strict(schema: Json) -> Strict | None:
-    """None when the schema is too large for strict mode, or nothing in it would be constrained."""
+    """The schema for strict mode. None if it is too large for that, or nothing in it would be constrained."""
     converter = _Converter(schema)
     strict = converter.convert(schema, 1)
     fits = converter.properties <= _MAX_PROPERTIES and strict.schema.get("type") == "object"

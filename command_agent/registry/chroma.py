@@ -53,7 +53,7 @@ class ChromaIndex:
     def _embedded(self, space: str, work: Callable[[Any], Returned]) -> Returned:
         import chromadb
 
-        with self._sealed():
+        with self._unchanged_files():
             try:
                 client: Any = chromadb.PersistentClient(str(self._folder), settings=_options())
             except BaseException:
@@ -65,8 +65,8 @@ class ChromaIndex:
                 client.close()
 
     @contextmanager
-    def _sealed(self) -> Iterator[None]:
-        """Damaged files can crash or hang Chroma, so files that changed while it was closed are discarded."""
+    def _unchanged_files(self) -> Iterator[None]:
+        """Discard the index if its files changed while it was closed: damaged ones can crash Chroma."""
         seal = self._folder / "seal"
         with writing(self._folder):
             if seal.is_file() and seal.read_bytes() != _fingerprint(self._folder).encode():
@@ -108,7 +108,7 @@ class ChromaIndex:
 
 
 def home_id(home: Path) -> str:
-    """Tells apart the homes that share a server."""
+    """An id that tells apart the homes that share a server."""
     return _short(f"{socket.gethostname()} {home.resolve()}")
 
 
@@ -127,7 +127,7 @@ def _faults() -> Iterator[None]:
 
 
 def _import_chroma() -> None:
-    """On import it checks the working folder's `.env` as its own settings, which is no fault of the index."""
+    """Import Chroma, which reads the folder's `.env`. A fault there must not count as a damaged index."""
     try:
         import_module("chromadb")
     except ValueError as error:
@@ -158,7 +158,7 @@ def _collection(client: Any, name: str, space: str) -> Any:
 
 
 def _drop_cached_client(folder: Path) -> None:
-    """Chroma keeps a client that failed to start, and would hand it out again."""
+    """Forget a client that failed to start, which Chroma would hand out again."""
     from chromadb.api.shared_system_client import SharedSystemClient
 
     SharedSystemClient._identifier_to_system.pop(str(folder), None)

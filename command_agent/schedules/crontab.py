@@ -13,7 +13,7 @@ from command_agent.core.errors import Failed, Invalid
 
 
 def add_line(id: str, cron: str, home: Path) -> None:
-    """The line holds no input: cron would read `%` and line ends in a value as its own."""
+    """Add a schedule's line. It holds no input, since cron gives `%` and line ends its own meaning."""
     words = [*_program(), "schedule", "run", id]
     command = f"COMMAND_AGENT_HOME={shlex.quote(str(home))} {shlex.join(words)}"
     if "\n" in command or "\\" in command:
@@ -33,13 +33,13 @@ def remove_line(id: str) -> None:
 
 
 def installed(ids: list[str]) -> set[str]:
-    """Those whose line is there, and not commented out."""
+    """The ids whose line is in the crontab, and not commented out."""
     active = [line.rstrip() for line in _read() if not line.lstrip().startswith(b"#")] if ids else []
     return {id for id in ids if any(line.endswith(_mark(id)) for line in active)}
 
 
 def advice(folder: Path) -> str:
-    """macOS keeps cron out of some folders without asking, so a job there fails at its first run."""
+    """A warning if macOS keeps cron out of the folder, where a job would fail at its first run."""
     private = [
         Path.home() / name
         for name in ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
@@ -62,7 +62,7 @@ def require() -> str:
 
 
 def _program() -> list[str]:
-    """By its full path, since cron's PATH is short."""
+    """The words that start command-agent, by its full path since cron's PATH is short."""
     script = shutil.which("command-agent", path=Path(sys.executable).parent)
     return [script] if script else [sys.executable, "-P", "-m", "command_agent"]
 
@@ -72,7 +72,7 @@ def _mark(id: str) -> bytes:
 
 
 def _read() -> list[bytes]:
-    """A crontab that cannot be read must not be taken for an empty one, and then replaced."""
+    """The crontab's lines. An unreadable one raises, or it would be taken for empty and replaced."""
     done = _crontab("-l")
     if done.returncode and b"no crontab" not in done.stderr:
         raise Failed(f"Cannot read your crontab: {done.stderr.decode(errors='replace').strip()}")

@@ -35,7 +35,7 @@ class Elicitation:
     following: "Future[Elicitation | Result]" = field(default_factory=Future)
 
     def reply(self, answer: types.ElicitResult | None) -> None:
-        """Only the first reply counts."""
+        """Give the answer. Any later one is ignored."""
         with suppress(InvalidStateError):
             self.answer.set_result(answer)
 
@@ -46,12 +46,12 @@ class ToolCall:
     def __init__(self, fallback: Channel, work: Callable[[Channel], Result]) -> None:
         self.first: Future[Elicitation | Result] = Future()
         self.thread = threading.Thread(target=self._run, args=[work], daemon=True)
-        self._fallback, self._coming = fallback, self.first
+        self._fallback, self._next_stop = fallback, self.first
         self._nobody_to_ask: Future[None] = Future()
         self._approved_for_run: set[str] = set()
 
     def stop_asking(self) -> None:
-        """From now on there is nobody to ask, so the run stops as `waiting` at its next write."""
+        """Ask the client nothing more, so that the run stops as `waiting` at its next write."""
         with suppress(InvalidStateError):
             self._nobody_to_ask.set_result(None)
 
@@ -113,17 +113,17 @@ class ToolCall:
         try:
             result = work(self)
         except Exception as error:
-            self._coming.set_exception(error)
+            self._next_stop.set_exception(error)
         else:
-            self._coming.set_result(result)
+            self._next_stop.set_result(result)
 
     def _elicit(self, key: str, message: str, fields: Json) -> types.ElicitResult | None:
-        """The first field is the one that must be answered."""
+        """Pause the run until the client has answered a form. Only the first field is required."""
         schema = {"type": "object", "properties": fields, "required": list(fields)[:1]}
         pause = Elicitation(
             key, types.ElicitRequestFormParams(message=printable(message), requested_schema=schema)
         )
-        reached, self._coming = self._coming, pause.following
+        reached, self._next_stop = self._next_stop, pause.following
         reached.set_result(pause)
         endings: list[Future[Any]] = [pause.answer, self._nobody_to_ask]
         wait(endings, SECONDS_TO_ANSWER, FIRST_COMPLETED)

@@ -54,7 +54,7 @@ def serve_stdio(agent: PlanningAgent) -> None:
 
 
 def build_server(agent: PlanningAgent) -> Server[Any]:
-    """The agent's own channel must never wait: it answers only what needs no person."""
+    """The MCP server for an agent, whose own channel must answer at once and ask nobody."""
     handlers = _Handlers(agent)
     return Server(
         "command-agent",
@@ -96,19 +96,19 @@ class _Handlers:
         if not params.request_state and (asked := next(unanswered, None)):
             return self._ask_by_reply(asked)
         try:
-            call, coming = (
+            call, next_stop = (
                 self._go_on(digest, params) if params.request_state else self._begin(request, params)
             )
         except AgentError as error:
             return as_reply(Result(error.status, error=str(error)))
         is_modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
         try:
-            while isinstance(reached := await asyncio.shield(asyncio.wrap_future(coming)), Elicitation):
+            while isinstance(reached := await asyncio.shield(asyncio.wrap_future(next_stop)), Elicitation):
                 if is_modern and not reached.answer.done():
                     return self._ask_by_reply(_Asked(digest, call, reached))
                 if not is_modern:
                     reached.reply(await _ask_by_request(request, reached))
-                coming = reached.following
+                next_stop = reached.following
         except AgentError as error:
             return as_reply(Result(error.status, error=str(error)))
         except BaseException:
@@ -153,7 +153,7 @@ class _Handlers:
 
 
 def _can_ask(request: Request) -> bool:
-    """An empty `elicitation` capability means forms."""
+    """Whether the client can show a form. An empty `elicitation` capability means that it can."""
     capabilities = request.session.client_capabilities
     elicitation = capabilities.elicitation if capabilities else None
     return elicitation is not None and (elicitation.form is not None or elicitation.url is None)

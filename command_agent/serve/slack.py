@@ -60,8 +60,8 @@ class SlackApprovals:
             self._app.app_token, web_client=self._app.client, concurrency=2 * MAX_AT_ONCE
         )
         socket.wss_uri = address
-        socket.message_listeners.append(self._greeted)
-        socket.socket_mode_request_listeners.append(self._received)
+        socket.message_listeners.append(self._on_message)
+        socket.socket_mode_request_listeners.append(self._on_request)
         socket.connect()
         if not socket.is_connected():
             socket.close()
@@ -78,7 +78,7 @@ class SlackApprovals:
             prompts = {prompt.id: prompt for prompt in reversed(self._desk.waiting())}
             posted = set(self._posts)
             for id in posted - set(prompts):
-                self._retire(id)
+                self._close_post(id)
         # A message that Slack refused goes last, so that it does not hold up the others.
         for id in sorted(prompts, key=lambda id: id == self._last_tried):
             if id not in posted and not self._stop.is_set():
@@ -100,8 +100,8 @@ class SlackApprovals:
             about["calls"] = [vars(call) for section in layout.table(prompt) for call in section]
             self._posts[prompt.id] = about | {"channel": sent["channel"], "ts": sent["ts"], "blocks": blocks}
 
-    def _retire(self, id: str) -> None:
-        """A run that another process has resumed may come back to the same prompt, so its post stays."""
+    def _close_post(self, id: str) -> None:
+        """Close a post that no longer waits, unless its run is still going and may ask the same again."""
         post = self._posts[id]
         with suppress(Invalid):
             if self._desk.agent.executor.runs(post["run"])[0].status == "running":
@@ -109,11 +109,11 @@ class SlackApprovals:
         del self._posts[id]
         self._update(post, layout.note("This was dealt with outside Slack."))
 
-    def _greeted(self, socket: Any, message: Json, raw: str | None) -> None:
+    def _on_message(self, socket: Any, message: Json, raw: str | None) -> None:
         if message.get("type") == "hello" and message.get("num_connections", 1) > 1:
             self._warn(f"This Slack app has another socket open. {SHARED_APP}")
 
-    def _received(self, socket: Any, request: SocketModeRequest) -> None:
+    def _on_request(self, socket: Any, request: SocketModeRequest) -> None:
         socket.send_socket_mode_response(SocketModeResponse(request.envelope_id))
         payload = request.payload
         if payload.get("type") == "block_actions":
@@ -124,7 +124,7 @@ class SlackApprovals:
             self._handle(payload, json.loads(payload["view"]["private_metadata"]), "submit")
 
     def _handle(self, payload: Json, click: Json, action: str) -> None:
-        """Whatever cannot be acted on is explained to the person who clicked."""
+        """Act on a click or a form, or tell the person who sent it why it does not count."""
         user = payload["user"]["id"]
         try:
             post = self._open_post(user, click)

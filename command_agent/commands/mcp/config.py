@@ -94,7 +94,7 @@ class ServerConfig:
 
     @property
     def digest(self) -> str:
-        """A hash of the settings that decide which tools there are, less passwords: it could reveal one."""
+        """A hash of the settings that decide the tools. Passwords are left out: it could reveal one."""
         named = {k: "" if is_credential(k) else v for k, v in (self.env | self.headers).items()}
         parts = [self.command, self.args, self.cwd, self.url, self.transport, named]
         return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

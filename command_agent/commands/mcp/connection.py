@@ -57,13 +57,13 @@ class Connection:
         threading.Thread(target=self._run_loop, daemon=True).start()
 
     def tools(self) -> list[Json]:
-        """Waits until the server has started."""
+        """The server's tools. This waits until it has started."""
         if self._lost:
             raise self._lost
         try:
             return self._outcome(self._ready, self.config.timeout)[1]
         except Exception as error:
-            raise self._lose("did not start", error) from None
+            raise self._mark_lost("did not start", error) from None
 
     def call(self, tool: Json, arguments: Json, tell: Callable[[str], None]) -> Json:
         """The tool's result. A rate limit is waited out, and `tell` is told so."""
@@ -71,7 +71,7 @@ class Connection:
         while True:
             self.tools()
             if self._ended.done():
-                raise self._lose(f"stopped before {tool['name']} was called", self._ended.result())
+                raise self._mark_lost(f"stopped before {tool['name']} was called", self._ended.result())
             request = self._ready.result()[0].call_tool(tool["name"], arguments, self.config.timeout)
             try:
                 result = asyncio.run_coroutine_threadsafe(request, self._loop)
@@ -91,7 +91,7 @@ class Connection:
         return secrets
 
     def close(self) -> None:
-        """Returns when the server's processes are gone."""
+        """End the session, and wait until the server's processes are gone."""
         self._closing = True
         with suppress(RuntimeError):  # the loop has ended by itself
             self._loop.call_soon_threadsafe(self._cancel)
@@ -130,7 +130,9 @@ class Connection:
                 client = Client(transport, cache=None, validate_tool_results=False)
                 await stack.enter_async_context(client)
                 self._ready.set_result((client, await _list_tools(client)))
-                with anyio.CancelScope() as self._scope:  # from here on, the session is left politely
+                with (
+                    anyio.CancelScope() as self._scope
+                ):  # cancelling this scope still closes the session cleanly
                     await anyio.sleep(0 if self._closing else float("inf"))
 
     def _transport(self, stack: AsyncExitStack) -> Any:
@@ -140,20 +142,20 @@ class Connection:
         return self._http.transport(stack)
 
     def _as_agent_error(self, tool: Json, error: Exception) -> AgentError:
-        """A write is `Unsure` unless the server is known to have turned it away."""
+        """The error to raise. For a write it is `Unsure`, unless the server is known to have refused."""
         name, writing = tool["name"], not self.config.only_reads(tool)
         if isinstance(error, OAuthError):
             return Unavailable(self._message(f"did not take up {name}, so nothing was changed", error))
         if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError | RequestTimeoutError):
             # Some servers also say INVALID_PARAMS after the tool ran, if its output breaks its schema.
             bad_arguments = error.code == types.INVALID_PARAMS and "outputSchema" not in tool
-            turned_away = bad_arguments or error.code == types.METHOD_NOT_FOUND
-            kind = Unsure if writing and not turned_away else Failed
+            was_refused = bad_arguments or error.code == types.METHOD_NOT_FOUND
+            kind = Unsure if writing and not was_refused else Failed
             return kind(self._message(f"answered {name} with an error", error))
-        lost = self._lose(f"did not finish {name}", error)
+        lost = self._mark_lost(f"did not finish {name}", error)
         return Unsure(str(lost)) if writing else lost
 
-    def _lose(self, what: str, error: BaseException | None) -> Unavailable:
+    def _mark_lost(self, what: str, error: BaseException | None) -> Unavailable:
         self._lost = Unavailable(self._message(what, error))
         return self._lost
 
@@ -202,7 +204,7 @@ def _stdio(config: ServerConfig, log: TextIO) -> Any:
 
 
 async def _list_tools(client: Client) -> list[Json]:
-    """Follows cursors until there is none or one comes round again. Even "" can be a real cursor."""
+    """Every tool, following cursors until one is absent or repeats. Even "" can be a real cursor."""
     tools: dict[str, Json] = {}
     cursor, followed = None, set[str | None]()
     while client.server_capabilities.tools is not None and cursor not in followed:

@@ -57,7 +57,7 @@ def other_programs() -> dict[str, Path]:
 
 @dataclass
 class Import:
-    """`secrets` are the settings that the tables refer to, and `notes` say what was left out."""
+    """The servers read so far. `secrets` are the settings they refer to; `notes` say what was left out."""
 
     settings: Settings
     taken: Collection[str]

@@ -20,7 +20,7 @@ from command_agent.core.errors import Failed, Invalid
 
 
 def stored_login(config: ServerConfig) -> UserAuth | None:
-    """What signs the server's requests, once the user has logged in. It never opens a browser."""
+    """The auth for the server's requests, if the user has logged in. It never opens a browser."""
     return _auth(config) if config.takes_login and config.login_folder.is_dir() else None
 
 
@@ -50,7 +50,7 @@ def log_out(config: ServerConfig) -> bool:
 
 
 def _auth(config: ServerConfig) -> UserAuth:
-    """Tokens are stored under the server's URL, so a changed URL is never sent the old ones."""
+    """The SDK's OAuth handler. It stores tokens by the server's URL, so a changed URL gets no old ones."""
     given = config.oauth
     client = {key: given[key] for key in ("issuer", "client_id", "client_secret") if key in given}
     try:

@@ -29,7 +29,7 @@ class NotAccepted(OAuthError):
 
 
 class RemoteClient(httpx2.AsyncClient):
-    """`status` is that of the last refusal, and `tokens` are the OAuth access tokens that were sent."""
+    """The SDK's HTTP client. `status` is that of the last POST or 401; `tokens` are the OAuth tokens sent."""
 
     def __init__(self, config: ServerConfig) -> None:
         self._config, self._login = config, stored_login(config)
@@ -60,7 +60,7 @@ class RemoteClient(httpx2.AsyncClient):
         return response
 
     async def _send_call(self, request: httpx2.Request, options: Any) -> httpx2.Response:
-        """The caller waits out a 429 itself, so that the wait does not count against the call's timeout."""
+        """Send a tool call once. Its caller retries a 429, so that the wait is no part of its timeout."""
         try:
             response = await self._send(request, options)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):

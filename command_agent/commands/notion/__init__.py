@@ -174,7 +174,7 @@ def _add_blocks(notion: Notion, page: Json, blocks: list[Json]) -> None:
 
 
 def _add_rest(notion: Notion, page: Json, parts: list[list[Json]], *, undo: str) -> None:
-    """The first part is written, so no failure from here on may claim that nothing changed."""
+    """Append the parts after the first. That one is written already, so any failure is `Unsure`."""
     for done, blocks in enumerate(parts[1:], start=1):
         try:
             _add_blocks(notion, page, blocks)

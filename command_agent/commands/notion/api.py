@@ -42,10 +42,10 @@ class Notion:
         return self._send("GET", path)
 
     def write(self, method: str, path: str, body: Json, *, check: str, gives: Iterable[str] = ()) -> Json:
-        """`check` tells the user where to look if the outcome is unknown. `gives` are the reply's keys."""
+        """Send a write. `check` says where to look if it ends unsure; `gives` are keys the reply needs."""
         reply = self._send(method, path, body, check)
         if missing := [key for key in ("object", *gives) if not (isinstance(reply, dict) and reply.get(key))]:
-            raise _lost(f"Notion's answer has no {missing[-1]!r}", check)
+            raise _no_answer(f"Notion's answer has no {missing[-1]!r}", check)
         return reply
 
     def each(self, method: str, path: str, options: Json | None = None) -> Iterator[Json]:
@@ -68,10 +68,10 @@ class Notion:
         from notion_client.errors import HTTPResponseError, RequestTimeoutError
 
         try:
-            return self._wait_out(method, path, data)
+            return self._request_with_retries(method, path, data)
         except HTTPResponseError as error:
             if error.status >= 500:
-                raise _lost(f"Notion answered {error.status}", check) from None
+                raise _no_answer(f"Notion answered {error.status}", check) from None
             raise _refusal(error) from None
         except (RequestTimeoutError, httpx.RequestError) as error:
             # The client hides whether it timed out before or after sending; its context still tells.
@@ -81,12 +81,12 @@ class Notion:
                 host = self.client.client.base_url.netloc.decode()
                 raise Unavailable(f"Cannot reach Notion at {host}. Check the network and {URL}.") from None
             what = "Notion did not answer in time" if timed_out else "The connection to Notion broke"
-            raise _lost(what, check) from None
+            raise _no_answer(what, check) from None
         except ValueError:
-            raise _lost(f"The answer was not Notion's JSON (see {URL})", check) from None
+            raise _no_answer(f"The answer was not Notion's JSON (see {URL})", check) from None
 
-    def _wait_out(self, method: str, path: str, data: Json | None) -> Json:
-        """429 and 529 mean that the request was not taken up, so even a write may be sent again."""
+    def _request_with_retries(self, method: str, path: str, data: Json | None) -> Json:
+        """Retry after 429 and 529. Notion has not acted on such a request, so a write is safe to resend."""
         from notion_client.errors import HTTPResponseError
 
         query, body = (data, None) if method == "GET" else (None, data)
@@ -128,7 +128,7 @@ def connect() -> Iterator[Notion]:
 
 
 def _endpoint(context: Context) -> tuple[str, str]:
-    """A bad setting is `Unavailable`, since no other plan would mend it."""
+    """The URL and token. A bad setting is `Unavailable`, so that no other plan is tried."""
     url, token = context.settings.endpoint(URL, TOKEN)
     if not token and context.settings.from_folder(URL):
         raise Unavailable(f"This folder's .env sets {URL}, so {TOKEN} must be in that same file.")
@@ -149,7 +149,7 @@ def _refusal(error: "HTTPResponseError") -> Failed:
     return kind(f"Notion answered {error.status}: {str(error).rstrip('.')}. {remedy}".strip())
 
 
-def _lost(cause: str, check: str | None) -> AgentError:
+def _no_answer(cause: str, check: str | None) -> AgentError:
     if check is None:
         return Unavailable(f"{cause}. Try again later.")
     return Unsure(f"{cause}, so the change may or may not have been made. {check}")

@@ -37,7 +37,7 @@ WRITABLE: dict[str, Json] = {
 
 
 def properties_schema(database: Database, *, new: bool) -> Json:
-    """Every column may be null, so that a model never has to invent. Only a new page needs its title."""
+    """The writable columns' schema. All but a new page's title may be null, so a model invents nothing."""
     writable = {name: column for name, column in database.columns.items() if column["type"] in WRITABLE}
     required = [name for name, column in writable.items() if new and column["type"] == "title"]
     unknown = "null where the data does not say" if new else "null for those that stay as they are"

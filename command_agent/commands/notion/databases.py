@@ -57,7 +57,7 @@ def page_title(page: Json) -> str:
 
 
 def database_of(notion: Notion, page: Json) -> Database:
-    """A page outside any database has one column, its title."""
+    """The page's database. A page outside any is treated as one with a single column, its title."""
     if source := page["parent"].get("data_source_id"):
         return open_database(notion, source)
     return Database(page["id"], page_title(page), page["url"], {"title": {"name": "title", "type": "title"}})
@@ -78,7 +78,7 @@ def _by_id(notion: Notion, found: str) -> Json:
 
 
 def _by_title(notion: Notion, title: str) -> Json:
-    """Search also returns titles that are merely close, and none of those is ever taken."""
+    """The one data source with exactly this title. Notion's search also returns similar ones."""
     search = {"query": " ".join(title.split()), "filter": {"property": "object", "value": "data_source"}}
     hits = [
         hit if "title" in hit else notion.get(f"data_sources/{hit['id']}")

@@ -63,6 +63,6 @@ def _shown(value: Any) -> str:
 
 
 def _new_options(column: Json, encoded: Json) -> str:
-    """Notion adds an unknown option to the database itself, which the person should know."""
+    """The options that this value would add to the database's column, for the preview."""
     chosen = [encoded["select"]] if encoded.get("select") else encoded.get("multi_select", [])
     return ", ".join(option["name"] for option in chosen if option["name"] not in options(column))

@@ -63,7 +63,7 @@ def _item(kind: str, value: Json) -> Any:
 
 
 def _whole(notion: Notion, page: Json, value: Json) -> Json:
-    """A page shows, and computes from, only the first references of a property. This fetches the rest."""
+    """A property's full value. A page object holds, and computes from, only its first 25 references."""
     kind, path = value["type"], f"pages/{page['id']}/properties/{value['id']}"
     if kind in ("formula", "rollup") and any(map(_is_partial, page["properties"].values())):
         return notion.get(path) if kind == "formula" else _whole_rollup(notion, path)
@@ -71,7 +71,7 @@ def _whole(notion: Notion, page: Json, value: Json) -> Json:
 
 
 def _is_partial(value: Json) -> bool:
-    """Only a relation says that it was cut. People and mentions in a text stop at the limit unannounced."""
+    """Whether the value may be cut short. Only a relation says so; people and mentions are counted."""
     pieces = value.get("title") or value.get("rich_text") or ()
     references = len(value.get("people", ())) + sum(piece.get("type") == "mention" for piece in pieces)
     return bool(value.get("has_more")) or references >= _REFERENCES_SHOWN

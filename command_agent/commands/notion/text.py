@@ -18,7 +18,7 @@ def plain(rich_text: Iterable[Json]) -> str:
 
 
 def rich(text: str) -> list[Json]:
-    """Notion counts UTF-16 units, of which an emoji takes two that must stay together."""
+    """The text as rich text objects. Their limit counts UTF-16 units, and an emoji's two stay together."""
     pieces, start = [], 0
     while start < len(text):
         units = _encoded(text[start : start + PIECE_UNITS], "utf-16-le")[: 2 * PIECE_UNITS]
@@ -43,7 +43,7 @@ def size(value: Json) -> int:
 
 
 def _paragraphs(text: str) -> Iterator[str]:
-    """Neighbours share a block when there are too many for one request, which is all or nothing."""
+    """The text of each block. Over 100 paragraphs are merged, since only a single request is atomic."""
     paragraphs = text.split("\n\n") if text else []
     shortest = min(len(text) // (MOST_ITEMS - 1), _LONGEST_MERGED) if len(paragraphs) > MOST_ITEMS else -1
     start = end = 0

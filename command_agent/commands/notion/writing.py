@@ -26,7 +26,7 @@ class Encoder:
         self.database = database
 
     def properties(self, values: Json) -> Json:
-        """A null leaves its column alone, since a model answers null for what it does not know."""
+        """The values as Notion takes them. Nulls are left out: a model gives null for what is unknown."""
         given = [(self.database.column(name), value) for name, value in values.items() if value is not None]
         return {column["name"]: {column["type"]: self._value(column, value)} for column, value in given}
 
@@ -131,7 +131,7 @@ def _only(found: list[Json], column: Json, problem: str) -> str:
 
 
 def _option(column: Json, name: str) -> str:
-    """An existing option in another letter case is that option, not a new one."""
+    """The option's name, spelt as the column has it, so that another letter case adds no new option."""
     known = options(column)
     if found := same_name(name, known):
         return found

@@ -28,7 +28,7 @@ def readable(html: bytes, charset: str | None, url: str, whole: bool = False) ->
     for name, attribute in (("a", "href"), ("img", "src")):
         for tag in content.find_all(name):
             tag[attribute] = _absolute(url, str(tag.get(attribute, "")))
-    _keep_cheap(content)
+    _simplify(content)
     converter = MarkdownConverter(heading_style="ATX", bullets="-", escape_underscores=False)
     try:
         return title, converter.convert_soup(content).strip()
@@ -36,7 +36,7 @@ def readable(html: bytes, charset: str | None, url: str, whole: bool = False) ->
         raise Failed(f"{url} is nested too deeply to read. web.request gives its HTML as it is.") from None
 
 
-def _keep_cheap(content: Tag) -> None:
+def _simplify(content: Tag) -> None:
     """Simplify long numbered lists and wide cells, whose cost in markdownify is out of proportion."""
     for numbered in content.find_all("ol"):
         if len(numbered.find_all("li", recursive=False)) > _MOST_NUMBERED:

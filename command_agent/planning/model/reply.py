@@ -15,7 +15,7 @@ from command_agent.core.schemas import convert
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_text
 from command_agent.language.marks import marked_names
-from command_agent.models.replies import misfit, read_object
+from command_agent.models.replies import read_object, schema_error
 from command_agent.planning.model.signatures import clip
 
 ACTIONS = ["plan", "decline", "ask", "partial", "preview", "find"]
@@ -79,7 +79,7 @@ _BLANK = {name: "" if field == _TEXT else [] for name, field in SCHEMA["properti
 def read_reply(text: str) -> Json:
     """The reply with all its fields, or `Invalid`."""
     reply = {key: value for key, value in read_object(text).items() if value is not None}
-    if fault := misfit(reply, _ESSENTIALS):
+    if fault := schema_error(reply, _ESSENTIALS):
         raise Invalid(fault)
     reply = _BLANK | reply
     if reply["action"] in ("ask", "preview", "find") and not reply["message"].strip():
