@@ -151,6 +151,8 @@ class Desk:
         if result is None or status != "waiting" or record["undone"]:
             return None
         stored = prompts.load(self.journal, name)
+        if stored is None and runs.status_of(self.journal, name) != "waiting":
+            return None  # Another process has just resumed it.
         prompt = self._secret_prompt(name, record) or stored or replace(_GO_ON, preview=result.error or "")
         return self._as_pending(
             name,

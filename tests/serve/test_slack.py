@@ -10,6 +10,7 @@ from slack_server import APP_TOKEN, BOT_TOKEN, CHANNEL, Slack, is_valid, parts
 from command_agent import AgentError, CommandRegistry, PlanningAgent
 from command_agent.channels import slack as layout
 from command_agent.core.prompt import Prompt
+from command_agent.journal import prompts
 from command_agent.serve.desk import Desk
 from command_agent.serve.slack import SlackApprovals
 
@@ -129,6 +130,19 @@ def test_a_post_outlasts_outages_and_closes_when_answered_elsewhere(slack, agent
         slack.click(message, "Approve", FIRST)
         eventually(lambda: slack.whispers)
     assert (effects.made, len(slack.messages)) == (["x"], 1) and "try_later" in warnings(agent)
+
+
+def test_a_run_that_is_resumed_while_it_is_looked_at_asks_nothing(agent, make_agent, effects, monkeypatch):
+    waiting = agent.run("note", {"text": "x"})
+
+    def load_after_a_resume(journal, run):
+        monkeypatch.setattr(prompts, "load", load)
+        make_agent(*effects.commands).resume(waiting.run)
+        return load(journal, run)
+
+    load = prompts.load
+    monkeypatch.setattr(prompts, "load", load_after_a_resume)
+    assert (Desk(agent).waiting(), effects.made) == ([], ["x"])
 
 
 def test_a_click_that_reaches_another_home_is_not_swallowed(slack, agent, effects, tmp_path):
