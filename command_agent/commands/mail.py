@@ -1,7 +1,6 @@
 """Sending mail through the user's own SMTP server."""
 
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypedDict
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -194,11 +193,8 @@ def _send_envelope(client: "SMTP", message: "EmailMessage", size: int) -> None:
     # A server that is told the size refuses now. Otherwise it may hang up midway, which would be `Unsure`.
     options = [f"SIZE={size}"] if client.has_extn("size") else []
     try:
-        for name, address in [
-            (partial(client.mail, options=options), sender),
-            *((client.rcpt, to) for to in dict.fromkeys(recipients)),
-        ]:
-            code, reply = name(address)
+        for number, address in enumerate([sender, *dict.fromkeys(recipients)]):
+            code, reply = client.rcpt(address) if number else client.mail(address, options)
             if code not in (250, 251):
                 raise _refusal(address, code, reply)
     except OSError as error:
