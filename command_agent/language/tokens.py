@@ -90,6 +90,13 @@ def fold(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").replace("-", " ").replace("’", "'").split())
 
 
+def bounded(text: str) -> str:
+    """A pattern for the text where it is not part of a longer word or number."""
+    start = r"(?<![^\W_])(?<!\d\.)" if text[:1].isalnum() else ""
+    end = r"(?![^\W_])" + (r"(?!\.\d)" if text[-1:].isdigit() else "") if text[-1:].isalnum() else ""
+    return start + re.escape(text) + end
+
+
 def split_list(text: str) -> list[str]:
     """The items of "a, b and c"."""
     return [item for item in re.split(r"\s*,\s+(?:and\s+)?|\s+and\s+|(?<=\D),|,(?=\D)", text) if item]

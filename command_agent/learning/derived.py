@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,10 +12,10 @@ from command_agent.core.numbers import EVERYDAY_NUMBERS, read_number
 from command_agent.core.patterns import lazy_compile
 from command_agent.core.request import PLAIN_WORD
 from command_agent.core.values import as_decimal, as_text
-from command_agent.language.tokens import fold, split_list
+from command_agent.language.months import month_of
+from command_agent.language.tokens import bounded, fold, split_list
 from command_agent.language.vocabulary import DATA, FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant, Pieces
-from command_agent.learning.mentions import bounded
 from command_agent.learning.variables import Variable
 from command_agent.plans.walking import variables_read
 
@@ -61,10 +60,57 @@ def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, de
     written = all(use.refers_to == "file" and "x-exists" not in use.schema for use in variable.uses)
     if variable.uses and written and _is_about_content(constant, variable):
         return False
+    if constant.is_program and not pieces:
+        return _code_depends_on(variable, constant, declared)
     cells = [use.step for use in variable.uses if use.refers_to == "content"]
     if constant.refers_to == "field" and constant.step in cells:
         return False  # VAN-2 in the column `van`. Recall takes no cell that this column lacks.
-    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else _literals(constant, declared)
+    rest = [piece for piece in pieces if isinstance(piece, str)] if pieces else [constant.value]
+    return _holds(variable, rest, constant, declared)
+
+
+def _code_depends_on(variable: Variable, code: Constant, declared: bool) -> bool:
+    """Only the literals that the result is made from count: no name, comment, docstring or error message."""
+    try:
+        nodes = list(ast.walk(ast.parse(code.value)))
+    except (SyntaxError, ValueError, RecursionError):
+        return _holds(variable, [code.value], code, declared)
+    ignored = {
+        part for node in nodes for root in _unrelated(node, variable, declared) for part in ast.walk(root)
+    }
+    literals = [
+        node.value
+        for node in nodes
+        if isinstance(node, ast.Constant) and type(node.value) in (str, int, float) and node not in ignored
+    ]
+    if variable.is_target:  # A new file is named after what the code makes, not the other way round.
+        literals = [literal for literal in literals if as_text(variable.value) in as_text(literal)]
+    return _holds(variable, literals, code, declared)
+
+
+def _unrelated(node: ast.AST, variable: Variable, declared: bool) -> list[ast.AST]:
+    """The parts of a node whose literals say nothing about the variable."""
+    is_file = isinstance(variable.value, str) and _FILE_NAME.fullmatch(variable.value)
+    match node:
+        case ast.Raise(ast.AST() as message) | ast.Assert(_, ast.AST() as message):
+            return [message]
+        case ast.Module(body) | ast.FunctionDef(body=body):
+            return [s for s in body[:-1] if isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant)]
+        case ast.Slice() if declared:
+            return [node]  # day[:10]
+        case ast.Subscript(_, key) | ast.Call(ast.Attribute(_, "get"), [key, *_]) if is_file:
+            is_word = isinstance(key, ast.Constant) and as_text(key.value).isidentifier()
+            return [key] if is_word and not month_of([variable.value]) else []  # members.csv, row['members']
+        case ast.Compare(left, _, others):
+            sides = [left, *others]
+            if any(isinstance(side, ast.Name) and side.id == variable.name for side in sides):
+                # In row['paid'] == state the input is a cell, so the key is no copy of it.
+                return [side.slice for side in sides if isinstance(side, ast.Subscript)]
+    return []
+
+
+def _holds(variable: Variable, rest: Sequence[Any], constant: Constant, declared: bool) -> bool:
+    """Whether the `rest` of a constant holds the variable's value, a word of it or a number made from it."""
     values = variable.value if isinstance(variable.value, list) else [variable.value]
     texts = [as_text(value) for value in values]
     lefts = [as_text(part) for part in rest if not isinstance(part, list)]
@@ -97,21 +143,6 @@ def _is_advice_on_items(variable: Variable, constant: Constant) -> bool:
     is_advice = constant.argument == "hint" or "x-hint" in constant.schema
     is_advice = is_advice and isinstance(variable.value, list)
     return is_advice and constant.step is not None and variable.name in variables_read(constant.step)
-
-
-def _literals(constant: Constant, declared: bool) -> list[Any]:
-    """Of a program, only its texts and numbers. Where inputs are `declared`, `day[:10]` is none of them."""
-    if constant.is_program:
-        with suppress(SyntaxError, ValueError, RecursionError):
-            tree = list(ast.walk(ast.parse(constant.value)))
-            cuts = (
-                {node for cut in tree if isinstance(cut, ast.Slice) for node in ast.walk(cut)}
-                if declared
-                else ()
-            )
-            nodes = (node for node in tree if isinstance(node, ast.Constant) and node not in cuts)
-            return [node.value for node in nodes if type(node.value) in (str, int, float)]
-    return [constant.value]
 
 
 def _repeats(text: str, left: str) -> bool:

@@ -15,7 +15,7 @@ from command_agent.core.values import Json
 from command_agent.learning.assumptions import with_assumptions
 from command_agent.learning.merging import called_command, compare_lesson, similar_commands, widened
 from command_agent.learning.naming import numbered, suggest_name
-from command_agent.learning.parametrize import Lesson, parametrize
+from command_agent.learning.parametrize import Lesson, parametrize, with_fixed_inputs
 from command_agent.learning.replacing import Replacement
 from command_agent.learning.revisions import diff, with_edits, with_hints
 from command_agent.learning.tidy import tidy
@@ -103,8 +103,8 @@ class Learner:
             self._add_wording(task, Comparison(self._stored(name), inputs), Secrets())
         return name
 
-    def offer_repair(self, name: str, repaired: Definition) -> bool:
-        """Save the repaired steps as a new version, if a person agrees."""
+    def offer_repair(self, name: str, repaired: Definition, values: Json, secrets: Secrets) -> bool:
+        """Save the repaired steps as a new version, if a person agrees. `values` are the run's inputs."""
         stored = self._stored(name)
         inputs = {
             key: {k: v for k, v in entry.items() if k != "value"} for key, entry in repaired.inputs.items()
@@ -112,9 +112,14 @@ class Learner:
         revised = replace(
             stored, steps=repaired.steps, outputs=repaired.outputs, inputs=inputs | stored.inputs
         )
-        return revised != stored and self._offer(
-            stored, revised, f"Save the repair as a new version of {name}?"
-        )
+        if revised == stored:
+            return False
+        revised = with_fixed_inputs(stored, revised, values, self.registry)
+        if secrets.found_in(revised.to_dict()):
+            return False
+        fixed = [key for key, entry in stored.inputs.items() if revised.inputs[key] != entry]
+        limit = f" It would then work only for this run's {' and '.join(fixed)}." if fixed else ""
+        return self._offer(stored, revised, f"Save the repair as a new version of {name}?{limit}")
 
     def reject(self, task: Task, name: str) -> None:
         """Never again take this request for that command."""
@@ -214,7 +219,8 @@ class Learner:
             return self._replace(save, definition, remarks)
         names = numbered(save or definition.name or suggest_name(definition), "-")
         name = save or next(name for name in names if self._is_free(name))
-        inputs = f"Inputs: {', '.join(definition.inputs) or 'none'}."
+        free = [key for key, entry in definition.inputs.items() if "const" not in entry]
+        inputs = f"Inputs: {', '.join(free) or 'none'}."
         chosen = save or self._ask_name(name, "\n".join([definition.description, inputs, *remarks]))
         while chosen:
             try:

@@ -158,8 +158,7 @@ def _learn(run: Run, learner: "Learner") -> str | None:
         stored = run.registry.require(plan.command).parameters
         added = {name: value for name, value in plan.inputs.items() if name not in stored}
         repaired = plan.definition.with_values(added, "default")
-        if not run.secrets.found_in(repaired.to_dict()):
-            learner.offer_repair(plan.command, repaired)
+        learner.offer_repair(plan.command, repaired, plan.inputs, run.secrets)
         return plan.command
     task = run.task if run.task.request and not run.secrets.found_in(run.task.request) else None
     if task and plan.lesson.get("phrasing"):

@@ -115,7 +115,8 @@ class _Walker:
     def value(self, value: Any, place: Constant) -> Any:
         if isinstance(value, dict):
             schemas = place.schema.get("properties", {})
-            for key in value.keys() - schemas.keys():
+            is_scope = place.step and place.step.source and place.step.arguments.get(place.argument) is value
+            for key in () if is_scope else value.keys() - schemas.keys():  # A scope's keys name variables.
                 self.change(replace(place, value=key, form="key", schema={}, kind=None))
             return {
                 key: self.value(part, self._at(place, key, schemas.get(key))) for key, part in value.items()

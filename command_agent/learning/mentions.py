@@ -129,13 +129,6 @@ def _inside(words: Span) -> Place:
     return words.start + quoted, words.end - quoted
 
 
-def bounded(text: str) -> str:
-    """A pattern for the text where it is not part of a longer word or number."""
-    start = r"(?<![^\W_])(?<!\d\.)" if text[:1].isalnum() else ""
-    end = r"(?![^\W_])" + (r"(?!\.\d)" if text[-1:].isdigit() else "") if text[-1:].isalnum() else ""
-    return start + re.escape(text) + end
-
-
 def contains(outer: Place, inner: Place) -> bool:
     return outer != inner and outer[0] <= inner[0] and inner[1] <= outer[1]
 

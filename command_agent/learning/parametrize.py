@@ -1,40 +1,32 @@
 """From a plan that ran to a command with inputs and a phrasing."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from command_agent.core.definition import Definition, Step, walk
-from command_agent.core.expressions import sole_expression, variables_in
+from command_agent.core.definition import Definition, walk
+from command_agent.core.expressions import sole_expression
 from command_agent.core.frozen import frozen
 from command_agent.core.numbers import EVERYDAY_NUMBERS
 from command_agent.core.schemas import types_of
-from command_agent.core.secrets import Secrets
+from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text, leaves
-from command_agent.language.marks import Mark, write_phrasing
+from command_agent.language.marks import Mark, marked_names, write_phrasing
+from command_agent.language.tokens import bounded
 from command_agent.learning.derived import depends_on, follow
 from command_agent.learning.literals import (
     Constant,
     Pieces,
     constants_of,
     kind_of,
-    map_steps,
     replace_constants,
 )
-from command_agent.learning.mentions import LIST_SEPARATOR, Mentions, bounded
+from command_agent.learning.mentions import LIST_SEPARATOR, Mentions
 from command_agent.learning.naming import describe, name_inputs
 from command_agent.learning.variables import Origins, Variable
-from command_agent.plans.walking import (
-    arguments_of,
-    command_of,
-    flatten,
-    replace_variables,
-    substitute,
-    variables_read,
-)
+from command_agent.plans.walking import arguments_of, command_of, flatten, variables_read, variables_used
 from command_agent.registry.registry import CommandRegistry
 
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -73,12 +65,14 @@ def parametrize(
     name_inputs(variables, plan, registry)
     builder = _Builder(origins, variables, registry)
     for variable in variables:
+        variable.is_target = _is_target(variable.name, fed.get(variable.name, []), plan, registry)
         if not complete and _is_coincidence(variable, len(fed.get(variable.name, ()))):
             builder.fix(variable, "the steps use it more often than the request says it")
     builder.fix_dependencies(plan)
-    made = _with_fixed(replace_constants(plan, registry, builder.pieces), builder.fixed)
-    read = variables_in(made.outputs).union(*map(variables_read, made.steps))
-    kept = [v for v in builder.active if v.name in read or v.needed == "given"]
+    made = replace_constants(plan, registry, builder.pieces)
+    read = variables_used(made.steps, made.outputs)
+    builder.fix_unread(read, marked_names(" ".join(plan.phrasings)))
+    kept = [v for v in builder.active if v.name in read or v.needed == "given" or v.is_fixed]
     for unused in (v for v in kept if v.name not in read and v.name not in task.described):
         unused.declared = (unused.declared or {}) | {"required": False}  # such as an agent profile's own
     definition = _definition(task, made, kept, registry, complete)
@@ -117,12 +111,35 @@ class _Builder:
         return follow(constant, [*moving, *self.clock], self._is_said(constant))
 
     def fix(self, variable: Variable, reason: str) -> None:
-        """Make its words a fixed part of the phrasing. A date such as "tomorrow" is asked for instead."""
+        """Make its words a fixed part of the phrasing. A date such as "tomorrow" is asked for instead.
+
+        An input that the plan declared stays as a `const`, so that no route can run it with another value.
+        """
         variable.places = []
         if self.origins.is_from_clock(as_text(variable.value)):
             variable.needed = "worked out from the clock"
         else:
             self.fixed[variable] = reason
+            if variable.declared is not None:
+                variable.declared = variable.declared | {"const": variable.value}
+
+    def fix_unread(self, read: set[str], marked: Collection[str]) -> None:
+        """Fix each declared input that the request says and no step reads.
+
+        A later round of planning may have written its value, or something made from it, into the steps.
+        """
+        for variable in self.variables:
+            if (
+                variable.declared is None
+                or variable.value is None
+                or variable.needed
+                or variable.name in read
+            ):
+                continue
+            is_renamed = any(other.name in read and other.equals(variable.value) for other in self.variables)
+            is_said = variable.places or variable.name in marked
+            if is_said and not (is_renamed or variable in self.fixed):
+                self.fix(variable, "no step uses the input that was planned for it")
 
     def fix_dependencies(self, plan: Definition) -> None:
         """A value is no input if some constant was derived from it and cannot be rewritten to follow it."""
@@ -142,9 +159,6 @@ class _Builder:
 
     def remarks(self, kept: list[Variable], constants: list[Constant]) -> Iterator[str]:
         reasons = {as_text(variable.value): reason for variable, reason in self.fixed.items()}
-        for variable in self.variables:
-            if variable.declared is not None and variable.places and variable not in kept:
-                reasons.setdefault(as_text(variable.value), "no step uses the input that was planned for it")
         for constant in constants if self.origins.complete else ():
             if (
                 constant.form != "part"
@@ -181,23 +195,29 @@ class _Builder:
         return self.origins.is_said(constant, [place for v in self.variables for place in v.places])
 
 
-def _with_fixed(plan: Definition, fixed: Iterable[Variable]) -> Definition:
-    """With the value of each fixed input written into the steps. One that a `fill` reads takes no other."""
-    filled = {
-        name for step in walk(plan.steps) for fill in step.fill.values() for name in fill.get("from", ())
-    }
-    values: Json = {}
-    for variable in (variable for variable in fixed if variable.declared is not None):
-        variable.declared = (variable.declared or {}) | {"const": variable.value}
-        values |= {} if variable.name in filled else {variable.name: variable.value}
-    sources = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
+def with_fixed_inputs(
+    stored: Definition, repaired: Definition, values: Json, registry: CommandRegistry
+) -> Definition:
+    """The repaired command. An input that its new steps do not follow allows only this run's value."""
+    before = [constant.value for constant in constants_of(stored, registry)]
+    new = [constant for constant in constants_of(repaired, registry) if constant.value not in before]
+    added = [entry for name, entry in repaired.inputs.items() if name not in stored.inputs]
+    new += [Constant(value=entry["default"]) for entry in added if "default" in entry]
+    unread = variables_used(stored.steps, stored.outputs) - variables_used(repaired.steps, repaired.outputs)
+    inputs = dict(repaired.inputs)
+    for name, entry in stored.inputs.items():
+        variable = Variable(values.get(name), name=name, declared=entry)
+        if variable.value is None or is_secret(name, entry):
+            continue
+        if name in unread or any(depends_on(variable, constant, None, True) for constant in new):
+            inputs[name] = entry | {"const": variable.value, "default": variable.value}
+    return replace(repaired, inputs=inputs)
 
-    def change(step: Step) -> Step:
-        data = {key: substitute(getattr(step, key), values) for key in ("arguments", "outputs", "for_each")}
-        tests = ("condition", "repeat", "expect", "fill")  # These must stay expressions.
-        return replace(step, **data, **{key: replace_variables(getattr(step, key), sources) for key in tests})
 
-    return replace(map_steps(plan, change), outputs=substitute(plan.outputs, values)) if values else plan
+def _is_target(name: str, fed: list[Json], plan: Definition, registry: CommandRegistry) -> bool:
+    places = [schema.get("format") in ("path", "sheet") and "x-exists" not in schema for schema in fed]
+    readers = (command_of(s, registry) for s in walk(plan.steps) if s.run and name in variables_read(s))
+    return any(places) and all(places) and all(each and each.effect == "write" for each in readers)
 
 
 def _is_coincidence(variable: Variable, references: int) -> bool:

@@ -28,8 +28,9 @@ def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
             if any(call.edits.get(argument) != value for call in own) or is_secret(argument):
                 continue
             source = sole.source if (sole := sole_expression(step.arguments.get(argument))) else ""
-            if source not in marked and "default" in inputs.get(source, {}):
-                inputs[source] = inputs[source] | {"default": value}
+            entry = inputs.get(source, {})
+            if source not in marked and "default" in entry and "const" not in entry:
+                inputs[source] = entry | {"default": value}
             elif not variables_in(step.arguments.get(argument)) and not any(
                 p.startswith(argument) for p in step.fill
             ):

@@ -9,7 +9,8 @@ from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.expressions import Verbatim, sole_expression, variables_in
 from command_agent.core.task import Call, Task
 from command_agent.core.values import Json, leaves, map_leaves
-from command_agent.learning.mentions import Mentions, bounded
+from command_agent.language.tokens import bounded
+from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered
 from command_agent.plans.walking import command_of, replace_variables, variables_read
 from command_agent.registry.registry import CommandRegistry

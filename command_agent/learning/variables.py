@@ -12,10 +12,10 @@ from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.language.marks import Mark
-from command_agent.language.tokens import fold
+from command_agent.language.tokens import bounded, fold
 from command_agent.language.vocabulary import FUNCTION_WORDS, word_set
 from command_agent.learning.literals import Constant
-from command_agent.learning.mentions import Mentions, Place, bounded, contains, overlap
+from command_agent.learning.mentions import Mentions, Place, contains, overlap
 from command_agent.plans.comparing import plain
 from command_agent.plans.walking import flatten
 
@@ -33,6 +33,7 @@ class Variable:
         uses: The constants that are this value.
         kind: What it is, where no argument says: the folder in a longer path, a cell in an expression.
         unit: The word that follows it in the request.
+        is_target: It only names a file or a sheet that the plan writes.
     """
 
     value: Any
@@ -43,11 +44,16 @@ class Variable:
     uses: list[Constant] = field(default_factory=list)
     kind: Kind | None = None
     unit: str = ""
+    is_target: bool = False
 
     @property
     def is_field(self) -> bool:
         kinds = [self.kind, *(use.kind for use in self.uses if not isinstance(use.value, list))]
         return any(kind and kind.refers_to == "field" for kind in kinds)
+
+    @property
+    def is_fixed(self) -> bool:
+        return "const" in (self.declared or {})
 
     def equals(self, value: Any) -> bool:
         return not isinstance(self.value, bool) and plain(value) == plain(self.value)

@@ -34,6 +34,7 @@ def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRe
         Variable(value, mentions.of(value, {"items": slot.schema} | slot.schema), name)
         for name, value in inputs.items()
         if (slot := slots.get(name)) and value is not None and name not in task.described
+        if not _is_fixed(name, definition)
     ]
     share_out_places(variables)
     constants = constants_of(definition, registry)
@@ -73,7 +74,7 @@ def with_suggestions(
     its default.
     """
     hidden = [name for name, entry in definition.inputs.items() if is_secret(name, entry)]
-    fixed = {name: entry.get("value") for name, entry in plan.inputs.items() if name not in definition.inputs}
+    fixed = [name for name in plan.inputs if _is_fixed(name, definition)]
     remarks = []
     for suggestion in plan.phrasings:
         request, marks = unmark(suggestion, [*definition.inputs, *fixed])
@@ -87,6 +88,11 @@ def with_suggestions(
         else:
             definition = with_phrasing(definition, phrasing, request)
     return definition, remarks
+
+
+def _is_fixed(name: str, definition: Definition) -> bool:
+    """Whether the command takes no other value for it, so that its words stay unmarked in a phrasing."""
+    return name not in definition.inputs or "const" in definition.inputs[name]
 
 
 def _unsafe(
@@ -112,7 +118,7 @@ def _unsafe(
         return any(not any(overlap(place, (m.start, m.end)) for m in marks) for place in places)
 
     for name, entry in plan.inputs.items():
-        schema = definition.inputs.get(name)
+        schema = None if _is_fixed(name, definition) else definition.inputs[name]
         if (
             schema is None
             and name in marked_names(" ".join(plan.phrasings))

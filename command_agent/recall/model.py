@@ -17,6 +17,7 @@ from command_agent.core.values import Json, as_text
 from command_agent.language.kinds import Formatted
 from command_agent.language.marks import Mark, unmark, write_phrasing
 from command_agent.recall.nearest import closest_phrasings, likeliest
+from command_agent.recall.verifier import unsaid_constants
 from command_agent.registry.registry import CommandRegistry
 
 SHOWN = 3
@@ -111,6 +112,7 @@ def _candidate(definition: Definition, slots: Mapping[str, Slot], reply: Json, r
     used = [place for each in pointed for place in _places(each["name"], each["words"], request.text)]
     doubts += _values_left_over(definition, used, request)
     doubts += _contradicted_defaults(definition, slots, used, request)
+    doubts += unsaid_constants(definition, request.text, [*request.task.inputs, *(c.name for c in captures)])
     wording = write_phrasing(request.text, marks) if marks is not None else ""
     lesson = {"phrasing": wording, "words": words}
     return Candidate(definition, captures, "a model found it", doubts=doubts, lesson=lesson)

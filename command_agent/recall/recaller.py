@@ -18,7 +18,7 @@ from command_agent.recall.names import NameMatcher
 from command_agent.recall.phrasings import PhrasingMatcher, ShortPhrasingMatcher
 from command_agent.recall.same_steps import SameStepsMatcher
 from command_agent.recall.tagging import TaggerMatcher
-from command_agent.recall.verifier import verify
+from command_agent.recall.verifier import unsaid_constants, verify
 from command_agent.registry.registry import CommandRegistry
 
 
@@ -120,6 +120,8 @@ def _best_offer(search: Search) -> Recollection:
 
 def may_offer(verdict: Verdict, task: Task) -> bool:
     """A request that may hold a secret is never offered: it would be shown, and stored after a no."""
+    if any(unsaid_constants(verdict.definition, task.request, verdict.inputs)):
+        return False
     secret = any(
         is_secret(name, entry) and name not in task.inputs
         for name, entry in verdict.definition.inputs.items()

@@ -1,17 +1,18 @@
 """Reading a candidate's words through the kinds of its inputs, and finding every reason to doubt it."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from command_agent.core.definition import walk
+from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import Invalid
 from command_agent.core.kinds import Capture, Commands, Facts, Reading, Slot, Uncertain
 from command_agent.core.matching import Candidate, Verdict
 from command_agent.core.request import Request
 from command_agent.core.schemas import conform
 from command_agent.core.task import MARK
-from command_agent.core.values import Json
-from command_agent.language.tokens import split_list
+from command_agent.core.values import Json, as_text, leaves
+from command_agent.language.tokens import bounded, fold, split_list
 from command_agent.plans.comparing import plain
 from command_agent.plans.walking import command_of, known_arguments, with_defaults
 
@@ -50,6 +51,16 @@ def verify(
     if len(doubts) == len(candidate.doubts) and (objection := next(_objections(inputs, facts), None)):
         doubts.append(objection)
     return Verdict(candidate, inputs, doubts)
+
+
+def unsaid_constants(definition: Definition, text: str, given: Collection[str]) -> Iterator[Uncertain]:
+    """A doubt for each `const` input that is neither given nor said: the request may mean another value."""
+    for name, entry in definition.inputs.items():
+        if "const" in entry and name not in given:
+            value = " ".join(map(as_text, leaves(entry["const"])))
+            spellings = [value, *entry.get("x-words", {}).get(value, ())]
+            if not any(re.search(bounded(fold(spelling)), fold(text)) for spelling in spellings):
+                yield Uncertain(f"it works only when {name} is {value}", fatal=True)
 
 
 def _items(capture: Capture, slot: Slot) -> list[Capture]:

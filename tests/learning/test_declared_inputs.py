@@ -43,6 +43,10 @@ def later(make_agent):
     return make_agent(echo, minus, planner="none")
 
 
+def free_inputs(stored):
+    return [name for name, entry in stored.inputs.items() if "const" not in entry]
+
+
 def compute(code, **values):
     return plan(step("work", "python.compute", code=code, values=values), answer="work.result")
 
@@ -90,7 +94,7 @@ def test_an_input_that_a_fixed_part_depends_on_is_no_input(teach, later):
     work = compute("{'invoice_number': text, 'total': 1}", text="{{ fields }} of {{ paper }}")
     request = 'pull the invoice number and total out of "Bill"'
     stored, told = teach(request, work, fields="invoice number and total", paper="Bill")
-    assert list(stored.inputs) == ["paper"]
+    assert free_inputs(stored) == ["paper"] and "Inputs: paper." in told
     assert '"invoice number and total" stays fixed, since a fixed part of step work depends on it' in told
     assert later.recall('pull the vendor out of "Bill"') is None
     again = later.do('pull the invoice number and total out of "Memo"').outputs["answer"]
@@ -116,6 +120,65 @@ def test_code_is_kept_as_it_is_and_its_names_fix_nothing(teach, later):
     stored, _ = teach("score each Lead of 2 days", work, days=2, status="Lead")
     assert stored.steps[0].arguments["code"] == code and list(stored.inputs) == ["status", "days"]
     assert later.do("score each Won of 5 days").outputs == {"answer": 10}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "'Count what is open.'\nlen(state)",
+        "if not state:\n    raise ValueError('Nothing is open')\nlen(state)",
+        "assert state, 'say open or shut'\nlen(state)",
+        "len(state) + (row['open'] == state)",
+        "len(open_state)",
+    ],
+)
+def test_a_name_a_key_or_a_message_in_code_fixes_no_input(teach, later, code):
+    name = "open_state" if "open_state" in code else "state"
+    work = compute(code, row="{{ {state: 0, 'op' ~ 'en': 0} }}", **{name: "{{ state }}"})
+    teach("measure the open doors", work, state="open")
+    assert later.do("measure the closed doors").outputs == {"answer": 6}
+
+
+@pytest.mark.parametrize("code", ["state == 'open'", "{'open': 1}['open'] + len(state)", "state\n'open'"])
+def test_a_literal_in_code_that_repeats_an_input_fixes_it(teach, later, code):
+    stored, _ = teach("measure the open doors", compute(code, state="{{ state }}"), state="open")
+    assert not free_inputs(stored) and later.recall("measure the closed doors") is None
+
+
+def test_words_in_code_do_not_fix_the_files_that_are_named_after_them(teach, later, folder):
+    (folder / "parcels.csv").write_text("parcels\n2\n")
+    (folder / "boxes.csv").write_text("parcels\n7\n")
+    steps = (
+        step("load", "table.read", path="{{ source }}"),
+        step(
+            "work",
+            "python.compute",
+            code="'postage ' + str(r[0]['parcels'])",
+            values={"r": "{{ load.rows }}"},
+        ),
+        step("save", "file.write", path="{{ target }}", content="{{ work.result }}"),
+    )
+    files = {"source": "parcels.csv", "target": "postage.txt"}
+    teach("price parcels.csv into postage.txt", plan(*steps), decisions=[Approve()], **files)
+    later.do("price boxes.csv into cost.txt").check()
+    assert (folder / "cost.txt").read_text().strip() == "postage 7"
+
+
+def test_a_rewording_is_recalled_by_its_steps_despite_choices_and_further_outputs(teach, later, folder):
+    (folder / "a.txt").write_text("b\na\n")
+    (folder / "c.txt").write_text("x\nz\ny\n")
+    steps = (
+        step("load", "file.read", path="{{ source }}"),
+        step("order", "text.sort", lines="{{ load.lines }}", descending="{{ way == 'down' }}"),
+        step("save", "file.write", path="{{ target }}", content="{{ order.lines }}"),
+    )
+    document = plan(*steps, outputs={"path": "{{ save.path }}", "lines": "{{ order.lines }}"})
+    inputs = {"source": "a.txt", "target": "b.txt", "way": {"enum": ["up", "down"], "value": "up"}}
+    teach("line a.txt up in b.txt", document, decisions=[Approve()], **inputs)
+    for words, lines in (("", "xyz"), (" descending", "zyx")):
+        result = later.do(f"read c.txt, sort the lines{words} and save them to {lines}.txt")
+        assert result.outputs["lines"] == [*lines]
+    assert later.recall("read c.txt, remove duplicate lines and save them to d.txt") is None
 
 
 def test_code_that_holds_todays_date_is_not_learned(teach):
@@ -186,7 +249,7 @@ def test_a_wording_must_keep_to_a_fixed_value(teach):
     stored, _ = teach(
         "greet Mary Ann", plan(*steps, answer="a.result ~ b.result"), (), others, who="Mary Ann"
     )
-    assert stored.phrasings == ("greet Mary Ann", "salute Mary Ann") and not stored.inputs
+    assert stored.phrasings == ("greet Mary Ann", "salute Mary Ann") and not free_inputs(stored)
 
 
 def test_a_key_seen_in_a_preview_is_no_input(teach):
@@ -292,3 +355,58 @@ def test_only_the_words_that_the_model_marked_are_the_input(teach, later):
     say = echoing("photos-{{ month.start }} of {{ album }}")
     teach("pack last month's photos from photos", say, (), marked, month=month, album="photos")
     assert later.do("pack May 2021's photos from trips").outputs == {"answer": "photos-2021-05-01 of trips"}
+
+
+@dataclass
+class DeclaringInRounds:
+    documents: list
+
+    def plan(self, task, registry, context):
+        return Draft(Definition.from_dict(self.documents.pop(0)), declared=True)
+
+
+@pytest.fixture
+def repaired(make_agent):
+    """A command whose first plan failed, and whose repair has the person's id as a literal."""
+    first = plan(step("bad", "minus", a="{{ who }}", b=1), inputs={"who": {"value": "Ada"}})
+    about = {"description": "Page a colleague", "phrasings": ["page [Ada](who) at the desk", "ring the desk"]}
+    planner = DeclaringInRounds([first | about, echoing("u-1815")])
+    agent = make_agent(echo, minus, planner=planner)
+    agent.do("page Ada at the desk", save="it").check()
+
+
+def test_an_input_that_a_repair_left_unread_allows_no_other_value(repaired, later):
+    assert later.do("page Ada at the desk").outputs == later.run("it").outputs == {"answer": "u-1815"}
+    assert later.run("it", {"who": "Bob"}).status == "invalid"
+    for request in ("page Bob at the desk", "it who=Bob", "ring the desk"):
+        assert later.do(request).status == "declined"
+
+
+def test_a_command_is_not_offered_for_another_value_of_a_fixed_input(repaired, make_agent):
+    channel = ScriptedChannel(answers=["yes"])
+    agent = make_agent(echo, minus, planner="none", channel=channel)
+    assert agent.do("page Bob at the desk").status == "declined" and not channel.questions
+    assert agent.do("page Ada at the front desk").outputs == {"answer": "u-1815"}
+
+
+@pytest.mark.parametrize("pointed", [[], [{"name": "who", "words": "Bob", "means": None}]])
+def test_a_model_cannot_match_another_value_of_a_fixed_input(repaired, make_agent, monkeypatch, pointed):
+    with model_server.ModelServer() as model:
+        model.configure(monkeypatch)
+        match = {"command": "it", "inputs": pointed, "more": None}
+        model.script(match, model_server.plan(action="decline", message="No."))
+        result = make_agent(echo, minus).do("page Bob at the desk")
+    assert (result.status, result.model["calls"]) == ("declined", 2)
+
+
+@pytest.mark.parametrize("text", ["u-1815", "{{ who }}: ada-notes"])
+def test_a_saved_repair_fixes_the_input_that_it_cannot_follow(make_agent, store, later, text):
+    steps = [step("bad", "minus", a="{{ who }}", b="{{ count }}")]
+    inputs = {"who": {"type": "string"}, "count": {"type": "integer"}}
+    store("it", phrasings=["page [Ada](who) [5](count) times"], inputs=inputs, steps=steps)
+    channel = ScriptedChannel(answers=["yes", "yes"])
+    planner = DeclaringInRounds([echoing(text, times="{{ count }}")])
+    make_agent(echo, minus, planner=planner, channel=channel).do("page Ada 5 times").check()
+    assert channel.questions[-1].text.endswith("only for this run's who.")
+    assert later.do("page Ada 1 times").status == "done"
+    assert later.do("page Bob 1 times").status == "declined"
