@@ -147,12 +147,13 @@ def compare(
 
 
 def _guesses(stored: Definition, bound: Json, said: Iterable[Any]) -> Iterator[Json]:
-    """Sets of inputs to try. One that is only part of an argument takes each of the request's values."""
+    """Sets of inputs to try. One inside an argument takes each of its choices, or of the request's values."""
     read = variables_used(stored.steps, stored.outputs)
     unbound = [name for name in stored.inputs if name in read and name not in bound]
     values = sorted(said, key=lambda value: value in bound.values())
     defaults = with_defaults(stored, {})
     choices = [[*values, defaults[name]] if name in defaults else values for name in unbound]
+    choices = [stored.inputs[name].get("enum", own) for name, own in zip(unbound, choices, strict=True)]
     return (bound | dict(zip(unbound, guess, strict=True)) for guess in product(*choices))
 
 

@@ -36,7 +36,7 @@ class SameStepsMatcher(Matcher):
         alike = [] if draft.unfinished else registry.calling({s.run for s in walk(plan.steps) if s.run})
         for index, stored in enumerate(command.definition for command in alike if command.definition):
             for ordered in self._orders(plan):
-                found = compare(stored, ordered, said, task.now.date(), registry)
+                found = compare(_with_outputs_of(plan, stored), ordered, said, task.now.date(), registry)
                 if found and not found.differences and task.inputs.items() <= found.inputs.items():
                     yield Candidate(
                         stored, how="it spells out the same steps", rank=(index,), values=found.inputs
@@ -55,6 +55,12 @@ class SameStepsMatcher(Matcher):
                     first = replace(one, arguments=other.arguments | {name: one.arguments[name]})
                     second = replace(other, arguments=one.arguments | {name: other.arguments[name]})
                     yield replace(plan, steps=(*before, first, second, *after))
+
+
+def _with_outputs_of(plan: Definition, stored: Definition) -> Definition:
+    """The stored command without the outputs that the plan lacks. One that reports more is the same job."""
+    outputs = {name: value for name, value in stored.outputs.items() if name in plan.outputs}
+    return replace(stored, outputs=outputs or stored.outputs)
 
 
 def _values_used(plan: Definition, request: Request) -> list[Any]:
