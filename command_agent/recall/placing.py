@@ -1,5 +1,6 @@
 """Giving a request's values to a command's inputs, where no phrasing says which is which."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +13,7 @@ from command_agent.core.values import as_text, leaves
 from command_agent.language.marks import Gap, parse_phrasing
 from command_agent.language.months import month_asked, month_of, moved, year_of
 from command_agent.language.text import TEXT
-from command_agent.language.tokens import fold
+from command_agent.language.tokens import bounded, fold
 from command_agent.language.vocabulary import DECISIVE, LINKS, PREPOSITIONS, word_set
 from command_agent.plans.slots import taught_values
 
@@ -37,6 +38,14 @@ def place(request: Request, definition: Definition, slots: Mapping[str, Slot], s
 def is_light(word: Word) -> bool:
     """Whether it adds nothing beside a command's name. "It" does: it points at an earlier result."""
     return (word.filler and word.said not in LINKS - {"and"}) or word.said in word_set("beside_command")
+
+
+def _form(text: str) -> str:
+    return re.sub(r"\d", "9", re.sub(r"[^\W\d_]+", "a", text))
+
+
+def _may_be_dated(text: str) -> bool:
+    return bool(re.search(r"\d", text) or month_of([text]))
 
 
 class _Placer:
@@ -68,8 +77,7 @@ class _Placer:
         for start, end in sorted(offered, key=lambda place: (place[0], -place[1])):
             self._place_value(start, end, offered[start, end])
         self._place_text()
-        if month:
-            self._follow(month)
+        self._follow(month)
         return replace(self.found, left=self.unplaced)
 
     def _candidates(self, slot: Slot) -> Iterator[Span]:
@@ -119,16 +127,47 @@ class _Placer:
         if len(slots) == 1 and between == self.unplaced:
             self._give(Capture(slots[0].name, self.request.text[first.start : last.end]), cue.start, last.end)
 
-    def _follow(self, month: Span) -> None:
-        """Each input whose taught value carries a month gets that value for the month that is asked for."""
+    def _follow(self, month: Span | None) -> None:
+        """Give each free input whose taught value is named after another input, or after a month."""
         taught = taught_values(self.definition)
-        old, first = month_of(taught.values()), month.value[0]
-        if old is None:
-            return
+        free = {name: taught[name] for name in self.free.keys() & taught.keys()}
+        paths = [name for name in sorted(free) if self.slots[name].kind.refers_to == "file"]
+        renamed = {name: self._renamed(name, taught) for name in paths}
+        if month and (old := month_of(taught.values())):
+            texts = {name: new for name, text in free.items() if (new := renamed.get(name, (text, ""))[0])}
+            self._follow_month(month, old, texts)
+        for name, (path, rest) in renamed.items():
+            # A number or a month that no input accounts for may be out of date.
+            if name in self.free and path not in ("", free[name]) and not _may_be_dated(rest):
+                self._give(Capture(name, path, vouched=True), 0, 0)
+
+    def _renamed(self, name: str, taught: Mapping[str, str]) -> tuple[str, str]:
+        """The taught path with this request's values of the other inputs, and what is left without them.
+
+        The first is empty if the path holds an input whose new value is unknown, or has another form.
+        """
+        given = {key: as_text(value) for key, value in self.request.task.inputs.items()}
+        given |= {capture.name: capture.text for capture in self.found.captures}
+        changes: dict[str, str] = {}
+        for other, old in taught.items():
+            is_telling = len(old) > 2 or other in taught[name]  # the 12 of week-12.csv, but not of out-12.csv
+            if other == name or not is_telling or month_of([old], clear=True):
+                continue
+            new = given.get(other, as_text(self.definition.inputs[other].get("default", "")))
+            for spell in (str.upper, str.lower, str):
+                if re.search(bounded(spell(old)), taught[name]):
+                    fits = _form(new) == _form(old) and changes.get(spell(old), new).lower() == new.lower()
+                    changes[spell(old)] = spell(new) if fits else ""
+        if not changes or not all(changes.values()):
+            return "" if changes else taught[name], taught[name]
+        pattern = re.compile("|".join(map(bounded, sorted(changes, key=len, reverse=True))))
+        return pattern.sub(lambda found: changes[found[0]], taught[name]), pattern.sub("", taught[name])
+
+    def _follow_month(self, month: Span, old: int, texts: Mapping[str, str]) -> None:
+        """Each of the texts that carries the month `old` is given for the month that is asked for."""
+        taught, first = taught_values(self.definition), month.value[0]
         values = {
-            name: text
-            for name in self.free.keys() & taught.keys()
-            if (text := moved(taught[name], old, first.month, first.year))
+            name: new for name, text in texts.items() if (new := moved(text, old, first.month, first.year))
         }
         if not values:
             return

@@ -139,6 +139,34 @@ def test_what_may_not_be_a_month_is_not_followed(agent, store, folder):
         assert sure(agent, f"{name} for May 2020") is None, name
 
 
+@pytest.mark.parametrize(
+    ("taught_path", "values", "path"),
+    [
+        ("acme-dues.csv", "customer=Globex", "globex-dues.csv"),
+        ("2020/Acme.csv", "customer=Globex year=2021", "2021/Globex.csv"),
+        ("dues-week-12.csv", "week=13", "dues-week-13.csv"),
+        ("acme-april.csv", "customer=Globex for May", "globex-may.csv"),
+        ("acme-april.csv", "for May", None),
+        ("acme-april.csv", "customer=Globex", None),
+        ("2020/Acme.csv", "customer=Globex", None),
+        ("acme-2019.csv", "customer=Globex", None),
+        ("acme-dues.csv", "customer=../Globex", None),
+        ("out-12.csv", "week=13", None),
+        ("dues.csv", "customer=Globex", None),
+    ],
+)
+def test_a_path_follows_the_inputs_that_it_is_named_after(agent, store, taught_path, values, path):
+    number, content = {"type": "integer"}, "{{ customer }} {{ year }} {{ week }}"
+    store(
+        "billing",
+        phrasings=[f"bill [Acme](customer) for [2020](year) week [12](week) in [{taught_path}](target)"],
+        inputs={"customer": {"type": "string"}, "year": number, "week": number, "target": {"format": "path"}},
+        steps=[{"id": "save", "run": "file.write", "with": {"path": "{{ target }}", "content": content}}],
+    )
+    match = sure(agent, f"run billing {values}")
+    assert (match and match.inputs.get("target")) == path
+
+
 def test_a_plain_number_does_not_follow_the_month(agent, store):
     document = copying("bank-2020-12.csv", "out-12.csv")
     document["inputs"]["limit"] = {"type": "integer", "default": 12}
