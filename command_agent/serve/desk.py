@@ -151,8 +151,9 @@ class Desk:
         if result is None or status != "waiting" or record["undone"]:
             return None
         stored = prompts.load(self.journal, name)
-        if stored is None and runs.status_of(self.journal, name) != "waiting":
-            return None  # Another process has just resumed it.
+        # A resume clears the prompt before it changes the status.
+        if stored is None and (self.journal.is_alive(name) or runs.status_of(self.journal, name) != status):
+            return None
         prompt = self._secret_prompt(name, record) or stored or replace(_GO_ON, preview=result.error or "")
         return self._as_pending(
             name,

@@ -145,6 +145,13 @@ def test_a_run_that_is_resumed_while_it_is_looked_at_asks_nothing(agent, make_ag
     assert (Desk(agent).waiting(), effects.made) == ([], ["x"])
 
 
+def test_a_run_asks_nothing_once_a_resume_has_cleared_its_prompt(agent, make_agent, effects, monkeypatch):
+    waiting, seen, clear = agent.run("note", {"text": "x"}), [], prompts.clear
+    monkeypatch.setattr(prompts, "clear", lambda *given: (clear(*given), seen.append(Desk(agent).waiting())))
+    make_agent(*effects.commands).resume(waiting.run)
+    assert (seen, effects.made) == ([[]], ["x"])
+
+
 def test_a_click_that_reaches_another_home_is_not_swallowed(slack, agent, effects, tmp_path):
     other = PlanningAgent(CommandRegistry(tmp_path / "other"), ScriptedChannel())
     agent.run("note", {"text": "x"})
