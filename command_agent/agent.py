@@ -219,11 +219,14 @@ class PlanningAgent:
 
     def _recall(self, task: Task, run: Run | None = None) -> Recollection:
         """With a run, a request that no wording fits gets one small call of that run's model."""
-        from command_agent.recall.model import ModelMatcher
         from command_agent.recall.recaller import Recaller
 
-        extra = [ModelMatcher(self.registry, run.model, isinstance(run.policy.save, str))] if run else []
-        return Recaller(self.registry, extra).recall(task)
+        if run is None:
+            return Recaller(self.registry).recall(task)
+        from command_agent.recall.model import ModelMatcher
+
+        matcher = ModelMatcher(self.registry, run.model, isinstance(run.policy.save, str))
+        return Recaller(self.registry, [matcher]).recall(task)
 
     def _solve(self, role: Role, plan: Plan) -> Done:
         """Execute, going back to the planner while it has more to say or a step stops the run; then learn."""

@@ -94,15 +94,19 @@ def period_readings(text: str, today: date) -> list[tuple[date, date]]:
 
 def lacks_year(text: str) -> bool:
     """Whether the text is a day such as "March 5", which `parse_date` takes to be in this year."""
-    return bool(re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, _words(text)))
+    return _has_date_parts(text) and bool(re.fullmatch(_WEEKDAY + _DAY_AND_MONTH, _words(text)))
 
 
 def date_readings(text: str) -> dict[DateOrder, datetime]:
     """What a written-out date means in each order that it can be read in. Time zones are ignored."""
-    words = re.sub(_ZONE, r"\1", _words(text)) if len(text) <= MAX_LENGTH else ""
-    if re.fullmatch(_VERSION, words):
+    if len(text) > MAX_LENGTH or not _has_date_parts(text):
         return {}
     orders: list[DateOrder] = ["day first", "month first"]
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return dict.fromkeys(orders, day) if (day := _parse(text, False)) else {}
+    words = re.sub(_ZONE, r"\1", _words(text))
+    if re.fullmatch(_VERSION, words):
+        return {}
     if numeric := re.fullmatch(_NUMERIC, words):
         months = {"day first": int(numeric["b"]), "month first": int(numeric["a"])}
         words = words.replace(". ", ".")
@@ -130,6 +134,11 @@ def shifted(day: date, *, days: int = 0, months: int = 0) -> date:
 
         day += relativedelta(months=months)
     return day + timedelta(days)
+
+
+def _has_date_parts(text: str) -> bool:
+    """Whether it has a digit and something else. This spares most words and numbers the long patterns."""
+    return not text.isdigit() and any(map(str.isdigit, text))
 
 
 def _words(text: str) -> str:
@@ -164,6 +173,8 @@ def _relative_day(words: str, today: date) -> date | None:
     if words in _NAMED_DAYS:
         return today + timedelta(_NAMED_DAYS[words])
     which, _, rest = words.partition(" ")
+    if not rest:
+        return None
     if which in _STEPS and rest in _WEEKDAYS:
         ahead = _WEEKDAYS[rest] - today.weekday()
         return today + timedelta({-1: ahead % 7 - 7, 0: ahead, 1: ahead % 7 or 7}[_STEPS[which]])
@@ -180,6 +191,8 @@ def _relative_day(words: str, today: date) -> date | None:
 
 
 def _period(words: str, today: date) -> tuple[date, date] | None:
+    if " " not in words:
+        return _calendar_period(words, today)
     if whole := re.fullmatch(rf"(last|previous|this|next) (?P<unit>week|{'|'.join(_MONTHS_IN)})", words):
         unit = whole["unit"]
         return _lasting(_moved(_start_of(unit, today), _STEPS[whole[1]], unit), unit)
@@ -201,7 +214,8 @@ def _calendar_period(words: str, today: date) -> tuple[date, date] | None:
         return _lasting(date(int(month[1]), int(month[2]), 1), "month")
     if quarter := re.fullmatch(r"q([1-4]) (\d{4})", words):
         return _lasting(date(int(quarter[2]), 3 * int(quarter[1]) - 2, 1), "quarter")
-    if re.fullmatch(rf"{_MONTH},? \d{{4}}", words) and (first := parse_date(f"1 {words}", today)):
+    is_month = " " in words and re.fullmatch(rf"{_MONTH},? \d{{4}}", words)
+    if is_month and (first := parse_date(f"1 {words}", today)):
         return _lasting(first, "month")
     return None
 

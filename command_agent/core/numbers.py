@@ -34,7 +34,8 @@ def read_number(text: str) -> int | float | None:
         number = as_decimal(found[1] + found[2].replace(",", ""))
         return None if number is None else as_json_number(number * (1000 if found[3] else 1))
     words = text.replace("-", " ").split()
-    return _add_up(words) if text[:1].isalpha() and _IN_WORDS.fullmatch(" ".join(words)) else None
+    ends_as_one = text[:1].isalpha() and (words[-1] in _VALUES or words[-1] in _SCALES)
+    return _add_up(words) if ends_as_one and _IN_WORDS.fullmatch(" ".join(words)) else None
 
 
 def _add_up(words: list[str]) -> int:

@@ -99,7 +99,7 @@ class Secrets:
             self.values[label] = text
             self._spellings = dict.fromkeys(_spellings_of(text), f"‹secret:{label}›") | self._spellings
             longest_first = sorted(self._spellings, key=len, reverse=True)
-            self._pattern = re.compile("|".join([PLACEHOLDER.pattern, *map(_as_pattern, longest_first)]))
+            self._pattern = lazy_compile("|".join([PLACEHOLDER.pattern, *map(_as_pattern, longest_first)]))
 
     def add_typed(self, request: str, inputs: Json | None = None) -> "Secrets":
         """Add the secrets that a request and its one-line inputs spell out."""

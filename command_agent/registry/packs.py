@@ -65,11 +65,11 @@ class Packs:
     def owner(self, name: str) -> Source | None:
         """The source that holds the name. A reserved pack keeps its names while it is switched off."""
         with self._lock:
-            prefix, dot, _ = name.partition(".")
-            reserved = [source for source in self._sources if source.reserved and dot]
+            (prefix, dot, _), sources = name.partition("."), self._sources
+            reserved = [source for source in sources if source.reserved and dot]
             reserved.sort(key=lambda source: source.name != prefix)
-            users = (s for s in self._sources if not s.standard and name.startswith(s.prefix))
-            later = (s for s in self._sources if s.standard and not s.reserved and s.name == prefix)
+            users = (s for s in sources if not s.standard and name.startswith(s.prefix))
+            later = (s for s in sources if s.standard and not s.reserved and s.name == prefix)
             possible = (*reserved, *filter(self._is_enabled, users), *later)
             return next((source for source in possible if name in self._names(source)), None)
 
