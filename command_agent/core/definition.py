@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -84,9 +84,16 @@ class Step:
         return next((value for value in self.arguments.values() if isinstance(value, Verbatim)), "")
 
     @property
+    def templates(self) -> list[Any]:
+        """The parts that may hold expressions, apart from `fill` and the steps inside."""
+        parts = (self.arguments, self.condition, self.for_each, self.repeat, self.outputs, self.expect)
+        return [part for part in parts if part]
+
+    @property
     def as_written(self) -> "Step":
         """Without the expectations that the learner added."""
-        return replace(self, expect=[each for each in self.expect if not each.get("learned")])
+        written = [each for each in self.expect if not each.get("learned")]
+        return self if written == self.expect else replace(self, expect=written)
 
     @classmethod
     def from_dict(cls, document: Json) -> "Step":
@@ -97,9 +104,8 @@ class Step:
         return cls(**fields)
 
     def to_dict(self) -> Json:
-        blank = Step(id="")
-        document = {key: getattr(self, name) for key, name in _STEP_KEYS.items()}
-        document = {key: value for key, value in document.items() if value != getattr(blank, _STEP_KEYS[key])}
+        own, blank = vars(self), vars(_BLANK_STEP)
+        document = {key: own[name] for key, name in _STEP_KEYS.items() if own[name] != blank[name]}
         if self.arguments:
             document["with"] = {
                 k: str(v) if isinstance(v, Verbatim) else v for k, v in self.arguments.items()
@@ -107,6 +113,9 @@ class Step:
         if self.listing == {}:
             document["list"] = True
         return document | ({"steps": _write_steps(self.steps)} if self.steps else {})
+
+
+_BLANK_STEP = Step(id="")
 
 
 @frozen(kw_only=True)
@@ -154,11 +163,23 @@ class Definition:
         document = {key: value for key, value in document.items() if value or key == "steps"}
         return {"format": max(format_needed(document), 1 + self.reads_last_run)} | document
 
-    @property
+    def readers(self, variable: str) -> list[Step]:
+        """The steps, at any depth, whose own expressions read the variable."""
+        return self._readers.get(variable, [])
+
+    @cached_property
+    def _readers(self) -> dict[str, list[Step]]:
+        readers: dict[str, list[Step]] = {}
+        for step in walk(self.steps):
+            for name in variables_in(step.templates):
+                readers.setdefault(name, []).append(step)
+        return readers
+
+    @cached_property
     def reads_last_run(self) -> bool:
         """An input or step of that name is the command's own, as in format 1."""
         own = {*self.inputs, *(name for step in walk(self.steps) for name in (step.id, step.item))}
-        templates = [self.outputs, *([*vars(step).values()] for step in walk(self.steps))]
+        templates = [self.outputs, *([step.templates, step.fill] for step in walk(self.steps))]
         mentions = [text for text in leaves(templates) if isinstance(text, str) and "last_run" in text]
         return "last_run" not in own and "last_run" in variables_in(mentions)
 

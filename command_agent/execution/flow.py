@@ -10,7 +10,7 @@ from typing import Any
 from command_agent.core.definition import Definition, Step, walk
 from command_agent.core.errors import AgentError, Failed, Invalid, ModelFailed, Unavailable, Unexpected
 from command_agent.core.events import Progress
-from command_agent.core.expressions import literal, sole_expression, variables_in
+from command_agent.core.expressions import literal, sole_expression
 from command_agent.core.values import Json, abridge, as_text
 from command_agent.execution import history, item_flow
 from command_agent.execution.approval.loops import LeftOut, is_left_out
@@ -23,12 +23,11 @@ from command_agent.execution.guards.assumptions import (
     check_reply,
     check_whole,
 )
-from command_agent.execution.rehearsal import Unknown, holds_unknown, is_unknown, list_unknown
-from command_agent.execution.replies.lookahead import as_used, check_ahead
+from command_agent.execution.rehearsal import Unknown, holds_unknown, is_known, is_unknown, list_unknown
+from command_agent.execution.replies.lookahead import Lookahead, as_used
 from command_agent.execution.replies.paging import fetch_all
 from command_agent.execution.replies.shapes import ReplyShapes, is_item
 from command_agent.execution.scope import Loop, Scope, complete_inputs
-from command_agent.journal.calls import top_step
 from command_agent.plans.walking import fill_templates, variables_read
 
 _LEFT_OUT = object()
@@ -41,12 +40,8 @@ def run_definition(definition: Definition, scope: Scope) -> Json:
 
 
 def _run_group(steps: Sequence[Step], outputs: Json, scope: Scope, parallel: int) -> Any:
-    needs = [_earlier_needs(steps, index) for index in range(len(steps))] if parallel > 1 else []
-    read = set(variables_in(outputs)).union(*map(variables_read, steps))
-    tasks = [
-        partial(_run_step, step, scope, steps[at + 1 :], outputs, is_read=step.id in read)
-        for at, step in enumerate(steps)
-    ]
+    needs, ahead = _needs(steps) if parallel > 1 else [], Lookahead(steps, outputs)
+    tasks = [partial(_run_step, step, scope, ahead) for step in steps]
     values = scope.run.pool.together(tasks, parallel, needs)
     if steps:
         item_flow.note_group(outputs, steps[-1], scope)
@@ -69,11 +64,10 @@ def _output(template: Any, scope: Scope) -> Any:
     return scope.render(template)
 
 
-def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json, *, is_read: bool) -> Any:
-    """`later` and `outputs` follow the step in its group, and `is_read` says whether its value is used."""
+def _run_step(step: Step, scope: Scope, ahead: Lookahead) -> Any:
     run, address = scope.run, scope.prefix + step.id
-    if not scope.prefix and later and not run.policy.rehearse and _may_write(step, scope):
-        _check_before_write(step, scope, later)
+    if not scope.prefix and not run.policy.rehearse and _may_write(step, scope):
+        ahead.check(step, scope.variables, partial(_calls_tool, scope=scope))
     statuses = {} if scope.prefix else run.statuses
     statuses[step.id] = "running"
     try:
@@ -88,16 +82,8 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json, *,
         elif step.repeat:
             value = _repeat(step, scope, address)
         else:
-            value = _once(step, scope, address, step.parallel)
-            is_reply = value is not None and not isinstance(value, Unknown)
-            if is_read and step.listing is None and _is_tool(step.run, scope) and is_reply:
-                seen = _shapes(scope).get(step.run)
-                value = as_used(value, step.as_written, later, outputs, run.plan.commands, seen)
-                run.calls[address] = replace(run.calls[address], output=value)
-            check_learned(step, value, address, scope)
-            if is_read and _is_tool(step.run, scope):
-                check_one_match(step, value, run)
-        if value is not _LEFT_OUT:
+            value = _single(step, scope, address, ahead)
+        if value is not _LEFT_OUT and step.expect:
             _check_expectations(step, scope.inner({step.id: value}))
     except (Failed, Invalid) as error:
         if isinstance(error, Failed) and error.step:
@@ -115,6 +101,20 @@ def _run_step(step: Step, scope: Scope, later: Sequence[Step], outputs: Json, *,
     return scope.variables[step.id]
 
 
+def _single(step: Step, scope: Scope, address: str, ahead: Lookahead) -> Any:
+    """The value of a step that is no loop."""
+    run, value = scope.run, _once(step, scope, address, step.parallel)
+    is_reply = is_known(value) and _is_tool(step.run, scope)
+    if is_reply and step.listing is None:
+        used = as_used(value, step, ahead, run.plan.commands, lambda: _shapes(scope).get(step.run))
+        if used is not value:
+            value, run.calls[address] = used, replace(run.calls[address], output=used)
+    check_learned(step, value, address, scope)
+    if is_reply:
+        check_one_match(step, value, scope)
+    return value
+
+
 def _is_tool(name: str, scope: Scope) -> bool:
     """Whether it is one of the user's own commands, whose replies can take any form."""
     return (
@@ -130,13 +130,11 @@ def _may_write(step: Step, scope: Scope) -> bool:
     return any(scope.run.plan.commands[part.run].effect == "write" for part in walk([step]) if part.run)
 
 
-def _check_before_write(step: Step, scope: Scope, later: Sequence[Step]) -> None:
-    """Only replies of the user's tools are looked at: the others' shapes were checked with the plan."""
-    calls = scope.run.calls.values()
-    tools = {name for name in {call.command for call in calls} if _is_tool(name, scope)}
-    replies = {top_step(call.address) for call in calls if call.command in tools}
-    if replies:
-        check_ahead([step, *later], scope.variables, replies)
+def _calls_tool(step: Step, scope: Scope) -> bool:
+    """Whether it does at any depth, in a group or a stored command."""
+    called = scope.run.plan.commands[step.run].definition if step.run else None
+    inner = called.steps if called else step.steps
+    return _is_tool(step.run, scope) or any(_calls_tool(part, scope) for part in inner)
 
 
 def _holds(step: Step, scope: Scope) -> bool:
@@ -220,7 +218,7 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
     if command.definition is None:
         output = perform(command, step, scope, address)
         item_flow.note_call(command, step, scope, address)
-        if output is not None and not isinstance(output, Unknown) and _is_tool(step.run, scope):
+        if is_known(output) and _is_tool(step.run, scope):
             if not is_page:  # `list` judges its own replies.
                 check_reply(step, address, scope)
             if not run.policy.rehearse:
@@ -259,6 +257,10 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
     return items
 
 
-def _earlier_needs(steps: Sequence[Step], index: int) -> set[int]:
-    read = variables_read(steps[index])
-    return {earlier for earlier in range(index) if steps[earlier].id in read}
+def _needs(steps: Sequence[Step]) -> list[set[int]]:
+    """For each step, the places of the earlier steps that it reads."""
+    places = {step.id: at for at, step in enumerate(steps)}
+    return [
+        {places[name] for name in variables_read(step) if places.get(name, at) < at}
+        for at, step in enumerate(steps)
+    ]

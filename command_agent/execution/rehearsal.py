@@ -34,6 +34,11 @@ def stands_in(command: Command, step: Step, scope: Scope, bound: Bound, address:
     return True
 
 
+def is_known(value: Any) -> bool:
+    """Whether a call really gave this value. A skipped step or a rehearsed write gives none."""
+    return value is not None and not isinstance(value, Unknown)
+
+
 def is_unknown(template: Any, scope: Scope) -> bool:
     return scope.run.policy.rehearse and any(
         holds_unknown(scope.variables.get(name)) for name in variables_in(template)

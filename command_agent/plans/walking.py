@@ -75,8 +75,7 @@ def arguments_of(step: Step, registry: Commands) -> Iterator[tuple[tuple[str | i
 
 def variables_read(step: Step) -> set[str]:
     """The variables that a step reads, with those that the steps inside it read."""
-    templates = [step.arguments, step.condition, step.for_each, step.repeat, step.outputs, step.expect]
-    return variables_in([*templates, fill_templates(step)]) | variables_used(step.steps)
+    return variables_in([step.templates, fill_templates(step)]) | variables_used(step.steps)
 
 
 def variables_used(steps: Iterable[Step], outputs: Json | None = None) -> set[str]:

@@ -106,11 +106,12 @@ def footprint_of(
     found = Footprint()
 
     def visit(definition: Definition, known: Mapping[str, Any], always: bool = True) -> None:
+        unconditional = {step.id for step in definition.steps if not step.condition}
         for step in walk(definition.steps):
             if not (command := commands.get(step.run)):
                 continue
             arguments = _known_arguments(step, known)
-            surely = always and not step.condition and step in definition.steps
+            surely = always and step.id in unconditional
             if inner := command.definition:
                 defaults = {
                     name: entry.get("default")
@@ -121,7 +122,7 @@ def footprint_of(
                 visit(inner, outer | defaults | arguments, surely)
                 continue
             templates = _stated(command, step.arguments)
-            if not step.condition and step in definition.steps:
+            if step.id in unconditional:
                 _refuse_empty(templates, known)
             unknown = {text for text in templates if not variables_in(text) <= known.keys()}
             texts = _stated(command, arguments) + likely_paths(command, arguments, locate)

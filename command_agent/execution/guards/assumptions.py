@@ -7,7 +7,7 @@ from typing import Any
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed, Unexpected
 from command_agent.core.values import abridge, as_text
-from command_agent.execution.rehearsal import Unknown
+from command_agent.execution.rehearsal import is_known
 from command_agent.execution.replies.judging import departure, quoted, reports_failure, tests_of
 from command_agent.execution.replies.lookups import is_lookup, lookup_of
 from command_agent.execution.replies.paging import more_remains, says_more
@@ -42,15 +42,14 @@ def check_whole(step: Step, address: str, scope: Scope) -> None:
 def check_learned(step: Step, value: Any, address: str, scope: Scope) -> None:
     """Stop if the step's value departs from what the taught run relied on."""
     run = scope.run
-    is_reply = step.run and value is not None and not isinstance(value, Unknown)
-    if is_reply and (text := departure(step, value, run.plan.commands[step.run])):
+    if step.run and is_known(value) and (text := departure(step, value, run.plan.commands[step.run])):
         _stop(_own_text(step, value, scope) or text, value, address, run)
 
 
-def check_one_match(step: Step, value: Any, run: Run) -> None:
+def check_one_match(step: Step, value: Any, scope: Scope) -> None:
     """Stop a new plan that would act on the first of several matches. Its own `expect` overrules this."""
-    plan = run.plan
-    if plan.route != "planned" or not plan.definition or step.expect or step not in [*walk(plan.steps)]:
+    run, plan = scope.run, scope.run.plan
+    if plan.route != "planned" or not plan.definition or step.expect or scope.owner:
         return
     lookup = lookup_of(step, value, plan.definition, run.task.request)
     if lookup and len(lookup.items) > 1 and any(c.effect == "write" for c in plan.commands.values()):

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from command_agent.core.command import Command
-from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.definition import Definition, Step
 from command_agent.core.errors import Failed
 from command_agent.core.expressions import expressions_in, render, variables_in
 from command_agent.core.patterns import lazy_compile
@@ -85,7 +85,7 @@ def tests_of(step: Step, plans: Iterable[Definition]) -> Iterator[str]:
     """The source of each expression or piece of code, written by the plan's author, that reads the step."""
     for plan in plans:
         templates: list[Any] = [plan.outputs]
-        for other in walk(plan.steps):
+        for other in plan.readers(step.id):
             own = [each["that"] for each in other.expect if not each.get("learned")]
             templates += [other.condition, other.for_each, other.repeat, other.arguments, other.outputs, own]
             if other.source and step.id in variables_in(other.arguments):

@@ -1,6 +1,6 @@
 """What a plan's later steps do with a tool's reply: whether they take it as a list, and whether it fits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from command_agent.core.schemas import types_of
 from command_agent.core.values import Json, leaves
 from command_agent.execution.replies.lists import items_in, payload, says_none_found
 from command_agent.execution.replies.shapes import Shape, is_item, lists_in
+from command_agent.plans.walking import variables_read
 
 # The keys under which a reply that is no object arrives: from any tool, and from an MCP tool.
 _WRAPPER_KEYS = ("result", "data", "results")
@@ -22,23 +23,50 @@ _COUNTS = {"length", "count", "first", "last", "index"}
 _TAKES_ANYTHING = {"", "if"}
 
 
+class Lookahead:
+    """A group's steps by the variables that they read, so that each check looks only at those concerned."""
+
+    def __init__(self, steps: Sequence[Step], outputs: Json) -> None:
+        self.outputs, self._steps = outputs, steps
+        self._places = {step.id: at for at, step in enumerate(steps)}
+        self._readers: dict[str, list[int]] = {}
+        for at, step in enumerate(steps):
+            for name in variables_read(step):
+                self._readers.setdefault(name, []).append(at)
+        self._replies: set[str] = set()
+        self._checked = 0  # how many steps had finished at the last check
+
+    def readers(self, step: Step) -> list[Step]:
+        """The later steps that read this one's value."""
+        return [self._steps[at] for at in self._readers.get(step.id, ()) if at > self._places[step.id]]
+
+    def check(self, write: Step, variables: Mapping[str, Any], calls_tool: Callable[[Step], bool]) -> None:
+        """Before a write, fail if it or a later step that is sure to run cannot read a tool's reply.
+
+        Only replies of the user's tools are looked at: the others' shapes were checked with the plan.
+        """
+        place = self._places[write.id]
+        finished, self._checked = self._steps[self._checked : place], place
+        self._replies.update(s.id for s in finished if variables[s.id] is not None and calls_tool(s))
+        if self._replies and write is not self._steps[-1]:
+            due = {at for step in finished for at in self._readers.get(step.id, ()) if at >= place}
+            _check_steps([self._steps[at] for at in sorted(due)], variables, self._replies)
+
+
 def as_used(
-    output: Json,
-    step: Step,
-    later: Sequence[Step],
-    outputs: Json,
-    commands: Mapping[str, Command],
-    seen: Shape,
+    output: Json, step: Step, ahead: Lookahead, commands: Mapping[str, Command], seen: Callable[[], Shape]
 ) -> Json:
     """The reply with one item or "none found" as a list, where the plan reads it as nothing but a list.
 
     A plan that looks at the reply in any other way, as by comparing its text, gets it unchanged.
+    `seen` gives the shape of the tool's earlier replies.
     """
     value: object = payload(output)
     if isinstance(value, list):
         return output
     command = commands[step.run]
-    uses = [use for use in _uses(later, [step.expect, outputs], commands) if use.variable == step.id]
+    everywhere = _uses(ahead.readers(step), [step.as_written.expect, ahead.outputs], commands)
+    uses = [use for use in everywhere if use.variable == step.id]
     keys = {str(use.keys[0]) for use in uses if use.keys and use.keys[0] in _WRAPPER_KEYS}
     keys -= {key for key in keys if isinstance(output.get(key), list)}
     ways = {_way(use) for use in uses}
@@ -48,7 +76,7 @@ def as_used(
     if value is output and keys & output.keys():
         return output
     is_none = isinstance(value, str) and says_none_found(value, command)
-    gave_lists = is_item(value, seen) if isinstance(value, dict) else bool(lists_in(seen))
+    gave_lists = is_item(value, seen()) if isinstance(value, dict) else bool(lists_in(seen()))
     counted = ways & _COUNTS and (gave_lists or is_none)
     if ways & _NEEDS_LIST or counted:
         return output | dict.fromkeys(keys, items_in(output, {}, command, lambda record: gave_lists))
@@ -58,13 +86,13 @@ def as_used(
     return output
 
 
-def check_ahead(steps: Sequence[Step], variables: Mapping[str, Any], replies: set[str]) -> None:
-    """Fail now if a step that is sure to run cannot read one of the `replies`, before more is written."""
-    for index, step in enumerate(steps):
-        pending = {other.id for other in steps[:index]}
-        known = {name: value for name, value in variables.items() if name not in pending}
+def _check_steps(steps: Sequence[Step], variables: Mapping[str, Any], replies: set[str]) -> None:
+    pending: set[str] = set()
+    for step in steps:
+        known = {name: variables[name] for name in variables_read(step) - pending if name in variables}
+        pending.add(step.id)
         try:
-            _check_step(step, known, replies - pending)
+            _check_step(step, known, {name for name in known if name in replies})
         except Failed as error:
             if error.step:
                 raise
@@ -85,7 +113,7 @@ def _check_step(step: Step, known: Json, replies: set[str]) -> None:
         for expression in expressions_in(step.arguments):
             if expression.variables() <= known.keys() and expression.variables() & replies:
                 expression.evaluate(known)
-        check_ahead(step.steps, known, replies)
+        _check_steps(step.steps, known, replies)
 
 
 def _way(use: Reference) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from command_agent.core.definition import Definition, Step, walk
+from command_agent.core.definition import Definition, Step
 from command_agent.core.expressions import expressions_in, sole_expression
 from command_agent.core.frozen import frozen
 from command_agent.core.references import Reference
@@ -25,7 +25,7 @@ class Lookup:
 
 def lookup_of(step: Step, value: Any, plan: Definition, request: str) -> Lookup | None:
     """None if the plan takes no first item of this value, or means the first of several."""
-    uses = [use for use in _uses(plan) if use.variable == step.id]
+    uses = _uses(plan, step.id)
     keys = next((keys for use in uses if (keys := _list_keys(use)) is not None), None)
     if keys is None or step.for_each is not None or step.repeat or not all(map(str.isidentifier, keys)):
         return None
@@ -43,7 +43,7 @@ def lookup_of(step: Step, value: Any, plan: Definition, request: str) -> Lookup 
 
 def is_lookup(step: Step, plan: Definition) -> bool:
     """Whether the plan takes nothing from the step but a first item."""
-    uses = [use for use in _uses(plan) if use.variable == step.id]
+    uses = _uses(plan, step.id)
     return bool(uses) and all(_list_keys(use) is not None for use in uses)
 
 
@@ -54,9 +54,13 @@ def _list_keys(use: Reference) -> tuple[str, ...] | None:
     return tuple(map(str, use.keys[:at])) if takes_first else None
 
 
-def _uses(plan: Definition) -> Iterator[Reference]:
-    templates: list[Any] = [plan.outputs]
-    for step in walk(plan.steps):
+def _uses(plan: Definition, variable: str) -> list[Reference]:
+    return [use for use in _references(plan.readers(variable), plan.outputs) if use.variable == variable]
+
+
+def _references(steps: list[Step], outputs: Any) -> Iterator[Reference]:
+    templates: list[Any] = [outputs]
+    for step in steps:
         templates += [step.arguments, step.condition, step.outputs]
         if (looped := sole_expression(step.for_each)) and looped.path:
             yield Reference(looped.path[0], tuple(looped.path[1:]), "for_each")
