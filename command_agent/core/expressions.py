@@ -110,7 +110,7 @@ def sole_expression(template: Any) -> Expression | None:
 
 
 def expressions_in(template: Any) -> list[Expression]:
-    texts = (leaf for leaf in leaves(template) if _has_braces(leaf))
+    texts = filter(_has_braces, leaves(template))
     return [part for text in texts for part in split(text) if isinstance(part, Expression)]
 
 

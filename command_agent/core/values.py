@@ -51,11 +51,17 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
+_CONTAINERS = (dict, list, tuple)
+
+
 def leaves(value: Any) -> Iterator[Any]:
     """Every scalar inside a value."""
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, _CONTAINERS):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from leaves(part)
+            if isinstance(part, _CONTAINERS):
+                yield from leaves(part)
+            else:
+                yield part
     else:
         yield value
 

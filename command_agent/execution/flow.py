@@ -16,7 +16,6 @@ from command_agent.execution import history, item_flow
 from command_agent.execution.approval.loops import LeftOut, is_left_out
 from command_agent.execution.binding import bind
 from command_agent.execution.call import perform
-from command_agent.execution.context import CallContext
 from command_agent.execution.guards.assumptions import (
     check_learned,
     check_one_match,
@@ -26,7 +25,7 @@ from command_agent.execution.guards.assumptions import (
 from command_agent.execution.rehearsal import Unknown, holds_unknown, is_known, is_unknown, list_unknown
 from command_agent.execution.replies.lookahead import Lookahead, as_used
 from command_agent.execution.replies.paging import fetch_all
-from command_agent.execution.replies.shapes import ReplyShapes, is_item
+from command_agent.execution.replies.shapes import is_item
 from command_agent.execution.scope import Loop, Scope, complete_inputs
 from command_agent.plans.walking import fill_templates, variables_read
 
@@ -106,7 +105,7 @@ def _single(step: Step, scope: Scope, address: str, ahead: Lookahead) -> Any:
     run, value = scope.run, _once(step, scope, address, step.parallel)
     is_reply = is_known(value) and _is_tool(step.run, scope)
     if is_reply and step.listing is None:
-        used = as_used(value, step, ahead, run.plan.commands, lambda: _shapes(scope).get(step.run))
+        used = as_used(value, step, ahead, run.plan.commands, lambda: run.shapes.get(step.run))
         if used is not value:
             value, run.calls[address] = used, replace(run.calls[address], output=used)
     check_learned(step, value, address, scope)
@@ -120,10 +119,6 @@ def _is_tool(name: str, scope: Scope) -> bool:
     return (
         bool(name) and not scope.run.plan.commands[name].learned and not scope.run.registry.is_standard(name)
     )
-
-
-def _shapes(scope: Scope) -> ReplyShapes:
-    return ReplyShapes.of(CallContext(scope.run))
 
 
 def _may_write(step: Step, scope: Scope) -> bool:
@@ -222,7 +217,7 @@ def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: boo
             if not is_page:  # `list` judges its own replies.
                 check_reply(step, address, scope)
             if not run.policy.rehearse:
-                _shapes(scope).note(step.run, output, run.secrets.mask)
+                run.shapes.note(step.run, output, run.secrets.mask)
         if not is_page:
             check_whole(step, address, scope)
         return output
@@ -248,7 +243,7 @@ def _list(step: Step, options: Json, scope: Scope, address: str) -> list[Any]:
         return _once(page, scope, f"{address}[{number}]" if number else address, parallel=1, is_page=True)
 
     def is_known_item(record: Json) -> bool:
-        return is_item(record, _shapes(scope).get(step.run))
+        return is_item(record, scope.run.shapes.get(step.run))
 
     command = scope.run.plan.commands[step.run]
     items = fetch_all(options, command, scope.render(step.arguments), call, is_known_item)

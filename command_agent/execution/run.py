@@ -33,12 +33,14 @@ from command_agent.core.values import Json, abridge, as_text, sha256
 from command_agent.execution import alerts
 from command_agent.execution.events import EventDispatcher
 from command_agent.execution.item_tracker import ItemTracker
+from command_agent.execution.replies.shapes import SHAPES_OWNER, ReplyShapes
 from command_agent.execution.tally import Tally, remember_writes
 from command_agent.execution.threads import StepPool
 from command_agent.journal import prompts, runs
 from command_agent.journal.calls import CallLog, what_to_check
 from command_agent.journal.journal import Claim, Journal, Statement
 from command_agent.journal.record import Caller, Plan, Policy, Record
+from command_agent.journal.storage import Storage
 from command_agent.models.access import ModelAccess
 from command_agent.registry.registry import CommandRegistry
 
@@ -124,6 +126,7 @@ class Run:
         self._events = EventDispatcher(listeners, self.secrets)
         self.model: Model = ModelAccess(self.settings, model, secrets=self.secrets, tell=self.tell)
         self.log = CallLog(None if record.policy.rehearse else journal, id, self.secrets)
+        self.shapes = ReplyShapes(Storage(journal, SHAPES_OWNER))
         self.pool = StepPool(outlast_waits=record.policy.answering is not None)
         self.cleanup = ExitStack()
         self.claim: Claim | None = None

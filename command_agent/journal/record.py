@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import field, fields
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -135,7 +136,7 @@ class Plan:
         """The inputs that have a value."""
         return {name: value for name, value in self.inputs.items() if value is not None}
 
-    @property
+    @cached_property
     def document(self) -> Json | None:
         """The steps with their inputs' values, as `--plan` accepts them."""
         return self.definition.with_values(self.inputs).to_dict() if self.definition else None

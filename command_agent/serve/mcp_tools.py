@@ -15,7 +15,7 @@ from command_agent.core.secrets import Secrets
 from command_agent.core.task import MAX_REQUEST_LENGTH, Task, named_outputs
 from command_agent.core.values import Json, as_text
 from command_agent.execution.executor import new_task
-from command_agent.execution.replies.shapes import OWNER, ReplyShapes
+from command_agent.execution.replies.shapes import SHAPES_OWNER, ReplyShapes
 from command_agent.journal.storage import Storage
 from command_agent.planning.model import plan_from_reply, planning_brief
 from command_agent.plans.walking import command_of
@@ -130,7 +130,7 @@ def _do(
 
 
 def _brief(agent: PlanningAgent, request: str, inputs: Json | None = None, find: str = "") -> Result:
-    shapes = ReplyShapes(Storage(agent.executor.journal, OWNER))
+    shapes = ReplyShapes(Storage(agent.executor.journal, SHAPES_OWNER))
     brief = planning_brief(_task(request, inputs), agent.registry, find, shapes)
     return Result("done", outputs={"brief": Secrets(agent.registry.settings).mask(brief)})
 

@@ -25,8 +25,10 @@ LEADING_INPUT = lazy_compile(r"\{\{\s*(\w+)\s*\}\}(?:/|$)")
 
 def paths_of(command: Command, arguments: Json) -> list[str]:
     """The paths that the command declares, by its schema or its `paths`."""
+    if command.paths is None:
+        return _stated(command, arguments)
     with as_agent_error():
-        return _stated(command, arguments) + list(command.paths(arguments) if command.paths else ())
+        return [*_stated(command, arguments), *command.paths(arguments)]
 
 
 def likely_paths(command: Command, arguments: Json, locate: Locate) -> list[str]:

@@ -15,7 +15,7 @@ from command_agent.core.values import Json, as_decimal
 
 FORMAT = 1
 
-OWNER = "command-agent/reply-shapes"
+SHAPES_OWNER = "command-agent/reply-shapes"
 _SAMPLE = 50
 _MOST_KEYS = 60
 _DEEPEST = 5
@@ -31,10 +31,11 @@ class ReplyShapes:
 
     def __init__(self, storage: MutableMapping[str, Any]) -> None:
         self._storage = storage
+        self._noted: dict[str, Shape] = {}
 
     @classmethod
     def of(cls, context: Context) -> "ReplyShapes":
-        return cls(context.storage(OWNER))
+        return cls(context.storage(SHAPES_OWNER))
 
     def get(self, name: str) -> Shape:
         """Empty if the command has never replied. A newer format counts as that, and is left alone."""
@@ -43,10 +44,13 @@ class ReplyShapes:
 
     def note(self, name: str, reply: Any, mask: Callable[[Shape], Shape]) -> None:
         """`mask` hides secrets, in case one is a key."""
+        if (latest := mask(shape_of(reply))) == self._noted.get(name):
+            return
+        self._noted[name] = latest
         stored = self._storage.get(name) or {"format": FORMAT, "shape": {}}
         if stored["format"] != FORMAT:
             return
-        if (shape := merged([stored["shape"], mask(shape_of(reply))])) != stored["shape"]:
+        if (shape := merged([stored["shape"], latest])) != stored["shape"]:
             self._storage[name] = {"format": FORMAT, "shape": shape}
 
 
