@@ -23,6 +23,13 @@ from command_agent.core.patterns import lazy_compile
 
 _COMMENT = lazy_compile(r"```\w*|#.*: .*")
 _MOST_CHOICES = 6
+_MANY_ROWS = 6
+_FORMS = {
+    "link": re.compile(r"[a-z]+://\S+"),
+    "address": re.compile(r"[^@\s]*@[^@\s]+"),
+    "path": re.compile(r"(?:[~.]*/|[A-Za-z]:\\).+"),
+    "dotted": re.compile(r".*\w\.[A-Za-z]\w{1,4}"),
+}
 
 
 def find_header(lines: list[Line], header_row: int | None, notes: list[str]) -> tuple[int, bool]:
@@ -155,21 +162,49 @@ def _is_like_next(table: list[Line]) -> bool:
 
 
 def _is_like_its_column(table: list[Line]) -> bool:
-    """Whether, in a table of text alone, a first cell comes again below or is a code like all of those."""
+    """Whether a first line of text is like the rows: a cell has the form of those below, or is among them.
+
+    A name over numbers, dates or cells of another form speaks for a header, and outweighs a mere repeat.
+    """
     first, below = table[0], [line for line in table[1:] if line != table[0]]
-    if not all(map(is_labels, table)):
-        return False
+    shares_form = is_repeated = is_name = False
     for index, cell in enumerate(first):
         column = cells_at(below, index)
-        is_code = bool(_code_marks(cell)) and {*map(_code_marks, column)} == {_code_marks(cell)}
-        if is_code or cell in column:
-            return True
-    return False
+        if kind(cell) != "text" or not column:
+            continue
+        if 2 * sum(kind(other) != "text" for other in column) > len(column):
+            return False
+        form, forms = _form(cell), [_form(other) for other in column]
+        if form and 2 * forms.count(form) > len(forms):
+            shares_form |= _is_among_its_kind(cell, form, first, column)
+        elif not form and 2 * forms.count("") < len(forms):
+            is_name = True
+        keys = {*map(cell_key, column)}
+        # A column that holds only its own name, or nothing, is how forms export a tick.
+        is_ticks = len(keys) == 1 and len(column) < len(below)
+        # Among many cells that all differ, one may well be the column's name, as in a list of fields.
+        is_chance = len(first) > 1 and len(keys) == len(column) >= _MANY_ROWS
+        is_repeated |= cell_key(cell) in keys and not (is_ticks or is_chance)
+    return shares_form or (is_repeated and not is_name)
 
 
-def _code_marks(cell: object) -> str:
-    """What sets an address, a link or an id apart from words. Any digits count as one 0."""
-    return "".join(sorted({*re.findall(r"[0@]|://", re.sub(r"\d", "0", cell_text(cell)))}))
+def _form(cell: object) -> str:
+    """What sets an address, a link, a file's name or a code apart from words. Empty for words."""
+    text = cell_text(cell).strip()
+    if named := next((name for name, pattern in _FORMS.items() if pattern.fullmatch(text)), None):
+        return named
+    numbers = len(re.findall(r"\d+", text))
+    if numbers > 1:
+        return "numbers " + "".join(sorted({*re.findall(r"\W", text)}))
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+(?: [^\W\d]+)*", "a", text)) if numbers else ""
+
+
+def _is_among_its_kind(cell: object, form: str, line: Line, column: list[object]) -> bool:
+    """Headers also have dots and numbers: `user.name`, or `Room 1` beside `Room 2`."""
+    if form == "dotted":
+        return cell_key(cell).rpartition(".")[2] in {cell_key(other).rpartition(".")[2] for other in column}
+    stem, names = re.sub(r"\d+$", "", cell_key(cell)), {*map(cell_key, line)}
+    return not {f"{stem}1", f"{stem}2"} <= names
 
 
 def _kinds_named(table: list[Line]) -> set[str]:
