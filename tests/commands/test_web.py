@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import socket
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,10 +57,10 @@ def drip(handler):
 
 
 @contextmanager
-def serving():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+def serving(address="127.0.0.1", port=0):
+    with ThreadingHTTPServer((address, port), Handler) as server:
         server.routes, server.seen, server.closing = {}, [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"http://{address}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.closing.set()
@@ -215,3 +216,24 @@ def test_search_asks_the_configured_server(make_agent, site, monkeypatch):
     for route in (answer(status=403), answer(b"<html>", kind="text/html")):
         site.routes["/search"] = route
         assert "search.formats" in search().error
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only one loopback address")
+@pytest.mark.parametrize("target", ["other.test", "site.test"])
+def test_a_name_that_changes_its_address_is_not_followed_inward(agent, site, monkeypatch, target):
+    """127.0.0.1 stands for a public address. Each name gives it once, and 127.0.0.2 from then on."""
+    port, asked = site.server_port, []
+
+    def resolve(host, port, *_, **__):
+        address = "127.0.0.2" if host in asked else "127.0.0.1"
+        asked.append(host)
+        return [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port or 0))]
+
+    with serving("127.0.0.2", port) as inner:
+        site.routes["/"] = answer(status=302, Location=f"http://{target}:{port}/next", Connection="close")
+        site.routes["/next"], inner.routes["/next"] = answer("public"), answer("private")
+        monkeypatch.setattr(socket, "getaddrinfo", resolve)
+        monkeypatch.setattr(fetch, "ip_address", lambda text: SimpleNamespace(is_global=text == "127.0.0.1"))
+        result = agent.run("web.request", {"url": f"http://site.test:{port}/"}).check()
+    assert (result.outputs["body"], inner.seen) == ("public", [])
+    assert site.seen[-1].headers["Host"] == f"{target}:{port}"

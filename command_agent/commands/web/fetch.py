@@ -48,6 +48,26 @@ class Reply:
         return self.content.decode(self.encoding, errors="replace").removeprefix("\ufeff")
 
 
+class _OneLookupLoop(asyncio.SelectorEventLoop):
+    """Looks up each host once, so that the addresses that are checked are those that are connected to.
+
+    The HTTP client resolves names through its event loop. A name's owner could answer a second lookup with
+    a private address.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lookups: dict[str, asyncio.Task[list[Any]]] = {}
+
+    async def getaddrinfo(self, host: Any, port: Any, **_: Any) -> list[Any]:
+        name = (host.decode() if isinstance(host, bytes) else host).lower()
+        if name not in self._lookups:
+            lookup = super().getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)
+            self._lookups[name] = self.create_task(lookup)
+        found = await self._lookups[name]
+        return [(*kind, (address[0], int(port or 0), *address[2:])) for *kind, address in found]
+
+
 def fetch(
     method: str,
     url: str,
@@ -58,9 +78,13 @@ def fetch(
     body: Any = None,
 ) -> Reply:
     request = _request(method, url, query or {}, headers or {}, body)
-    # httpx times each read. Only asyncio can time the whole exchange, which a slow server could drag out.
-    exchange = _exchange(request, timeout)
-    reply: Reply = wait_for(exchange) if _loop_is_running() else asyncio.run(exchange)
+
+    def exchange() -> Reply:
+        # httpx times each read. Only asyncio can time the whole exchange, which a slow server could drag out.
+        with asyncio.Runner(loop_factory=_OneLookupLoop) as runner:
+            return runner.run(_exchange(request, timeout))
+
+    reply: Reply = wait_for(asyncio.to_thread(exchange)) if _loop_is_running() else exchange()
     _check_status(request, reply)
     return reply
 
