@@ -29,10 +29,13 @@ from command_agent.core.task import MAX_REQUEST_LENGTH, Task
 from command_agent.core.values import Json
 from command_agent.execution import history
 from command_agent.execution.binding import note_secrets
+from command_agent.execution.faults import as_agent_error
+from command_agent.execution.files.disk import is_half_written, repair
 from command_agent.execution.files.paths import footprint_of
 from command_agent.execution.files.undo import Undone, undo_changes
 from command_agent.execution.flow import run_definition
 from command_agent.execution.guards.jobs import its_turn
+from command_agent.execution.guards.locks import holding
 from command_agent.execution.guards.overwrites import remember_outputs
 from command_agent.execution.guards.repeats import replace_steps
 from command_agent.execution.preparation import check_model_is_set, checked, named_plan, require_json
@@ -40,7 +43,7 @@ from command_agent.execution.run import Done, HandOff, NeedsPlan, Outcome, Run, 
 from command_agent.execution.scope import Scope
 from command_agent.execution.tally import Tally, most_writes
 from command_agent.execution.unchanged import why_unchanged
-from command_agent.journal import prompts, queue, runs
+from command_agent.journal import changes, prompts, queue, runs
 from command_agent.journal.calls import settle_first, what_to_check
 from command_agent.journal.journal import Claim, Journal
 from command_agent.journal.record import Plan, Policy, Record
@@ -175,7 +178,6 @@ class CommandExecutor:
         def resume() -> Done | None:
             run.tell(RunStarted())
             prompts.clear(self.journal, id)
-            queue.drop_left_over(self.journal, id)
             if check := what_to_check(self.journal, id):
                 raise Unsure(check)
             history.start_over(run)
@@ -298,12 +300,23 @@ class CommandExecutor:
         elif run.caller.root:
             raise Invalid(f"Run {id} is part of another. Go on with: command-agent resume {run.caller.root}")
         run.record = record_of(_with_secrets(run, document))
+        queue.drop_left_over(self.journal, id)
+        _repair_files(run, finish=settle == "skip")
         if settle:
             settle_first(self.journal, id, settle)
         run.log.load(lambda value: _with_secrets(run, value), to_go_on=True)
         if run.plan.definition:
             run.update(plan=checked(run, run.plan, run.plan.definition, run.plan.values))
         return run
+
+
+def _repair_files(run: Run, *, finish: bool) -> None:
+    """A crash may have left a file half written. `finish` is for a write that is to be taken as made."""
+    changed = {Path(change["path"]) for *_, change in changes.to_undo(run.journal, [run.id])}
+    with as_agent_error():
+        for path in filter(is_half_written, changed):
+            with holding(run.journal, run.id, [path]):
+                repair(path, finish=finish)
 
 
 def _with_secrets(run: Run, value: Any) -> Any:

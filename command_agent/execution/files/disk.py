@@ -6,10 +6,13 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice, zip_longest
 from pathlib import Path
 from uuid import uuid4
 
 Produce = Callable[[Path], object]
+
+_BLOCK = 65_536
 
 
 def state_of(path: Path) -> str | None:
@@ -28,7 +31,8 @@ def replace_file(
     """Have `produce` fill a draft beside the file, then swap it in. `mode` is for a file that is new.
 
     A file that is there keeps its mode, owner and hard links. Where a swap would lose the last two, the
-    finished draft is copied into the file itself. `check` is called at the last moment, and may raise.
+    finished draft is copied into the file itself, which `repair` makes whole after a crash. `check` is called
+    at the last moment, and may raise.
     """
     draft, exists = draft_beside(path), path.is_file() and not path.is_symlink()
     try:
@@ -36,14 +40,38 @@ def replace_file(
         produce(draft)
         in_place = exists and (path.stat().st_nlink > 1 or not _copy_attributes(path, draft))
         sync(draft)
-        check()
         if in_place:
-            _overwrite(path, draft)
+            _write_in_place(path, draft, check)
         else:
+            check()
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     sync(path.parent)
+
+
+def is_half_written(path: Path) -> bool:
+    """Whether a write in place has begun and not ended."""
+    return all(
+        side.is_file()
+        and not side.is_symlink()
+        and (sys.platform == "win32" or side.stat().st_uid == os.geteuid())
+        for side in _old_and_new(path)
+    )
+
+
+def repair(path: Path, *, finish: bool = False) -> None:
+    """Give a half-written file its old content, or with `finish` the new. One edited since is left alone."""
+    if not is_half_written(path):
+        return
+    old, new = _old_and_new(path)
+    if _is_mix(path, old, new):
+        _overwrite(path, new if finish else old)
+        if not finish:
+            with suppress(OSError):  # So that it is as the run read it.
+                os.utime(path, ns=(old.stat().st_atime_ns, old.stat().st_mtime_ns))
+    new.unlink()
+    old.unlink()
 
 
 def move_file(source: Path, target: Path) -> None:
@@ -116,6 +144,46 @@ def _copy_attributes(original: Path, draft: Path) -> bool:
         return False
     shutil.copystat(original, draft)
     os.utime(draft)
+    return True
+
+
+def _old_and_new(path: Path) -> tuple[Path, Path]:
+    """Where both contents lie during a write in place."""
+    name = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
+    return path.with_name(f".{name}.old.command-agent"), path.with_name(f".{name}.new.command-agent")
+
+
+def _write_in_place(path: Path, draft: Path, check: Callable[[], object]) -> None:
+    old, new = _old_and_new(path)
+    new.unlink(missing_ok=True)
+    try:
+        place_copy(path, old, 0o600, [draft.stat().st_uid, draft.stat().st_gid])
+        check()
+        draft.replace(new)
+        sync(path.parent)
+        _overwrite(path, new)
+        new.unlink()
+    except BaseException:
+        with suppress(OSError):
+            repair(path)
+        raise
+    finally:
+        if not new.exists():
+            old.unlink(missing_ok=True)
+
+
+def _is_mix(path: Path, old: Path, new: Path) -> bool:
+    """Whether the file is neither content, and has at each place the byte that one of them has there."""
+    if not path.is_file() or state_of(path) in (state_of(old), state_of(new)):
+        return False
+    if path.stat().st_size < min(old.stat().st_size, new.stat().st_size):
+        return False
+    with path.open("rb") as file, old.open("rb") as before, new.open("rb") as after:
+        while block := file.read(_BLOCK):
+            one, other = before.read(_BLOCK), after.read(_BLOCK)
+            places = islice(zip_longest(block, one, other), len(block))
+            if block not in (one, other) and any(byte not in either for byte, *either in places):
+                return False
     return True
 
 

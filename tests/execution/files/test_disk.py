@@ -1,5 +1,7 @@
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -61,3 +63,74 @@ def test_a_private_files_content_is_never_in_an_open_draft_and_folders_are_synce
     result = agent.run("file.write", {"path": "a.txt", "content": "new"}).check()
     assert modes == {0o600}
     assert {folder.stat().st_ino, agent.executor.journal.folder_of(result.run).stat().st_ino} <= synced
+
+
+OLD, NEW = "a,b\n" + "1,old\n" * 50, "a,b\n" + "2,newer\n" * 30
+
+# Dies as `kill -9` would, or with an error, halfway through the copy into the file itself.
+CRASH = """
+import os, shutil, sys
+from command_agent.cli.app import run_app
+
+def half(source, target, *_):
+    if target.mode != "rb+":
+        return copy(source, target)
+    shutil.copyfileobj = copy
+    target.write(source.read(100))
+    target.flush()
+    {end}
+
+copy, shutil.copyfileobj = shutil.copyfileobj, half
+run_app(sys.argv[1:])
+"""
+
+
+def crash(*words, end="os._exit(9)"):
+    subprocess.run([sys.executable, "-c", CRASH.format(end=end), *words], capture_output=True)
+
+
+@pytest.fixture
+def linked(folder, store):
+    """The second name of a file that the command `edit` reads and rewrites."""
+    (folder / "a.txt").write_text(OLD)
+    (folder / "b.txt").hardlink_to(folder / "a.txt")
+    write = {"id": "write", "run": "file.write", "with": {"path": "a.txt", "content": NEW}}
+    store("edit", steps=[{"id": "read", "run": "file.read", "with": {"path": "a.txt"}}, write])
+    return folder / "b.txt"
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "content"),
+    [
+        (["undo"], 0, OLD),
+        (["resume"], 5, OLD),
+        (["resume", "--redo"], 0, NEW),
+        (["resume", "--skip"], 0, NEW),
+    ],
+    ids=["undo", "resume", "redo", "skip"],
+)
+def test_a_half_written_file_is_made_whole(cli, linked, folder, words, code, content):
+    crash("run", "edit", "--yes")
+    assert linked.read_text() not in (OLD, NEW)
+    done = cli(*words, cli("runs", "--json").json[0]["run"], *["--yes"] * (words[0] == "resume"))
+    assert (done.code, linked.read_text()) == (code, content)
+    assert sorted(path.name for path in folder.iterdir()) == ["a.txt", "b.txt"]
+
+
+def test_a_half_undone_file_is_made_whole(cli, linked):
+    run = cli("run", "edit", "--yes", "--json").json["run"]
+    crash("undo", run)
+    assert linked.read_text() not in (OLD, NEW)
+    assert (cli("undo", run).code, linked.read_text()) == (0, OLD)
+
+
+def test_a_half_written_file_that_someone_has_mended_is_left(cli, linked):
+    crash("run", "edit", "--yes")
+    linked.write_text(mended := OLD.replace("old", "own"))
+    assert (cli("undo", cli("runs", "--json").json[0]["run"]).code, linked.read_text()) == (1, mended)
+
+
+@pytest.mark.parametrize("error", ["KeyboardInterrupt", "OSError(5, 'Input/output error')"])
+def test_an_error_midway_leaves_the_old_content(linked, error):
+    crash("run", "edit", "--yes", end=f"raise {error}")
+    assert linked.read_text() == OLD
