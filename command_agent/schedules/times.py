@@ -17,6 +17,13 @@ _TIME = re.compile(r"\bat (?:(noon|midnight)|(\d{1,2})(?:[:.](\d\d))? ?(am|pm)?)
 _DAY_OF_MONTH = re.compile(
     r"(?:on )?(?:the )?(\d{1,2}|first)(?:st|nd|rd|th)?(?: day)? of (?:every|each|the) month"
 )
+_DAY_NAME = "|".join(_DAYS)
+_RECURRING = re.compile(
+    rf"""(?:every|each)\ (?:\w+\ )?(?:{_DAY_NAME}|minute|hour|day|week|month|year|morning|evening|night)s?\b
+    | (?:hourly|daily|nightly|weekly|monthly|yearly)\b
+    | (?:on\ )?(?:{_DAY_NAME})s\b""",
+    re.VERBOSE,
+)
 
 
 def check_cron(expression: str) -> str:
@@ -40,6 +47,12 @@ def times_after(cron: str, start: datetime) -> Iterator[datetime]:
     from cronsim import CronSim
 
     return (time.astimezone() for time in CronSim(cron, start.astimezone().replace(tzinfo=None)))
+
+
+def is_recurring(words: str) -> bool:
+    """Whether the words are meant as a schedule, even one that `cron_from_words` refuses with a reason."""
+    text = " ".join(_TIME.sub("", words.lower().replace(",", " "), count=1).split())
+    return bool(_RECURRING.match(text) or _DAY_OF_MONTH.match(text))
 
 
 def cron_from_words(words: str) -> str:

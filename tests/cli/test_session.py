@@ -4,6 +4,7 @@ import shutil
 import pytest
 from conftest import SAMPLES, exit_code
 from model_server import ModelServer, plan, step
+from schedule_fixtures import crontab  # noqa: F401
 
 from command_agent.cli.session.shortcuts import save
 from command_agent.cli.session.state import Session
@@ -367,3 +368,24 @@ def test_a_lesson_needs_no_embedding_model(sit_down, cli, tmp_path):
     person.type("done", "Save this as")
     assert "Saved as" in person.type("yes")
     assert cli("do", "zhuzh up april.csv", "--json", env=offline).json["route"] == "recalled"
+
+
+@pytest.mark.usefixtures("crontab")
+def test_a_command_with_a_recurring_time_is_scheduled_and_not_run(sit_down, store, cli, folder):
+    add = {"id": "add", "run": "file.append", "with": {"path": "log.txt", "content": "{{ text }}"}}
+    store("log", inputs={"text": {"type": "string", "default": "hi"}}, steps=[add])
+    person = sit_down()
+    lines = {
+        "run log every Monday at 7": "0 7 * * 1",
+        'log text="every day" on weekdays at 17:30': "30 17 * * 1-5",
+        "At 6am on the 1st of every month, run log.": "0 6 1 * *",
+    }
+    for line in lines:
+        person.type(line, "Schedule log?")
+        assert "Scheduled as" in person.type("y")
+    assert "Cannot tell when" in person.type("run log every other Monday at 7")
+    assert "at what time" in person.type("schedule log every Friday")
+    assert {each["cron"] for each in cli("schedule", "--json").json} == {*lines.values()}
+    assert not (folder / "log.txt").exists()
+    person.approve('log text="every Monday at 7"')
+    assert (folder / "log.txt").read_text() == "every Monday at 7\n"

@@ -14,7 +14,7 @@ from command_agent.cli.app import as_error
 from command_agent.cli.output import report_error
 from command_agent.cli.session.completion import SessionCompleter
 from command_agent.cli.session.history import PrivateHistory
-from command_agent.cli.session.shortcuts import run_shortcut
+from command_agent.cli.session.shortcuts import run_shortcut, run_subcommand
 from command_agent.cli.session.state import Session
 from command_agent.cli.session.words import split_words
 from command_agent.conversation.memory import Address
@@ -23,6 +23,7 @@ from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
 from command_agent.schedules.scheduler import attention_line, needs_attention
+from command_agent.schedules.times import is_recurring
 
 RECAP_MESSAGES = 6
 
@@ -106,7 +107,24 @@ def _act(session: Session, line: str) -> None:
     first, *rest = line.split(maxsplit=1)
     if first.startswith("@"):
         run_shortcut(session, first[1:].lower() or "help", "".join(rest))
+    elif words := _as_schedule(session, line):
+        run_subcommand("schedule", "", "add", *words)
     elif _CALL.fullmatch(line) and (rest or first in session.agent.registry.names()):
         session.run(first, options.read_inputs(split_words("".join(rest)), None))
     else:
         session.request(line)
+
+
+def _as_schedule(session: Session, line: str) -> list[str] | None:
+    """The name, time and inputs in "run NAME every Monday at 7 target=a.csv", whichever comes first."""
+    try:
+        words = split_words(line)
+    except Invalid:
+        return None
+    plain = [word.strip(",") for word in words if "=" not in word]
+    verb = next((at for at, word in enumerate(plain) if word.lower() in ("run", "schedule")), None)
+    before, after = ([], plain) if verb is None else (plain[:verb], plain[verb + 1 :])
+    when = " ".join([*before, *after[1:]])
+    if after and is_recurring(when) and (name := after[0].rstrip(".")) in session.agent.registry.names():
+        return [name, when, *(word for word in words if "=" in word)]
+    return None

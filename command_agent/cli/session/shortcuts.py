@@ -51,16 +51,16 @@ def undo(session: Session, words: str) -> None:
     """Reverse the last run that wrote, or the run with this id."""
     if not (words := words or session.last_writer() or ""):
         raise Invalid("This session has no writes to undo. For an earlier run: @runs, then @undo ID.")
-    _subcommand("undo", words)
+    run_subcommand("undo", words)
 
 
 def edit(session: Session, words: str) -> None:
     """Change a stored command in words, or with only its name in $EDITOR."""
     name, _, change = words.partition(" ")
     if not change.strip() or change.lstrip().startswith("-"):
-        _subcommand("edit", words)
+        run_subcommand("edit", words)
     else:
-        _subcommand("edit", name, "--say", change.strip())
+        run_subcommand("edit", name, "--say", change.strip())
 
 
 def model(session: Session, name: str) -> None:
@@ -81,7 +81,7 @@ def agent(session: Session, name: str) -> None:
     if name:
         session.profile = None if name == "none" else name
     else:
-        _subcommand("agents", "")
+        run_subcommand("agents", "")
     say(f"Agent: {session.profile or 'none'}.")
 
 
@@ -95,7 +95,7 @@ def show_help(session: Session, name: str) -> None:
     """Show this, or the options of one @ command."""
     name, summaries = name.removeprefix("@"), describe_all(session)
     if name in SHARED and name not in OWN:
-        _subcommand(name, "--help")
+        run_subcommand(name, "--help")
         return
     if name and name not in summaries:
         raise _unknown(session, name)
@@ -128,7 +128,7 @@ def run_shortcut(session: Session, name: str, rest: str) -> None:
     if name in OWN:
         OWN[name][1](session, rest)
     elif name in SHARED:
-        _subcommand(name, rest)
+        run_subcommand(name, rest)
     elif name in SUBCOMMANDS:
         raise Invalid(f"{name} keeps running, so start it in another terminal: command-agent {name}")
     elif pack := _packs(session).get(name):
@@ -149,7 +149,7 @@ def describe_all(session: Session) -> dict[str, str]:
     return {name: (function.__doc__ or "").strip().partition("\n")[0] for name, function in functions.items()}
 
 
-def _subcommand(name: str, rest: str, *verbatim: str) -> None:
+def run_subcommand(name: str, rest: str, *verbatim: str) -> None:
     # The CLI turns SIGTERM into Ctrl-C, which would never end a session.
     handler = signal.getsignal(signal.SIGTERM)
     try:
