@@ -228,6 +228,23 @@ def test_a_dry_run_shows_its_steps_and_a_missing_file(page, store):
     expect(page.locator(".caution")).to_contain_text("gone.csv")
 
 
+def test_a_rehearsal_lists_the_writes_and_makes_none(page, store, folder):
+    (folder / "in.txt").write_text("<b>tea</b>")
+    write = call("b", "file.write", path="out.txt", content="{{ a.text }}")
+    store("copy", steps=[call("a", "file.read", path="in.txt"), write])
+    visit(page, "commands/copy")
+    press(page, "Rehearse")
+    expect_status(page, "rehearsed")
+    for text in ("file.write", "out.txt", "<b>tea</b>", "1 write listed, and none made."):
+        expect(page.locator("article")).to_contain_text(text)
+    expect(page.locator("article")).not_to_contain_text("done")
+    assert not (folder / "out.txt").exists()
+    press(page, "Run")
+    press(page, "Approve")
+    expect_status(page, "done")
+    assert (folder / "out.txt").read_text() == "<b>tea</b>"
+
+
 def test_a_write_that_cannot_be_previewed_shows_the_fault(page, agent):
     agent.run("file.move", {"source": "gone.txt", "target": "there.txt"})
     visit(page, "waiting")

@@ -51,13 +51,16 @@ export function inputFields(command) {
 export function runForm(command) {
   const [fields, place] = [inputFields(command), el("div")];
   let card, started;
-  function start(isDry) {
-    const body = { command: command.name, inputs: fields.read(), dry_run: isDry };
+  function start({ isDry = false, rehearse = false }) {
+    const body = { command: command.name, inputs: fields.read(), dry_run: isDry, rehearse };
     if (card?.isActing || (card?.isAsking && stringify(body) === started)) return focusOn(card.node, false);
     [card, started] = [new RunCard({ isDry }), stringify(body)];
     fill(place, card.node);
     card.act("run", body);
   }
-  const actions = el("div.row", submit("Run"), button("Dry run", () => start(true)));
-  return el("div.stack", form("stack", () => start(false), fields.node, actions), place);
+  const rehearse = button("Rehearse", () => start({ rehearse: true }));
+  const dryRun = button("Dry run", () => start({ isDry: true }));
+  [rehearse.title, dryRun.title] = ["Make the reads and list the writes", "Show the steps and run none"];
+  const actions = el("div.row", submit("Run"), rehearse, dryRun);
+  return el("div.stack", form("stack", () => start({}), fields.node, actions), place);
 }

@@ -146,6 +146,7 @@ export class RunCard {
       run.files?.length > 0 && showFiles(run.files),
       isDry && hasEnded && el("p.quiet", "Nothing ran."),
       notes.map(message),
+      run.writes && hasEnded && el("p.quiet", `${counted(run.writes.length, "write")} listed, and none made.`),
       run.error && (!run.prompt || run.status === "failed") && alert(run.error.replace(TERMINAL_ADVICE, "")),
       run.prompt && promptBox(run.prompt, (reply) => this.act(`approvals/${run.prompt.id}`, reply)),
       !run.prompt && run.run && el("div.row", this.#waysOn(run)),
@@ -159,9 +160,10 @@ export class RunCard {
     const saved = link ? "Saved as " : run.status === "done" && !run.prompt && "Nothing was saved.";
     const how = run.status === "declined" ? ["Nothing was done."] : [run.route ? route[run.route] : saved, link];
     const isWaiting = run.prompt && (run.status !== "done" || !run.run);
+    const trial = run.status === "done" && (run.writes ? "rehearsed" : this.#options.isDry && "dry run");
     fill(
       this.#head,
-      this.#options.isDry && run.status === "done" ? el("span.badge", "dry run") : badge(isWaiting ? "waiting" : run.status),
+      trial ? el("span.badge", trial) : badge(isWaiting ? "waiting" : run.status),
       how.some(Boolean) && el("span", how),
       run.run && el("small", run.model.calls ? counted(run.model.calls, "model call") : "no model call"),
       run.run && el("a.id", { href: `#/runs/${run.run}` }, run.run),
@@ -171,6 +173,7 @@ export class RunCard {
   #showSteps(run) {
     this.#steps.clear();
     fill(this.#list);
+    if (run.writes && run.status === "done") return; // A rehearsal's writes would show as done.
     const byStep = Map.groupBy(run.calls ?? [], (call) => call.step.split(/[[/]/)[0]);
     for (const step of run.steps) {
       this.#step(step.id, step.run, step.status);
