@@ -119,9 +119,10 @@ def _input(name: str, entry: Json, old: Definition, words: str, task: Task) -> J
     is_said = any(stands_alone(text.casefold(), words.casefold()) for text in said if text)
     if is_secret(name, schema) or not (is_new and is_said):
         return schema
-    one = Definition(steps=(), inputs={name: schema}).input_schema
+    free = {key: part for key, part in schema.items() if key != "const"}
+    one = Definition(steps=(), inputs={name: free}).input_schema
     read = value if "format" in schema else conform({name: value}, one, task.now.date())[name]
-    return schema | {"default": read}
+    return schema | {"default": read} | ({"const": read} if "const" in schema else {})
 
 
 def _phrasings(plan: Definition, new: Definition, task: Task, registry: CommandRegistry) -> tuple[str, ...]:

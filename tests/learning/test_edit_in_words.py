@@ -58,6 +58,13 @@ def test_yes_saves_the_change_and_nothing_runs(cli, model, agent, folder):
     assert (folder / "out.csv").read_text() == "kind,amount\nfood,7\n"
 
 
+def test_a_change_may_give_a_fixed_input_another_value(agent, model, stored):
+    stored.write_text(STORED.replace("inputs:\n", "inputs:\n  kind: {const: fees, default: fees}\n"))
+    model.script(reply())
+    kind = rewrite(agent.executor, "expenses", SAY).new.inputs["kind"]
+    assert kind == {"const": "refunds", "default": "refunds"}
+
+
 def test_unattended_it_waits(cli, model, stored):
     model.script(reply())
     assert cli("edit", "expenses", "--say", SAY).code == 4
