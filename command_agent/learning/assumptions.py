@@ -31,7 +31,7 @@ _Test = tuple[str, str]
 def with_assumptions(
     definition: Definition, calls: Sequence[Call], task: Task, registry: CommandRegistry
 ) -> Definition:
-    """Each entry holds for every reply of the taught run, and keeps none of its contents."""
+    """Add `expect` entries that held for every reply of the taught run. None quotes a reply's data."""
     known = [task.request, task.inputs, *(call.output for call in calls if not call.wrote)]
 
     def expecting(step: Step) -> Step:
@@ -39,7 +39,7 @@ def with_assumptions(
             return replace(step, steps=tuple(map(expecting, step.steps)))
         command, own = registry.require(step.run), _calls_of(step, calls)
         is_tool = not command.learned and not registry.is_standard(step.run)
-        if not own or not (is_tool or _narrows(own[0])):
+        if not own or not (is_tool or _is_lookup(own[0])):
             return step
         values = [call.output for call in own] if step.listing is None else _listed(step, own, command)
         counts = any(re.search(r"[=<]= ?1\b", each["that"]) for each in step.as_written.expect)
@@ -56,13 +56,13 @@ def with_assumptions(
 
 
 def _calls_of(step: Step, calls: Sequence[Call]) -> list[Call]:
-    """A loop that was folded from several steps has none under its own id, so it takes the command's."""
+    """The step's calls. A loop folded from several steps has none under its id, and takes its command's."""
     alike = [call for call in calls if call.command == step.run and call.output]
     own = [call for call in alike if step_id_of(call.address) == step.id]
     return own or [call for call in alike if call.wrote]
 
 
-def _narrows(call: Call) -> bool:
+def _is_lookup(call: Call) -> bool:
     """Whether it is given many items and gives one, as a filter that is used as a lookup does."""
     sizes = [[len(v) for v in part.values() if isinstance(v, list)] for part in (call.arguments, call.output)]
     return not call.wrote and max(sizes[0], default=0) > 1 and 1 in sizes[1]
@@ -78,7 +78,7 @@ def _listed(step: Step, calls: Sequence[Call], command: Command) -> list[Any]:
 
 
 def _tests_itself(step: Step, definition: Definition) -> bool:
-    """A plan that compares the reply, or asks for its type, provides for more than one answer."""
+    """Whether the plan compares the reply or tests its type, and so handles more than one kind of reply."""
     compares = rf"\b{step.id}\.(?:result|text)\s*(?:[=!]=|(?:not )?in\b)|\bin {step.id}\.(?:result|text)\b"
     pattern = rf"{compares}|\bis (?:not )?(?:string|mapping)\b|\bisinstance\("
     return any(re.search(pattern, test) for test in tests_of(step, [definition]))
@@ -93,7 +93,7 @@ def _one_match(step: Step, values: list[Any], definition: Definition, task: Task
 
 
 def _same_form(step: Step, output: Json) -> Iterator[_Test]:
-    """A read's contents change, and so may its length. Its form should not."""
+    """A test that the reply is still a list, or still data. Its contents and length may change."""
     value = payload(output)
     if isinstance(value, list):
         yield f"{_path(step, output)} | form == 'list'", "When this was taught, the reply was a list."
@@ -103,7 +103,7 @@ def _same_form(step: Step, output: Json) -> Iterator[_Test]:
 
 
 def _success(step: Step, calls: Sequence[Call], command: Command, known: list[Any]) -> Iterator[_Test]:
-    """The closest test first."""
+    """Tests that a write reports success as it did when taught, the strictest first."""
     output = calls[0].output
     value, path = payload(output), _path(step, output)
     key = ""

@@ -25,7 +25,7 @@ _FILE_NAME = lazy_compile(r"(\S|\S.*\S)\.[A-Za-z]\w{0,7}")
 
 
 def follow(constant: Constant, variables: Sequence[Variable], said: bool) -> Pieces | None:
-    """The constant as text and expressions over the variables. One that the request `said` is its own."""
+    """The constant as text and expressions over the variables. One that is `said` must equal a variable."""
     if constant.form == "key":
         return None
     variables = [variable for variable in variables if not _is_branch(variable, constant)]
@@ -55,7 +55,7 @@ def depends_on(variable: Variable, constant: Constant, pieces: Pieces | None, de
 
     It takes more evidence to overrule a model that `declared` the input.
     """
-    if _is_branch(variable, constant) or (declared and _is_advice_on_items(variable, constant)):
+    if _is_branch(variable, constant) or (declared and _is_hint_on_items(variable, constant)):
         return False
     written = all(use.refers_to == "file" and "x-exists" not in use.schema for use in variable.uses)
     if variable.uses and written and _is_about_content(constant, variable):
@@ -132,17 +132,17 @@ def _is_unit_factor(number: Decimal, constant: Constant) -> bool:
 
 
 def _is_branch(variable: Variable, constant: Constant) -> bool:
-    """A step that tests an input against a value, as in `mode == 'over'`, is written for the others too."""
+    """Whether the constant only selects a branch for the input, as in `mode == 'over'`."""
     if variable.declared is None or not constant.step or variable.name not in variables_read(constant.step):
         return False
     return "enum" in variable.declared or (constant.form == "operand" and variable.equals(constant.value))
 
 
-def _is_advice_on_items(variable: Variable, constant: Constant) -> bool:
-    """A model that is given a list of fields may be told how to read "total", should that be among them."""
-    is_advice = constant.argument == "hint" or "x-hint" in constant.schema
-    is_advice = is_advice and isinstance(variable.value, list)
-    return is_advice and constant.step is not None and variable.name in variables_read(constant.step)
+def _is_hint_on_items(variable: Variable, constant: Constant) -> bool:
+    """Whether it is a hint on how to treat one item, such as "total", of a list that the step reads."""
+    is_hint = constant.argument == "hint" or "x-hint" in constant.schema
+    is_hint = is_hint and isinstance(variable.value, list)
+    return is_hint and constant.step is not None and variable.name in variables_read(constant.step)
 
 
 def _repeats(text: str, left: str) -> bool:
@@ -156,7 +156,7 @@ def _repeats(text: str, left: str) -> bool:
 
 
 def _is_about_content(constant: Constant, target: Variable) -> bool:
-    """A new file is named after what goes into it, not the other way round: report.md, titled "Report"."""
+    """Whether the constant is content that the file is named after, as with "Report" in report.md."""
     return constant.refers_to != "file" and as_text(target.value) not in as_text(constant.value)
 
 
@@ -201,7 +201,7 @@ def _shares_words(text: str, left: str, constant: Constant) -> bool:
 
 
 def _may_stand_for(variable: Variable, constant: Constant) -> bool:
-    """A value given beside the request is not every 1 in the plan, nor a word the option of that name."""
+    """Whether an equal constant is this variable, and not by chance: a short value, or an option's name."""
     if "enum" in constant.schema:
         return all("enum" in use.schema for use in variable.uses) and variable.declared is None
     if variable.declared is not None and not variable.places:

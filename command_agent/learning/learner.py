@@ -51,14 +51,14 @@ class Learner:
         if not plan.steps or not (worded or save):
             return None
         plan = replace(plan, inputs={k: {"value": v} for k, v in task.inputs.items()} | plan.inputs)
-        lesson = self._lesson(task, plan, calls, secrets, previewed, declared)
+        lesson = self._make_lesson(task, plan, calls, secrets, previewed, declared)
         if lesson.fault:
             self._tell(f"Nothing was learned, since {lesson.fault}.", "warning")
             return None
         if fault := replay_fault(lesson.definition, lesson.values, calls, task, self.registry, secrets):
             self._tell(f"Nothing was learned, since a replay would differ from this run. {fault}", "warning")
             return None
-        if save and (similar := self._holder(save, lesson, task.now)):
+        if save and (similar := self._same_job_named(save, lesson, task.now)):
             return self._add_wording(task, similar, secrets) if worded else save
         if not save and (name := self._merge(task, lesson, secrets)):
             return name
@@ -75,12 +75,12 @@ class Learner:
     def check_name(self, task: Task, plan: Definition, save: str, declared: bool = False) -> None:
         """Raises `Invalid` if the name is faulty, or is another procedure's and cannot be taken over."""
         self._check_spelling(save)
-        self.registry.read(task)  # The folder as it is before the run tells more than it will afterwards.
+        self.registry.read(task)  # Cache the folder's state before the run changes it.
         holder = self.registry.resolve(save)
         # A loop is folded from what the run returns, so only the run can tell whether that is the same.
         loops = holder and holder.definition and any(step.for_each for step in holder.definition.steps)
         if holder and not (loops and not any(step.for_each for step in plan.steps)):
-            self._holder(save, self._lesson(task, plan, (), Secrets(), (), declared), task.now)
+            self._same_job_named(save, self._make_lesson(task, plan, (), Secrets(), (), declared), task.now)
 
     def after_recall(
         self,
@@ -132,7 +132,7 @@ class Learner:
 
         self.registry.update(name, add)
 
-    def _lesson(
+    def _make_lesson(
         self,
         task: Task,
         plan: Definition,
@@ -144,7 +144,7 @@ class Learner:
         tidied = tidy(plan, calls, task, self.registry)
         return parametrize(task, tidied, self.registry, secrets, previewed, declared)
 
-    def _holder(self, name: str, lesson: Lesson, now: datetime) -> Comparison | None:
+    def _same_job_named(self, name: str, lesson: Lesson, now: datetime) -> Comparison | None:
         """The command of that name, if it is the same procedure. Only a person can replace another."""
         if (command := self.registry.resolve(name)) is None:
             return None
@@ -170,7 +170,7 @@ class Learner:
         return name
 
     def _merge(self, task: Task, lesson: Lesson, secrets: Secrets) -> str | None:
-        """Let a stored command stand for this run too, if one can."""
+        """The name of a stored command that does this job, as it is or with one more input, if any."""
         called = called_command(lesson, self.registry)
         for similar in [called] if called else similar_commands(lesson, task, self.registry):
             if not task.inputs.keys() <= similar.definition.inputs.keys():
@@ -247,7 +247,7 @@ class Learner:
     def _copy(self, stored: Definition, inputs: Json, save: str, task: Task | None) -> str:
         """Store a command under a second name. It is a copy, so either can be forgotten or edited alone."""
         if self.registry.resolve(save):
-            if not self._holder(save, Lesson(stored, inputs), task.now if task else datetime.now()):
+            if not self._same_job_named(save, Lesson(stored, inputs), task.now if task else datetime.now()):
                 return self._replace(save, stored) or stored.name
             return save if self._stored(save).inputs.keys() == stored.inputs.keys() else stored.name
         self.registry.save(replace(stored, name=save))

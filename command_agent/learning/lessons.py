@@ -34,7 +34,7 @@ def learn(run: Run, channel: Channel) -> str | None:
 
 @contextmanager
 def faults_as_warnings(run: Run, channel: Channel) -> Iterator[None]:
-    """The work is done by the time it is learned, so a fault in learning does not fail the run."""
+    """Report a fault in learning as a warning, since the run itself has succeeded."""
     try:
         yield
     except AgentError as error:
@@ -95,7 +95,7 @@ def _learner(run: Run, channel: Channel) -> "Learner":
 
 
 def _keep_answers(run: Run, name: str, channel: Channel) -> None:
-    """The person has just answered, so they are not asked whether to keep it."""
+    """Store the answers that the person gave about ambiguous data, without asking again."""
     calls = [replace(c, answers={}) if run.secrets.found_in(c.answers) else c for c in run.calls.values()]
     if not any(call.answers for call in calls):
         return
@@ -108,7 +108,7 @@ def _keep_answers(run: Run, name: str, channel: Channel) -> None:
 
 
 def _keep_match(run: Run, name: str, channel: Channel) -> None:
-    """Keep the wording that a matcher has read, so that it needs that matcher no more."""
+    """Store the wording that the model matcher read, so that the next such request needs no model."""
     from command_agent.language.kinds import with_words
     from command_agent.learning.wordings import with_phrasing
 

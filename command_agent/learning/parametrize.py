@@ -60,7 +60,7 @@ def parametrize(
     """With `declared`, a model wrote the plan: its inputs are checked, and no others are looked for."""
     complete = declared and bool(plan.phrasings or plan.inputs.keys() - task.inputs.keys())
     origins = Origins(task, Mentions(task, registry), secrets, previewed, complete, _terms(plan, registry))
-    constants, fed = constants_of(plan, registry), _fed_arguments(plan, registry)
+    constants, fed = constants_of(plan, registry), _argument_schemas(plan, registry)
     variables = origins.variables(plan, constants, {name: schemas[0] for name, schemas in fed.items()})
     name_inputs(variables, plan, registry)
     builder = _Builder(origins, variables, registry)
@@ -78,7 +78,9 @@ def parametrize(
     definition = _definition(task, made, kept, registry, complete)
     values = {variable.name: variable.value for variable in kept if variable.value is not None}
     remarks = dict.fromkeys(builder.remarks(kept, constants_of(made, registry)))
-    code = (origins.unkeepable(constant, kept) for constant in constants if origins.is_code(constant))
+    code = (
+        origins.reason_not_to_store(constant, kept) for constant in constants if origins.is_code(constant)
+    )
     fault = next((f"its code holds a value that was {reason}" for reason in code if reason), "")
     return Lesson(definition, values, (*map(secrets.mask, remarks),), fault)
 
@@ -92,7 +94,7 @@ class _Builder:
         today = origins.task.now.date().isoformat()
         said = any(variable.equals(today) and variable.places for variable in variables)
         # Said once more as a plain word, "photos in photos", a value may stand in the steps as that word.
-        self.also_words = [
+        self.also_plain_words = [
             v
             for v in variables
             if origins.complete and v.places and not v.needed and self._is_said(Constant(value=v.value))
@@ -105,7 +107,7 @@ class _Builder:
 
     def pieces(self, constant: Constant) -> Pieces | None:
         moving = [variable for variable in self.active if variable.places or variable.needed]
-        moving = [variable for variable in moving if variable not in self.also_words]
+        moving = [variable for variable in moving if variable not in self.also_plain_words]
         if self.origins.complete:  # A model that wrote 30 beside its input of 30 may mean two things.
             moving = [v for v in moving if v.needed or v.declared is None or as_decimal(v.value) is None]
         return follow(constant, [*moving, *self.clock], self._is_said(constant))
@@ -142,14 +144,14 @@ class _Builder:
                 self.fix(variable, "no step uses the input that was planned for it")
 
     def fix_dependencies(self, plan: Definition) -> None:
-        """A value is no input if some constant was derived from it and cannot be rewritten to follow it."""
+        """Fix each variable that some constant was derived from and cannot be rewritten to follow."""
         while True:
-            left = self._left_over(plan)
+            left = self._unexplained_constants(plan)
             found = {
                 variable: f"step {constant.step.id}" if constant.step else "an output or a default"
                 for constant, pieces in left[::-1]
                 for variable in self.active
-                if variable.places and not variable.needed and variable not in self.also_words
+                if variable.places and not variable.needed and variable not in self.also_plain_words
                 if depends_on(variable, constant, pieces, self.origins.complete)
             }
             if not found:
@@ -178,7 +180,7 @@ class _Builder:
                     "since no words of the request stand for it alone."
                 )
 
-    def _left_over(self, plan: Definition) -> list[tuple[Constant, Pieces | None]]:
+    def _unexplained_constants(self, plan: Definition) -> list[tuple[Constant, Pieces | None]]:
         """Each constant that the phrasing does not account for, with what would replace it."""
         seen: list[tuple[Constant, Pieces | None]] = []
 
@@ -221,7 +223,7 @@ def _is_target(name: str, fed: list[Json], plan: Definition, registry: CommandRe
 
 
 def _is_coincidence(variable: Variable, references: int) -> bool:
-    """Used more often than it is said, a column or an everyday number may be playing two parts."""
+    """Whether a column or a common number is used more often than said, and so may mean two things."""
     users = [use.step for use in variable.uses if use.step]
     # An aggregate keeps its column's name, so a step that reads it on means that same column.
     sums = {step.id for step in users if "function" in step.arguments}
@@ -241,7 +243,7 @@ def _terms(plan: Definition, registry: CommandRegistry) -> set[str]:
     return {*keys, *re.findall(r"[^\W\d]\w*", manuals)}
 
 
-def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, list[Json]]:
+def _argument_schemas(plan: Definition, registry: CommandRegistry) -> dict[str, list[Json]]:
     """For each variable, the schemas of the arguments that are exactly it. A loop's list feeds its item's."""
     fed: dict[str, list[Json]] = {}
     for step in walk(plan.steps):
@@ -257,7 +259,7 @@ def _fed_arguments(plan: Definition, registry: CommandRegistry) -> dict[str, lis
 def _definition(
     task: Task, made: Definition, variables: list[Variable], registry: CommandRegistry, complete: bool
 ) -> Definition:
-    fed = _fed_arguments(made, registry)
+    fed = _argument_schemas(made, registry)
     variables = sorted(variables, key=lambda variable: variable.places[:1] or [(len(task.request), 0)])
     inputs = {v.name: _entry(v, fed.get(v.name, []), task, registry) for v in variables}
     marks = [Mark(*place, variable.name) for variable in variables for place in variable.places]

@@ -1,6 +1,5 @@
 """Changes to a command's steps that a run suggests. Each needs a person's yes."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import unified_diff
@@ -9,7 +8,7 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.documents import dump_document
 from command_agent.core.expressions import literal, sole_expression, variables_in
 from command_agent.core.secrets import is_secret
-from command_agent.core.task import MARK, Call
+from command_agent.core.task import MARK, Call, step_id_of
 from command_agent.core.values import Json
 from command_agent.learning.literals import map_steps
 
@@ -23,7 +22,7 @@ def with_edits(definition: Definition, calls: Sequence[Call]) -> Definition:
     changes: dict[str, Json] = {}
     inputs = dict(definition.inputs)
     for step in walk(definition.steps):
-        own = [c for c in calls if c.command == step.run and _step_id(c) == step.id]
+        own = [c for c in calls if c.command == step.run and step_id_of(c.address) == step.id]
         for argument, value in own[0].edits.items() if own else ():
             if any(call.edits.get(argument) != value for call in own) or is_secret(argument):
                 continue
@@ -46,10 +45,6 @@ def with_hints(definition: Definition, ran: Definition) -> Definition:
 def diff(old: Definition, new: Definition) -> str:
     before, after = (dump_document(definition.to_dict()).splitlines() for definition in (old, new))
     return "\n".join(unified_diff(before, after, f"{old.name} now", f"{old.name} changed", lineterm=""))
-
-
-def _step_id(call: Call) -> str:
-    return re.sub(r"\[\d+\]", "", call.address).rpartition("/")[2]
 
 
 def with_arguments(definition: Definition, changes: dict[str, Json]) -> Definition:

@@ -12,7 +12,7 @@ from command_agent.core.values import Json, leaves, map_leaves
 from command_agent.language.tokens import bounded
 from command_agent.learning.mentions import Mentions
 from command_agent.learning.naming import numbered
-from command_agent.plans.walking import command_of, replace_variables, variables_read
+from command_agent.plans.walking import command_of, replace_variables, variables_read, variables_used
 from command_agent.registry.registry import CommandRegistry
 
 LONGEST_BLOCK = 4
@@ -27,7 +27,7 @@ def _prune(plan: Definition, registry: CommandRegistry) -> Definition:
     wanted = variables_in(plan.outputs) if plan.outputs else {step.id for step in plan.steps[-1:]}
     kept: list[Step] = []
     for step in reversed(plan.steps):
-        if step.id in wanted or _matters(step, registry):
+        if step.id in wanted or _has_effect(step, registry):
             kept.insert(0, step)
             wanted |= variables_read(step)
     return replace(plan, steps=tuple(kept))
@@ -44,14 +44,14 @@ def _fold(plan: Definition, calls: Sequence[Call], mentions: Mentions) -> Defini
     return plan
 
 
-def _matters(step: Step, registry: CommandRegistry) -> bool:
+def _has_effect(step: Step, registry: CommandRegistry) -> bool:
     """Whether it writes, asks the user something, or can stop the run."""
     command = command_of(step, registry)
     if step.confirm or step.expect or (command and command.interactive):
         return True
     inner = command.definition.steps if command and command.definition else step.steps
     if inner:
-        return any(_matters(part, registry) for part in inner)
+        return any(_has_effect(part, registry) for part in inner)
     return command is None or command.effect == "write"
 
 
@@ -75,7 +75,7 @@ def _fold_at(plan: Definition, start: int, size: int, outputs: Json, mentions: M
         after = tuple(map(Step.from_dict, rest["steps"]))
         # A step that picks out one round by name would break when the list has another length.
         gone = {step.id for block in blocks for step in block}
-        if gone.isdisjoint(variables_in(rest["outputs"]).union(*map(variables_read, after))):
+        if gone.isdisjoint(variables_used(after, rest["outputs"])):
             return replace(plan, steps=(*plan.steps[:start], loop, *after), outputs=rest["outputs"])
     return None
 

@@ -89,14 +89,14 @@ class Origins:
         lists = [c for c in constants if isinstance(c.value, list) and any(v.equals(c.value) for v in found)]
         for variable in found:
             variable.uses = [c for c in constants if variable.equals(c.value) and not _is_item(c, lists)]
-        share_out_places(found)
-        found = [part for variable in found for part in _told_apart(variable, found)]
+        resolve_overlaps(found)
+        found = [part for variable in found for part in _split_by_use(variable, found)]
         for variable in (variable for variable in found if variable.places):
             variable.unit = self.mentions.word_after(variable.places[0])
         return [v for v in found if v.places or v.needed or v.declared is not None]
 
     def is_code(self, constant: Constant) -> bool:
-        """Code never becomes an input. A template may, unless the plan's inputs are complete."""
+        """Whether it is source that cannot become an input: Python, or a template that a model wrote."""
         return constant.is_program or (constant.form == "source" and self.complete)
 
     def is_said(self, constant: Constant, marked: Sequence[Place]) -> bool:
@@ -105,7 +105,7 @@ class Origins:
         return any(not any(overlap(place, mark) for mark in marked) for place in places)
 
     def is_value(self, constant: Constant, everything: list[Constant]) -> bool:
-        """Whether the request gives it as a value. "Total", or a verb, can be in both and be none."""
+        """Whether the request gives the constant as a value, and not as a verb or a label such as "Total"."""
         value, schema, mentions = constant.value, constant.schema, self.mentions
         if not (places := mentions.of(value, schema)):
             return False
@@ -143,7 +143,7 @@ class Origins:
         is_label = any(other.step is None or other.beside_table for other in same) or not same
         return not is_label or is_content or self._all_follow(places, "before_name")
 
-    def unkeepable(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
+    def reason_not_to_store(self, constant: Constant, known: Sequence[Variable] = ()) -> str:
         """Why a value may not be stored, if it may not."""
         if constant.is_name or isinstance(constant.value, list) or self._is_wide_bound(constant):
             return ""
@@ -166,7 +166,7 @@ class Origins:
         return "seen in a preview" if any(copied) else ""
 
     def _is_term(self, text: str) -> bool:
-        """Whether a planner could have had it without a preview, give or take its spelling."""
+        """Whether the planner knew the text without a preview: from a manual, a key or the request."""
         is_said = self.complete and re.search(bounded(fold(text)), fold(self.task.request))
         return text in self.terms or bool(is_said)
 
@@ -211,7 +211,7 @@ class Origins:
         elif name in self.task.inputs or name in self.task.described:
             variable.needed = "given"
         elif not places and value is not None:
-            variable.needed = self.unkeepable(Constant(value=value, schema=fed | entry))
+            variable.needed = self.reason_not_to_store(Constant(value=value, schema=fed | entry))
         return variable
 
     def _from_constant(
@@ -234,7 +234,7 @@ class Origins:
             parts = () if self.complete else self._embedded(constant)
             inner = [v for v in parts if not any(known.equals(v.value) for known in found)]
             yield from inner
-            if not places and (reason := self.unkeepable(constant, [*found, *inner])):
+            if not places and (reason := self.reason_not_to_store(constant, [*found, *inner])):
                 yield Variable(value, needed=reason)
 
     def _holds(self, value: Any, secret: str) -> bool:
@@ -283,8 +283,8 @@ def _is_item(constant: Constant, lists: list[Constant]) -> bool:
     return any(constant.value in whole.value for whole in own)
 
 
-def share_out_places(variables: list[Variable]) -> None:
-    """Give contested words to the longer value. Where two claim them equally, neither gets them."""
+def resolve_overlaps(variables: list[Variable]) -> None:
+    """Where two variables' places overlap, the longer keeps its place. If neither is longer, both lose."""
     claimed = [(variable, place) for variable in variables for place in variable.places]
     for variable in variables:
         others = [place for owner, place in claimed if owner is not variable]
@@ -293,7 +293,7 @@ def share_out_places(variables: list[Variable]) -> None:
         variable.places = [] if clash else own
 
 
-def _told_apart(variable: Variable, variables: list[Variable]) -> list[Variable]:
+def _split_by_use(variable: Variable, variables: list[Variable]) -> list[Variable]:
     """A number said twice and used twice is two inputs only if its neighbours show which use is which.
 
     In "10 / 20 + 3 / 10" the first step pairs it with the 20 and the second with the 3, as the request does.

@@ -19,7 +19,7 @@ from command_agent.language.marks import (
 from command_agent.language.tokens import meaning
 from command_agent.learning.literals import constants_of
 from command_agent.learning.mentions import Mentions, overlap
-from command_agent.learning.variables import Variable, share_out_places
+from command_agent.learning.variables import Variable, resolve_overlaps
 from command_agent.plans.slots import slots_of
 from command_agent.recall.recaller import Recaller
 from command_agent.registry.registry import CommandRegistry
@@ -36,7 +36,7 @@ def phrase(task: Task, definition: Definition, inputs: Json, registry: CommandRe
         if (slot := slots.get(name)) and value is not None and name not in task.described
         if not _is_fixed(name, definition)
     ]
-    share_out_places(variables)
+    resolve_overlaps(variables)
     constants = constants_of(definition, registry)
     for variable in variables:
         slot, entry = slots[variable.name], definition.inputs[variable.name]
@@ -80,8 +80,8 @@ def with_suggestions(
         request, marks = unmark(suggestion, [*definition.inputs, *fixed])
         phrasing = write_phrasing(request, [mark for mark in marks if mark.name not in fixed], hidden)
         asked = replace(task, request=request)
-        reason = _unsafe(phrasing, asked, definition, plan, registry, declared)
-        if reason or (reason := _taken(phrasing, asked, definition, registry)):
+        reason = _unsafe_reason(phrasing, asked, definition, plan, registry, declared)
+        if reason or (reason := _conflict_reason(phrasing, asked, definition, registry)):
             remarks.append(
                 f'The wording "{unmark(phrasing, definition.inputs)[0]}" was left out, since {reason}.'
             )
@@ -95,7 +95,7 @@ def _is_fixed(name: str, definition: Definition) -> bool:
     return name not in definition.inputs or "const" in definition.inputs[name]
 
 
-def _unsafe(
+def _unsafe_reason(
     phrasing: str,
     task: Task,
     definition: Definition,
@@ -134,7 +134,7 @@ def _unsafe(
     return ""
 
 
-def _taken(phrasing: str, task: Task, definition: Definition, registry: CommandRegistry) -> str:
+def _conflict_reason(phrasing: str, task: Task, definition: Definition, registry: CommandRegistry) -> str:
     for other in registry.worded_like(task.request):
         known = other.definition
         if known and _wording(phrasing, definition) in (_wording(text, known) for text in known.phrasings):

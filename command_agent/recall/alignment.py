@@ -1,4 +1,4 @@
-"""Laying a request over a phrasing, so that every word that matters is accounted for."""
+"""Aligning a request with a phrasing, so that every word but fillers is matched or is a value."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -80,7 +80,7 @@ class Aligner:
                         yield end + 1, captures
 
     def _may_be(self, capture: Capture, slot: Slot) -> bool:
-        """Words that are no date, say, go at once. Else a few such inputs make too many readings."""
+        """Drop a capture early if it is not of its typed input's kind, or the readings would multiply."""
         if slot.many or capture.names_input or not isinstance(slot.kind, Formatted):
             return True
         return slot.kind.read(capture, slot, self.request) is not None
@@ -117,7 +117,7 @@ class Aligner:
             return ()
         before = self.words[start - 1] if start else None
         after = self.words[end] if end < len(self.words) else None
-        bounded = _undisturbed(before, gap.before) and _undisturbed(after, gap.after)
+        bounded = _has_expected_neighbour(before, gap.before) and _has_expected_neighbour(after, gap.after)
         noun = gap.after is not None and not gap.after.filler and gap.after.key not in PREPOSITIONS
         qualifies = noun and gap.before is not None and gap.before.said in ("the", "all", "many", "every")
         return tuple(
@@ -126,7 +126,7 @@ class Aligner:
         )
 
 
-def _undisturbed(beside: Word | None, expected: Word | None) -> bool:
+def _has_expected_neighbour(beside: Word | None, expected: Word | None) -> bool:
     """Whether a value's neighbour is the phrasing's own, or at least not a word that was passed over."""
     if expected is not None and expected.breaks:
         return beside is None or beside.breaks or beside.pause

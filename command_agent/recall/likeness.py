@@ -18,8 +18,8 @@ class LikenessMatcher(Matcher):
         for definition in () if search.earlier else search.shortlist:
             for text in definition.phrasings:
                 parts = parse_phrasing(text, frozenset(definition.inputs))
-                expected = _telling(parts)
-                if not expected or len(expected & _telling(search.request.words)) < LEAST_OVERLAP * len(
+                expected = _content_words(parts)
+                if not expected or len(expected & _content_words(search.request.words)) < LEAST_OVERLAP * len(
                     expected
                 ):
                     continue
@@ -32,11 +32,11 @@ def _resemble(
     request: Request, parts: Sequence[Part], slots: Mapping[str, Slot]
 ) -> tuple[float, list[Capture]] | None:
     """How far the words overlap, and the values. Only the wording may differ: no value, and no clause."""
-    expected = _telling(parts)
+    expected = _content_words(parts)
     if (taken := _values(request, parts, slots)) is None:
         return None
     words = [word for word in request.words if not _within(word, taken.values())]
-    rest = _telling(words)
+    rest = _content_words(words)
     overlap = len(expected & rest) / len(expected | rest)
     values = [span for span in request.spans if span.kind != "folder"]
     new_value = any(word.key in rest - expected and _within(word, values) for word in words)
@@ -65,7 +65,7 @@ def _values(request: Request, parts: Sequence[Part], slots: Mapping[str, Slot]) 
     return taken
 
 
-def _telling(parts: Sequence[Part]) -> set[str]:
+def _content_words(parts: Sequence[Part]) -> set[str]:
     return {part.key for part in parts if isinstance(part, Word) and not part.filler} - (
         PREPOSITIONS - _TIMES
     )

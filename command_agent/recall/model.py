@@ -92,7 +92,7 @@ def _describe(definition: Definition, slots: Mapping[str, Slot], request: Reques
 
 
 def _candidate(definition: Definition, slots: Mapping[str, Slot], reply: Json, request: Request) -> Candidate:
-    """Whatever the model says that the request's own words do not bear out is a doubt."""
+    """The model's reply as a candidate, with a doubt for each claim that the request does not support."""
     doubts = [Uncertain(f"it also asks: {reply['more']}", fatal=True)] if reply.get("more") else []
     pointed = [each for each in reply.get("inputs", ()) if each["words"].strip()]
     marks, captures, words = _marks(pointed, request.text), [], {}
@@ -174,7 +174,7 @@ def _values_left_over(definition: Definition, marks: list[Mark], request: Reques
 def _contradicted_defaults(
     definition: Definition, slots: Mapping[str, Slot], used: list[Mark], request: Request
 ) -> Iterator[Uncertain]:
-    """An input that the model passed over takes its default, unless spare words give it another value."""
+    """A doubt for each input left at its default although unused words of the request give another value."""
     own = " ".join(_fixed_words(text, definition) for text in definition.phrasings)
     for name in sorted(slots.keys() - {mark.name for mark in used} - request.task.inputs.keys()):
         slot, entry = slots[name], definition.inputs[name]

@@ -29,7 +29,7 @@ class NameMatcher(Matcher):
                 continue
             found = place(request, definition, search.slots(definition), said.end())
             is_verbatim = said[0] == name and not name.isalpha()
-            if not found.left and (is_verbatim or not self._is_a_job_of_its_own(request)):
+            if not found.left and (is_verbatim or not self._can_be_planned(request)):
                 rank, how = (-said.end(), said[0] != name), "the request names it"
                 yield Candidate(
                     definition, found.captures, how, rank, found.doubts, lesson={"known": True}, asks=True
@@ -49,8 +49,8 @@ class NameMatcher(Matcher):
                 pattern = re.compile(rf"{_BETWEEN_WORDS.join(parts)}(?![\w/=]|[-.'’@]\w)", re.IGNORECASE)
                 yield from ((name, said) for start in starts if (said := pattern.match(request.text, start)))
 
-    def _is_a_job_of_its_own(self, request: Request) -> bool:
-        """Words like "count lines in a.txt" mean just that, whatever else a stored `count-lines` does."""
+    def _can_be_planned(self, request: Request) -> bool:
+        """If the built-in planner reads "count lines in a.txt", it does not name a stored `count-lines`."""
         from command_agent.planning.builtin import BuiltinPlanner
 
         try:

@@ -1,4 +1,4 @@
-"""The stored commands that are near a request in meaning. Nearness shortlists, and never decides."""
+"""The stored commands that are near a request in meaning. They are candidates, never a sure match."""
 
 import re
 from collections import Counter
@@ -21,8 +21,8 @@ from command_agent.registry.search_text import without_values
 # to any request that means it, so the bar rises with each.
 NEAR, NEARER_BY_WORDING, MOST_WORDINGS = 0.4, 0.025, 8
 MARGIN = 0.15  # how far behind the best a command may be
-# For the mean of the cosine and the two shares of common words. A terse rewording scores as low as another
-# job does, and a needless call costs an eighth of a needless plan, so the usual bar is low.
+# Thresholds for the mean of the cosine and the two shares of common words. The usual one is low: a terse
+# rewording scores no higher than another job, and a needless match call costs an eighth of a needless plan.
 ON_THE_SUBJECT, LIKELY = 0.2, 0.36
 
 _TYPED = ("date", "time", "date-time", "duration", "period", "number")
@@ -33,7 +33,7 @@ def nearest(task: Task, registry: CommandRegistry, count: int) -> list[Definitio
     """The nearest in meaning first."""
     scored = _cosines(task, registry)
     least = max((cosine for _, cosine in scored), default=0.0) - MARGIN
-    near = [(each, cosine) for each, cosine in scored if cosine >= max(least, _bar(each, NEAR))]
+    near = [(each, cosine) for each, cosine in scored if cosine >= max(least, _threshold(each, NEAR))]
     return [each for each, _ in sorted(near, key=lambda pair: -pair[1])[:count]]
 
 
@@ -48,7 +48,9 @@ def likeliest(search: Search, registry: CommandRegistry, count: int, *, strict: 
     for each, cosine in _cosines(search.request.task, registry):
         if (values := _typed_values(each, search, typed)) is not None:
             score = (cosine + sum(_shared_words(each, search.request, values))) / 3
-            scored += [(each, score)] if score >= (_bar(each, LIKELY) if strict else ON_THE_SUBJECT) else []
+            scored += (
+                [(each, score)] if score >= (_threshold(each, LIKELY) if strict else ON_THE_SUBJECT) else []
+            )
     return [each for each, _ in sorted(scored, key=lambda pair: -pair[1])[:count]]
 
 
@@ -116,7 +118,7 @@ def closest_phrasings(definition: Definition, request: str, count: int) -> list[
     return sorted(definition.phrasings, key=overlap, reverse=True)[:count]
 
 
-def _bar(definition: Definition, base: float) -> float:
+def _threshold(definition: Definition, base: float) -> float:
     return base + NEARER_BY_WORDING * min(len(definition.phrasings), MOST_WORDINGS)
 
 

@@ -32,7 +32,7 @@ def offer(task: Task, definition: Definition, registry: CommandRegistry) -> Matc
     own = [definition.name.replace("-", " "), definition.description, *definition.phrasings]
     if {word.key for word in found.left} & DECISIVE - {key for text in own for key in meaning(text)}:
         return None
-    # A value that follows the month is asked for, so that the wording is learned without it.
+    # A value that follows the month or another input is asked for, so that the wording is learned without it.
     said = [capture for capture in found.captures if capture.text in request.text]
     verdict = verify(Candidate(definition, said, doubts=found.doubts), slots, request, registry)
     return (

@@ -32,7 +32,9 @@ class PhrasingMatcher(Matcher):
                 text: parse_phrasing(text, frozenset(definition.inputs)) for text in definition.phrasings
             }
             fitting = [
-                text for text, parts in phrasings.items() if aligner.has_words_of(parts) and _telling(parts)
+                text
+                for text, parts in phrasings.items()
+                if aligner.has_words_of(parts) and _content_words(parts)
             ]
             if not fitting:
                 continue
@@ -41,8 +43,8 @@ class PhrasingMatcher(Matcher):
                 ambiguous = _ambiguous_inputs(definition, phrasings[text], list(phrasings.values()), slots)
                 for found in aligner.readings(phrasings[text], slots):
                     captures = [capture for capture in found if not isinstance(capture, OtherNumber)]
-                    name = _unproven(captures, ambiguous, slots)
-                    if (name and len(phrasings) >= FEWEST_PHRASINGS) or not _only_derived(
+                    name = _first_unproven(captures, ambiguous, slots)
+                    if (name and len(phrasings) >= FEWEST_PHRASINGS) or not _changed_numbers_follow(
                         found, text, definition
                     ):
                         continue
@@ -70,7 +72,7 @@ class ShortPhrasingMatcher(PhrasingMatcher):
                 yield replace(candidate, asks=True)
 
 
-def _telling(parts: Sequence[Part]) -> list[Word]:
+def _content_words(parts: Sequence[Part]) -> list[Word]:
     return [part for part in parts if isinstance(part, Word) and not part.filler]
 
 
@@ -85,7 +87,7 @@ def _rank(
 ) -> tuple[int, int]:
     """Spelled-out words beat free text, and then the request's own words beat their synonyms."""
     free = sum(len(c.text.split()) for c in captures if slots[c.name].kind is TEXT and not c.quoted)
-    return free, not {word.said for word in _telling(parts)} <= {word.said for word in words}
+    return free, not {word.said for word in _content_words(parts)} <= {word.said for word in words}
 
 
 def _ambiguous_inputs(
@@ -114,7 +116,9 @@ def _ambiguous_inputs(
     return ambiguous.union(*(names for names in after_cue.values() if len(names) > 1 and names & optional))
 
 
-def _unproven(captures: Iterable[Capture], ambiguous: set[str], slots: Mapping[str, Slot]) -> str | None:
+def _first_unproven(
+    captures: Iterable[Capture], ambiguous: set[str], slots: Mapping[str, Slot]
+) -> str | None:
     """An ambiguous input whose words are not known as a value of it, and of it alone."""
     for capture in captures:
         if capture.name in ambiguous and not capture.quoted and not capture.names_input:
@@ -124,7 +128,7 @@ def _unproven(captures: Iterable[Capture], ambiguous: set[str], slots: Mapping[s
     return None
 
 
-def _only_derived(found: Sequence[Capture], phrasing: str, definition: Definition) -> bool:
+def _changed_numbers_follow(found: Sequence[Capture], phrasing: str, definition: Definition) -> bool:
     """Whether each unmarked number that changed still follows from the inputs, as it did in the phrasing.
 
     In "30 matches, then 15 more; the average of all 45" no step uses the 45, so it is no input.

@@ -36,7 +36,7 @@ def place(request: Request, definition: Definition, slots: Mapping[str, Slot], s
 
 
 def is_light(word: Word) -> bool:
-    """Whether it adds nothing beside a command's name. "It" does: it points at an earlier result."""
+    """Whether a word can be ignored beside a command's name. "It" cannot: it means an earlier result."""
     return (word.filler and word.said not in LINKS - {"and"}) or word.said in word_set("beside_command")
 
 
@@ -81,7 +81,7 @@ class _Placer:
         return replace(self.found, left=self.unplaced)
 
     def _candidates(self, slot: Slot) -> Iterator[Span]:
-        """A missing file is still meant for the input that reads one. A bare "on" or "no" is no choice."""
+        """The spans that could be the input's value, missing files too, but no bare "on" or "no"."""
         for span in slot.kind.candidates(slot.schema | {"x-exists": None}, self.request):
             is_switch = "boolean" in types_of(slot.schema) and "x-words" not in slot.schema
             if span.text.casefold() not in PREPOSITIONS and not is_switch:

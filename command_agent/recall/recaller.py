@@ -38,7 +38,7 @@ class Recaller:
         for matcher in self.matchers:
             verdicts = self._verified(matcher, search)
             if sure := [verdict for verdict in verdicts if not verdict.doubts]:
-                best, rival = sure[0], self._rival(sure)
+                best, rival = sure[0], self._tied_with_best(sure)
                 name = best.definition.name
                 if rival is None:
                     match = Match(name, best.inputs, lesson=best.candidate.lesson)
@@ -74,7 +74,7 @@ class Recaller:
         return [self._checked(verdict, search) for verdict in verdicts if verdict]
 
     def _checked(self, verdict: Verdict, search: Search) -> Verdict:
-        """What the built-in planner would decline in a fresh home is not sure here either."""
+        """Doubt a match if the built-in planner would object to its steps on these files."""
         commands = (command_of(step, self.registry) for step in verdict.definition.steps)
         names_file = any(span.kind == "file" for span in search.request.spans)
         if verdict.doubts or not (names_file and any(command and command.pure for command in commands)):
@@ -85,14 +85,16 @@ class Recaller:
             return verdict
         return replace(verdict, doubts=[Uncertain(reason[0].lower() + reason[1:].rstrip("."), fatal=True)])
 
-    def _rival(self, sure: Sequence[Verdict]) -> Verdict | None:
-        """One that fits as well as the first and would do something else."""
+    def _tied_with_best(self, sure: Sequence[Verdict]) -> Verdict | None:
+        """A verdict that ranks as high as the first but would make other calls."""
         best = sure[0]
         equals = [v for v in sure[1:] if v.candidate.rank == best.candidate.rank]
         equals = [v for v in equals if (v.definition.name, v.inputs) != (best.definition.name, best.inputs)]
         calls = procedure(best.definition, best.inputs, self.registry) if equals else None
         for other in equals:
-            if other.definition is best.definition and _spells_out(other) != _spells_out(best):
+            if other.definition is best.definition and _non_default_inputs(other) != _non_default_inputs(
+                best
+            ):
                 return other
             if procedure(other.definition, other.inputs, self.registry) != calls:
                 return other
@@ -130,7 +132,7 @@ def may_offer(verdict: Verdict, task: Task) -> bool:
     return verdict.possible and not secret and not like_rejected
 
 
-def _spells_out(verdict: Verdict) -> dict[str, object]:
+def _non_default_inputs(verdict: Verdict) -> dict[str, object]:
     entries = verdict.definition.inputs
     return {name: value for name, value in verdict.inputs.items() if value != entries[name].get("default")}
 

@@ -7,12 +7,11 @@ from typing import Any
 
 from command_agent.core.definition import Definition, walk
 from command_agent.core.errors import AgentError
-from command_agent.core.expressions import variables_in
 from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
 from command_agent.core.values import as_text, leaves
 from command_agent.plans.comparing import compare
-from command_agent.plans.walking import command_of, variables_read
+from command_agent.plans.walking import command_of, variables_read, variables_used
 from command_agent.registry.registry import CommandRegistry
 
 
@@ -49,7 +48,7 @@ class SameStepsMatcher(Matcher):
         for index, (one, other) in enumerate(pairwise(plan.steps)):
             before, after = plan.steps[:index], plan.steps[index + 2 :]
             command = command_of(one, self.registry) if one.run == other.run else None
-            is_read_later = one.id in variables_in(plan.outputs).union(*map(variables_read, after))
+            is_read_later = one.id in variables_used(after, plan.outputs)
             for name, schema in command.parameters.items() if command and not is_read_later else ():
                 if schema.get("x-any-order") and variables_read(other) == {one.id}:
                     first = replace(one, arguments=other.arguments | {name: one.arguments[name]})

@@ -10,6 +10,7 @@ from command_agent.core.patterns import lazy_compile
 from command_agent.language.marks import Mark
 from command_agent.recall.crf import Matrix, train
 
+# Finer than `language.tokens`, since a value may end inside one of its tokens: the Lena of "Lena's".
 _PIECE = lazy_compile(r"\w+|[^\w\s]")
 _CUE_WEIGHT, _WORD_WEIGHT = 0.5, 2.0
 

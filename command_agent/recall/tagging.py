@@ -47,7 +47,7 @@ class TaggerMatcher(Matcher):
             return
         if any(secrets_in(search.request.text)):
             return  # Tagging embeds each word, and the embeddings may be a service.
-        leader, clear = _front_runner(search.shortlist, search.request) or (None, False)
+        leader, clear = _likeliest_command(search.shortlist, search.request) or (None, False)
         if not leader or not any(slot.kind is TEXT for slot in search.slots(leader).values()):
             return
         try:
@@ -63,19 +63,19 @@ class TaggerMatcher(Matcher):
 
 
 @frozen
-class _Usage:
-    """What a command's phrasings say outside their values: all the words, and the gist of each.
+class _Vocabulary:
+    """What a command's phrasings say outside their values: all the words, and the key words of each.
 
     `rates` has the share of phrasings that hold each word, values included.
     """
 
     examples: list[tuple[str, list[Mark]]]
     words: frozenset[str]
-    gists: list[frozenset[str]]
+    key_words: list[frozenset[str]]
     rates: dict[str, float]
 
 
-def _front_runner(definitions: Sequence[Definition], request: Request) -> tuple[Definition, bool] | None:
+def _likeliest_command(definitions: Sequence[Definition], request: Request) -> tuple[Definition, bool] | None:
     """The command whose phrasings make the request's words likeliest, and whether it leads clearly.
 
     A tagger knows nothing of other commands, so this chooses among them. None when tagging is pointless.
@@ -83,11 +83,18 @@ def _front_runner(definitions: Sequence[Definition], request: Request) -> tuple[
     rich = [definition for definition in definitions if len(definition.phrasings) >= FEWEST_PHRASINGS]
     if not rich or len(request.text) > LONGEST_REQUEST:
         return None
-    usages = [_usage(definition.phrasings, frozenset(definition.inputs)) for definition in rich]
-    words = [word for word in _plain_words(request.text) if any(word in usage.rates for usage in usages)]
-    scores = [sum(log(usage.rates.get(word, 0) + _UNSEEN_RATE) for word in words) for usage in usages]
+    vocabularies = [_vocabulary(definition.phrasings, frozenset(definition.inputs)) for definition in rich]
+    words = [
+        word
+        for word in _plain_words(request.text)
+        if any(word in vocabulary.rates for vocabulary in vocabularies)
+    ]
+    scores = [
+        sum(log(vocabulary.rates.get(word, 0) + _UNSEEN_RATE) for word in words)
+        for vocabulary in vocabularies
+    ]
     best, keys = scores.index(max(scores)), {word.key for word in request.words}
-    if not any(gist <= keys for gist in usages[best].gists):
+    if not any(required <= keys for required in vocabularies[best].key_words):
         return None
     return rich[best], sum(score > scores[best] - CLEAR_LEAD for score in scores) == 1
 
@@ -96,19 +103,21 @@ def _tag(
     definition: Definition, slots: Mapping[str, Slot], text: str, registry: CommandRegistry
 ) -> tuple[list[Capture], bool] | None:
     """The values, and whether they are sure. The other words must be the command's own, and complete."""
-    usage = _usage(definition.phrasings, frozenset(definition.inputs))
+    vocabulary = _vocabulary(definition.phrasings, frozenset(definition.inputs))
     with _lock:
-        marks, probability = _cache_of(registry).tagger(definition, usage).tag(text)
+        marks, probability = _cache_of(registry).tagger(definition, vocabulary).tag(text)
     outside = _outside(text, marks)
-    complete = any(gist <= outside and gist & DECISIVE == outside & DECISIVE for gist in usage.gists)
-    if probability < LIKELY or not complete or not outside <= usage.words | LIGHT:
+    complete = any(
+        required <= outside and required & DECISIVE == outside & DECISIVE for required in vocabulary.key_words
+    )
+    if probability < LIKELY or not complete or not outside <= vocabulary.words | LIGHT:
         return None
     captures = [Capture.of(mark.name, text[mark.start : mark.end], vouched=True) for mark in marks]
     if len({mark.name for mark in marks}) < len(marks) or any(
-        _overreaches(c, slots[c.name]) for c in captures
+        _has_stray_words(c, slots[c.name]) for c in captures
     ):
         return None
-    richness = min(max(log(len(usage.examples) / 10, 7), 0), 1)
+    richness = min(max(log(len(vocabulary.examples) / 10, 7), 0), 1)
     return captures, probability >= SURE_AT_10 + richness * (SURE_AT_70 - SURE_AT_10)
 
 
@@ -120,14 +129,14 @@ class _TaggerCache:
         self._vectors: dict[str, Any] = {}
         self._taggers: dict[tuple[object, ...], Tagger] = {}
 
-    def tagger(self, definition: Definition, usage: _Usage) -> "Tagger":
+    def tagger(self, definition: Definition, vocabulary: _Vocabulary) -> "Tagger":
         from command_agent.recall.tagger import Tagger
 
         key = (definition.phrasings, *definition.inputs)
         if len(self._taggers) > _KEPT_TAGGERS or len(self._vectors) > _KEPT_WORDS:
             self._taggers, self._vectors = {}, {}
         if key not in self._taggers:
-            self._taggers[key] = Tagger(usage.examples, self._embed)
+            self._taggers[key] = Tagger(vocabulary.examples, self._embed)
         return self._taggers[key]
 
     def _embed(self, words: list[str]) -> "Matrix":
@@ -147,14 +156,14 @@ _lock = threading.Lock()
 
 
 @lru_cache(maxsize=64)
-def _usage(phrasings: tuple[str, ...], inputs: frozenset[str]) -> _Usage:
+def _vocabulary(phrasings: tuple[str, ...], inputs: frozenset[str]) -> _Vocabulary:
     examples = [unmark(text, inputs) for text in phrasings[-MOST_PHRASINGS:]]
     examples = [(text, marks) for text, marks in examples if len(text) <= LONGEST_REQUEST]
     outsides = [_outside(text, marks) for text, marks in examples]
-    gists = [gist for outside in outsides if (gist := outside - LIGHT - PREPOSITIONS)]
+    key_words = [required for outside in outsides if (required := outside - LIGHT - PREPOSITIONS)]
     counts = Counter(word for text, _ in examples for word in _plain_words(text))
     rates = {word: count / len(examples) for word, count in counts.items()}
-    return _Usage(examples, frozenset().union(*outsides), gists, rates)
+    return _Vocabulary(examples, frozenset().union(*outsides), key_words, rates)
 
 
 def _plain_words(text: str) -> set[str]:
@@ -167,8 +176,8 @@ def _outside(text: str, marks: Sequence[Mark]) -> frozenset[str]:
     return frozenset(meaning(text))
 
 
-def _overreaches(capture: Capture, slot: Slot) -> bool:
-    """Whether a value holds small words that its input's values do not. A title may hold all but a clause."""
+def _has_stray_words(capture: Capture, slot: Slot) -> bool:
+    """Whether a value has function words that no example has. A title may have any that opens no clause."""
     if capture.quoted:
         return False
     tokens = tokenize(capture.text)
