@@ -143,6 +143,31 @@ def test_only_a_private_site_may_redirect_to_a_private_one(agent, site, monkeypa
     assert (result.status, len(inner.seen)) == ("failed", 1) and "private address" in result.error
 
 
+def test_a_link_to_a_next_page_is_not_taken_for_the_whole_list(agent, site):
+    def issues(handler):
+        page = int(site.seen[-1].query.get("page", [1])[0])
+        link = f'<{site.url}/?page=2>; rel="{"next" if page == 1 else "prev"}"'
+        answer([{"number": page}] if page < 3 else [], Link=link)(handler)
+
+    def fetch_all(query=None, **paging):
+        arguments = {"url": site.url, "query": query or {}}
+        steps = [{"id": "issues", "run": "web.request", "with": arguments, "list": {"limit": 0} | paging}]
+        return agent.do("a chore", plan={"steps": steps, "outputs": {"all": "{{ issues }}"}}, save=False)
+
+    site.routes["/"] = issues
+    assert "'link' says that there are more" in fetch_all().error
+    assert fetch_all({"per_page": 1}).outputs == {"all": [{"number": 1}]}
+    assert fetch_all(page="query.page").outputs == {"all": [{"number": 1}, {"number": 2}]}
+
+
+def test_an_object_in_a_query_is_json_and_an_unknown_encoding_is_none(agent, site):
+    site.routes["/"] = answer([1], Content_Encoding="UTF-8")
+    result = agent.run("web.request", {"url": site.url, "query": {"filter": {"open": True}, "id": [1, 2]}})
+    [seen] = site.seen
+    assert (json.loads(seen.query["filter"][0]), seen.query["id"]) == ({"open": True}, ["1", "2"])
+    assert result.outputs["body"] == [1]
+
+
 def test_get_runs_unasked_and_other_methods_ask(make_agent, site):
     site.routes["/"] = answer([1])
     agent = make_agent(channel=ScriptedChannel())

@@ -40,7 +40,7 @@ class Reply:
 
     @property
     def charset(self) -> str | None:
-        """Only one that the server states, since a page may also state its own."""
+        """The charset in Content-Type, if any. Without one, an HTML page's own declaration counts."""
         return self.encoding if "charset=" in self.headers.get("content-type", "").lower() else None
 
     @property
@@ -129,9 +129,9 @@ async def _exchange(request: httpx.Request, timeout: float) -> Reply:
         reason = f" ({error})" if str(error) else ""
         raise Unavailable(f"Cannot reach {_host(request)}{reason}. Check the address and network.") from None
     except TimeoutError:
-        raise _lost(request, f"did not finish answering in {timeout:g} s", Unavailable) from None
+        raise _broken_off(request, f"did not finish answering in {timeout:g} s", Unavailable) from None
     except (httpx.RequestError, httpx.InvalidURL):
-        raise _lost(request, "broke off its answer or garbled it", Unavailable) from None
+        raise _broken_off(request, "broke off its answer or garbled it", Unavailable) from None
 
 
 async def _follow(client: httpx.AsyncClient, request: httpx.Request) -> Reply:
@@ -184,9 +184,9 @@ async def _read(request: httpx.Request, response: httpx.Response) -> Reply:
         try:
             content = bytearray(gzip.GzipFile(fileobj=BytesIO(content)).read(MOST_BYTES + 1))
         except (OSError, EOFError, zlib.error):
-            raise _lost(request, "sent compressed data that is not readable as gzip", Failed) from None
+            raise _broken_off(request, "sent compressed data that is not readable as gzip", Failed) from None
     if len(content) > MOST_BYTES:
-        raise _lost(request, f"sent more than the limit of {MOST_BYTES // 10**6} MB", Failed)
+        raise _broken_off(request, f"sent more than the limit of {MOST_BYTES // 10**6} MB", Failed)
     headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
     url = str(request.url.copy_with(userinfo=b""))
     return Reply(url, response.status_code, headers, bytes(content), response.encoding or "utf-8")
@@ -201,14 +201,14 @@ def _check_status(request: httpx.Request, reply: Reply) -> None:
     detail = f"\nIt points to: {reply.headers['location']}" if "location" in reply.headers else ""
     detail += f"\nIt said: {said}" if said else ""
     if reply.status >= 500 or reply.status == 302:
-        raise _lost(request, answer, Unavailable, detail)
+        raise _broken_off(request, answer, Unavailable, detail)
     if reply.status in (408, 429):
         raise Unavailable(f"{_host(request)} {answer}. Try again later.{detail}")
     remedy = "Check the credentials" if reply.status in (401, 403) else "Check the address and the request"
     raise Failed(f"{_host(request)} {answer}. {remedy}.{detail}")
 
 
-def _lost(request: httpx.Request, what: str, for_reads: type[Failed], detail: str = "") -> AgentError:
+def _broken_off(request: httpx.Request, what: str, for_reads: type[Failed], detail: str = "") -> AgentError:
     """The error for an exchange that broke off: `for_reads` for a GET, and otherwise `Unsure`."""
     if request.method == "GET":
         remedy = "Try again later" if for_reads is Unavailable else "Use another address"
