@@ -28,12 +28,13 @@ PEERS = Path(__file__).resolve().with_name("peers")
 REQUEST = "read {}, keep the rows where amount is over {}, total amount by category and write it to report.md"
 
 NO_OPS = """
-import time
+import sys, time
 from command_agent import Command, CommandRegistry, PlanningAgent, UnattendedChannel
 nothing = Command(name="nothing", effect="read", call=dict)
 agent = PlanningAgent(CommandRegistry(commands=[nothing]), UnattendedChannel())
 agent.run("nothing").check()
-plan = {"steps": [{"id": f"step_{n}", "run": "nothing", "with": {"n": n}} for n in range(1000)]}
+values = [0, *(("{{ step_%d.n }}" % n) if "chained" in sys.argv else n for n in range(999))]
+plan = {"steps": [{"id": f"step_{n}", "run": "nothing", "with": {"n": v}} for n, v in enumerate(values)]}
 started = time.perf_counter()
 agent.do("do nothing", plan=plan, save=False).check()
 print(time.perf_counter() - started)
@@ -120,9 +121,9 @@ def recall(env=None):
 
 
 def start_up(options):
-    compare(
-        "`run`, against LangGraph", run("small.csv"), process(sys.executable, PEERS / "graph.py", "small.csv")
-    )
+    graph = process(sys.executable, PEERS / "graph.py", "small.csv")
+    compare("`run`, against LangGraph", run("small.csv"), graph, rounds=15)
+    compare("`do` with a known wording, against LangGraph", recall(), graph, rounds=15)
     if options.llm:
         compare("`--help`, against `llm --help`", process(PROGRAM, "--help"), process(options.llm, "--help"))
 
@@ -147,7 +148,9 @@ def agents(options):
 
 def steps(options):
     peer = self_timed(sys.executable, PEERS / "graph.py", "--steps", "1000")
-    compare("1,000 no-op reads, against LangGraph", self_timed(sys.executable, "-c", NO_OPS), peer, rounds=3)
+    compare("1,000 no-op reads, against LangGraph", self_timed(sys.executable, "-c", NO_OPS), peer, rounds=5)
+    chained = self_timed(sys.executable, "-c", NO_OPS, "chained")
+    compare("The same, each using the reply before", chained, peer, rounds=5)
 
 
 def compute(options):
@@ -164,7 +167,7 @@ def compute(options):
 def growth(options):
     for work, code in (("appends", APPENDS), ("writes in a loop", WRITES)):
         large, small = (self_timed(sys.executable, "-c", code, count) for count in ("10000", "1000"))
-        compare(f"10,000 {work}, against 1,000", large, small, rounds=1)
+        compare(f"10,000 {work}, against 1,000", large, small, rounds=3)
     homes = [{"COMMAND_AGENT_HOME": str(Path("..", f"runs-{count}").resolve())} for count in (10_000, 1_000)]
     for count, env in zip(("10000", "1000"), homes, strict=True):
         teach(env)
