@@ -3,6 +3,7 @@
 import calendar
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 
 from command_agent.core.errors import Invalid
@@ -17,6 +18,7 @@ _TIME = re.compile(r"\bat (?:(noon|midnight)|(\d{1,2})(?:[:.](\d\d))? ?(am|pm)?)
 _DAY_OF_MONTH = re.compile(
     r"(?:on )?(?:the )?(\d{1,2}|first)(?:st|nd|rd|th)?(?: day)? of (?:every|each|the) month"
 )
+_MAX_WORDS = 12
 _DAY_NAME = "|".join(_DAYS)
 _RECURRING = re.compile(
     rf"""(?:every|each)\ (?:\w+\ )?(?:{_DAY_NAME}|minute|hour|day|week|month|year|morning|evening|night)s?\b
@@ -53,6 +55,17 @@ def is_recurring(words: str) -> bool:
     """Whether the words are meant as a schedule, even one that `cron_from_words` refuses with a reason."""
     text = " ".join(_TIME.sub("", words.lower().replace(",", " "), count=1).split())
     return bool(_RECURRING.match(text) or _DAY_OF_MONTH.match(text))
+
+
+def schedule_in(request: str) -> str | None:
+    """The words of a whole schedule with which a request starts or ends."""
+    words = request.split()
+    for count in range(min(len(words), _MAX_WORDS), 0, -1):
+        for part in map(" ".join, (words[-count:], words[:count])):
+            with suppress(Invalid):
+                if is_recurring(part) and cron_from_words(part):
+                    return part.strip(",.")
+    return None
 
 
 def cron_from_words(words: str) -> str:

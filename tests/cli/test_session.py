@@ -377,7 +377,7 @@ def test_a_command_with_a_recurring_time_is_scheduled_and_not_run(sit_down, stor
     person = sit_down()
     lines = {
         "run log every Monday at 7": "0 7 * * 1",
-        'log text="every day" on weekdays at 17:30': "30 17 * * 1-5",
+        'log on weekdays at 17:30 with text="every day"': "30 17 * * 1-5",
         "At 6am on the 1st of every month, run log.": "0 6 1 * *",
     }
     for line in lines:
@@ -385,6 +385,7 @@ def test_a_command_with_a_recurring_time_is_scheduled_and_not_run(sit_down, stor
         assert "Scheduled as" in person.type("y")
     assert "Cannot tell when" in person.type("run log every other Monday at 7")
     assert "at what time" in person.type("schedule log every Friday")
+    assert "run NAME every Monday at 7" in person.type("zhuzh up may.csv every Monday at 7")
     assert {each["cron"] for each in cli("schedule", "--json").json} == {*lines.values()}
     assert not (folder / "log.txt").exists()
     person.approve('log text="every Monday at 7"')

@@ -23,7 +23,7 @@ from command_agent.core.events import RunFinished
 from command_agent.core.result import Result
 from command_agent.models.providers import split_name
 from command_agent.schedules.scheduler import attention_line, needs_attention
-from command_agent.schedules.times import is_recurring
+from command_agent.schedules.times import is_recurring, schedule_in
 
 RECAP_MESSAGES = 6
 
@@ -112,6 +112,8 @@ def _act(session: Session, line: str) -> None:
     elif _CALL.fullmatch(line) and (rest or first in session.agent.registry.names()):
         session.run(first, options.read_inputs(split_words("".join(rest)), None))
     else:
+        if when := schedule_in(line):
+            say((f"A request runs once, now. To schedule a stored command: run NAME {when}", "yellow"))
         session.request(line)
 
 
@@ -124,7 +126,7 @@ def _as_schedule(session: Session, line: str) -> list[str] | None:
     plain = [word.strip(",") for word in words if "=" not in word]
     verb = next((at for at, word in enumerate(plain) if word.lower() in ("run", "schedule")), None)
     before, after = ([], plain) if verb is None else (plain[:verb], plain[verb + 1 :])
-    when = " ".join([*before, *after[1:]])
+    when = " ".join([*before, *after[1:]]).removesuffix(" with")
     if after and is_recurring(when) and (name := after[0].rstrip(".")) in session.agent.registry.names():
         return [name, when, *(word for word in words if "=" in word)]
     return None
