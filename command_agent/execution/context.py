@@ -43,7 +43,8 @@ class CallContext:
         mask = self.run.secrets.mask
         masked = replace(question, text=mask(question.text), detail=mask(question.detail))
         if self.address:
-            masked = replace(masked, run=self.run.id, step=self.address)
+            # A rehearsal starts again under a new id when its answer comes, and must then ask the same.
+            masked = replace(masked, run="" if self.run.policy.rehearse else self.run.id, step=self.address)
             self.run.occurrences[masked.fingerprint] += 1
             masked = replace(masked, number=self.run.occurrences[masked.fingerprint])
         with self.run.while_asking():

@@ -245,6 +245,19 @@ def test_a_rehearsal_lists_the_writes_and_makes_none(page, store, folder):
     assert (folder / "out.txt").read_text() == "<b>tea</b>"
 
 
+def test_a_rehearsal_goes_on_once_its_question_is_answered(page, store, folder):
+    (folder / "in.csv").write_text("ann@x.org,Ann\nbo@y.org,Bo\n")
+    write = call("b", "table.write", path="out.csv", rows="{{ a.rows }}")
+    store("copy", steps=[call("a", "table.read", path="in.csv"), write], outputs={"saved": "{{ b.path }}"})
+    visit(page, "commands/copy")
+    press(page, "Rehearse")
+    press(page, "None: every line is a row")
+    expect_status(page, "rehearsed")
+    expect(page.locator("article")).to_contain_text("ann@x.org")
+    expect(page.locator(".outputs")).to_have_count(0)
+    assert not (folder / "out.csv").exists()
+
+
 def test_a_write_that_cannot_be_previewed_shows_the_fault(page, agent):
     agent.run("file.move", {"source": "gone.txt", "target": "there.txt"})
     visit(page, "waiting")

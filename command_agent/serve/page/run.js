@@ -135,6 +135,8 @@ export class RunCard {
     this.#showHead(run);
     const { isDry, showsInputs, onShow } = this.#options;
     const inputs = Object.entries(run.inputs).filter(([name]) => !run.unused_inputs?.includes(name));
+    // In a rehearsal, what only a write could tell is null.
+    const outputs = run.writes ? Object.fromEntries(Object.entries(run.outputs).filter(([, value]) => value !== null)) : run.outputs;
     const hasEnded = run.status === "done";
     const notes = run.messages.length || !run.note ? run.messages : [{ level: "info", content: run.note }];
     fill(
@@ -142,7 +144,7 @@ export class RunCard {
       run.builds_on && el("p.quiet", `Used the result of “${run.builds_on}”.`),
       (showsInputs || isDry || run.route === "recalled") && showValue(Object.fromEntries(inputs)),
       Object.entries(run.edits ?? {}).map(([step, edits]) => el("div.edits", el("small", `You changed, at step ${step}:`), showValue(edits))),
-      hasEnded && !isEmpty(run.outputs) && el("div.outputs", showValue(run.outputs)),
+      hasEnded && !isEmpty(outputs) && el("div.outputs", showValue(outputs)),
       run.files?.length > 0 && showFiles(run.files),
       isDry && hasEnded && el("p.quiet", "Nothing ran."),
       notes.map(message),
