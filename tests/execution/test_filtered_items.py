@@ -1,8 +1,11 @@
 """A new item that is filtered out stays new, and one that was written for is never written again."""
 
 import pytest
+from conftest import ScriptedChannel
+from effects import Plans
 
 from command_agent import command
+from command_agent.core.channel import Approve, ApproveLoop
 from command_agent.core.errors import Failed
 
 CLOSED = "selectattr('status', 'eq', 'closed')"
@@ -180,3 +183,28 @@ USING_ALL = {
 def test_items_that_a_write_drew_on_are_handled(job, tickets, steps):
     agent = job(*steps, outputs={"new": "{{ new.count }}"})
     assert [agent.run("job").check().outputs["new"] for _ in "12"] == [3, 0]
+
+
+def test_an_item_that_a_person_leaves_out_is_handled(job, tickets, make_agent):
+    class LeavesOutTheFirst(ScriptedChannel):
+        def approve(self, proposal):
+            if not proposal.loop():
+                return Approve()
+            first, *others = (call.id for call in proposal.loop())
+            return ApproveLoop(frozenset(others), frozenset([first]))
+
+    agent = job(send("{{ item.title }}", for_each="{{ new.rows }}"))
+    make_agent(*tickets.commands, channel=LeavesOutTheFirst()).run("job").check()
+    agent.run("job").check()
+    assert tickets.sent == ["T2", "T3"]
+
+
+def test_an_item_that_a_replaced_step_wrote_for_is_handled(job, tickets, make_agent):
+    agent = job(send("{{ item.title }}", for_each="{{ new.rows }}"))
+    tickets.refused = "T3"
+    repair = Plans({"steps": [send("{{ item.title }}", "again", for_each="{{ new.rows }}", if_=IS_CLOSED)]})
+    channel = ScriptedChannel([Approve()] * 4, ["yes", "no"])
+    make_agent(*tickets.commands, channel=channel, planner=repair).run("job").check()
+    tickets.refused = None
+    agent.run("job").check()
+    assert repair.tasks and tickets.sent[:2] == ["T1", "T2"] and "T1" not in tickets.sent[2:]
