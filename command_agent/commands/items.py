@@ -20,7 +20,7 @@ def new(context: Context, rows: Rows, key: str | list[str] | None = None) -> New
     """Keep only the new items: those that no earlier run of this command has handled.
 
     Args:
-        rows: Any list. Its items count as handled once this run is done
+        rows: Any list. An item counts as handled once its writes are done
         key: The field or fields that tell one item from another, such as id. Without it, the whole item
     """
     fields = [key] if isinstance(key, str) else key or []
