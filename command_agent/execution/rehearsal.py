@@ -9,8 +9,8 @@ from command_agent.core.events import Message
 from command_agent.core.expressions import variables_in
 from command_agent.core.values import Json, abridge, as_text, map_leaves
 from command_agent.execution.binding import Bound
+from command_agent.execution.explaining import explain
 from command_agent.execution.files.paths import paths_of
-from command_agent.execution.replies.explaining import explain
 from command_agent.execution.scope import Scope
 
 

@@ -16,10 +16,10 @@ from command_agent.execution.approval.allowing import flag_for, is_allowed
 from command_agent.execution.approval.cautions import cautions
 from command_agent.execution.binding import Bound
 from command_agent.execution.context import CallContext
+from command_agent.execution.explaining import explain
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.files.paths import is_typed, paths_of
 from command_agent.execution.guards.overwrites import short_path
-from command_agent.execution.replies.explaining import explain
 from command_agent.execution.run import Unanswered
 from command_agent.execution.scope import Scope
 from command_agent.journal.calls import stamp

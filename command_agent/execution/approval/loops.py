@@ -21,8 +21,8 @@ from command_agent.execution.approval.allowing import is_allowed
 from command_agent.execution.approval.cautions import cautions
 from command_agent.execution.binding import Bound, bind
 from command_agent.execution.context import CallContext
+from command_agent.execution.explaining import explain, records_behind
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.replies.explaining import explain, records_behind
 from command_agent.execution.replies.lists import items_in
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Loop, Scope, complete_inputs
