@@ -53,6 +53,7 @@ with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as h
 """
 APPENDS = LOOP % ("file.append", {"path": "log.txt", "content": "line {{ item }} " + "of a log " * 10})
 WRITES = LOOP % ("file.write", {"path": "out/{{ item }}.txt", "content": "text"})
+TABLES = LOOP % ("table.write", {"path": "out/{{ item }}.csv", "rows": [{"number": "{{ item }}"}]})
 RUNS = """
 import sys
 from command_agent import CommandExecutor, UnattendedChannel
@@ -165,7 +166,7 @@ def compute(options):
 
 
 def growth(options):
-    for work, code in (("appends", APPENDS), ("writes in a loop", WRITES)):
+    for work, code in (("appends", APPENDS), ("writes in a loop", WRITES), ("tables written", TABLES)):
         large, small = (self_timed(sys.executable, "-c", code, count) for count in ("10000", "1000"))
         compare(f"10,000 {work}, against 1,000", large, small, rounds=3)
     homes = [{"COMMAND_AGENT_HOME": str(Path("..", f"runs-{count}").resolve())} for count in (10_000, 1_000)]

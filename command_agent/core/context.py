@@ -61,6 +61,9 @@ class Context(Protocol):
     def calls(self) -> Sequence[Call]:
         """The calls that this run has finished, also before a resume."""
 
+    def reads_of(self, file: Path) -> Sequence[Call]:
+        """Those of `calls` that read this file, the latest last."""
+
     def path(self, text: str) -> Path:
         """A path argument as an absolute path: relative to the run's folder, with `~` expanded."""
 

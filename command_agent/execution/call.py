@@ -53,7 +53,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
             run.tally.count_write()
         else:
             note_read(command, bound.arguments, output or {}, run)
-    run.calls[address] = Call(
+    run.calls[address] = call = Call(
         address=address,
         command=command.name,
         arguments=bound.arguments,
@@ -62,6 +62,9 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         edits=bound.edits,
         answers=run.log.choice(address).get("answers", {}),
     )
+    for text in () if call.wrote else paths_of(command, call.arguments):
+        if "\0" not in text:
+            run.reads.setdefault(run.path(text).resolve(), []).append(call)
     return output
 
 

@@ -36,6 +36,9 @@ class CallContext:
     def calls(self) -> list[Call]:
         return list(self.run.calls.values())
 
+    def reads_of(self, file: Path) -> list[Call]:
+        return list(self.run.reads.get(file.resolve(), ()))
+
     def path(self, text: str) -> Path:
         return self.run.path(text)
 

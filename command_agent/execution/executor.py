@@ -231,7 +231,7 @@ class CommandExecutor:
         footprint = footprint_of(plan.definition, scope.variables, plan.commands, run.path)
         run.tally = Tally(footprint, most_writes(run.journal, plan.command) if footprint.writes else None)
         run.save()
-        for progress in (run.occurrences, run.statuses, run.calls):
+        for progress in (run.occurrences, run.statuses, run.calls, run.reads):
             progress.clear()
         run.variables = scope.variables.maps[0]
         try:

@@ -131,6 +131,7 @@ class Run:
         self.cleanup = ExitStack()
         self.claim: Claim | None = None
         self.calls: dict[str, Call] = {}
+        self.reads: dict[Path, list[Call]] = {}  # the calls that read each file
         self.variables: Mapping[str, Any] = {}  # the outputs of the top-level steps that have finished
         self.statuses: dict[str, str] = {}
         self.occurrences: Counter[str] = Counter()  # of each question and hand-off

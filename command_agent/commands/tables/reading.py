@@ -16,7 +16,8 @@ from command_agent.core.dates import DateOrder
 from command_agent.core.errors import Ambiguous, Failed
 from command_agent.core.functions import command
 from command_agent.core.kinds import ExistingFile, SheetName
-from command_agent.core.values import Json, Table
+from command_agent.core.task import Call
+from command_agent.core.values import Table
 
 _PEEK_BYTES = 1_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -73,11 +74,9 @@ def parser_for(ending: str, text: str, limit: int | None = None) -> Delimited | 
     return JsonText(text, JSON_ENDINGS[ending], limit) if ending in JSON_ENDINGS else Delimited(text)
 
 
-def earlier_reads(target: Path) -> list[Json]:
-    """The arguments of each call with which this run has read the file as a table, the latest last."""
-    context, real = current_context(), target.resolve()
-    reads = (call.arguments for call in context.calls if call.command == read.name)
-    return [given for given in reads if context.path(given["path"]).resolve() == real]
+def earlier_reads(target: Path) -> list[Call]:
+    """The calls with which this run has read the file as a table, the latest last."""
+    return [call for call in current_context().reads_of(target) if call.command == read.name]
 
 
 def _load(

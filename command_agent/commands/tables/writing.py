@@ -1,6 +1,7 @@
 """Writing a table in the format that its file name asks for."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,7 +71,7 @@ class _Change(NamedTuple):
 
 def _text_change(table: Frame, target: Path) -> _Change:
     """The file's old and new text. One that this run has read as a table is edited; others are replaced."""
-    read = next(reversed(earlier_reads(target)), None) if target.exists() else None
+    read = next((call.arguments for call in earlier_reads(target)[::-1]), None) if target.exists() else None
     old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
     if read is None or not old.text.strip():
         return _Change(old, _render(table, target, old))
@@ -96,11 +97,12 @@ def _text_change(table: Frame, target: Path) -> _Change:
 
 def _lost_blanks(table: Frame, target: Path) -> Iterator[str]:
     """Cautions for rows that a filter lost only for a blank cell, when the file itself is replaced."""
-    calls, reads = current_context().calls, earlier_reads(target)
-    sources = (Frame.of(call.output["rows"]) for call in calls if any(call.arguments is r for r in reads))
+    context, reads = current_context(), earlier_reads(target)
+    sources = (Frame.of(call.output["rows"]) for call in reads)
     columns = {column for source in sources if len(source) > len(table) for column in source.columns}
-    for given in (call.arguments for call in calls if call.command == filter_rows.name):
-        is_from_target = columns and columns & set(Frame.of(given["rows"]).columns)
+    since_read = takewhile(lambda call: call is not reads[0], reversed(context.calls)) if columns else ()
+    for given in (call.arguments for call in since_read if call.command == filter_rows.name):
+        is_from_target = columns & set(Frame.of(given["rows"]).columns)
         if is_from_target and (count := blanks_dropped(given)) and not count_blanks(table, given["column"]):
             yield f"it would also remove {count:,} row(s) whose {given['column']} is blank"
 
@@ -110,7 +112,7 @@ def _workbook_edit(table: Frame, target: Path, title: str | None) -> "Edit | Non
         return None
     from command_agent.commands.tables.workbook.editing import Edit
 
-    return Edit(target).write(table, title, earlier_reads(target))
+    return Edit(target).write(table, title, [call.arguments for call in earlier_reads(target)])
 
 
 def _preview(arguments: Json) -> str:

@@ -41,7 +41,9 @@ def likely_paths(command: Command, arguments: Json, locate: Locate) -> list[str]
 
 def mentions_of(text: str, request: str) -> list[re.Match[str]]:
     """Where the request holds this text as words of its own, not as part of a longer name."""
-    return list(re.finditer(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request)) if text else []
+    if not text or text not in request:
+        return []
+    return list(re.finditer(rf"(?<![\w./~\\-]){re.escape(text)}(?![\w\\-]|[./]\w)", request))
 
 
 def is_typed(text: str, request: str) -> bool:
