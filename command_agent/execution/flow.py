@@ -203,6 +203,7 @@ def _repeat(step: Step, scope: Scope, address: str) -> list[Any]:
 def _once(step: Step, scope: Scope, address: str, parallel: int, *, is_page: bool = False) -> Any:
     run, confirm = scope.run, scope.confirm or step.confirm
     run.pool.check()
+    item_flow.note_condition(step, scope, address)
     if step.steps:
         return _run_group(
             step.steps, step.outputs, scope.inner({}, prefix=f"{address}/", confirm=confirm), parallel

@@ -1,12 +1,15 @@
 """What each kind of step tells the run's `ItemTracker`."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from command_agent.core.command import Command
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import AgentError
+from command_agent.core.expressions import Program
 from command_agent.core.values import Json
+from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.scope import Scope
 from command_agent.plans.walking import fill_templates
@@ -22,11 +25,26 @@ def note_call(command: Command, step: Step, scope: Scope, address: str) -> None:
         tracker.note_write(address, given)
     elif _may_write(step, scope):
         tracker.note_skipped_write(given)
-    tracker.note_output(address, given, call.output, merges=command.merges)
+    if given and command.pure and isinstance(step.source, Program):
+        tracker.note_code(given, call, partial(_rerun, command, scope))
+    tracker.note_output(address, given, call.output, command)
     if command.remembers:
         tracker.note_pick(
             address, run.log.choice(address).get("new", []), call.arguments.get("key"), call.output
         )
+
+
+def _rerun(command: Command, scope: Scope, arguments: Json) -> Any:
+    assert command.call is not None
+    with CallContext(scope.run).current():
+        return command.call(arguments)
+
+
+def note_condition(step: Step, scope: Scope, address: str) -> None:
+    tracker = scope.run.items
+    if step.condition and tracker.is_active:
+        sources = tracker.read(step.condition, address, scope.variables)
+        tracker.note_condition(address, sources, in_loop=scope.loop is not None)
 
 
 def note_inputs(step: Step, inputs: Json, scope: Scope, address: str) -> None:

@@ -6,21 +6,28 @@ own rows. So a doubt never leads to a second write.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from command_agent.core.command import Command
 from command_agent.core.errors import AgentError
 from command_agent.core.expressions import Expression, expressions_in, sole_expression
+from command_agent.core.frozen import frozen
+from command_agent.core.patterns import lazy_compile
+from command_agent.core.task import Call
 from command_agent.core.values import Json, as_text
 
-_TEXT = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
-_BRACKET_OR_FILTER = re.compile(r"[(\[{]|[)\]}]|\|\s*(\w+)")
+_TEXT = lazy_compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
+_BRACKET_OR_FILTER = lazy_compile(r"[(\[{]|[)\]}]|\|\s*(\w+)")
 _SELECTING_FILTERS = {"select", "reject", "selectattr", "rejectattr", "sort", "reverse", "list"}
-_MAPPING = re.compile(r"(\|\s*(map\([^()]*\)|list)\s*)*")
-_COUNT = re.compile(r"\.count|\|\s*(length|count)")
+_MAPPING = lazy_compile(r"(\|\s*(map\([^()]*\)|list)\s*)*")
+_COUNT = lazy_compile(r"\.count|\|\s*(length|count)")
 _ROUND = ""  # The name under which a loop's round keeps its item, beside the loop's own variable.
+_CONDITION = "?"  # The name under which a step keeps the sources of its condition.
+_MOST_RERUNS = 5
+_LONG_LIST, _MOST_CACHED = 20, 32
 
 
 @dataclass(eq=False)
@@ -32,6 +39,8 @@ class _Pick:
         fields: The fields that tell one item from another.
         by_fields: The index for each value of those.
         by_text: The indexes for each row that stands for items: as it was given, or as a step changed it.
+        forms: Each item's rows, by their text.
+        found: What `find` gave for long lists, by their `id`, since each round of a loop may read one.
         dismissed: The items that a person left out, or that a step merged into others.
         used: The items that writes drew on. Under True, those that they only counted.
     """
@@ -40,6 +49,8 @@ class _Pick:
     fields: list[str]
     by_fields: dict[tuple[str, ...], int] = field(default_factory=dict)
     by_text: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    forms: dict[int, dict[str, Json]] = field(default_factory=lambda: defaultdict(dict))
+    found: dict[int, tuple[list[Any], frozenset[int]]] = field(default_factory=dict)
     dismissed: set[int] = field(default_factory=set)
     used: dict[bool, set[int]] = field(default_factory=dict)
 
@@ -51,21 +62,56 @@ class _Pick:
         """The items that a list stands for. None unless each of its rows is known."""
         if not isinstance(rows, list):
             return None
+        if cached := self.found.get(id(rows)):
+            return cached[1]
         found: set[int] = set()
         for row in rows:
             if not (indexes := self.by_text.get(as_text(row))):
                 return None
             found |= indexes
-        return frozenset(found)
+        items = frozenset(found)
+        if len(rows) >= _LONG_LIST:
+            self.found = (self.found if len(self.found) < _MOST_CACHED else {}) | {id(rows): (rows, items)}
+        return items
 
-    def learn(self, rows: Any) -> None:
-        """Know the items again in rows whose other fields a step has added, changed or dropped."""
-        if isinstance(rows, list) and all(self.identity(row) in self.by_fields for row in rows):
-            for row in rows:
-                self.by_text[as_text(row)].add(self.by_fields[self.identity(row)])
+    def add(self, row: Any, index: int) -> None:
+        self.by_text[text := as_text(row)].add(index)
+        if isinstance(row, dict):
+            self.forms[index][text] = row
+
+    def learn(self, rows: list[Any], given: frozenset[int], *, is_pure: bool, is_code: bool) -> None:
+        """Know the items again in rows whose other fields a step has added, changed or dropped.
+
+        Where items are missing too, a row may stand for several, or have another table's key. It must then
+        be a part of the item, or the whole with more columns. Code is tested by `note_code` instead.
+        """
+        if self.find(rows) is not None or not all(self.identity(row) in self.by_fields for row in rows):
+            return
+        indexes = [self.by_fields[self.identity(row)] for row in rows]
+        is_same = (
+            any(row.items() <= old.items() or (is_pure and old.items() <= row.items()) for old in forms)
+            for row, forms in zip(rows, ([*self.forms[index].values()] for index in indexes), strict=True)
+        )
+        if is_code or given <= {*indexes} or all(is_same):
+            for row, index in zip(rows, indexes, strict=True):
+                self.add(row, index)
+
+    def within(self, output: Any) -> set[int]:
+        """The items in the lists that an output holds."""
+        items: set[int] = set()
+        for rows in _lists_in(output):
+            self.learn(rows, frozenset(), is_pure=True, is_code=True)
+            items.update(self.find(rows) or ())
+        return items
+
+    def only(self, items: set[int], value: Any) -> Any:
+        """The value with no other items in its lists."""
+        if isinstance(value, dict):
+            return {key: self.only(items, part) for key, part in value.items()}
+        return [row for row in value if self.by_text[as_text(row)] <= items] if self.find(value) else value
 
 
-@dataclass(frozen=True)
+@frozen
 class _Source:
     """Items that a value draws on: as rows if `is_rows`, or only their number if `is_count`."""
 
@@ -96,7 +142,7 @@ class ItemTracker:
         whole = next(([*row] for row in rows if isinstance(row, dict)), [])
         pick = _Pick(keys, [fields] if isinstance(fields, str) else fields or whole)
         for index, row in enumerate(rows):
-            pick.by_text[as_text(row)].add(index)
+            pick.add(row, index)
             if identity := pick.identity(row):
                 pick.by_fields[identity] = index
         self._picks.append(pick)
@@ -123,19 +169,46 @@ class ItemTracker:
     def get(self, address: str) -> Sources:
         return self._sources.get(address, set())
 
-    def note_output(self, address: str, given: Sources, output: Json, *, merges: bool) -> None:
+    def note_output(self, address: str, given: Sources, output: Json, command: Command) -> None:
         """A call's output draws on what the call was given, or on the part of it that a filter has kept."""
         lists = [value for value in output.values() if isinstance(value, list)]
         is_rows = len(lists) == len(output.keys() - {"count"}) == 1
         sources = set()
         for source in given:
             for rows in lists if source.is_rows else ():
-                source.pick.learn(rows)
+                source.pick.learn(rows, source.items, is_pure=command.pure, is_code=False)
             kept = _narrow(source, lists[0] if is_rows and source.is_rows else None)
-            if merges and kept.is_rows:
+            if command.merges and kept.is_rows:
                 source.pick.dismissed |= source.items - kept.items
             sources.add(_Source(kept.pick, kept.items, kept.is_count))
         self.store(address, sources)
+
+    def note_code(self, given: Sources, call: Call, rerun: Callable[[Json], Any]) -> None:
+        """Tell the items that code has filtered out from those that it has merged or taken for duplicates.
+
+        The code is run again on the dropped items alone. Those that it then gives had lost only to others.
+        """
+        for pick in {source.pick for source in given if not source.is_count}:
+            kept = pick.within(call.output)
+            items = (source.items for source in given if source.pick is pick)
+            dropped = set[int]().union(*items) - kept if kept else set()
+            for _ in range(_MOST_RERUNS if dropped else 0):
+                try:
+                    back = pick.within(rerun(pick.only(dropped, call.arguments)))
+                except AgentError:
+                    break
+                if not back <= dropped:
+                    break
+                pick.dismissed |= back
+                dropped = dropped - back if back else set()
+                if not dropped:
+                    break
+            pick.dismissed |= dropped
+
+    def note_condition(self, address: str, sources: Sources, *, in_loop: bool) -> None:
+        """In a loop, a condition may choose by the items. Outside one it only says whether there are any."""
+        own = {_Source(source.pick, source.items, source.is_count or not in_loop) for source in sources}
+        self.store(f"{address}/{_CONDITION}", own)
 
     def start_loop(
         self, template: Any, name: str, items: list[Any], address: str, variables: Mapping[str, Any]
@@ -159,7 +232,7 @@ class ItemTracker:
         self.store(address, sources := self.get(address) | own)
         for source in sources:
             if isinstance(value, dict) and len(source.items) == 1:
-                source.pick.by_text[as_text(value)] |= source.items
+                source.pick.add(value, *source.items)
 
     def end_loop(self, address: str) -> None:
         """Join the rounds' sources, so that what reads the loop's value has few to go through."""
@@ -181,9 +254,13 @@ class ItemTracker:
             source.pick.dismissed |= source.items
 
     def note_write(self, address: str, given: Sources) -> None:
-        """A write is for the items that it was given, and for those of the rounds that it is in."""
-        rounds = (address[: end.end()] for end in re.finditer("]", address))
-        self._uses.update(given, *(self.get(f"{each}/{_ROUND}") for each in rounds))
+        """A write is for the items that it was given, and for those of the rounds that it is in.
+
+        With neither, it is for those that its conditions read.
+        """
+        places = [address[: end.start()] for end in re.finditer(r"[/\[]|$", address)]
+        sources = given.union(*(self.get(f"{place}/{_ROUND}") for place in places))
+        self._uses.update(sources or set().union(*(self.get(f"{place}/{_CONDITION}") for place in places)))
 
     def note_skipped_write(self, given: Sources) -> None:
         self._uses |= {s if s.is_count else _Source(s.pick, frozenset()) for s in given}
@@ -215,6 +292,13 @@ class ItemTracker:
             if not any(self._of(name, place) for name in others):
                 return Expression(start).evaluate(variables), rest
         return None, rest
+
+
+def _lists_in(value: Any) -> Iterator[list[Any]]:
+    if isinstance(value, list):
+        yield value
+    for part in value.values() if isinstance(value, dict) else ():
+        yield from _lists_in(part)
 
 
 def _narrow(source: _Source, rows: Any, is_count: bool = False) -> _Source:

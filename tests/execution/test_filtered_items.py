@@ -24,6 +24,10 @@ def send(what, id="send", **keys):
     return call(id, "send", {key.rstrip("_"): value for key, value in keys.items()}, what=what)
 
 
+def code(text):
+    return call("kept", "python.compute", code=text, values={"rows": "{{ new.rows }}"})
+
+
 def titles(rows):
     return f"{{{{ {rows} | map(attribute='title') | join(' ') }}}}"
 
@@ -94,14 +98,21 @@ FILTERS = {
         keep("{{ all }}"),
         send(titles("kept.rows")),
     ],
-    "code": [
+    "code": [code("[r for r in rows if r['status'] == 'closed']"), send(titles("kept.result"))],
+    "code that also changes the rows": [
+        code("[{'id': r['id'], 'title': r['title'].upper()} for r in rows if r['status'] == 'closed']"),
+        send(titles("kept.result")),
+    ],
+    "a join that drops rows": [
+        call("few", "table.select", rows="{{ new.rows }}", columns=["id", "title", "status"]),
         call(
             "kept",
-            "python.compute",
-            code="[r for r in rows if r['status'] == 'closed']",
-            values={"rows": "{{ new.rows }}"},
+            "table.join",
+            rows="{{ few.rows }}",
+            other=[{"status": "closed", "owner": "Ann"}],
+            keep_unmatched=False,
         ),
-        send(titles("kept.result")),
+        send(titles("kept.rows")),
     ],
     "columns dropped before and after": [
         call("few", "table.select", rows="{{ new.rows }}", columns=["id", "title", "status"]),
@@ -167,6 +178,29 @@ USING_ALL = {
         send("{{ item.team }}", for_each="{{ teams.rows }}"),
     ],
     "duplicates in an expression": [send(titles("new.rows | unique(attribute='team')"))],
+    "duplicates in code": [code("list({r['team']: r for r in rows}.values())"), send(titles("kept.result"))],
+    "duplicates in a part of the code's result": [
+        code("{'teams': list({r['team']: r for r in rows}.values())}"),
+        send(titles("kept.result.teams")),
+    ],
+    "rows that code merges": [
+        code("[rows[0] | {'title': ' '.join(r['title'] for r in rows)}] if rows else []"),
+        send("{{ item.title }}", for_each="{{ kept.result }}"),
+    ],
+    "a join to a table with ids of its own": [
+        call("both", "table.join", rows=[{"id": 1, "team": "a"}], other="{{ new.rows }}", on="team"),
+        send(titles("both.rows"), if_="{{ new.count > 0 }}"),
+    ],
+    "a condition that picks from the source, beside a filter": [
+        keep(),
+        send(titles("kept.rows")),
+        send(
+            "{{ item.title }}",
+            "each",
+            for_each="{{ got.result }}",
+            if_="{{ item.id in new.rows | map(attribute='id') | list }}",
+        ),
+    ],
     "one text for each item": [send("ping", for_each="{{ new.rows }}")],
     "only a condition": [send("ping", if_="{{ new.count > 0 }}")],
     "both branches": [
@@ -183,6 +217,22 @@ USING_ALL = {
 def test_items_that_a_write_drew_on_are_handled(job, tickets, steps):
     agent = job(*steps, outputs={"new": "{{ new.count }}"})
     assert [agent.run("job").check().outputs["new"] for _ in "12"] == [3, 0]
+
+
+def test_code_that_filters_and_drops_duplicates_keeps_only_the_filtered_new(job, tickets):
+    one_for_each_team = "list({r['team']: r for r in rows if r['status'] == 'closed'}.values())"
+    agent = job(code(one_for_each_team), send(titles("kept.result")))
+    for change in ({3: "closed", 4: "closed"}, {}, {1: "closed"}):
+        tickets.status |= change
+        agent.run("job").check()
+    assert tickets.sent == ["T4", "T1"]
+
+
+def test_a_write_that_only_a_condition_ties_to_the_items_is_not_repeated(job, tickets):
+    agent = job(keep(), send("ping", if_="{{ new.count > 0 }}"), outputs={"closed": "{{ kept.rows }}"})
+    for _ in "12":
+        agent.run("job").check()
+    assert tickets.sent == ["ping"]
 
 
 def test_an_item_that_a_person_leaves_out_is_handled(job, tickets, make_agent):
