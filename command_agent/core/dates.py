@@ -44,6 +44,12 @@ _YEAR_FIRST = rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?"
 _SPELLED = rf"{_DAY_AND_MONTH}(?:,? |[-/,]|(?<=[a-z])(?=\d{{4}})){_YEAR}"
 _CLEAR = rf"{_WEEKDAY}(?:{_YEAR_FIRST}|{_SPELLED}){_TIME}"
 
+# A time that comes round, as in "every other Monday".
+EVERY_PERIOD = (
+    rf"(?:every|each) (?:\w+ )?(?:{'|'.join(_WEEKDAYS)}|weekday|weekend"
+    r"|minute|hour|day|week|month|year|morning|evening|night)s?\b"
+)
+
 
 def parse_date(text: str, today: date) -> date | None:
     """The one day that the whole text names, or None when it names none or is ambiguous."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
+from command_agent.core.dates import EVERY_PERIOD
 from command_agent.core.errors import Invalid
 
 EXAMPLES = '"every Monday at 7", "weekdays at 17:30", "every 15 minutes", "on the 1st of every month at 6am"'
@@ -19,12 +20,10 @@ _DAY_OF_MONTH = re.compile(
     r"(?:on )?(?:the )?(\d{1,2}|first)(?:st|nd|rd|th)?(?: day)? of (?:every|each|the) month"
 )
 _MAX_WORDS = 12
-_DAY_NAME = "|".join(_DAYS)
+# "daily" and "Mondays" must stand alone, which they do not in daily.csv or "weekly sales".
 _RECURRING = re.compile(
-    rf"""(?:every|each)\ (?:\w+\ )?(?:{_DAY_NAME}|minute|hour|day|week|month|year|morning|evening|night)s?\b
-    | (?:hourly|daily|nightly|weekly|monthly|yearly)\b
-    | (?:on\ )?(?:{_DAY_NAME})s\b""",
-    re.VERBOSE,
+    rf"{EVERY_PERIOD}|(?:hourly|daily|nightly|weekly|monthly|yearly|(?:on )?(?:{'|'.join(_DAYS)})s)"
+    rf"(?:\.?$| (?:on|at|and|{'|'.join(_DAYS)})s?\b)"
 )
 
 

@@ -386,6 +386,8 @@ def test_a_command_with_a_recurring_time_is_scheduled_and_not_run(sit_down, stor
     assert "Cannot tell when" in person.type("run log every other Monday at 7")
     assert "at what time" in person.type("schedule log every Friday")
     assert "run NAME every Monday at 7" in person.type("zhuzh up may.csv every Monday at 7")
+    person.type("log daily.csv", "Did you mean log")
+    person.type("no")
     assert {each["cron"] for each in cli("schedule", "--json").json} == {*lines.values()}
     assert not (folder / "log.txt").exists()
     person.approve('log text="every Monday at 7"')

@@ -160,6 +160,19 @@ def test_a_link_to_a_next_page_is_not_taken_for_the_whole_list(agent, site):
     assert fetch_all(page="query.page").outputs == {"all": [{"number": 1}, {"number": 2}]}
 
 
+def test_a_job_that_wants_the_latest_takes_the_first_page(agent, site):
+    site.routes["/"] = answer([{"tag": "v2"}, {"tag": "v1"}], Link=f'<{site.url}/?page=2>; rel="next"')
+
+    def get(request, url=site.url, **keys):
+        steps = [{"id": "releases", "run": "web.request", "with": {"url": url}, **keys}]
+        return agent.do(request, plan={"steps": steps}, save=False)
+
+    assert get("get the latest releases").status == "done"
+    assert get("every Monday get the latest releases").status == "done"
+    assert get("get the latest 2", f"{site.url}/?per_page=2", list={"limit": 0}).status == "done"
+    assert "'link' says that there are more" in get("get every release").error
+
+
 def test_an_object_in_a_query_is_json_and_an_unknown_encoding_is_none(agent, site):
     site.routes["/"] = answer([1], Content_Encoding="UTF-8")
     result = agent.run("web.request", {"url": site.url, "query": {"filter": {"open": True}, "id": [1, 2]}})

@@ -25,10 +25,10 @@ _COMMENT = lazy_compile(r"```\w*|#.*: .*")
 _MOST_CHOICES = 6
 _MANY_ROWS = 6
 _FORMS = {
-    "link": re.compile(r"[a-z]+://\S+"),
-    "address": re.compile(r"[^@\s]*@[^@\s]+"),
-    "path": re.compile(r"(?:[~.]*/|[A-Za-z]:\\).+"),
-    "dotted": re.compile(r".*\w\.[A-Za-z]\w{1,4}"),
+    "link": lazy_compile(r"[a-z]+://\S+"),
+    "address": lazy_compile(r"[^@\s]*@[^@\s]+"),
+    "path": lazy_compile(r"(?:[~.]*/|[A-Za-z]:\\).+"),
+    "dotted": lazy_compile(r".*\w\.[A-Za-z]\w{1,4}"),
 }
 
 

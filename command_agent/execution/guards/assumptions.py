@@ -1,11 +1,12 @@
 """Stopping a run at a reply that it cannot go on from, before its next write."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
+from command_agent.core.dates import EVERY_PERIOD
 from command_agent.core.definition import Step, walk
 from command_agent.core.errors import Failed, Unexpected
+from command_agent.core.patterns import lazy_compile
 from command_agent.core.values import abridge, as_text
 from command_agent.execution.rehearsal import is_known
 from command_agent.execution.replies.judging import departure, quoted, reports_failure, tests_of
@@ -13,6 +14,8 @@ from command_agent.execution.replies.lookups import is_lookup, lookup_of
 from command_agent.execution.replies.paging import more_remains, says_more
 from command_agent.execution.run import Run
 from command_agent.execution.scope import Scope
+
+_SAYS_ALL = lazy_compile(rf"(?i)\b(?!{EVERY_PERIOD})(?:all|every)\b")
 
 
 def check_reply(step: Step, address: str, scope: Scope) -> None:
@@ -35,7 +38,7 @@ def check_whole(step: Step, address: str, scope: Scope) -> None:
     alike = [part for plan in run.plan.definitions for part in walk(plan.steps) if part.run == step.run]
     pages_itself = "[" in address or (len(alike) > 1 and step.listing is None)
     is_seen_to = pages_itself or any(key in test for test in tests_of(step, run.plan.definitions))
-    if re.search(r"(?i)\b(?:all|every)\b", words) and not is_seen_to and not is_lookup(step, definition):
+    if _SAYS_ALL.search(words) and not is_seen_to and not is_lookup(step, definition):
         raise Unexpected(more_remains(key))
 
 

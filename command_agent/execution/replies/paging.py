@@ -23,6 +23,7 @@ _MOMENT = lazy_compile(r"(\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?)?)(?:\.\d+)?
 _MORE = lazy_compile(r"(?i)has_?more|has_?next(?:_?page)?|more|(?:is_?)?truncated")
 _NEXT = lazy_compile(r"(?i)next(?:_?(?:cursor|page|page_?token|token|offset|url|link))?")
 _NEXT_LINK = lazy_compile(r"""(?i);\s*rel\s*=\s*(?:"[\w ]*)?\bnext\b""")
+_IN_QUERY = lazy_compile(r"[?&][\w$-]+=(\d+)(?=[&#]|$)")
 
 # Makes the step's call with these arguments changed, and gives the reply. The number counts the calls.
 Call = Callable[[Json, int], Any]
@@ -68,7 +69,8 @@ def fetch_all(
 def says_more(reply: Any) -> str | None:
     """The key by which a page of items says that another follows. A flag overrules a cursor."""
     page = payload(reply)
-    if page is not reply and _NEXT_LINK.search(reply.get("headers", {}).get("link", "")):
+    headers = reply.get("headers") if page is not reply else None
+    if isinstance(headers, dict) and _NEXT_LINK.search(str(headers.get("link"))):
         # An HTML page links to the next article in the same way.
         return "link" if isinstance(page, list | dict) else None
     if (
@@ -89,7 +91,9 @@ def asks_for_as_many(arguments: Json, reply: Any) -> bool:
     sizes = {
         len(part) for part in (page.values() if isinstance(page, dict) else [page]) if isinstance(part, list)
     }
-    return any(as_decimal(value) in sizes for value in leaves(arguments))
+    values = [*leaves(arguments)]
+    values += [size for text in values if isinstance(text, str) for size in _IN_QUERY.findall(text)]
+    return any(as_decimal(value) in sizes for value in values)
 
 
 def more_remains(key: str) -> str:
