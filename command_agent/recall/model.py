@@ -76,6 +76,8 @@ class ModelMatcher(Matcher):
 def _describe(definition: Definition, slots: Mapping[str, Slot], request: Request) -> Json:
     def kind_of(slot: Slot) -> str:
         entry = definition.inputs[slot.name]
+        if "const" in entry:
+            return f"always {as_text(entry['const'])[:40]}"
         choices = slot.schema.get("enum", ())[:MOST_CHOICES]
         parts = [
             "|".join(map(as_text, choices)) or f"{slot.kind.name}{' list' * slot.many}",

@@ -397,6 +397,7 @@ def test_a_model_cannot_match_another_value_of_a_fixed_input(repaired, make_agen
         model.script(match, model_server.plan(action="decline", message="No."))
         result = make_agent(echo, minus).do("page Bob at the desk")
     assert (result.status, result.model["calls"]) == ("declined", 2)
+    assert all("always Ada" in str(request) for request in model.requests)
 
 
 @pytest.mark.parametrize("text", ["u-1815", "{{ who }}: ada-notes"])

@@ -106,6 +106,8 @@ class _Types:
         if not isinstance(schema, dict):
             return ""
         schema = self._definitions.get(str(schema.get("$ref")).rpartition("/")[2], schema)
+        if "const" in schema:
+            return f"always {as_text(schema['const'])}"
         if values := schema.get("enum"):
             return "|".join(as_text(value) for value in values if value is not None)
         stated = str(schema.get("format"))
