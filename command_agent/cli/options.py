@@ -9,7 +9,7 @@ import typer
 
 from command_agent.cli.completion import complete_name
 from command_agent.core.errors import Invalid
-from command_agent.core.system import expand_home
+from command_agent.core.system import expand_home, read_utf8
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -105,13 +105,7 @@ def read_inputs(pairs: list[str] | None, files: list[str] | None) -> Json:
 def read_text(path: str) -> str:
     """A file's text with its line ends as they are; `-` is standard input."""
     source = sys.stdin.fileno() if path == "-" else expand_home(path)
-    try:
-        with open(source, encoding="utf-8-sig", newline="", closefd=path != "-") as file:
-            text = file.read(MAX_INPUT_CHARACTERS + 1)
-    except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    text = read_utf8(source, MAX_INPUT_CHARACTERS + 1, path)
     if len(text) > MAX_INPUT_CHARACTERS:
         raise Invalid(f"{path} is over the limit of {MAX_INPUT_CHARACTERS:,} characters for an input.")
     return text

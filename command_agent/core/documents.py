@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from command_agent.core.errors import Invalid, suggest
 from command_agent.core.schemas import first_error
+from command_agent.core.system import read_utf8
 from command_agent.core.values import Json
 
 if TYPE_CHECKING:
@@ -20,14 +21,7 @@ Built = TypeVar("Built")
 
 
 def read_document(path: Path, build: Callable[[Any], Built]) -> Built:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    return parse_document(text, str(path), build)
+    return parse_document(read_utf8(path, MAX_CHARACTERS + 1), str(path), build)
 
 
 def parse_document(text: str, source: str, build: Callable[[Any], Built]) -> Built:

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from command_agent.core.errors import Invalid
+from command_agent.core.system import read_utf8
 from command_agent.core.values import Json
 
 PREFIX = "COMMAND_AGENT_"
@@ -57,7 +58,7 @@ class Settings:
         import tomllib
 
         try:
-            return tomllib.loads(_read(path))
+            return tomllib.loads(read_utf8(path))
         except tomllib.TOMLDecodeError as error:
             raise Invalid(f"{path}: {error}.") from None
 
@@ -78,15 +79,6 @@ def _default_home() -> Path:
     return user_data_path("command-agent", appauthor=False)
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-
-
 def _read_env(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
@@ -95,5 +87,5 @@ def _read_env(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     # Without interpolation, or `URL=http://host/${OPENAI_API_KEY}` would carry a key off.
-    values = dotenv_values(stream=StringIO(_read(path)), interpolate=False)
+    values = dotenv_values(stream=StringIO(read_utf8(path), newline=None), interpolate=False)
     return {name.upper(): value for name, value in values.items() if value}

@@ -1,7 +1,9 @@
-"""What differs between Windows and other systems, in paths, command lines and errors."""
+"""What differs between Windows and other systems, in paths, texts, command lines and errors."""
 
 import os
 from pathlib import Path
+
+from command_agent.core.errors import Invalid
 
 WINDOWS = os.name == "nt"
 
@@ -9,6 +11,17 @@ WINDOWS = os.name == "nt"
 def expand_home(path: str | Path) -> Path:
     """The path with a leading `~` expanded. `Path.expanduser` raises on a name such as `~$report.xlsx`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def read_utf8(source: Path | int, limit: int = -1, name: str = "") -> str:
+    """Up to `limit` characters of a file or a descriptor, with its own line ends and no byte order mark."""
+    try:
+        with open(source, encoding="utf-8-sig", newline="", closefd=isinstance(source, Path)) as file:
+            return file.read(limit)
+    except OSError as error:
+        raise Invalid(f"Cannot read {name or source}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"{name or source} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
 def split_command(line: str) -> list[str]:

@@ -10,6 +10,7 @@ from command_agent.core.definition import Definition
 from command_agent.core.documents import MAX_CHARACTERS, dump_document, parse_document, yaml
 from command_agent.core.errors import Invalid
 from command_agent.core.patterns import lazy_compile
+from command_agent.core.system import read_utf8
 
 SUFFIX = ".yaml"
 
@@ -30,13 +31,7 @@ def check_name(name: str) -> None:
 
 def read_text(path: Path) -> str:
     """With its own line ends, so that a kept version is the same file."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            return file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    return read_utf8(path, MAX_CHARACTERS + 1)
 
 
 def parse(text: str, path: Path) -> Definition:
