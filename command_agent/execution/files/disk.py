@@ -60,6 +60,11 @@ def is_half_written(path: Path) -> bool:
     )
 
 
+def is_half_written_between(path: Path, states: set[str | None]) -> bool:
+    """Whether that write is from one of these states to the other."""
+    return is_half_written(path) and set(map(state_of, _old_and_new(path))) == states
+
+
 def repair(path: Path, *, finish: bool = False) -> None:
     """Give a half-written file its old content, or with `finish` the new. One edited since is left alone."""
     if not is_half_written(path):

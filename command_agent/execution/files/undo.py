@@ -10,7 +10,14 @@ from pathlib import Path
 
 from command_agent.core.system import cause_of
 from command_agent.core.values import Json
-from command_agent.execution.files.disk import move_file, place_copy, repair, replace_file, state_of
+from command_agent.execution.files.disk import (
+    is_half_written_between,
+    move_file,
+    place_copy,
+    repair,
+    replace_file,
+    state_of,
+)
 from command_agent.journal import changes, history
 from command_agent.journal.journal import Journal
 
@@ -64,7 +71,8 @@ def _reverse(change: Json, copies: Path) -> bool:
         return False
     if change["kind"] == "append":
         return _cut_tail(path, change)
-    repair(path)
+    if is_half_written_between(path, {change["before"], change["after"]}):
+        repair(path)  # Any other write may still be under way, in another run.
     state, source = state_of(path), Path(change["source"]) if change["kind"] == "move" else None
     if state == change["before"] and (source is None or os.path.lexists(source)):
         return False

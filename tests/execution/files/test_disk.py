@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from conftest import PROGRAM
 
 from command_agent.execution.files import disk
 
@@ -134,3 +135,11 @@ def test_a_half_written_file_that_someone_has_mended_is_left(cli, linked):
 def test_an_error_midway_leaves_the_old_content(linked, error):
     crash("run", "edit", "--yes", end=f"raise {error}")
     assert linked.read_text() == OLD
+
+
+def test_undo_leaves_alone_a_write_that_another_run_is_making(cli, linked):
+    linked.write_text("first\n")
+    run = cli("run", "file.write", "path=a.txt", f"content={OLD}", "--yes", "--json").json["run"]
+    undo = f"__import__('subprocess').run([{PROGRAM!r}, 'undo', {run!r}])"
+    crash("run", "edit", "--yes", end=f"{undo}; copy(source, target)")
+    assert linked.read_text() == NEW
