@@ -136,6 +136,9 @@ class _Placer:
         if month and (old := month_of(taught.values())):
             texts = {name: new for name, text in free.items() if (new := renamed.get(name, (text, ""))[0])}
             self._follow_month(month, old, texts)
+            for name in sorted(free.keys() - texts.keys()):
+                if "default" in self.definition.inputs[name]:
+                    self.found.doubts.append(Uncertain(f"it is unclear which {name} is for {month.text}"))
         for name, (path, rest) in renamed.items():
             # A number or a month that no input accounts for may be out of date.
             if name in self.free and path not in ("", free[name]) and not _may_be_dated(rest):
@@ -145,6 +148,7 @@ class _Placer:
         """The taught path with this request's values of the other inputs, and what is left without them.
 
         The first is empty if the path holds an input whose new value is unknown, or has another form.
+        So it is for another column or sheet: that may be one of the same file.
         """
         given = {key: as_text(value) for key, value in self.request.task.inputs.items()}
         given |= {capture.name: capture.text for capture in self.found.captures}
@@ -153,7 +157,11 @@ class _Placer:
             is_telling = len(old) > 2 or other in taught[name]  # the 12 of week-12.csv, but not of out-12.csv
             if other == name or not is_telling or month_of([old], clear=True):
                 continue
-            new = given.get(other, as_text(self.definition.inputs[other].get("default", "")))
+            default = leaves(self.definition.inputs[other].get("default", ""))
+            new = given.get(other, ", ".join(map(as_text, default)))
+            kind = self.slots[other].kind
+            if kind.refers_to == "field" or kind.name == "sheet":
+                new = old if fold(new) == fold(old) else ""
             for spell in (str.upper, str.lower, str):
                 if re.search(bounded(spell(old)), taught[name]):
                     fits = _form(new) == _form(old) and changes.get(spell(old), new).lower() == new.lower()

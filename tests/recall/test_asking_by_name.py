@@ -167,6 +167,32 @@ def test_a_path_follows_the_inputs_that_it_is_named_after(agent, store, taught_p
     assert (match and match.inputs.get("target")) == path
 
 
+@pytest.mark.parametrize("part", ["column", "sheet"])
+def test_a_path_does_not_follow_a_part_of_the_file(agent, store, folder, part):
+    for name in ("sales-april", "costs-april", "sales-may", "costs-may"):
+        (folder / f"{name}.csv").write_text("sales,costs\n1,2\n")
+    document = copying("sales-april.csv", "out-april.csv")
+    document["inputs"]["part"] = {"type": "string", "format": part, "default": "sales"}
+    store("totals", **document)
+    assert sure(agent, "run totals for May").inputs["source"] == "sales-may.csv"
+    assert "source" not in sure(agent, "run totals part=costs for May").inputs
+
+
+def test_a_path_that_is_named_after_a_column_follows_the_month(agent):
+    request = "read expenses-april.csv, total amount by vendor and write it to by-vendor-april.md"
+    agent.do(request, save="totals").check()
+    assert sure(agent, "run totals for May").inputs.get("target") == "by-vendor-may.md"
+
+
+def test_a_default_path_that_cannot_follow_is_not_used_for_another_month(agent, store, folder):
+    (folder / "acme-april.csv").write_text(ROWS)
+    document = copying("acme-april.csv", "out-april.csv")
+    document["inputs"]["source"]["default"] = "acme-april.csv"
+    document["inputs"]["customer"] = {"type": "string", "default": "acme"}
+    store("billing", **document)
+    assert sure(agent, "run billing customer=b2b for May") is None
+
+
 def test_a_plain_number_does_not_follow_the_month(agent, store):
     document = copying("bank-2020-12.csv", "out-12.csv")
     document["inputs"]["limit"] = {"type": "integer", "default": 12}
