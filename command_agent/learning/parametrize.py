@@ -9,7 +9,7 @@ from command_agent.core.definition import Definition, walk
 from command_agent.core.expressions import sole_expression
 from command_agent.core.frozen import frozen
 from command_agent.core.numbers import EVERYDAY_NUMBERS
-from command_agent.core.schemas import types_of
+from command_agent.core.schemas import convert, types_of
 from command_agent.core.secrets import Secrets, is_secret
 from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_json_number, as_text, leaves
@@ -71,7 +71,7 @@ def parametrize(
     builder.fix_dependencies(plan)
     made = replace_constants(plan, registry, builder.pieces)
     read = variables_used(made.steps, made.outputs)
-    builder.fix_unread(read, marked_names(" ".join(plan.phrasings)))
+    unread = builder.fix_unread(read, marked_names(" ".join(plan.phrasings)))
     kept = [v for v in builder.active if v.name in read or v.needed == "given" or v.is_fixed]
     for unused in (v for v in kept if v.name not in read and v.name not in task.described):
         unused.declared = (unused.declared or {}) | {"required": False}  # such as an agent profile's own
@@ -82,6 +82,8 @@ def parametrize(
         origins.reason_not_to_store(constant, kept) for constant in constants if origins.is_code(constant)
     )
     fault = next((f"its code holds a value that was {reason}" for reason in code if reason), "")
+    if (dated := [v.name for v in unread if v.needed]) and not read & {"today", "now"}:
+        fault = f"no step follows {dated[0]}, which is another day on another run"
     return Lesson(definition, values, (*map(secrets.mask, remarks),), fault)
 
 
@@ -125,11 +127,12 @@ class _Builder:
             if variable.declared is not None:
                 variable.declared = variable.declared | {"const": variable.value}
 
-    def fix_unread(self, read: set[str], marked: Collection[str]) -> None:
-        """Fix each declared input that the request says and no step reads.
+    def fix_unread(self, read: set[str], marked: Collection[str]) -> list[Variable]:
+        """Fix each declared input that the request says and no step reads, and return those.
 
         A later round of planning may have written its value, or something made from it, into the steps.
         """
+        unread = []
         for variable in self.variables:
             if (
                 variable.declared is None
@@ -142,6 +145,8 @@ class _Builder:
             is_said = variable.places or variable.name in marked
             if is_said and not (is_renamed or variable in self.fixed):
                 self.fix(variable, "no step uses the input that was planned for it")
+                unread.append(variable)
+        return unread
 
     def fix_dependencies(self, plan: Definition) -> None:
         """Fix each variable that some constant was derived from and cannot be rewritten to follow."""
@@ -297,6 +302,8 @@ def _entry(variable: Variable, fed: list[Json], task: Task, registry: CommandReg
         return {k: v for k, v in entry.items() if k not in ("default", "examples", "const")} | {
             "secret": True
         }
+    if variable.is_fixed:  # A run's value is converted before it is compared: "20" to 20, or back.
+        entry["const"] = convert(entry["const"], entry, task.now.date())
     # A column or an option is part of what the job is, so `run` need not repeat it.
     is_setting = Constant(value=None, schema=entry, kind=kind_of(entry, registry)).is_name
     if variable.value is not None and not variable.needed and (is_setting or not variable.places):

@@ -382,6 +382,26 @@ def test_an_input_that_a_repair_left_unread_allows_no_other_value(repaired, late
         assert later.do(request).status == "declined"
 
 
+@pytest.mark.parametrize(
+    ("rate", "uses"),
+    [("20", step("b", "minus", a="{{ rate }}", b=0.2)), (20, step("b", "echo", text="{{ rate }}"))],
+)
+def test_a_fixed_input_is_stored_in_its_own_type(teach, later, rate, uses):
+    steps = step("a", "minus", a="{{ base }}", b=0.2), uses
+    teach("add 20% to 50", plan(*steps, answer="[a.result, b.result]"), rate=rate, base=50)
+    assert later.do("add 20% to 60").check().outputs["answer"][0] == 59.8
+
+
+@pytest.mark.parametrize(
+    ("text", "is_learned"), [("shift-417", False), ("the shift after {{ today }}", True)]
+)
+def test_a_day_from_the_clock_that_no_step_follows_is_not_learned(teach, text, is_learned):
+    stored, told = teach(
+        "who is on call tomorrow", echoing(text), day={"value": "tomorrow", "format": "date"}
+    )
+    assert (bool(stored), "Nothing was learned" not in told) == (is_learned, is_learned)
+
+
 def test_a_command_is_not_offered_for_another_value_of_a_fixed_input(repaired, make_agent):
     channel = ScriptedChannel(answers=["yes"])
     agent = make_agent(echo, minus, planner="none", channel=channel)
