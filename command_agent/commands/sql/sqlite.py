@@ -74,7 +74,7 @@ class SqliteFile:
             require_file(self._path)
         address, deadline = f"{self._path.as_uri()}?mode={mode}", time.monotonic() + self._seconds
         try:
-            with closing(sqlite3.connect(address, min(self._seconds, 30), uri=True)) as connection:
+            with closing(sqlite3.connect(address, timeout=min(self._seconds, 30), uri=True)) as connection:
                 # ATTACH and VACUUM INTO reach other files.
                 connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
                 connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
