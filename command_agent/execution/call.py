@@ -53,6 +53,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
             run.tally.count_write()
         else:
             note_read(command, bound.arguments, output or {}, run)
+        read = () if command.effect == "write" else paths_of(command, bound.arguments)
     run.calls[address] = call = Call(
         address=address,
         command=command.name,
@@ -62,7 +63,7 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         edits=bound.edits,
         answers=run.log.choice(address).get("answers", {}),
     )
-    for text in () if call.wrote else paths_of(command, call.arguments):
+    for text in read:
         if "\0" not in text:
             run.reads.setdefault(run.path(text).resolve(), []).append(call)
     return output
