@@ -141,6 +141,10 @@ def _or_default(convert: Callable[[Any], Any], value: Any, default: Any = ...) -
     return default if is_missing and default is not ... else convert(value)
 
 
+def _integer(value: Any, default: Any = ..., base: int = 10) -> Any:
+    return _or_default(lambda text: int(_decimal(text)), value, default) if base == 10 else int(value, base)
+
+
 def _round(value: Any, precision: int = 0, method: str = "common") -> int | float:
     rounding = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}[method]
     return as_json_number(_decimal(value).quantize(Decimal(1).scaleb(-precision), rounding))
@@ -219,7 +223,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "form": form_of,
     "format": _format,
     "indent": lambda text, width=4: replace(text, "\n", "\n" + " " * min(width, 100)),
-    "int": partial(_or_default, lambda value: int(_decimal(value))),
+    "int": _integer,
     "join": join,
     "mapping_method": _mapping_method,
     "max": partial(_ordered, max),

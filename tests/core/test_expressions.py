@@ -27,6 +27,7 @@ def evaluate(agent):
     [
         ("{{ code }}", "007"),
         ("{{ [code | int(-1), 'none' | int(-1), 'none' | float(default=0)] }}", [7, -1, 0]),
+        ("{{ [code | int(-1, 10), 'ff' | int(base=16)] }}", [7, 255]),
         ("{{ order.items }}", 3),
         ("{{ order.items + 1 }}", 4),
         ("{{ order.0 }}", "zero"),
