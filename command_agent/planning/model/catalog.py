@@ -16,10 +16,11 @@ from command_agent.registry.registry import CommandRegistry
 _EVERYDAY = ("file.", "text.", "table.")
 _PYTHON = "python.compute"
 # A request seldom says how to open what it names, so words alone would not find these.
-_READERS = {
+_SIGNS = {
     "web.get": ("://",),
     "web.request": ("://",),
     "sql.query": ("sqlite",),
+    "sql.execute": ("sqlite",),
     "document.read": (".pdf", ".docx"),
     "archive.extract": (".zip", ".tar"),
 }
@@ -82,8 +83,8 @@ class Catalog:
         wants_everyday = bool(files or self._task.inputs) or not own
         others = [name for name in standard if not (wants_everyday and name.startswith(_EVERYDAY))]
         named = f"{self._task.request} {files}".lower()
-        readers = [name for name in others if any(sign in named for sign in _READERS.get(name, ()))]
-        relevant = self._take([*readers, *others[:_RELEVANT_STANDARD]], keep=spare)
+        openers = [name for name in others if any(sign in named for sign in _SIGNS.get(name, ()))]
+        relevant = self._take([*openers, *others[:_RELEVANT_STANDARD]], keep=spare)
         everyday = self._take([name for name in standard if name not in others], keep=spare)
         relevant += self._take([] if own else others, keep=spare)
         return {
