@@ -54,6 +54,14 @@ def test_a_new_plan_for_a_half_finished_loop_repeats_none_of_its_writes(make_age
     assert effects.made == ["1", "2", "3"]
 
 
+@pytest.mark.parametrize("id", ["a", "other"])
+def test_a_write_whose_expectation_broke_is_not_made_again(make_agent, effects, id):
+    broken = call("a", "note", text="paid") | {"expect": [{"that": "{{ 1 / 0 }}", "else": "Not paid."}]}
+    planner = Plans({"steps": [broken]}, {"steps": [call(id, "note", text="paid")]})
+    make_agent(*effects.commands, planner=planner).do("pay up", save=False).check()
+    assert effects.made == ["paid"]
+
+
 def test_a_failed_run_teaches_nothing(make_agent, effects):
     effects.faults = [ValueError()]
     agent = make_agent(*effects.commands)
