@@ -15,7 +15,7 @@ from command_agent.core.request import Request, Span
 from command_agent.core.secrets import Secrets
 from command_agent.core.task import MARK
 from command_agent.core.values import Json, as_text
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 from command_agent.learning.parametrize import Lesson, parametrize
 from command_agent.learning.revisions import with_edits
 from command_agent.plans.comparing import plain

@@ -1,15 +1,8 @@
-"""The word lists of vocabulary.toml."""
+"""The classes of words that reading any request needs."""
 
-import tomllib
-from functools import cache
-from pathlib import Path
+from command_agent.language.word_lists import read_vocabulary, word_set
 
-DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-
-
-@cache
-def word_set(name: str) -> frozenset[str]:
-    return frozenset(word.replace("_", " ") for word in DATA["sets"][name].split())
+DATA = read_vocabulary()
 
 
 def _synonyms(name: str) -> dict[str, str]:

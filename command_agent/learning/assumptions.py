@@ -20,7 +20,7 @@ from command_agent.execution.replies.judging import (
 )
 from command_agent.execution.replies.lists import items_in, payload
 from command_agent.execution.replies.lookups import lookup_of
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 from command_agent.registry.registry import CommandRegistry
 
 MOST_WORDS = 8

@@ -14,7 +14,8 @@ from command_agent.core.request import PLAIN_WORD
 from command_agent.core.values import as_decimal, as_text
 from command_agent.language.months import month_of
 from command_agent.language.tokens import bounded, fold, split_list
-from command_agent.language.vocabulary import DATA, FUNCTION_WORDS, word_set
+from command_agent.language.vocabulary import DATA, FUNCTION_WORDS
+from command_agent.language.word_lists import word_set
 from command_agent.learning.literals import Constant, Pieces
 from command_agent.learning.variables import Variable
 from command_agent.plans.walking import variables_read

@@ -13,7 +13,8 @@ from command_agent.core.task import MARK
 from command_agent.core.values import as_decimal, as_text
 from command_agent.language.kinds import inferred_kind
 from command_agent.language.tokens import read_words
-from command_agent.language.vocabulary import LIGHT, PREPOSITIONS, word_set
+from command_agent.language.vocabulary import LIGHT, PREPOSITIONS
+from command_agent.language.word_lists import word_set
 from command_agent.learning.literals import Constant
 from command_agent.learning.variables import Variable
 from command_agent.plans.walking import flatten

@@ -13,7 +13,8 @@ from command_agent.core.task import Task
 from command_agent.core.values import Json, as_decimal, as_text
 from command_agent.language.marks import Mark
 from command_agent.language.tokens import bounded, fold
-from command_agent.language.vocabulary import FUNCTION_WORDS, word_set
+from command_agent.language.vocabulary import FUNCTION_WORDS
+from command_agent.language.word_lists import word_set
 from command_agent.learning.literals import Constant
 from command_agent.learning.mentions import Mentions, Place, contains, overlap
 from command_agent.plans.comparing import plain

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from command_agent.core.errors import Declined
 from command_agent.core.matching import Candidate, Matcher, Search
 from command_agent.core.request import Request
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 from command_agent.recall.placing import is_light, place
 from command_agent.registry.registry import CommandRegistry
 

@@ -14,7 +14,8 @@ from command_agent.language.marks import Gap, parse_phrasing
 from command_agent.language.months import month_asked, month_of, moved, year_of
 from command_agent.language.text import TEXT
 from command_agent.language.tokens import bounded, fold
-from command_agent.language.vocabulary import DECISIVE, LINKS, PREPOSITIONS, word_set
+from command_agent.language.vocabulary import DECISIVE, LINKS, PREPOSITIONS
+from command_agent.language.word_lists import word_set
 from command_agent.plans.slots import taught_values
 
 _ASSIGNMENT = lazy_compile(r"""(?<!\S)(\w+)=("[^"]*"|'[^']*'|\S+)""")

@@ -7,7 +7,7 @@ from itertools import count
 
 from command_agent.core.command import Command
 from command_agent.core.request import PLAIN_WORD
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 from command_agent.registry.catalog import CachedFile
 from command_agent.registry.database import SelfClosing
 from command_agent.registry.search_text import SearchText, query_text, search_text

@@ -19,6 +19,7 @@ from command_agent.execution.run import Run
 from command_agent.journal import changes
 from command_agent.journal.calls import Stamps, stamp
 from command_agent.journal.storage import Storage
+from command_agent.language.word_lists import word_set
 
 _OUTPUTS = "executor.outputs"
 _FROM_NOTHING = "executor.from_nothing"  # the outputs that were made from empty sources
@@ -54,7 +55,7 @@ def losses(command: Command, step: Step, bound: Bound, run: Run) -> Iterator[str
             file = run.path(text).resolve()
             if str(file) in run.log.seen or not file.is_file() or not file.stat().st_size:
                 continue
-            if not _is_told(text, command, step, bound, run) and not _is_own(text, file, bound, run):
+            if not _is_own(text, file, bound, run) and not _is_told(text, command, step, bound, run):
                 yield f"{text} exists, and nothing says to replace it (say 'append' or 'overwrite')"
             elif file not in run.tally.outputs and (source := _empty_source(bound.arguments, run)):
                 if Storage(run.journal, _FROM_NOTHING).get(str(file)) == _signature(file, run):
@@ -87,8 +88,6 @@ def _is_told(text: str, command: Command, step: Step, bound: Bound, run: Run) ->
     """
     if isinstance(said := bound.arguments.get("overwrite"), bool):
         return said
-    from command_agent.language.vocabulary import word_set
-
     request, definition = run.record.typed["request"], run.plan.definition
     phrasings = definition.phrasings if definition else ()
     wording = _QUOTED.sub("", request or _MARKED.sub("", next(iter(phrasings), ""))).lower()

@@ -18,7 +18,7 @@ from command_agent.core.patterns import lazy_compile
 from command_agent.core.task import Call
 from command_agent.core.values import Json, abridge, as_text, is_bulky, leaves
 from command_agent.execution.replies.lists import payload, says_none_found, stems
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 
 LONGEST_REPORT = 600
 

@@ -8,7 +8,7 @@ from command_agent.core.definition import Definition, Step
 from command_agent.core.expressions import expressions_in, sole_expression
 from command_agent.core.frozen import frozen
 from command_agent.core.references import Reference
-from command_agent.language.vocabulary import word_set
+from command_agent.language.word_lists import word_set
 
 
 @frozen

@@ -10,7 +10,8 @@ from command_agent.core.command import Command
 from command_agent.core.definition import Step
 from command_agent.core.errors import Declined
 from command_agent.core.task import MARK
-from command_agent.language.vocabulary import CLAUSE_WORDS, PREPOSITIONS, word_set
+from command_agent.language.vocabulary import CLAUSE_WORDS, PREPOSITIONS
+from command_agent.language.word_lists import word_set
 from command_agent.planning.builtin.fragments import Fragment, best_partial
 from command_agent.planning.builtin.phrasing import CLASSES
 from command_agent.planning.builtin.schemas import traits
