@@ -79,11 +79,11 @@ class _Pick:
         if isinstance(row, dict):
             self.forms[index][text] = row
 
-    def learn(self, rows: list[Any], given: frozenset[int], *, is_pure: bool, is_code: bool) -> None:
+    def learn(self, rows: list[Any], given: frozenset[int], *, is_pure: bool) -> None:
         """Know the items again in rows whose other fields a step has added, changed or dropped.
 
         Where items are missing too, a row may stand for several, or have another table's key. It must then
-        be a part of the item, or the whole with more columns. Code is tested by `note_code` instead.
+        be a part of the item, or the whole with more columns. With no `given` items, none is missing.
         """
         if self.find(rows) is not None or not all(self.identity(row) in self.by_fields for row in rows):
             return
@@ -92,7 +92,7 @@ class _Pick:
             any(row.items() <= old.items() or (is_pure and old.items() <= row.items()) for old in forms)
             for row, forms in zip(rows, ([*self.forms[index].values()] for index in indexes), strict=True)
         )
-        if is_code or given <= {*indexes} or all(is_same):
+        if given <= {*indexes} or all(is_same):
             for row, index in zip(rows, indexes, strict=True):
                 self.add(row, index)
 
@@ -100,7 +100,7 @@ class _Pick:
         """The items in the lists that an output holds."""
         items: set[int] = set()
         for rows in _lists_in(output):
-            self.learn(rows, frozenset(), is_pure=True, is_code=True)
+            self.learn(rows, frozenset(), is_pure=True)  # `note_code` tests what code has dropped.
             items.update(self.find(rows) or ())
         return items
 
@@ -176,7 +176,7 @@ class ItemTracker:
         sources = set()
         for source in given:
             for rows in lists if source.is_rows else ():
-                source.pick.learn(rows, source.items, is_pure=command.pure, is_code=False)
+                source.pick.learn(rows, source.items, is_pure=command.pure)
             kept = _narrow(source, lists[0] if is_rows and source.is_rows else None)
             if command.merges and kept.is_rows:
                 source.pick.dismissed |= source.items - kept.items
