@@ -71,7 +71,8 @@ class _Change(NamedTuple):
 
 def _text_change(table: Frame, target: Path) -> _Change:
     """The file's old and new text. One that this run has read as a table is edited; others are replaced."""
-    read = next((call.arguments for call in earlier_reads(target)[::-1]), None) if target.exists() else None
+    reads = earlier_reads(target) if target.exists() else []
+    read = reads[-1].arguments if reads else None
     old = replaced_text(target) if read is None else read_or_ask(target, None, read.get("encoding"))
     if read is None or not old.text.strip():
         return _Change(old, _render(table, target, old))
