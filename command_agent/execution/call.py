@@ -19,7 +19,7 @@ from command_agent.execution.approval.decide import decide
 from command_agent.execution.binding import Bound, bind, fill_again, note_secrets
 from command_agent.execution.context import CallContext
 from command_agent.execution.faults import as_agent_error
-from command_agent.execution.files.paths import likely_paths, paths_of
+from command_agent.execution.files.paths import files_named, likely_paths, paths_of
 from command_agent.execution.guards.locks import holding
 from command_agent.execution.guards.overwrites import changed_since_read, note_read
 from command_agent.execution.guards.refusals import refuse_empty_path, refuse_options
@@ -63,9 +63,8 @@ def perform(command: Command, step: Step, scope: Scope, address: str) -> Json | 
         edits=bound.edits,
         answers=run.log.choice(address).get("answers", {}),
     )
-    for text in read:
-        if "\0" not in text:
-            run.reads.setdefault(run.path(text).resolve(), []).append(call)
+    for file in files_named(read, run.path):
+        run.reads.setdefault(file, []).append(call)
     return output
 
 
@@ -190,7 +189,7 @@ def _left_by(unchanged: list[Path], context: CallContext) -> Stamps:
 
 def _files_of(command: Command, arguments: Json, context: CallContext) -> list[Path]:
     texts = paths_of(command, arguments) + likely_paths(command, arguments, context.path)
-    return [context.path(text).resolve() for text in texts if "\0" not in text]
+    return files_named(texts, context.path)
 
 
 def _call(command: Command, arguments: Json, context: CallContext, *, writing: bool) -> Json:

@@ -10,7 +10,7 @@ from command_agent.core.expressions import variables_in
 from command_agent.core.values import Json, abridge, as_text, map_leaves
 from command_agent.execution.binding import Bound
 from command_agent.execution.explaining import explain
-from command_agent.execution.files.paths import paths_of
+from command_agent.execution.files.paths import files_named, paths_of
 from command_agent.execution.scope import Scope
 
 
@@ -23,7 +23,7 @@ def stands_in(command: Command, step: Step, scope: Scope, bound: Bound, address:
     run = scope.run
     if not run.policy.rehearse:
         return False
-    files = {run.path(text).resolve() for text in paths_of(command, bound.arguments) if "\0" not in text}
+    files = set(files_named(paths_of(command, bound.arguments), run.path))
     if not command.writes(bound.arguments):
         if spoiled := not files.isdisjoint(run.tally.unwritten):
             run.tell(Message(f"Step {address} ({command.name}) would read a file that is written first."))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +37,11 @@ def likely_paths(command: Command, arguments: Json, locate: Locate) -> list[str]
         return []
     texts = leaves([value for value in arguments.values() if not is_bulky(value)])
     return [text for text in texts if isinstance(text, str) and _may_be_path(text, locate)]
+
+
+def files_named(texts: Iterable[str], locate: Locate) -> list[Path]:
+    """The file behind each path, with links followed. A text with a null character names none."""
+    return [locate(text).resolve() for text in texts if "\0" not in text]
 
 
 def mentions_of(text: str, request: str) -> list[re.Match[str]]:

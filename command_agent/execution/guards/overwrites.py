@@ -13,7 +13,7 @@ from command_agent.core.values import Json
 from command_agent.execution.binding import Bound
 from command_agent.execution.faults import as_agent_error
 from command_agent.execution.files.disk import state_of
-from command_agent.execution.files.paths import is_typed, likely_paths, paths_of
+from command_agent.execution.files.paths import files_named, is_typed, likely_paths, paths_of
 from command_agent.execution.guards.locks import holding
 from command_agent.execution.run import Run
 from command_agent.journal import changes
@@ -39,7 +39,7 @@ def changed_since_read(command: Command, arguments: Json, run: Run) -> Stamps:
     with as_agent_error():
         kept = command.keeps(arguments) if command.keeps else ()
         texts = {*paths_of(command, arguments), *likely_paths(command, arguments, run.path)} - {*kept}
-        files = {run.path(text).resolve() for text in texts if "\0" not in text}
+        files = set(files_named(texts, run.path))
     files |= set() if run.tally.has_written else run.tally.footprint.edited
     known = [file for file in files if str(file) in run.log.seen]
     if all(stamp(file) == run.log.seen[str(file)] for file in known):
